@@ -1,0 +1,123 @@
+# docs/monitoring.md says what to do about each alert.
+# `without (instance, pod)` merges the replicas and keeps any label that tells clusters apart.
+groups:
+  - name: nodeward.controller
+    rules:
+      - alert: NodewardAbsent
+        expr: absent(nodeward_build_info)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Prometheus sees no nodeward pod.
+      - alert: NodewardNoLeader
+        expr: max without (instance, pod) (nodeward_leader) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No nodeward pod holds the Lease, so no job is running.
+      - alert: NodewardJobFailing
+        # The window holds at least two sweeps of the collector, the slowest job.
+        expr: |
+          sum without (instance, pod, result) (increase(nodeward_actor_passes_total{result="failed"}[75m])) > 0
+          unless
+          sum without (instance, pod, result) (increase(nodeward_actor_passes_total{result="ok"}[75m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Every recent pass of the {{ $labels.actor }} job failed.
+      - alert: NodewardJobStalled
+        expr: |
+          time() - max without (instance, pod) (
+            nodeward_actor_last_success_timestamp_seconds{actor=~"resolver|drift|reaper"} > 0
+          ) > 20 * 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.actor }} job has not finished a good pass for over 20 minutes.
+      - alert: NodewardActorRestarting
+        expr: sum without (instance, pod) (increase(nodeward_actor_restarts_total[30m])) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.actor }} actor keeps crashing or hanging.
+      - alert: NodewardYielding
+        expr: max without (instance, pod) (nodeward_yielding) == 1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Jobs set to manage only observe, because Karpenter is running or may be.
+      - alert: NodewardAwsErrors
+        expr: |
+          sum without (instance, pod) (increase(nodeward_aws_errors_total[15m]))
+          / sum without (instance, pod) (increase(nodeward_aws_calls_total[15m])) > 0.5
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Most calls to {{ $labels.action }} fail.
+      - alert: NodewardAwsThrottled
+        expr: |
+          sum without (instance, pod) (increase(nodeward_aws_throttles_total[15m]))
+          / sum without (instance, pod) (increase(nodeward_aws_calls_total[15m])) > 0.1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: AWS throttles over a tenth of the calls to {{ $labels.action }}.
+
+  - name: nodeward.fleet
+    rules:
+      - alert: NodewardClassNotReady
+        expr: max without (instance, pod, state) (nodeward_classes{state="not_ready"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Node classes that are not ready: {{ $value }}."
+      - alert: NodewardHashMismatch
+        expr: max without (instance, pod) (nodeward_hash_mismatch) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: nodeward's hash of the class {{ $labels.class }} is not the one in use.
+      - alert: NodewardMostNodesDrifted
+        expr: |
+          max without (instance, pod, verdict) (nodeward_claims{verdict="drifted"}) >= 10
+          and
+          max without (instance, pod, verdict) (nodeward_claims{verdict="drifted"})
+          / sum without (verdict) (max without (instance, pod) (nodeward_claims)) > 0.5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} nodes, over half of the fleet, have drifted."
+      - alert: NodewardDriftUnknown
+        expr: max without (instance, pod, verdict) (nodeward_claims{verdict="unknown"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Claims that cannot be judged for drift: {{ $value }}."
+      - alert: NodewardDriftDisagreement
+        expr: max without (instance, pod) (nodeward_drift_disagreements) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Claims whose Drifted condition disagrees with nodeward: {{ $value }}."
+      - alert: NodewardOrphanedProfiles
+        expr: max without (instance, pod, state) (nodeward_instance_profiles{state="orphaned"}) > 0
+        for: 6h
+        labels: {severity: info}
+        annotations:
+          summary: "Instance profiles that nothing uses and nothing deletes: {{ $value }}."
+      - alert: NodewardCapacityBlockEnding
+        expr: |
+          max without (instance, pod) (nodeward_capacity_block_claims) > 0
+          and
+          max without (instance, pod) (nodeward_capacity_block_end_seconds) < 3 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The capacity block {{ $labels.reservation }} ends within 3 hours and still has nodes.
+      - alert: NodewardCapacityBlockNotDrained
+        # EC2 starts to terminate a block's instances 30 minutes before its end.
+        expr: |
+          max without (instance, pod) (nodeward_capacity_block_claims) > 0
+          and
+          max without (instance, pod) (nodeward_capacity_block_end_seconds) < 35 * 60
+        labels: {severity: critical}
+        annotations:
+          summary: EC2 is about to terminate the nodes left in the capacity block {{ $labels.reservation }}.

@@ -1,0 +1,192 @@
+# For `promtool test rules`. Each case shows an alert quiet on what is normal and firing on what is not.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: every pod disappears
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_build_info{pod="a"}', values: 1x20 stale}
+    alert_rule_test:
+      - {alertname: NodewardAbsent, eval_time: 25m, exp_alerts: []}
+      - alertname: NodewardAbsent
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Prometheus sees no nodeward pod."}
+
+  - name: a failover is quiet, and losing both leaders is not
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_leader{pod="a"}', values: 1x9 0x40}
+      - {series: 'nodeward_leader{pod="b"}', values: 0x10 1x19 0x20}
+    alert_rule_test:
+      - {alertname: NodewardNoLeader, eval_time: 11m, exp_alerts: []}
+      - {alertname: NodewardNoLeader, eval_time: 25m, exp_alerts: []}
+      - alertname: NodewardNoLeader
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No nodeward pod holds the Lease, so no job is running."}
+
+  - name: one job always fails, another only now and then
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_actor_passes_total{actor="collector",result="failed"}', values: 0x1 1x29 2x29 3x29}
+      - {series: 'nodeward_actor_passes_total{actor="collector",result="ok"}', values: 0x90}
+      - {series: 'nodeward_actor_passes_total{actor="drift",result="failed"}', values: 0+1x90}
+      - {series: 'nodeward_actor_passes_total{actor="drift",result="ok"}', values: 0+1x90}
+    alert_rule_test:
+      - {alertname: NodewardJobFailing, eval_time: 10m, exp_alerts: []}
+      - alertname: NodewardJobFailing
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, actor: collector}
+            exp_annotations: {summary: "Every recent pass of the collector job failed."}
+
+  - name: the reaper stops, the collector is merely slow, and drift is off
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_actor_last_success_timestamp_seconds{actor="reaper"}', values: 0+60x10 600x50}
+      - {series: 'nodeward_actor_last_success_timestamp_seconds{actor="resolver"}', values: 0+60x60}
+      - {series: 'nodeward_actor_last_success_timestamp_seconds{actor="collector"}', values: 60x60}
+      - {series: 'nodeward_actor_last_success_timestamp_seconds{actor="drift"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: NodewardJobStalled, eval_time: 30m, exp_alerts: []}
+      - alertname: NodewardJobStalled
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, actor: reaper}
+            exp_annotations: {summary: "The reaper job has not finished a good pass for over 20 minutes."}
+
+  - name: one restart, then many
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_actor_restarts_total{actor="drift"}', values: 0x5 1x40 2+1x10}
+    alert_rule_test:
+      - {alertname: NodewardActorRestarting, eval_time: 30m, exp_alerts: []}
+      - alertname: NodewardActorRestarting
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning, actor: drift}
+            exp_annotations: {summary: "The drift actor keeps crashing or hanging."}
+
+  - name: yielding outlasts a handover
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_yielding', values: 1x10 0x10 1x40}
+    alert_rule_test:
+      - {alertname: NodewardYielding, eval_time: 35m, exp_alerts: []}
+      - alertname: NodewardYielding
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: "Jobs set to manage only observe, because Karpenter is running or may be."}
+
+  - name: one action is denied, another throttled
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_aws_calls_total{action="ssm:GetParameter"}', values: 0+10x60}
+      - {series: 'nodeward_aws_errors_total{action="ssm:GetParameter"}', values: 0+10x60}
+      - {series: 'nodeward_aws_throttles_total{action="ssm:GetParameter"}', values: 0x60}
+      - {series: 'nodeward_aws_calls_total{action="ec2:DescribeImages"}', values: 0+10x60}
+      - {series: 'nodeward_aws_errors_total{action="ec2:DescribeImages"}', values: 0+2x60}
+      - {series: 'nodeward_aws_throttles_total{action="ec2:DescribeImages"}', values: 0+2x60}
+    alert_rule_test:
+      - {alertname: NodewardAwsErrors, eval_time: 10m, exp_alerts: []}
+      - alertname: NodewardAwsErrors
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, action: "ssm:GetParameter"}
+            exp_annotations: {summary: "Most calls to ssm:GetParameter fail."}
+      - alertname: NodewardAwsThrottled
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, action: "ec2:DescribeImages"}
+            exp_annotations: {summary: "AWS throttles over a tenth of the calls to ec2:DescribeImages."}
+
+  - name: two classes break
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_classes{state="ready"}', values: 3x20 1x30}
+      - {series: 'nodeward_classes{state="not_ready"}', values: 0x20 2x30}
+      - {series: 'nodeward_hash_mismatch{class="gpu"}', values: _x20 1x30}
+    alert_rule_test:
+      - {alertname: NodewardClassNotReady, eval_time: 30m, exp_alerts: []}
+      - {alertname: NodewardHashMismatch, eval_time: 30m, exp_alerts: []}
+      - alertname: NodewardClassNotReady
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Node classes that are not ready: 2."}
+      - alertname: NodewardHashMismatch
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, class: gpu}
+            exp_annotations: {summary: "nodeward's hash of the class gpu is not the one in use."}
+
+  - name: most of a tiny fleet drifts, then a little of a large one, then most of it
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_claims{verdict="drifted"}', values: 3x9 20x9 80x9}
+      - {series: 'nodeward_claims{verdict="current"}', values: 1x9 80x9 20x9}
+    alert_rule_test:
+      - {alertname: NodewardMostNodesDrifted, eval_time: 9m, exp_alerts: []}
+      - {alertname: NodewardMostNodesDrifted, eval_time: 19m, exp_alerts: []}
+      - alertname: NodewardMostNodesDrifted
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "80 nodes, over half of the fleet, have drifted."}
+
+  - name: doubt and disagreement last
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_claims{verdict="unknown"}', values: 4x70}
+      - {series: 'nodeward_drift_disagreements', values: 2x70}
+    alert_rule_test:
+      - {alertname: NodewardDriftDisagreement, eval_time: 20m, exp_alerts: []}
+      - {alertname: NodewardDriftUnknown, eval_time: 50m, exp_alerts: []}
+      - alertname: NodewardDriftDisagreement
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Claims whose Drifted condition disagrees with nodeward: 2."}
+      - alertname: NodewardDriftUnknown
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Claims that cannot be judged for drift: 4."}
+
+  - name: orphans outlive many sweeps
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_instance_profiles{state="orphaned"}', values: 3x400}
+      - {series: 'nodeward_instance_profiles{state="in_use"}', values: 9x400}
+    alert_rule_test:
+      - {alertname: NodewardOrphanedProfiles, eval_time: 2h, exp_alerts: []}
+      - alertname: NodewardOrphanedProfiles
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: "Instance profiles that nothing uses and nothing deletes: 3."}
+
+  - name: two blocks end in 4 hours, and one is empty
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_capacity_block_end_seconds{reservation="cr-busy"}', values: 14400-60x240}
+      - {series: 'nodeward_capacity_block_claims{reservation="cr-busy"}', values: 2x240}
+      - {series: 'nodeward_capacity_block_end_seconds{reservation="cr-empty"}', values: 14400-60x240}
+      - {series: 'nodeward_capacity_block_claims{reservation="cr-empty"}', values: 0x240}
+    alert_rule_test:
+      - {alertname: NodewardCapacityBlockEnding, eval_time: 30m, exp_alerts: []}
+      - {alertname: NodewardCapacityBlockNotDrained, eval_time: 200m, exp_alerts: []}
+      - alertname: NodewardCapacityBlockEnding
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, reservation: cr-busy}
+            exp_annotations: {summary: "The capacity block cr-busy ends within 3 hours and still has nodes."}
+      - alertname: NodewardCapacityBlockNotDrained
+        eval_time: 207m
+        exp_alerts:
+          - exp_labels: {severity: critical, reservation: cr-busy}
+            exp_annotations: {summary: "EC2 is about to terminate the nodes left in the capacity block cr-busy."}

@@ -1,0 +1,96 @@
+{{- $selector := dict "matchLabels" (include "nodeward.selectorLabels" . | fromYaml) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "nodeward.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  revisionHistoryLimit: 5
+  strategy:
+    rollingUpdate:
+      # The few nodes that are not Karpenter's may have no room for a third pod.
+      maxUnavailable: 1
+  selector:
+    {{- toYaml $selector | nindent 4 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "nodeward.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        # The config is read once, at start.
+        checksum/config: {{ include "nodeward.config" . | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "nodeward.serviceAccountName" . }}
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      {{- range $key := list "priorityClassName" "dnsPolicy" "nodeSelector" "tolerations" "affinity" }}
+      {{- if get $.Values $key }}
+      {{- pick $.Values $key | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range . }}
+        {{- list (ternary . (merge (dict "labelSelector" $selector) .) (hasKey . "labelSelector")) | toYaml | nindent 8 }}
+        {{- end }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: nodeward
+          image: {{ include "nodeward.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [run, --config, /etc/nodeward/nodeward.toml]
+          {{- if or .Values.region .Values.env }}
+          env:
+            {{- with .Values.region }}
+            - name: AWS_REGION
+              value: {{ quote . }}
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- end }}
+          ports:
+            - name: metrics
+              containerPort: {{ .Values.ports.metrics }}
+            - name: health
+              containerPort: {{ .Values.ports.health }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            initialDelaySeconds: 30
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: config
+              mountPath: /etc/nodeward
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: {{ include "nodeward.name" . }}

@@ -1,0 +1,98 @@
+{{- if .Values.rbac.create }}
+{{- $name := include "nodeward.name" . }}
+{{- $karpenterLease := dig "karpenter" "lease_name" "karpenter-leader-election" .Values.config }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "nodeward.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses, awsnodetemplates]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools, machines, provisioners]
+    verbs: [get, list, watch]
+  # To learn whether Karpenter is running, in whichever namespace.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote $karpenterLease }}]
+    verbs: [list]
+  {{- if eq (include "nodeward.mode" (list . "resolver")) "manage" }}
+  # The resolver: status, hash annotations and the finalizer.
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses, ec2nodeclasses/status, awsnodetemplates, awsnodetemplates/status]
+    verbs: [patch]
+  # It re-stamps claims when the hash version changes.
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [patch]
+  {{- end }}
+  {{- if eq (include "nodeward.mode" (list . "drift")) "manage" }}
+  # The drift checker.
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims/status, machines/status]
+    verbs: [patch]
+  {{- end }}
+  {{- if eq (include "nodeward.mode" (list . "reaper")) "manage" }}
+  # The reaper.
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [delete]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "nodeward.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nodeward-leader-election]
+    verbs: [get, update]
+  # RBAC cannot limit `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  # The history of each class's spec.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-events
+  # Where the Events of cluster-scoped objects go.
+  namespace: default
+  labels:
+    {{- include "nodeward.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+{{- range list
+  (dict "kind" "ClusterRole" "name" $name)
+  (dict "kind" "Role" "name" $name "namespace" .Release.Namespace)
+  (dict "kind" "Role" "name" (printf "%s-events" $name) "namespace" "default") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "nodeward.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "nodeward.serviceAccountName" $ }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}

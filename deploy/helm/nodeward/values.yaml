@@ -1,0 +1,109 @@
+# The EKS cluster's name, as Karpenter knows it. The only required value.
+clusterName: ""
+
+# "off", observe or manage, for every job that sets no mode of its own under `config`.
+# RBAC follows the modes: an install that only observes cannot write a class or a claim.
+mode: observe
+
+# The cluster's AWS region. IRSA and Pod Identity supply it; set it for any other source of credentials.
+region: ""
+
+# Keys of the config file, as docs/configuration.md spells them. The chart itself sets the cluster's
+# name, the mode, the ports and leader election. Quote "off", which YAML reads as false.
+config: {}
+#  log_level: debug
+#  reaper:
+#    mode: manage
+#    lead_by_instance_type:
+#      p5.48xlarge: 1h
+#  collector:
+#    mode: "off"
+
+# No image is published: build deploy/Dockerfile, push it, and name it here.
+image:
+  repository: nodeward
+  # Empty: the chart's appVersion.
+  tag: ""
+  # Beats the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+serviceAccount:
+  create: true
+  # Empty: the name of the chart's other objects, which is `nodeward` for a release of that name.
+  name: ""
+  # The IAM role, for IRSA. Pod Identity needs no value: its association names the ServiceAccount.
+  roleArn: ""
+  annotations: {}
+
+rbac:
+  create: true
+
+# One leads; the others wait for its Lease.
+replicas: 2
+
+ports:
+  metrics: 8080
+  health: 8081
+
+podDisruptionBudget:
+  enabled: true
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# More environment variables, such as HTTPS_PROXY.
+env: []
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+# `Default` lets nodeward work while the cluster's DNS is down.
+dnsPolicy: ClusterFirst
+
+nodeSelector:
+  kubernetes.io/os: linux
+
+tolerations:
+  - key: CriticalAddonsOnly
+    operator: Exists
+
+# Off Karpenter's nodes, which nodeward's own decisions may replace.
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - key: karpenter.sh/nodepool
+              operator: DoesNotExist
+            - key: karpenter.sh/provisioner-name
+              operator: DoesNotExist
+
+# An entry without a labelSelector gets the one for these pods.
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: DoNotSchedule
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+
+# These two need the Prometheus Operator. Their labels are for its selectors.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
