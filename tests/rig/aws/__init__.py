@@ -1,0 +1,1 @@
+"""AWS on loopback: `builders` on `front` on `account` on moto."""
