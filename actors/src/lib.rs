@@ -1,0 +1,4 @@
+//! nodeward's model, rules and actors.
+
+pub mod rules;
+pub mod text;

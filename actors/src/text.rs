@@ -1,0 +1,127 @@
+//! Text that people bring, and text that they are shown.
+
+use std::fmt::Write as _;
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+/// The bytes are not text in an encoding that we read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not valid {encoding} text; save the file as UTF-8")]
+pub struct DecodeError {
+    /// The line of the first bad byte, from 1.
+    pub line: usize,
+    encoding: &'static str,
+}
+
+/// Reads UTF-8 or UTF-16, with or without a byte order mark.
+///
+/// Other encodings are refused, not guessed: one wrong character changes a hash.
+pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
+    let (encoding, mark) = match bytes {
+        // UTF-32, whose little-endian mark begins like that of UTF-16.
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => {
+            return Err(DecodeError {
+                line: 1,
+                encoding: "UTF-8 or UTF-16",
+            });
+        }
+        [1..=0x7F, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=0x7F, ..] => (UTF_16BE, 0),
+        _ => Encoding::for_bom(bytes).unwrap_or((UTF_8, 0)),
+    };
+    let body = &bytes[mark..];
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(body.len());
+    let mut text = String::with_capacity(capacity.unwrap_or_default());
+    match decoder.decode_to_string_without_replacement(body, &mut text, true) {
+        (DecoderResult::InputEmpty, _) => Ok(text),
+        _ => Err(DecodeError {
+            line: text.matches('\n').count() + 1,
+            encoding: encoding.name(),
+        }),
+    }
+}
+
+/// Escapes whatever could move a terminal's cursor, break a line or reorder what is shown.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let is_layout = matches!(
+            character,
+            '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
+        );
+        if character.is_control() || is_layout {
+            let _ = write!(shown, "{}", character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LEAST_SIMILARITY: f64 = 0.75;
+    const LONGEST_WORD: usize = 256;
+
+    if word.len() > LONGEST_WORD {
+        return None;
+    }
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| {
+            (
+                strsim::jaro_winkler(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
+        .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let text = "name: caf\u{e9} \u{1F680}\r\n";
+        for written in [text.to_owned(), format!("\u{FEFF}{text}")] {
+            let little: Vec<u8> = written.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let big: Vec<u8> = written.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [written.as_bytes(), &little, &big] {
+                assert_eq!(decode(bytes).unwrap(), text);
+            }
+        }
+        assert_eq!(decode(b"").unwrap(), "");
+    }
+
+    #[test]
+    fn other_encodings_are_refused_at_their_line() {
+        assert_eq!(decode(b"a: 1\nb: caf\xE9\n").unwrap_err().line, 2);
+        assert_eq!(decode(b"\xFF\xFE\0\0a\0\0\0").unwrap_err().line, 1);
+        assert_eq!(decode(b"\xFF\xFEa\0\n\0b").unwrap_err().line, 2);
+    }
+
+    #[test]
+    fn control_characters_are_escaped_and_letters_are_not() {
+        assert_eq!(
+            printable("\u{e9}\n\u{1b}[2J\u{202e}"),
+            "\u{e9}\\n\\u{1b}[2J\\u{202e}"
+        );
+    }
+
+    #[test]
+    fn only_a_close_word_is_suggested() {
+        let fields = ["role", "userData", "subnetSelectorTerms", "tags"];
+        assert_eq!(nearest("userdata", fields), Some("userData"));
+        assert_eq!(
+            nearest("subnetSelector", fields),
+            Some("subnetSelectorTerms")
+        );
+        assert_eq!(nearest("rloe", fields), Some("role"));
+        assert_eq!(nearest("zzz", fields), None);
+    }
+}
