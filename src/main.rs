@@ -1,1 +1,10 @@
-fn main() {}
+//! The binary: the command line, and the adapters between the actors and the outside.
+
+mod cli;
+mod commands;
+mod fence;
+mod logging;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

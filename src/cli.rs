@@ -1,0 +1,100 @@
+//! The command line, and how a command's outcome becomes an exit code.
+
+use std::{
+    io::{self, Write as _},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use clap::{Args, Parser, Subcommand};
+use nodeward_actors::text::printable;
+
+use crate::commands;
+
+/// Keeps Karpenter's AWS node classes, and the nodes made from them, in order.
+#[derive(Debug, Parser)]
+#[command(name = "nodeward", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions(commands::completions::Args),
+}
+
+/// Which cluster to talk to.
+#[derive(Clone, Debug, Default, Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl Cli {
+    fn execute(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::Completions(args) => commands::completions::execute(&args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => cli.execute().unwrap_or_else(|error| fail(&error)),
+        Err(usage) => {
+            let _ = usage.print();
+            // clap would exit 2, which here means that drift was found.
+            ExitCode::from(u8::from(usage.use_stderr()))
+        }
+    }
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    let _ = writeln!(
+        io::stderr(),
+        "error: {}",
+        printable(&causes(error.as_ref()))
+    );
+    ExitCode::FAILURE
+}
+
+/// An error and its sources on one line. Many errors quote their source, which is then said once.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut line = error.to_string();
+    for source in std::iter::successors(error.source(), |source| source.source()) {
+        let cause = source.to_string();
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory as _;
+
+    use super::*;
+
+    #[test]
+    fn no_two_arguments_clash() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn a_quoted_source_is_said_once() {
+        let error = anyhow::anyhow!("refused")
+            .context("connect: refused")
+            .context("no cluster");
+        assert_eq!(causes(error.as_ref()), "no cluster: connect: refused");
+    }
+}
