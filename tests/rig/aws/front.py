@@ -83,7 +83,7 @@ class Front:
         self.crashes: list[str] = []
         self._calls: list[Call] = []
         self._faults: list[Fault] = []
-        self._policy: Json | None = None
+        self._policies: dict[str, Json | None] = {}
         self._server = _Server(self)
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
@@ -117,9 +117,9 @@ class Front:
     def writes(self, caller: str = "*") -> list[Call]:
         return [call for call in self.calls(caller) if call.is_write]
 
-    def enforce(self, document: Json | None) -> None:
-        """Denies whatever this IAM policy does not allow."""
-        self._policy = document
+    def enforce(self, document: Json | None, caller: str = "*") -> None:
+        """Denies whatever this IAM policy does not allow, to one caller or to all who have no policy of their own."""
+        self._policies[caller] = document
 
     def deny(self, action: str, match: str = "", times: int | None = None) -> Fault:
         return self._inject(Fault(action, _DENIED, match, times))
@@ -150,7 +150,8 @@ class Front:
         try:
             self._suffer_faults(call)
             with self.lock:
-                if self._policy and (need := policy.first_refused(self._policy, call.action, call.params)):
+                document = self._policies.get(caller, self._policies.get("*"))
+                if document and (need := policy.first_refused(document, call.action, call.params)):
                     code, status = _DENIED[service]
                     raise AwsError(code, _denial(call, need.action, need.resource), status)
                 return wire.encode(call.action, self.account.answer(call.action, call.params))
