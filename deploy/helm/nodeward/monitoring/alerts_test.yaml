@@ -93,6 +93,7 @@ tests:
       - {series: 'nodeward_aws_throttles_total{action="ec2:DescribeImages"}', values: 0+2x60}
     alert_rule_test:
       - {alertname: NodewardAwsErrors, eval_time: 10m, exp_alerts: []}
+      - {alertname: NodewardAwsThrottled, eval_time: 10m, exp_alerts: []}
       - alertname: NodewardAwsErrors
         eval_time: 30m
         exp_alerts:

@@ -1,0 +1,1 @@
+"""Tests of the built binary and of what deploy/ ships, on the rig."""

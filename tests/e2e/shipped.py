@@ -1,0 +1,92 @@
+"""What deploy/ ships, used as an operator would use it."""
+
+import json
+import subprocess
+from pathlib import Path
+from string import Template
+
+import yaml
+
+from rig.cluster import Cluster
+from rig.common import ACCOUNT, CLUSTER_NAME, REGION, ROOT, Json, tool
+from rig.kinds import Kind
+from rig.nodeward import Controller, Nodeward, binary
+
+CHART = ROOT / "deploy/helm/nodeward"
+ALERTS = CHART / "monitoring/alerts.yaml"
+DASHBOARD = CHART / "monitoring/dashboard.json"
+
+# The release, its namespace and its ServiceAccount.
+NAME = "nodeward"
+DEPLOYMENT = Kind("apps/v1", "Deployment")
+CONFIG_MAP = Kind("v1", "ConfigMap")
+
+
+def iam_policy(mode: str) -> Json:
+    variables = {
+        "AWS_PARTITION": "aws",
+        "AWS_ACCOUNT_ID": ACCOUNT,
+        "AWS_REGION": REGION,
+        "CLUSTER_NAME": CLUSTER_NAME,
+        "NODE_ROLE": "KarpenterNodeRole-*",
+    }
+    policy: Json = json.loads(Template((ROOT / f"deploy/iam/{mode}.json").read_text()).substitute(variables))
+    return policy
+
+
+def run_tool(
+    name: str, *args: str | Path, stdin: str = "", env: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    command = [tool(name), *args]
+    return subprocess.run(command, input=stdin, env=env or {}, capture_output=True, text=True, timeout=300, check=False)
+
+
+def succeeded(result: subprocess.CompletedProcess[str]) -> str:
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+class Helm:
+    """Manages one release, in a namespace that enforces the restricted pod security profile."""
+
+    def __init__(self, cluster: Cluster, folder: Path) -> None:
+        self.cluster = cluster
+        self._env = {"HOME": str(folder), "KUBECONFIG": str(cluster.kubeconfig("helm"))}
+        cluster.add_namespace(NAME, {f"pod-security.kubernetes.io/{how}": "restricted" for how in ("enforce", "warn")})
+
+    def run(self, *args: str | Path, values: Json | None = None) -> subprocess.CompletedProcess[str]:
+        given = json.dumps({"clusterName": CLUSTER_NAME} | (values or {}))
+        return run_tool("helm", *args, "--namespace", NAME, "--values", "-", stdin=given, env=self._env)
+
+    def render(self, values: Json | None = None) -> list[Json]:
+        return list(filter(None, yaml.safe_load_all(succeeded(self.run("template", NAME, CHART, values=values)))))
+
+    def install(self, values: Json | None = None) -> None:
+        """Installs or upgrades the release."""
+        result = self.run("upgrade", "--install", NAME, CHART, values=values)
+        succeeded(result)
+        assert "PodSecurity" not in result.stderr, result.stderr
+
+    def uninstall(self) -> None:
+        succeeded(run_tool("helm", "uninstall", NAME, "--namespace", NAME, "--ignore-not-found", env=self._env))
+
+    def pod_template(self) -> Json:
+        template: Json = self.cluster.get(DEPLOYMENT, NAME, NAME)["spec"]["template"]
+        return template
+
+    def start_pod(self, nodeward: Nodeward) -> Controller:
+        """Does the kubelet's part: runs the container's arguments with its config, variables and token."""
+        pod = self.pod_template()["spec"]
+        (container,), (volume,) = pod["containers"], pod["volumes"]
+        for file, text in self.cluster.get(CONFIG_MAP, volume["configMap"]["name"], NAME)["data"].items():
+            (nodeward.folder / file).write_text(text)
+        mount = container["volumeMounts"][0]["mountPath"]
+        args = [arg.replace(mount, str(nodeward.folder)) for arg in container["args"]]
+        token = self.cluster.kubeconfig(pod["serviceAccountName"], NAME)
+        env = nodeward.environment(NAME, token, {entry["name"]: entry["value"] for entry in container.get("env", [])})
+        controller = Controller(NAME, [binary(), *args], nodeward.folder, env)
+        nodeward.started.append(controller)
+        for probe in ("livenessProbe", "readinessProbe"):
+            path = container[probe]["httpGet"]["path"]
+            controller.wait_until(lambda: controller.probe(path) == 200, f"the {probe}")
+        return controller

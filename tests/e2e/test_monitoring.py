@@ -1,0 +1,93 @@
+"""The alert rules and the dashboard, against promtool and against what a running controller exports."""
+
+import json
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from e2e.shipped import ALERTS, DASHBOARD, run_tool, succeeded
+from rig.common import ROOT, Json, eventually
+from rig.fleet import HASH, Fleet
+from rig.kinds import CLASS
+from rig.nodeward import Nodeward
+
+RULE_TESTS = ALERTS.with_name("alerts_test.yaml")
+MANUAL = ROOT / "docs/monitoring.md"
+# Prometheus adds these, and renames a metric's own label if it has the same name.
+TARGET_LABELS = {"job", "instance", "pod", "namespace"}
+
+
+def alerts() -> list[Json]:
+    return [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
+
+
+def dashboard_queries() -> list[str]:
+    panels = json.loads(DASHBOARD.read_text())["panels"]
+    return [target["expr"].replace("$__rate_interval", "5m") for panel in panels for target in panel["targets"]]
+
+
+def test_promtool_passes_the_rules_and_their_tests() -> None:
+    succeeded(run_tool("promtool", "check", "rules", ALERTS))
+    succeeded(run_tool("promtool", "test", "rules", RULE_TESTS))
+
+
+def test_every_alert_is_tested_both_ways_and_has_advice() -> None:
+    checks = [check for case in yaml.safe_load(RULE_TESTS.read_text())["tests"] for check in case["alert_rule_test"]]
+    names = {rule["alert"] for rule in alerts()}
+    assert {check["alertname"] for check in checks if check["exp_alerts"]} == names
+    assert {check["alertname"] for check in checks if not check["exp_alerts"]} == names
+    assert set(re.findall(r"^\| `(Nodeward\w+)`", MANUAL.read_text(), re.MULTILINE)) == names
+
+
+def test_promtool_parses_the_dashboards_queries(tmp_path: Path) -> None:
+    rules = [{"record": f"panel:{index}", "expr": query} for index, query in enumerate(dashboard_queries())]
+    file = tmp_path / "queries.yaml"
+    file.write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    assert f"{len(rules)} rules found" in succeeded(run_tool("promtool", "check", "rules", file))
+
+
+def busy_metrics(fleet: Fleet, nodeward: Nodeward) -> str:
+    """The metrics of a controller that has drift, a block, a hash mismatch and throttling to report."""
+    fleet.add_class()
+    fleet.add_class("tampered")
+    fleet.add_pool()
+    fleet.aws.throttle("ec2:DescribeSubnets", times=1)
+    fleet.aws.deny("ec2:DescribeSecurityGroups", times=1)
+    controller = nodeward.start("manage")
+    fleet.wait_ready()
+    fleet.wait_ready("tampered")
+    fleet.cluster.patch(CLASS, "tampered", {"metadata": {"annotations": {HASH: "1"}}})
+    # The class does not select the block, so this claim has drifted too.
+    block = fleet.aws.add_capacity_block(timedelta(days=2))
+    fleet.launch(reservation=block)
+
+    def shows(metric: str, **labels: str) -> float:
+        return eventually(lambda: controller.metric(f"nodeward_{metric}", **labels), metric)
+
+    assert shows("drifted_claims", class_="default", pool="default", reason="CapacityReservationDrift") == 1
+    assert shows("hash_mismatch", class_="tampered") == 1
+    assert shows("capacity_block_claims", reservation=block) == 1
+    assert 47 * 3600 < shows("capacity_block_end_seconds", reservation=block) <= 48 * 3600
+    assert shows("aws_throttles_total", action="ec2:DescribeSubnets") == 1
+    assert shows("aws_errors_total", action="ec2:DescribeSecurityGroups") == 1
+    controller.wait_passes("collector")
+    return controller.metrics()
+
+
+def test_live_metrics_pass_promtool_and_hold_every_series_that_is_queried(fleet: Fleet, nodeward: Nodeward) -> None:
+    text = busy_metrics(fleet, nodeward)
+    succeeded(run_tool("promtool", "check", "metrics", stdin=text))
+
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    assert not [sample for sample in samples if sample.labels.keys() & TARGET_LABELS]
+    queries = "\n".join([*dashboard_queries(), *(rule["expr"] for rule in alerts())])
+    selectors = re.findall(r"(nodeward_\w+)(?:\{(.*?)\})?", queries)
+    assert selectors
+    for name, matchers in selectors:
+        wanted = dict(re.findall(r'(\w+)="(.*?)"', matchers))
+        assert any(s.name == name and wanted.items() <= s.labels.items() for s in samples), f"no {name} {wanted}"
+    for name in {sample.name for sample in samples}:
+        assert f"`{name.removeprefix('nodeward_')}`" in MANUAL.read_text(), f"{name} is not documented"
