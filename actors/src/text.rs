@@ -20,10 +20,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     let (encoding, mark) = match bytes {
         // UTF-32, whose little-endian mark begins like that of UTF-16.
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => {
-            return Err(DecodeError {
-                line: 1,
-                encoding: "UTF-8 or UTF-16",
-            });
+            return Err(DecodeError { line: 1, encoding: "UTF-8 or UTF-16" });
         }
         [1..=0x7F, 0, ..] => (UTF_16LE, 0),
         [0, 1..=0x7F, ..] => (UTF_16BE, 0),
@@ -35,10 +32,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     let mut text = String::with_capacity(capacity.unwrap_or_default());
     match decoder.decode_to_string_without_replacement(body, &mut text, true) {
         (DecoderResult::InputEmpty, _) => Ok(text),
-        _ => Err(DecodeError {
-            line: text.matches('\n').count() + 1,
-            encoding: encoding.name(),
-        }),
+        _ => Err(DecodeError { line: text.matches('\n').count() + 1, encoding: encoding.name() }),
     }
 }
 
@@ -70,12 +64,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = word.to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| {
-            (
-                strsim::jaro_winkler(&word, &candidate.to_lowercase()),
-                candidate,
-            )
-        })
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
         .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
@@ -107,20 +96,14 @@ mod tests {
 
     #[test]
     fn control_characters_are_escaped_and_letters_are_not() {
-        assert_eq!(
-            printable("\u{e9}\n\u{1b}[2J\u{202e}"),
-            "\u{e9}\\n\\u{1b}[2J\\u{202e}"
-        );
+        assert_eq!(printable("\u{e9}\n\u{1b}[2J\u{202e}"), "\u{e9}\\n\\u{1b}[2J\\u{202e}");
     }
 
     #[test]
     fn only_a_close_word_is_suggested() {
         let fields = ["role", "userData", "subnetSelectorTerms", "tags"];
         assert_eq!(nearest("userdata", fields), Some("userData"));
-        assert_eq!(
-            nearest("subnetSelector", fields),
-            Some("subnetSelectorTerms")
-        );
+        assert_eq!(nearest("subnetSelector", fields), Some("subnetSelectorTerms"));
         assert_eq!(nearest("rloe", fields), Some("role"));
         assert_eq!(nearest("zzz", fields), None);
     }

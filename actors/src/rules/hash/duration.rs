@@ -19,11 +19,7 @@ pub(super) fn nanoseconds(text: &str) -> Option<i64> {
             break;
         }
     }
-    if text.starts_with('-') {
-        0_i64.checked_sub_unsigned(total)
-    } else {
-        total.try_into().ok()
-    }
+    if text.starts_with('-') { 0_i64.checked_sub_unsigned(total) } else { total.try_into().ok() }
 }
 
 fn first_term(text: &str) -> Option<(u64, &str)> {
@@ -32,9 +28,7 @@ fn first_term(text: &str) -> Option<(u64, &str)> {
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let unit_length = rest
-        .find(|c: char| c == '.' || c.is_ascii_digit())
-        .unwrap_or(rest.len());
+    let unit_length = rest.find(|c: char| c == '.' || c.is_ascii_digit()).unwrap_or(rest.len());
     let (unit, rest) = rest.split_at(unit_length);
     let unit = match unit {
         "ns" => 1,
@@ -45,17 +39,8 @@ fn first_term(text: &str) -> Option<(u64, &str)> {
         "h" => 3_600_000_000_000,
         _ => return None,
     };
-    let whole: u64 = if whole.is_empty() {
-        0
-    } else {
-        whole.parse().ok()?
-    };
-    Some((
-        whole
-            .checked_mul(unit)?
-            .checked_add(fraction_of(unit, fraction))?,
-        rest,
-    ))
+    let whole: u64 = if whole.is_empty() { 0 } else { whole.parse().ok()? };
+    Some((whole.checked_mul(unit)?.checked_add(fraction_of(unit, fraction))?, rest))
 }
 
 #[expect(
@@ -67,9 +52,7 @@ fn first_term(text: &str) -> Option<(u64, &str)> {
 fn fraction_of(unit: u64, digits: &str) -> u64 {
     let (mut numerator, mut denominator) = (0_u64, 1.0);
     for digit in digits.bytes() {
-        let longer = numerator
-            .saturating_mul(10)
-            .saturating_add(u64::from(digit - b'0'));
+        let longer = numerator.saturating_mul(10).saturating_add(u64::from(digit - b'0'));
         if longer > LIMIT {
             break;
         }
@@ -92,16 +75,7 @@ mod tests {
 
     #[test]
     fn malformed_and_overflowing_durations_are_refused() {
-        for text in [
-            "",
-            "-",
-            "5",
-            "1d",
-            ".s",
-            "1m 30s",
-            "9223372036854775808ns",
-            "3000000h",
-        ] {
+        for text in ["", "-", "5", "1d", ".s", "1m 30s", "9223372036854775808ns", "3000000h"] {
             assert_eq!(nanoseconds(text), None, "{text}");
         }
     }

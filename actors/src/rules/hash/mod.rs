@@ -27,17 +27,10 @@ pub enum HashError {
     #[error("{path} is not a field that this version of nodeward knows")]
     UnknownField { path: String },
     #[error("{path} must be {expected}")]
-    WrongType {
-        path: String,
-        expected: &'static str,
-    },
+    WrongType { path: String, expected: &'static str },
     /// A size, duration or alias that Karpenter could not read either.
     #[error("{path} is {value:?}, which is not {expected}")]
-    BadValue {
-        path: String,
-        value: String,
-        expected: &'static str,
-    },
+    BadValue { path: String, value: String, expected: &'static str },
 }
 
 /// The number that Karpenter writes to a class's hash annotation.
@@ -63,9 +56,7 @@ pub fn hash(spec: &Spec, version: HashVersion, ca_bundle: &str) -> Result<u64, H
 pub fn fnv(bytes: &[u8]) -> u64 {
     const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const PRIME: u64 = 0x0100_0000_01b3;
-    bytes.iter().fold(OFFSET_BASIS, |hash, byte| {
-        hash.wrapping_mul(PRIME) ^ u64::from(*byte)
-    })
+    bytes.iter().fold(OFFSET_BASIS, |hash, byte| hash.wrapping_mul(PRIME) ^ u64::from(*byte))
 }
 
 /// The name that Karpenter gave a class's instance profile before v1.7.

@@ -10,29 +10,13 @@ use super::{
 };
 
 pub(super) fn hash_spec(spec: &Value, version: HashVersion) -> Result<u64, HashError> {
-    hash_value(
-        spec,
-        Type::Record(Record::of_spec(version)),
-        "spec",
-        version,
-    )
+    hash_value(spec, Type::Record(Record::of_spec(version)), "spec", version)
 }
 
-fn hash_value(
-    value: &Value,
-    kind: Type,
-    path: &str,
-    version: HashVersion,
-) -> Result<u64, HashError> {
-    let wrong_type = || HashError::WrongType {
-        path: path.to_owned(),
-        expected: kind.expected(),
-    };
-    let bad_value = |text: &str| HashError::BadValue {
-        path: path.to_owned(),
-        value: text.to_owned(),
-        expected: kind.expected(),
-    };
+fn hash_value(value: &Value, kind: Type, path: &str, version: HashVersion) -> Result<u64, HashError> {
+    let wrong_type = || HashError::WrongType { path: path.to_owned(), expected: kind.expected() };
+    let bad_value =
+        |text: &str| HashError::BadValue { path: path.to_owned(), value: text.to_owned(), expected: kind.expected() };
     match (kind, value) {
         (Type::Str, Value::String(text)) => Ok(string(text)),
         (Type::Bool, Value::Bool(flag)) => Ok(fnv(&[u8::from(*flag)])),
@@ -42,9 +26,7 @@ fn hash_value(
         }
         (Type::I64, _) => Ok(fnv(&value.as_i64().ok_or_else(wrong_type)?.to_le_bytes())),
         (Type::UserData, _) => user_data_term(value).ok_or_else(wrong_type),
-        (Type::Size, Value::String(text)) => {
-            hash_size(text, version).ok_or_else(|| bad_value(text))
-        }
+        (Type::Size, Value::String(text)) => hash_size(text, version).ok_or_else(|| bad_value(text)),
         (Type::Size, Value::Number(number)) if number.is_i64() => {
             hash_size(&number.to_string(), version).ok_or_else(wrong_type)
         }
@@ -82,11 +64,7 @@ fn hash_record(
     version: HashVersion,
 ) -> Result<u64, HashError> {
     let mut hash = string(record.name);
-    for field in record
-        .fields
-        .iter()
-        .filter(|field| is_present(object, field))
-    {
+    for field in record.fields.iter().filter(|field| is_present(object, field)) {
         // Unhashed fields are walked too: one that Karpenter cannot decode leaves it no hash.
         let value = match field.kind {
             Type::Inline(inner) => hash_record(object, inner, path, version)?,
@@ -110,19 +88,10 @@ fn is_present(object: &Map<String, Value>, field: &Field) -> bool {
     }
 }
 
-fn refuse_unknown_keys(
-    object: &Map<String, Value>,
-    record: &Record,
-    path: &str,
-) -> Result<(), HashError> {
+fn refuse_unknown_keys(object: &Map<String, Value>, record: &Record, path: &str) -> Result<(), HashError> {
     let known = record.flat_fields();
-    match object
-        .keys()
-        .find(|key| known.iter().all(|field| field.key != *key))
-    {
-        Some(key) => Err(HashError::UnknownField {
-            path: child(path, key),
-        }),
+    match object.keys().find(|key| known.iter().all(|field| field.key != *key)) {
+        Some(key) => Err(HashError::UnknownField { path: child(path, key) }),
         None => Ok(()),
     }
 }

@@ -48,11 +48,7 @@ pub(crate) struct Record {
 impl Record {
     /// The record at the top of a spec.
     pub(crate) fn of_spec(version: HashVersion) -> &'static Self {
-        if version == Template {
-            &TEMPLATE
-        } else {
-            &CLASS
-        }
+        if version == Template { &TEMPLATE } else { &CLASS }
     }
 
     /// The fields of this record's JSON object, those of inline records included.
@@ -80,8 +76,7 @@ impl Field {
     /// The name under which `version` hashes the field, if it does.
     pub(crate) fn hashed_name(&self, version: HashVersion) -> Option<&'static str> {
         let (first, last) = self.hashed_in;
-        self.hashed_name
-            .filter(|_| version >= self.since && (first..=last).contains(&version))
+        self.hashed_name.filter(|_| version >= self.since && (first..=last).contains(&version))
     }
 
     const fn since(self, since: HashVersion) -> Self {
@@ -89,43 +84,25 @@ impl Field {
     }
 
     const fn hashed_in(self, first: HashVersion, last: HashVersion) -> Self {
-        Self {
-            hashed_in: (first, last),
-            ..self
-        }
+        Self { hashed_in: (first, last), ..self }
     }
 
     const fn skips_zero(self) -> Self {
-        Self {
-            skips_zero: true,
-            ..self
-        }
+        Self { skips_zero: true, ..self }
     }
 }
 
 const fn unhashed(key: &'static str, kind: Type) -> Field {
-    Field {
-        key,
-        kind,
-        since: Template,
-        skips_zero: false,
-        hashed_name: None,
-        hashed_in: (Template, V6),
-    }
+    Field { key, kind, since: Template, skips_zero: false, hashed_name: None, hashed_in: (Template, V6) }
 }
 
 const fn field(key: &'static str, hashed_name: &'static str, kind: Type) -> Field {
-    Field {
-        hashed_name: Some(hashed_name),
-        ..unhashed(key, kind)
-    }
+    Field { hashed_name: Some(hashed_name), ..unhashed(key, kind) }
 }
 
 /// The image family of an alias such as `al2023@latest`.
 pub(crate) fn alias_family(alias: &str) -> Option<&'static str> {
-    let (name, _) = alias
-        .split_once('@')
-        .filter(|(_, version)| !version.contains('@'))?;
+    let (name, _) = alias.split_once('@').filter(|(_, version)| !version.contains('@'))?;
     match name {
         "al2" => Some("AL2"),
         "al2023" => Some("AL2023"),

@@ -17,11 +17,7 @@ enum Unit {
 
 impl Unit {
     fn parse(suffix: &str) -> Option<Self> {
-        if let Some((power, _)) = (-9..)
-            .step_by(3)
-            .zip(DECIMAL_SUFFIXES)
-            .find(|(_, known)| *known == suffix)
-        {
+        if let Some((power, _)) = (-9..).step_by(3).zip(DECIMAL_SUFFIXES).find(|(_, known)| *known == suffix) {
             return Some(Self::Decimal(power));
         }
         if let Some(power) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
@@ -50,13 +46,7 @@ impl<'a> Size<'a> {
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let unit = Unit::parse(suffix)?;
         let nanos = nanos(whole, fraction, unit)?;
-        (!text.is_empty() && nanos / NANO < 1 << 63).then_some(Self {
-            text,
-            whole,
-            fraction,
-            unit,
-            nanos,
-        })
+        (!text.is_empty() && nanos / NANO < 1 << 63).then_some(Self { text, whole, fraction, unit, nanos })
     }
 
     pub(super) fn format_name(&self) -> &'static str {
@@ -115,10 +105,7 @@ impl<'a> Size<'a> {
 /// Works on decimal digits, because a fraction may be longer than any integer type.
 fn nanos(whole: &str, fraction: &str, unit: Unit) -> Option<u128> {
     let written = whole.bytes().chain(fraction.bytes());
-    let mut lowest_first: Vec<u128> = written
-        .rev()
-        .map(|digit| u128::from(digit - b'0'))
-        .collect();
+    let mut lowest_first: Vec<u128> = written.rev().map(|digit| u128::from(digit - b'0')).collect();
     let power = match unit {
         Unit::Decimal(power) | Unit::Exponent(power) => power,
         Unit::Binary(power) => {
@@ -192,26 +179,13 @@ mod tests {
             ("1000e-3", "1"),
             ("1e-99", "1e-9"),
         ] {
-            assert_eq!(
-                Size::parse(written).unwrap().canonical(),
-                canonical,
-                "{written}"
-            );
+            assert_eq!(Size::parse(written).unwrap().canonical(), canonical, "{written}");
         }
     }
 
     #[test]
     fn malformed_and_huge_sizes_are_refused() {
-        for written in [
-            "",
-            "20GB",
-            "1 Gi",
-            "1e",
-            "1e1.5",
-            "8Ei",
-            "1e2000000000",
-            "\u{e9}",
-        ] {
+        for written in ["", "20GB", "1 Gi", "1e", "1e1.5", "8Ei", "1e2000000000", "\u{e9}"] {
             assert!(Size::parse(written).is_none(), "{written}");
         }
     }

@@ -23,15 +23,7 @@ pub enum HashVersion {
 }
 
 impl HashVersion {
-    const ALL: [Self; 7] = [
-        Self::Template,
-        Self::V1,
-        Self::V2,
-        Self::V3,
-        Self::V4,
-        Self::V5,
-        Self::V6,
-    ];
+    const ALL: [Self; 7] = [Self::Template, Self::V1, Self::V2, Self::V3, Self::V4, Self::V5, Self::V6];
 
     /// Whether the cluster's CA bundle is an input.
     pub fn uses_ca_bundle(self) -> bool {
@@ -65,9 +57,6 @@ impl FromStr for HashVersion {
     type Err = UnknownVersion;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::ALL
-            .into_iter()
-            .find(|version| version.name() == text)
-            .ok_or_else(|| UnknownVersion(text.to_owned()))
+        Self::ALL.into_iter().find(|version| version.name() == text).ok_or_else(|| UnknownVersion(text.to_owned()))
     }
 }

@@ -1,0 +1,83 @@
+//! Finds a class's images, through SSM where the class says so.
+
+use super::{Cache, class::Context};
+use crate::{
+    model::{
+        Catalog, CatalogEntry, Class, Failure, Image, ImageEntry, ImageSearch, ImageSource, Query, Refresh, Term,
+        listed,
+    },
+    ports::PortResult,
+    rules::{
+        images::{self, Candidate},
+        resolution::Found,
+        selectors,
+    },
+};
+
+pub async fn resolve(class: &Class, context: &Context<'_>) -> Found<Vec<ImageEntry>> {
+    Ok(images::choose(&candidates(class, context).await?, context.now))
+}
+
+/// Every image that the class selects, those that lose to a better one included.
+pub async fn candidates(class: &Class, context: &Context<'_>) -> Found<Vec<Candidate>> {
+    match &class.intent.images {
+        ImageSource::Selected { terms, search } => selected(terms, *search, context.cache).await,
+        ImageSource::Published(catalog) => published(catalog, &class.status.amis, context).await,
+        ImageSource::Invalid(failure) => Err(failure.clone()),
+    }
+}
+
+async fn selected(terms: &[Term], search: ImageSearch, cache: &Cache) -> Found<Vec<Candidate>> {
+    let names: Vec<String> = selectors::image_parameters(terms).cloned().collect();
+    let values = parameters(&names, cache, Refresh::EachInterval).await?;
+    let ids: Vec<String> = values.into_iter().flatten().filter(|value| value.starts_with("ami-")).collect();
+    let found = cache.union(&selectors::images(terms, &ids, search)?).await?;
+    Ok(found.images.values().filter_map(|image| Candidate::selected(image, search)).collect())
+}
+
+async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<'_>) -> Found<Vec<Candidate>> {
+    let Catalog { name, entries, minors, refresh } = catalog;
+    let kubernetes = context.kubernetes.clone()?;
+    if !minors.contains(&kubernetes.minor) {
+        return Err(Failure::lasting("UnsupportedAlias", format!("{name} does not exist for Kubernetes {kubernetes}")));
+    }
+
+    let paths: Vec<String> =
+        entries.iter().map(|entry| entry.path.replace(CatalogEntry::VERSION, &kubernetes.to_string())).collect();
+    let ids = parameters(&paths, context.cache, *refresh).await?;
+    let Some(query) = selectors::images_by_id(ids.iter().flatten(), ImageSearch::BY_ARCHITECTURE) else {
+        let path = listed(paths.first());
+        let message =
+            format!("{name} has no image for Kubernetes {kubernetes}: SSM has no parameter {path}, nor its variants");
+        return Err(Failure::lasting("AliasNotFound", message));
+    };
+    let found = context.cache.ask(&query, Refresh::EachInterval).await?;
+
+    let (mut candidates, mut undescribed) = (Vec::new(), Vec::new());
+    for (entry, id) in entries.iter().zip(&ids).filter_map(|(entry, id)| Some((entry, id.as_ref()?))) {
+        let bare = Image { id: id.as_str().into(), ..Image::default() };
+        let image = found.images.get(id).unwrap_or(&bare);
+        match entry.architecture.or_else(|| images::architecture(image)) {
+            Some(architecture) => {
+                candidates
+                    .extend(entry.variants.iter().map(|variant| Candidate::published(image, architecture, *variant)));
+            }
+            None => undescribed.push(id),
+        }
+    }
+
+    // EC2 can lag behind SSM. Dropping a variant for that would drift every node that runs it.
+    let is_lost = |old: &ImageEntry| candidates.iter().all(|candidate| candidate.requirements != old.requirements);
+    if !undescribed.is_empty() && offered.iter().any(is_lost) {
+        let message = format!("{name} names {}, which EC2 does not describe", listed(undescribed));
+        return Err(Failure::passing("AMINotVisible", message));
+    }
+    Ok(candidates)
+}
+
+/// Each parameter's value, or `None` if there is no such parameter. Any other failure fails them all.
+async fn parameters(names: &[String], cache: &Cache, refresh: Refresh) -> PortResult<Vec<Option<String>>> {
+    let queries: Vec<Query> = names.iter().cloned().map(Query::Parameter).collect();
+    let answers = cache.ask_all(&queries, refresh).await?;
+    Ok(answers.iter().map(|answer| answer.parameters.values().next().map(|found| found.value.clone())).collect())
+}

@@ -1,0 +1,10 @@
+//! Fetches the facts that the rules need. Nothing here writes, so the actors and the reports share it.
+
+pub mod blocks;
+mod cache;
+pub mod class;
+pub mod images;
+pub mod nodes;
+pub mod profiles;
+
+pub use cache::Cache;

@@ -1,0 +1,40 @@
+//! The nouns, free of any API version.
+//!
+//! ```text
+//! Claim ── belongs to ──▶ Pool ── names ──▶ Class ── Intent ── Query ──▶ Inventory
+//!   └───────────────── runs as ──▶ Instance ◀───────────────────────────────┘
+//! ```
+//!
+//! A [`View`] holds every class, claim and pool at one moment. An [`Inventory`] holds facts from AWS.
+
+mod claim;
+mod class;
+mod cloud;
+mod condition;
+mod failure;
+mod history;
+mod ids;
+mod intent;
+mod inventory;
+pub mod labels;
+mod object;
+mod query;
+mod resource;
+mod status;
+mod view;
+
+pub use claim::*;
+pub use class::*;
+pub use cloud::*;
+pub use condition::*;
+pub use failure::*;
+pub use history::*;
+pub use ids::*;
+pub use intent::*;
+pub use inventory::*;
+pub use labels::Labels;
+pub use object::*;
+pub use query::*;
+pub use resource::*;
+pub use status::*;
+pub use view::*;

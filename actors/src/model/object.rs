@@ -1,0 +1,66 @@
+//! What every cluster object has, and the pool, which has little else.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Api, Claim, Class, Key, Resource, Uid};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Meta {
+    pub key: Key,
+    /// The API that the object was read from. Only the codec and the adapters look at it.
+    pub api: Api,
+    pub uid: Uid,
+    pub resource_version: Box<str>,
+    pub generation: i64,
+    pub created: Timestamp,
+    pub deleting: bool,
+}
+
+impl Meta {
+    pub fn name(&self) -> &str {
+        &self.key.name
+    }
+
+    pub fn resource(&self) -> Resource {
+        Resource::new(self.key.kind, self.api)
+    }
+}
+
+/// A NodePool or Provisioner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pool {
+    pub meta: Meta,
+    /// `None` for another provider's class, or an inline provider.
+    pub class: Option<Key>,
+    /// As stored; the reports read the template and the budgets from it.
+    pub spec: Value,
+}
+
+/// An object that the API server holds and we cannot decode.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable {
+    pub meta: Meta,
+    pub error: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Object {
+    Class(Arc<Class>),
+    Claim(Arc<Claim>),
+    Pool(Arc<Pool>),
+    Unreadable(Arc<Unreadable>),
+}
+
+impl Object {
+    pub fn meta(&self) -> &Meta {
+        match self {
+            Self::Class(class) => &class.meta,
+            Self::Claim(claim) => &claim.meta,
+            Self::Pool(pool) => &pool.meta,
+            Self::Unreadable(unreadable) => &unreadable.meta,
+        }
+    }
+}

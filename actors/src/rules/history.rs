@@ -1,0 +1,16 @@
+//! Which past specs of a class are worth keeping.
+
+use std::cmp::Reverse;
+
+use crate::model::{HashStamp, Revision};
+
+/// Kept beyond those that a claim or the class itself carries.
+pub const SPARE_REVISIONS: usize = 10;
+
+/// The revisions of one class that can go: all but the carried ones and the newest `spare` others.
+pub fn surplus<'a>(revisions: &[&'a Revision], carried: &[&HashStamp], spare: usize) -> Vec<&'a Revision> {
+    let mut others = revisions.to_vec();
+    others.retain(|revision| !carried.iter().any(|stamp| revision.matches(stamp)));
+    others.sort_by_key(|revision| Reverse((revision.saved, revision.generation)));
+    others.into_iter().skip(spare).collect()
+}

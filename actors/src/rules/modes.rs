@@ -1,0 +1,44 @@
+//! The mode that each job runs in, given who else is at work.
+
+use jiff::Timestamp;
+
+use crate::{
+    ports::{Lease, PortResult},
+    settings::{Job, Mode, Settings},
+    time::between,
+};
+
+/// Whether a Karpenter that runs these jobs itself is alive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rival {
+    Absent,
+    Live {
+        namespace: String,
+    },
+    /// Treated as live.
+    CannotTell {
+        why: String,
+    },
+}
+
+impl Rival {
+    pub fn from_leases(leases: PortResult<Vec<Lease>>, settings: &Settings, now: Timestamp) -> Self {
+        let is_recent = |renewed| between(renewed, now) <= settings.karpenter.yield_for.get();
+        match leases.map(|leases| leases.into_iter().find(|lease| lease.renewed.is_some_and(is_recent))) {
+            Ok(None) => Self::Absent,
+            Ok(Some(lease)) => Self::Live { namespace: lease.namespace },
+            Err(error) => Self::CannotTell { why: format!("{} {}", error.action, error.kind) },
+        }
+    }
+}
+
+/// Whether any job would have to give way to a rival, so that it is worth looking for one.
+pub fn could_yield(settings: &Settings) -> bool {
+    !settings.karpenter.jobs_removed
+        && Job::ALL.into_iter().any(|job| job.yields() && settings.mode_of(job) == Mode::Manage)
+}
+
+pub fn effective(job: Job, settings: &Settings, yielding: bool) -> Mode {
+    let asked = settings.mode_of(job);
+    if yielding && job.yields() { asked.min(Mode::Observe) } else { asked }
+}
