@@ -1,0 +1,128 @@
+//! One supervised actor through its lives.
+//!
+//! `actix::Supervisor` does not restart an actor that panics, so each runs as a task that we hold.
+
+use std::{rc::Rc, time::Duration};
+
+use actix::{Actor, Addr, Context, Handler, Recipient};
+use tokio::{
+    task::{AbortHandle, JoinHandle},
+    time::Instant,
+};
+
+use crate::{
+    backoff::Backoff,
+    collector::ProfileCollector,
+    drift_checker::DriftChecker,
+    env::Env,
+    guard::ProfileGuard,
+    messages::{ActorName, ClusterChanged, Probe, Sabotage},
+    reaper::ReservationReaper,
+    resolver::NodeClassResolver,
+    watcher::Watcher,
+};
+
+const RESTART: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(30) };
+/// More failures than this within the window end the process, which gives a standby its turn.
+const RESTART_BUDGET: u32 = 10;
+const BUDGET_WINDOW: Duration = Duration::from_mins(10);
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Exit {
+    #[error("panicked")]
+    Panicked,
+    /// It ended by itself, which none of ours means to do.
+    #[error("stopped")]
+    Stopped,
+    #[error("did not answer a probe")]
+    Hung,
+    #[error("made no progress with its work")]
+    Stalled,
+}
+
+#[derive(Default)]
+pub struct Child {
+    pub life: Option<Life>,
+    lives: u64,
+    recent_failures: Vec<Instant>,
+}
+
+/// A running actor. Dropping this ends it, with all the work that it has in hand.
+pub struct Life {
+    /// Tells a late report about an earlier life from one about this.
+    pub number: u64,
+    pub probe: Recipient<Probe>,
+    pub sabotage: Recipient<Sabotage>,
+    pub guard: Option<Addr<ProfileGuard>>,
+    inbox: Option<Recipient<ClusterChanged>>,
+    task: AbortHandle,
+}
+
+impl Life {
+    pub fn hand(&self, state: &ClusterChanged) {
+        if let Some(inbox) = &self.inbox {
+            inbox.do_send(state.clone());
+        }
+    }
+
+    fn start<A>(actor: A) -> (Self, Addr<A>, JoinHandle<()>)
+    where
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Sabotage>,
+    {
+        let running = Context::new().into_future(actor);
+        let address = running.address();
+        let task = actix::spawn(running);
+        let (probe, sabotage) = (address.clone().recipient(), address.clone().recipient());
+        (Self { number: 0, probe, sabotage, guard: None, inbox: None, task: task.abort_handle() }, address, task)
+    }
+
+    fn start_worker<A>(actor: A) -> (Self, Addr<A>, JoinHandle<()>)
+    where
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Sabotage> + Handler<ClusterChanged>,
+    {
+        let (mut life, address, task) = Self::start(actor);
+        life.inbox = Some(address.clone().recipient());
+        (life, address, task)
+    }
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Child {
+    /// Starts a new life, and gives the future of its end.
+    pub fn build(&mut self, actor: ActorName, env: Rc<Env>) -> (&Life, impl Future<Output = Exit> + use<>) {
+        fn unaddressed<A: Actor>((life, _, task): (Life, Addr<A>, JoinHandle<()>)) -> (Life, JoinHandle<()>) {
+            (life, task)
+        }
+        let (mut life, task) = match actor {
+            ActorName::Watcher => unaddressed(Life::start(Watcher::new(env))),
+            ActorName::Resolver => unaddressed(Life::start_worker(NodeClassResolver::new(env))),
+            ActorName::Collector => unaddressed(Life::start_worker(ProfileCollector::new(env))),
+            ActorName::Drift => unaddressed(Life::start_worker(DriftChecker::new(env))),
+            ActorName::Reaper => unaddressed(Life::start_worker(ReservationReaper::new(env))),
+            ActorName::Guard => {
+                let (mut life, address, task) = Life::start_worker(ProfileGuard::new(env));
+                life.guard = Some(address);
+                (life, task)
+            }
+        };
+        self.lives += 1;
+        life.number = self.lives;
+        let exit =
+            async { if task.await.is_err_and(|error| error.is_panic()) { Exit::Panicked } else { Exit::Stopped } };
+        (self.life.insert(life), exit)
+    }
+
+    /// Ends this life. Gives the wait before the next, or `None` when the budget is spent.
+    pub fn bury(&mut self) -> Option<Duration> {
+        self.life = None;
+        self.recent_failures.retain(|failure| failure.elapsed() < BUDGET_WINDOW);
+        let earlier = u32::try_from(self.recent_failures.len()).unwrap_or(u32::MAX);
+        self.recent_failures.push(Instant::now());
+        (earlier < RESTART_BUDGET).then(|| RESTART.after(earlier))
+    }
+}

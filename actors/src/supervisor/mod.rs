@@ -1,0 +1,286 @@
+//! Hands the cluster's state to the workers, and rebuilds any actor that panics, stops or hangs.
+
+mod child;
+
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
+
+use actix::{ActorFutureExt, fut::wrap_future, prelude::*};
+use futures::channel::oneshot;
+use tokio::time::{Instant, sleep, timeout};
+
+use self::child::{Child, Exit, Life};
+use crate::{
+    Wiring,
+    env::{Env, Remark, Shared},
+    messages::{
+        ActorName, ClusterChanged, Condemn, Kill, PassFinished, Probe, Protect, Protection, Refusal, Resolved,
+        Sabotage, Settled, Shutdown, ViewChanged,
+    },
+    model::{Meta, listed},
+    rules::modes,
+    settings::{Job, Mode},
+    worker::Alarm,
+};
+
+const ROUND: Duration = Duration::from_secs(5);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+/// Longer than any call's timeout, so that a slow server is never taken for a stalled actor.
+const STALL_LIMIT: Duration = Duration::from_mins(5);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+
+pub struct Supervisor {
+    shared: Rc<Shared>,
+    children: BTreeMap<ActorName, Child>,
+    /// What a rebuilt worker is given. `None` until every kind has been listed.
+    state: Option<ClusterChanged>,
+    give_up: Option<oneshot::Sender<ActorName>>,
+    alarm: Alarm,
+}
+
+impl Supervisor {
+    pub fn new(wiring: Wiring, give_up: oneshot::Sender<ActorName>) -> Self {
+        let is_on = |actor: &ActorName| actor.job().is_none_or(|job| wiring.settings.mode_of(job) != Mode::Off);
+        let children = ActorName::ALL.into_iter().filter(is_on).map(|actor| (actor, Child::default())).collect();
+        Self {
+            shared: Rc::new(Shared::new(wiring)),
+            children,
+            state: None,
+            give_up: Some(give_up),
+            alarm: Alarm::default(),
+        }
+    }
+
+    fn tell(&self, about: Option<&Meta>, remark: Remark) {
+        self.shared.tell("supervisor", about, remark);
+    }
+
+    fn life(&self, actor: ActorName) -> Option<&Life> {
+        self.children.get(&actor)?.life.as_ref()
+    }
+
+    fn build(&mut self, actor: ActorName, ctx: &mut Context<Self>) {
+        let Some(child) = self.children.get_mut(&actor).filter(|child| child.life.is_none()) else { return };
+        let env = Rc::new(Env::new(actor, self.shared.clone(), ctx.address()));
+        let (life, exit) = child.build(actor, env);
+        let number = life.number;
+        if let Some(state) = &self.state {
+            life.hand(state);
+        }
+        ctx.spawn(wrap_future::<_, Self>(exit).map(move |exit, this, ctx| this.exited(actor, number, exit, ctx)));
+    }
+
+    fn exited(&mut self, actor: ActorName, number: u64, exit: Exit, ctx: &mut Context<Self>) {
+        let is_current = |child: &&mut Child| child.life.as_ref().is_some_and(|life| life.number == number);
+        let Some(child) = self.children.get_mut(&actor).filter(is_current) else { return };
+        let Some(wait) = child.bury() else {
+            self.tell(None, Remark::warning("GaveUp", format!("the {actor} {exit}, and has failed too often")));
+            self.give_up.take().map(|give_up| give_up.send(actor));
+            return;
+        };
+        self.tell(
+            None,
+            Remark::warning(
+                "ActorFailed",
+                format!("the {actor} {exit}; restarting it in {}", humantime::format_duration(wait)),
+            ),
+        );
+
+        // The collector may hold a grant that the new guard knows nothing of.
+        let collector = self.children.get_mut(&ActorName::Collector).filter(|_| actor == ActorName::Guard);
+        let with_collector = collector.and_then(|collector| collector.life.take()).is_some();
+        ctx.run_later(wait, move |this, ctx| {
+            for actor in [actor].into_iter().chain(with_collector.then_some(ActorName::Collector)) {
+                this.shared.board.figures().actors.entry(actor).or_default().restarts += 1;
+                this.tell(None, Remark::info("ActorRestarted", format!("the {actor} is back")));
+                this.build(actor, ctx);
+            }
+        });
+    }
+
+    fn round(&mut self, ctx: &mut Context<Self>) {
+        self.shared.board.figures().supervisor_seen = Some(Instant::now());
+        for (&actor, child) in &self.children {
+            let Some(life) = &child.life else { continue };
+            let (number, reply) = (life.number, timeout(REPLY_TIMEOUT, life.probe.send(Probe)));
+            ctx.spawn(wrap_future::<_, Self>(reply).map(move |reply, this, ctx| match reply {
+                Err(_) => this.exited(actor, number, Exit::Hung, ctx),
+                Ok(Ok(stalled)) if stalled > STALL_LIMIT => this.exited(actor, number, Exit::Stalled, ctx),
+                // A closed mailbox means that it has ended, which its task reports.
+                Ok(_) => {}
+            }));
+        }
+        self.alarm.set(ctx, Instant::now() + ROUND, Self::round);
+    }
+
+    fn broadcast(&self) {
+        let Some(state) = &self.state else { return };
+        for life in self.children.values().filter_map(|child| child.life.as_ref()) {
+            life.hand(state);
+        }
+    }
+
+    fn publish_modes(&self, yielding: bool) {
+        self.shared.yielding.set(yielding);
+        let mut figures = self.shared.board.figures();
+        figures.yielding = yielding;
+        figures.modes =
+            Job::ALL.into_iter().map(|job| (job, modes::effective(job, &self.shared.settings, yielding))).collect();
+    }
+
+    fn announce_modes(&self, state: &ClusterChanged, was_yielding: bool) {
+        let modes = listed(
+            self.shared.board.figures().modes.iter().map(|(job, mode)| format!("{} {}", job.name(), mode.name())),
+        );
+        let remark = match (was_yielding, state.yielding) {
+            (_, true) => {
+                Remark::warning("YieldingToKarpenter", format!("Karpenter may be running, so the modes are: {modes}"))
+                    .with_event()
+            }
+            (true, false) => {
+                Remark::info("Managing", format!("Karpenter is not running, so the modes are: {modes}")).with_event()
+            }
+            (false, false) => Remark::info("Started", format!("the modes are: {modes}")),
+        };
+        // An Event needs an object, and any class leads its reader here.
+        let about = state.view.classes.values().next().filter(|_| was_yielding || state.yielding);
+        self.tell(about.map(|class| &class.meta), remark);
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.publish_modes(self.shared.yielding.get());
+        for actor in ActorName::ALL {
+            self.build(actor, ctx);
+        }
+        self.round(ctx);
+    }
+}
+
+impl Handler<ViewChanged> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, ViewChanged { view, yielding }: ViewChanged, _: &mut Context<Self>) {
+        let old = self.state.take();
+        let was_yielding = old.as_ref().map(|old| old.yielding);
+        let mut resolutions = old.map(|old| old.resolutions).unwrap_or_default();
+        for gone in resolutions.keys().filter(|key| !view.classes.contains_key(*key)).cloned().collect::<Vec<_>>() {
+            resolutions.remove(&gone);
+        }
+
+        let state = ClusterChanged { view, yielding, resolutions };
+        if was_yielding != Some(yielding) {
+            self.publish_modes(yielding);
+            self.announce_modes(&state, was_yielding == Some(true));
+            self.shared.board.figures().synced = true;
+        }
+        self.state = Some(state);
+        self.broadcast();
+    }
+}
+
+impl Handler<Resolved> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Resolved(class, resolution): Resolved, _: &mut Context<Self>) {
+        if let Some(state) = &mut self.state {
+            state.resolutions.insert(class, resolution);
+        }
+        self.broadcast();
+    }
+}
+
+impl Supervisor {
+    /// Passes a request to whichever guard is alive now. `None` when none answers.
+    fn ask_guard<M>(&self, message: M) -> impl Future<Output = Option<M::Result>> + use<M>
+    where
+        M: Message<Result: Send> + Send + 'static,
+        crate::guard::ProfileGuard: Handler<M>,
+    {
+        let request = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()).map(|guard| guard.send(message));
+        async move { request?.timeout(REPLY_TIMEOUT).await.ok() }
+    }
+}
+
+impl Handler<Protect> for Supervisor {
+    type Result = ResponseActFuture<Self, Protection>;
+
+    fn handle(&mut self, protect: Protect, _: &mut Context<Self>) -> Self::Result {
+        Box::pin(
+            wrap_future::<_, Self>(self.ask_guard(protect)).map(|reply, _, _| reply.unwrap_or(Protection::Unavailable)),
+        )
+    }
+}
+
+impl Handler<Condemn> for Supervisor {
+    type Result = ResponseActFuture<Self, Result<(), Refusal>>;
+
+    fn handle(&mut self, condemn: Condemn, _: &mut Context<Self>) -> Self::Result {
+        Box::pin(
+            wrap_future::<_, Self>(self.ask_guard(condemn))
+                .map(|reply, _, _| reply.unwrap_or(Err(Refusal::Unavailable))),
+        )
+    }
+}
+
+impl Handler<Settled> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, settled: Settled, _: &mut Context<Self>) {
+        if let Some(guard) = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()) {
+            guard.do_send(settled);
+        }
+    }
+}
+
+impl Handler<PassFinished> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, PassFinished { actor, ok }: PassFinished, _: &mut Context<Self>) {
+        let mut figures = self.shared.board.figures();
+        let figures = figures.actors.entry(actor).or_default();
+        if ok {
+            figures.passes_ok += 1;
+            figures.last_success = Some(self.shared.now());
+        } else {
+            figures.passes_failed += 1;
+        }
+    }
+}
+
+impl Handler<Sabotage> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, sabotage: Sabotage, _: &mut Context<Self>) {
+        if let Some(life) = self.life(sabotage.0) {
+            life.sabotage.do_send(sabotage);
+        }
+    }
+}
+
+impl Handler<Shutdown> for Supervisor {
+    type Result = ResponseActFuture<Self, ()>;
+
+    fn handle(&mut self, _: Shutdown, _: &mut Context<Self>) -> Self::Result {
+        let shared = self.shared.clone();
+        shared.closing.set(true);
+        let drained = timeout(SHUTDOWN_GRACE, async move {
+            while !shared.writes_in_flight.is_zero() {
+                sleep(Duration::from_millis(10)).await;
+            }
+        });
+        Box::pin(wrap_future::<_, Self>(drained).map(|_, this, ctx| this.handle(Kill, ctx)))
+    }
+}
+
+impl Handler<Kill> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, _: Kill, ctx: &mut Context<Self>) {
+        self.shared.closing.set(true);
+        self.children.clear();
+        ctx.stop();
+    }
+}
