@@ -1,0 +1,78 @@
+//! The calls to IAM.
+
+use aws_sdk_iam::types::Tag;
+use nodeward_actors::{
+    model::{Profile, ProfileName, Table, Tags},
+    ports::{ErrorKind, PortError, PortResult},
+};
+
+use super::{
+    Aws,
+    caller::{Read, Write},
+    convert::{self, Unreadable},
+    pages::Page,
+};
+
+const PAGE: i32 = 1000;
+
+impl Aws {
+    pub(super) async fn profiles(&self, read: Read<'_>, path_prefix: &str) -> PortResult<Table<Profile>> {
+        let request = self.iam.list_instance_profiles().path_prefix(path_prefix).max_items(PAGE);
+        let found = read.pages(
+            |marker| request.clone().set_marker(marker).send(),
+            |page| {
+                let marker = match page.marker.filter(|marker| !marker.is_empty()) {
+                    None if page.is_truncated => return Err(Unreadable("marker after a truncated page")),
+                    marker => marker.filter(|_| page.is_truncated),
+                };
+                Page::of(page.instance_profiles, convert::profile, marker)
+            },
+        );
+        let is_under_prefix = |profile: &Profile| profile.path.starts_with(path_prefix);
+        Ok(found
+            .await?
+            .into_values()
+            .filter(is_under_prefix)
+            .map(|found| Profile { tags: Tags::new(), ..found })
+            .collect())
+    }
+
+    pub(super) async fn profile(&self, read: Read<'_>, name: &ProfileName) -> PortResult<Option<Profile>> {
+        let request = self.iam.get_instance_profile().instance_profile_name(name.as_str());
+        let answer = read.absent_on(&["NoSuchEntity"]).send(|| request.clone().send()).await?;
+        let profile =
+            answer.map(|answer| answer.instance_profile.ok_or(Unreadable("profile")).and_then(convert::profile));
+        profile.transpose().map_err(|why| read.senseless(why))
+    }
+
+    pub(super) async fn create_profile(
+        &self,
+        write: Write<'_>,
+        name: &ProfileName,
+        path: &str,
+        tags: &Tags,
+    ) -> PortResult<()> {
+        let mut request = self.iam.create_instance_profile().instance_profile_name(name.as_str()).path(path);
+        for (key, value) in tags {
+            let tag = Tag::builder().key(key).value(value).build();
+            request =
+                request.tags(tag.map_err(|why| PortError::new(ErrorKind::Invalid, write.action, why.to_string()))?);
+        }
+        write.send(|gate| request.customize().interceptor(gate).send()).await
+    }
+
+    pub(super) async fn add_role(&self, write: Write<'_>, profile: &ProfileName, role: &str) -> PortResult<()> {
+        let request = self.iam.add_role_to_instance_profile().instance_profile_name(profile.as_str());
+        write.send(|gate| request.role_name(role).customize().interceptor(gate).send()).await
+    }
+
+    pub(super) async fn remove_role(&self, write: Write<'_>, profile: &ProfileName, role: &str) -> PortResult<()> {
+        let request = self.iam.remove_role_from_instance_profile().instance_profile_name(profile.as_str());
+        write.send(|gate| request.role_name(role).customize().interceptor(gate).send()).await
+    }
+
+    pub(super) async fn delete_profile(&self, write: Write<'_>, name: &ProfileName) -> PortResult<()> {
+        let request = self.iam.delete_instance_profile().instance_profile_name(name.as_str());
+        write.send(|gate| request.customize().interceptor(gate).send()).await
+    }
+}

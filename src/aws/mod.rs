@@ -1,0 +1,109 @@
+//! The [`Cloud`] port on the AWS SDK.
+//!
+//! ```text
+//! Query ─▶ ec2, iam, ssm ─▶ filters ─▶ pages ─▶ caller ─▶ SDK ─▶ convert ─▶ Inventory
+//!                                                          └───▶ errors  ─▶ PortError
+//! ```
+
+mod caller;
+mod config;
+mod convert;
+mod ec2;
+mod errors;
+mod filters;
+mod iam;
+mod metrics;
+mod pages;
+mod ssm;
+
+use async_trait::async_trait;
+use nodeward_actors::{
+    model::{Change, Inventory, Query},
+    ports::{Cloud, PortResult},
+};
+
+use self::caller::{Caller, Patience};
+pub use self::metrics::CallMetrics;
+use crate::fence::Fence;
+
+pub struct Options {
+    /// The steady rate of HTTP requests, over all services.
+    pub requests_per_second: u32,
+    pub fence: Fence,
+    pub metrics: CallMetrics,
+}
+
+pub struct Aws {
+    region: String,
+    ec2: aws_sdk_ec2::Client,
+    iam: aws_sdk_iam::Client,
+    ssm: aws_sdk_ssm::Client,
+    caller: Caller,
+}
+
+impl Aws {
+    /// Finds the region and the credentials. It makes no call to EC2, IAM or SSM.
+    pub async fn connect(options: Options) -> anyhow::Result<Self> {
+        let (config, region) = config::load().await?;
+        Ok(Self::new(&config, region, options))
+    }
+
+    fn new(config: &aws_config::SdkConfig, region: String, options: Options) -> Self {
+        Self {
+            region,
+            ec2: aws_sdk_ec2::Client::new(config),
+            iam: aws_sdk_iam::Client::new(config),
+            ssm: aws_sdk_ssm::Client::new(config),
+            caller: Caller::new(options),
+        }
+    }
+
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+}
+
+#[async_trait(?Send)]
+impl Cloud for Aws {
+    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+        let read = self.caller.reading(query.action(), Patience::of(query));
+        let mut found = Inventory::default();
+        match query {
+            Query::Subnets(filters) => found.subnets = self.subnets(read, filters).await?,
+            Query::SecurityGroups(filters) => found.security_groups = self.security_groups(read, filters).await?,
+            Query::Images { filters, owners, include_deprecated } => {
+                found.images = self.images(read, filters, owners, *include_deprecated).await?;
+            }
+            Query::Parameter(name) => found.parameters.extend(self.parameter(read, name).await?),
+            Query::Reservations(filters) => found.reservations = self.reservations(read, filters).await?,
+            Query::Reservation(id) => found.reservations = self.reservation(read, id).await?,
+            Query::CapacityBlock(id) => found.capacity_blocks = self.capacity_block(read, id).await?,
+            Query::PlacementGroup(selector) => found.placement_groups = self.placement_group(read, selector).await?,
+            Query::ClusterInstances(cluster) => {
+                found.instances = self.instances(read, filters::in_cluster(cluster), Some(cluster)).await?;
+            }
+            Query::Instances(ids) => found.instances = self.instances(read, filters::with_ids(ids), None).await?,
+            Query::InstancesWithProfile { arn } => {
+                found.instances = self.instances(read, filters::with_profile(arn), None).await?;
+            }
+            Query::LaunchTemplates(filters) => found.launch_templates = self.launch_templates(read, filters).await?,
+            Query::Profiles { path_prefix } => found.profiles = self.profiles(read, path_prefix).await?,
+            Query::Profile(name) => found.profiles.extend(self.profile(read, name).await?),
+        }
+        Ok(found)
+    }
+
+    async fn write(&self, change: &Change) -> PortResult<()> {
+        let write = self.caller.writing(change.action());
+        match change {
+            Change::CreateProfile { name, path, tags } => self.create_profile(write, name, path, tags).await,
+            Change::AddRole { profile, role } => self.add_role(write, profile, role).await,
+            Change::RemoveRole { profile, role } => self.remove_role(write, profile, role).await,
+            Change::DeleteProfile(name) => self.delete_profile(write, name).await,
+            Change::DeleteLaunchTemplate(id) => self.delete_launch_template(write, id).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
