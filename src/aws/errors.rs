@@ -79,7 +79,9 @@ fn kind(action: &str, status: u16, code: &str, message: &str) -> ErrorKind {
         "LimitExceeded" if action.starts_with("iam:") => ErrorKind::Quota,
         // IAM can lag behind a profile that it has just created.
         "NoSuchEntity" if action == ADD_ROLE && !is_about_a_role(message) => ErrorKind::Unavailable,
-        "NoSuchEntity" | "InvalidLaunchTemplateId.NotFound" => ErrorKind::NotFound,
+        "NoSuchEntity" | "InvalidLaunchTemplateId.NotFound" | "InvalidLaunchTemplateName.NotFoundException" => {
+            ErrorKind::NotFound
+        }
         "EntityAlreadyExists" => ErrorKind::AlreadyExists,
         "DeleteConflict" | "ConcurrentModification" => ErrorKind::Conflict,
         "FilterLimitExceeded"
