@@ -23,6 +23,8 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run the controller
+    Run(commands::run::Args),
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
 }
@@ -42,6 +44,7 @@ pub struct ClusterArgs {
 impl Cli {
     fn execute(self) -> anyhow::Result<ExitCode> {
         match self.command {
+            Command::Run(args) => commands::run::execute(&args, &self.cluster),
             Command::Completions(args) => commands::completions::execute(&args),
         }
     }
@@ -59,11 +62,7 @@ pub fn main() -> ExitCode {
 }
 
 fn fail(error: &anyhow::Error) -> ExitCode {
-    let _ = writeln!(
-        io::stderr(),
-        "error: {}",
-        printable(&causes(error.as_ref()))
-    );
+    let _ = writeln!(io::stderr(), "error: {}", printable(&causes(error.as_ref())));
     ExitCode::FAILURE
 }
 
@@ -92,9 +91,7 @@ mod tests {
 
     #[test]
     fn a_quoted_source_is_said_once() {
-        let error = anyhow::anyhow!("refused")
-            .context("connect: refused")
-            .context("no cluster");
+        let error = anyhow::anyhow!("refused").context("connect: refused").context("no cluster");
         assert_eq!(causes(error.as_ref()), "no cluster: connect: refused");
     }
 }

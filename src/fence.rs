@@ -3,10 +3,9 @@
 //! A leader that was frozen cannot be told that it lost its Lease before it wakes and writes. So
 //! each adapter asks the fence just before each attempt, and the fence asks only the clock.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::time::Instant;
 
 #[derive(Clone, Debug)]
 pub struct Fence(Arc<Mutex<State>>);

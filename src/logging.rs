@@ -3,9 +3,7 @@
 use std::io::{self, IsTerminal as _};
 
 use tracing::Level;
-use tracing_subscriber::{
-    filter::Targets, fmt, layer::SubscriberExt as _, util::SubscriberInitExt as _,
-};
+use tracing_subscriber::{filter::Targets, fmt, layer::SubscriberExt as _, util::SubscriberInitExt as _};
 
 /// Starts logging. A command that does not call this logs nothing.
 pub fn start(level: Level) {
@@ -33,12 +31,7 @@ mod tests {
     #[test]
     fn libraries_are_silent_at_every_level() {
         let filter = only_ours(Level::TRACE);
-        for library in [
-            "kube_client::client",
-            "aws_smithy_runtime::client",
-            "aws_config",
-            "hyper_util",
-        ] {
+        for library in ["kube_client::client", "aws_smithy_runtime::client", "aws_config", "hyper_util"] {
             assert!(!filter.would_enable(library, &Level::ERROR), "{library}");
         }
         assert!(filter.would_enable("nodeward::k8s", &Level::TRACE));

@@ -2,9 +2,14 @@
 
 mod aws;
 mod cli;
+mod clock;
 mod commands;
+mod config;
 mod fence;
+mod k8s;
 mod logging;
+mod serve;
+mod worker;
 
 fn main() -> std::process::ExitCode {
     cli::main()

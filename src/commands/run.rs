@@ -1,0 +1,171 @@
+//! `nodeward run`: the controller.
+//!
+//! Three threads: the actors with their AWS calls, the Kubernetes client, and the Lease with HTTP.
+
+use std::{pin::pin, process::ExitCode, rc::Rc};
+
+use nodeward_actors::{
+    Controller, Wiring, journal,
+    model::Site,
+    settings::{Mode, Settings},
+};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+    time::Instant,
+};
+
+use crate::{
+    aws::{self, Aws},
+    cli::ClusterArgs,
+    clock::SystemClock,
+    config::{self, ConfigArgs},
+    fence::Fence,
+    k8s::{self, Connection, Election, Kubernetes},
+    logging,
+    serve::{self, Standing, Vitals},
+    worker::Worker,
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigArgs,
+    /// off, observe or manage, for each job that has no mode of its own in the config file
+    #[arg(long)]
+    mode: Option<Mode>,
+}
+
+pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
+    let mut settings = args.config.load()?;
+    settings.mode = args.mode.unwrap_or(settings.mode);
+    logging::start(config::log_level(&settings.log_level)?);
+    actix::System::new().block_on(run(settings, cluster))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn run(settings: Settings, cluster: &ClusterArgs) -> anyhow::Result<()> {
+    let mut stop = pin!(stop_signal()?);
+    let (worker, vitals) = (Worker::start("lease-and-http")?, Vitals::default());
+    let _servers = serve::start(&worker, &settings, &vitals).await?;
+    let (wiring, election) = tokio::select! {
+        connected = connect(settings, cluster, &worker, &vitals) => connected?,
+        () = &mut stop => return Ok(()),
+    };
+    let Some(election) = election else { return lead(wiring, &vitals, stop).await };
+
+    let (won, elected) = oneshot::channel();
+    let (resign, resigning) = oneshot::channel();
+    let mut campaign = worker.spawn(campaign(election, vitals.clone(), won, resigning));
+    let work = async {
+        tokio::select! {
+            Ok(()) = elected => {}
+            () = &mut stop => return Ok(()),
+        }
+        lead(wiring, &vitals, stop).await
+    };
+    let outcome = tokio::select! {
+        // The fence has closed, so the actors need no orderly stop.
+        lost = &mut campaign => return lost,
+        outcome = work => outcome,
+    };
+    drop(resign);
+    outcome.and(campaign.await)
+}
+
+/// Fails, with one line that says what to do, unless there is a cluster and an AWS account to talk to.
+async fn connect(
+    settings: Settings,
+    cluster: &ClusterArgs,
+    worker: &Worker,
+    vitals: &Vitals,
+) -> anyhow::Result<(Wiring, Option<Election>)> {
+    let fence = if settings.leader_election.enabled { Fence::closed() } else { Fence::open() };
+    let connection = Connection::open(cluster).await?;
+    let aws = Aws::connect(aws::Options {
+        requests_per_second: settings.aws.requests_per_second,
+        fence: fence.clone(),
+        metrics: vitals.aws.clone(),
+    })
+    .await?;
+
+    let or = |set: &str, found: &str| if set.is_empty() { found } else { set }.to_owned();
+    let namespace = or(&settings.leader_election.namespace, connection.namespace());
+    let site = Site {
+        cluster: settings.cluster_name.clone(),
+        region: aws.region().to_string(),
+        ca_bundle: or(&settings.cluster_ca_bundle, connection.ca_bundle()),
+    };
+    let election = if settings.leader_election.enabled {
+        Some(Election::new(&connection, worker, namespace.clone(), fence.clone()).await?)
+    } else {
+        None
+    };
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        cluster = site.cluster,
+        region = site.region,
+        namespace,
+        "started"
+    );
+
+    let kubernetes = Kubernetes::new(&connection, k8s::Options { namespace: Some(namespace), fence, tap: None });
+    let wiring = Wiring {
+        settings,
+        site,
+        cloud: Rc::new(aws),
+        cluster: Rc::new(kubernetes),
+        clock: Rc::new(SystemClock),
+        journal: Rc::new(journal::Log),
+        board: vitals.board.clone(),
+    };
+    Ok((wiring, election))
+}
+
+/// Wins the Lease and keeps it, until it is lost or the other end of `resigning` is dropped.
+async fn campaign(
+    mut election: Election,
+    vitals: Vitals,
+    won: oneshot::Sender<()>,
+    resigning: oneshot::Receiver<()>,
+) -> anyhow::Result<()> {
+    let standing_by = |leader: &str| {
+        tracing::info!(leader, "standing by");
+        vitals.set_standing(Standing::Standby);
+    };
+    let hold = async {
+        let term = election.win(standing_by).await;
+        let _ = won.send(());
+        election.hold(term).await
+    };
+    tokio::select! {
+        lost = hold => return Err(lost.into()),
+        _ = resigning => {}
+    }
+    election.resign().await;
+    Ok(())
+}
+
+async fn lead(wiring: Wiring, vitals: &Vitals, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+    tracing::info!("leading");
+    vitals.set_standing(Standing::LeaderSince(Instant::now()));
+    let controller = Controller::start(wiring);
+    let outcome = tokio::select! {
+        gave_up = controller.gave_up() => Err(gave_up.into()),
+        () = stop => Ok(()),
+    };
+    controller.shutdown().await;
+    outcome
+}
+
+/// Listens from now on, not from the first poll.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
+}

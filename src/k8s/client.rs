@@ -1,0 +1,246 @@
+//! One request to the API server: its address, its time limits and its fence.
+
+use std::{future::poll_fn, pin::pin, task::Poll, time::Duration};
+
+use http::{Method, header};
+use http_body_util::BodyExt as _;
+use kube::client::{AuthError, Body};
+use nodeward_actors::{backoff::Backoff, model::Resource, ports::ErrorKind};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::{sleep, timeout};
+
+use super::failure::{Failure, Status};
+use crate::{cli::causes, fence::Fence};
+
+/// The longest silence that we sit through. The server itself ends a request after a minute, and we
+/// ask it to end a watch as soon.
+const SILENCE: Duration = Duration::from_secs(75);
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// A verb and a resource, for errors.
+    pub action: String,
+    method: Method,
+    path: String,
+    query: Vec<(&'static str, String)>,
+    content_type: &'static str,
+    body: Vec<u8>,
+}
+
+impl Request {
+    pub fn new(method: Method, action: impl Into<String>, path: impl Into<String>) -> Self {
+        let (action, path) = (action.into(), path.into());
+        Self { action, method, path, query: Vec::new(), content_type: "application/json", body: Vec::new() }
+    }
+
+    /// A request for the collection of one of Karpenter's kinds.
+    pub fn about(method: Method, verb: &str, resource: Resource) -> Self {
+        let plural = resource.kind.plural();
+        Self::new(method, format!("{verb} {plural}"), format!("/apis/{}/{plural}", resource.api_version()))
+    }
+
+    /// Adds one segment to the path.
+    pub fn at(mut self, segment: &str) -> Self {
+        self.path.push('/');
+        self.path.extend(form_urlencoded::byte_serialize(segment.as_bytes()));
+        self
+    }
+
+    pub fn with(mut self, parameter: &'static str, value: impl Into<String>) -> Self {
+        self.query.push((parameter, value.into()));
+        self
+    }
+
+    pub fn without(mut self, parameter: &str) -> Self {
+        self.query.retain(|(name, _)| *name != parameter);
+        self
+    }
+
+    pub fn body(mut self, body: &impl Serialize) -> Self {
+        // Only a map with keys other than strings fails, and the server refuses an empty body.
+        self.body = serde_json::to_vec(body).unwrap_or_default();
+        self
+    }
+
+    pub fn content_type(self, content_type: &'static str) -> Self {
+        Self { content_type, ..self }
+    }
+
+    fn to_http(&self) -> Result<http::Request<Body>, Failure> {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        let separator = if query.is_empty() { "" } else { "?" };
+        http::Request::builder()
+            .method(&self.method)
+            .uri(format!("{}{separator}{query}", self.path))
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_TYPE, self.content_type)
+            // Also names us as the manager of the fields that we write.
+            .header(header::USER_AGENT, concat!("nodeward/", env!("CARGO_PKG_VERSION")))
+            .body(Body::from(self.body.clone()))
+            .map_err(|error| Failure::new(ErrorKind::Invalid, &self.action, error.to_string()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Client(kube::Client);
+
+impl Client {
+    /// Its connections are served by the runtime that this is called on.
+    pub fn new(mut config: kube::Config) -> anyhow::Result<Self> {
+        // kube would repeat any verb, and so write long after the fence was asked.
+        config.default_retry = false;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        kube::Client::try_from(config).map(Self).map_err(|error| anyhow::anyhow!(describe(&error)))
+    }
+
+    /// Sends the request once.
+    pub async fn send(&self, request: &Request) -> Result<Response, Failure> {
+        let action = &request.action;
+        let (head, body) = patiently(action, self.0.send(request.to_http()?)).await?.into_parts();
+        let response = Response { action: action.clone(), body };
+        if head.status.is_success() {
+            return Ok(response);
+        }
+        let body = response.bytes().await.unwrap_or_default();
+        Err(Failure::refused(action, &Status::of_response(head.status, &body)))
+    }
+
+    /// Waits out a short spell of throttling, such as the server's while it fills a cache.
+    pub async fn read(&self, request: &Request) -> Result<Response, Failure> {
+        const RETRIES: u32 = 4;
+        const WAIT: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(2) };
+
+        for earlier_failures in 0..RETRIES {
+            match self.send(request).await {
+                Err(failure) if failure.error.kind == ErrorKind::Throttled => sleep(WAIT.after(earlier_failures)).await,
+                answer => return answer,
+            }
+        }
+        self.send(request).await
+    }
+
+    /// Sends the request once, and only while the fence is open. Returns the answer's body.
+    pub async fn write(&self, request: &Request, fence: &Fence) -> Result<Vec<u8>, Failure> {
+        let mut sending = pin!(self.send(request));
+        let mut if_closed = ErrorKind::Withheld;
+        // Asked at every step, because we may be frozen while a connection is still being made.
+        let response = poll_fn(|context| {
+            if !fence.is_open() {
+                return Poll::Ready(Err(Failure::new(if_closed, &request.action, "this process does not lead")));
+            }
+            // From here on the request may have left.
+            if_closed = ErrorKind::Unavailable;
+            sending.as_mut().poll(context)
+        });
+        response.await?.bytes().await
+    }
+}
+
+pub struct Response {
+    action: String,
+    body: Body,
+}
+
+impl Response {
+    /// The next piece of the body, or `None` at its end.
+    pub async fn chunk(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, Failure> {
+        let frame = patiently(&self.action, async { self.body.frame().await.transpose() }).await?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    pub async fn bytes(mut self) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            bytes.extend_from_slice(chunk.as_ref());
+        }
+        Ok(bytes)
+    }
+
+    pub async fn json<T: DeserializeOwned>(self) -> Result<T, Failure> {
+        let garbled = Failure::garbled(&self.action);
+        serde_json::from_slice(&self.bytes().await?).map_err(|_| garbled)
+    }
+}
+
+/// Turns "no such object" into `None`.
+pub fn found<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match answer {
+        Err(failure) if failure.error.kind == ErrorKind::NotFound => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+async fn patiently<T>(action: &str, step: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+    match timeout(SILENCE, step).await {
+        Ok(answer) => answer.map_err(|error| Failure::new(ErrorKind::Unavailable, action, describe(&error))),
+        Err(_) => Err(Failure::new(ErrorKind::Timeout, action, "the API server fell silent")),
+    }
+}
+
+fn describe(error: &kube::Error) -> String {
+    match error {
+        // kube's words would include the plugin's standard output, where its token goes.
+        kube::Error::Auth(AuthError::AuthExecRun { out, .. }) => {
+            let said = String::from_utf8_lossy(&out.stderr);
+            format!("the kubeconfig's credential plugin failed ({}) {}", out.status, said.trim()).trim_end().to_owned()
+        }
+        kube::Error::Service(inner) => causes(inner.as_ref()),
+        _ => causes(error),
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use axum::response::IntoResponse;
+
+    use super::*;
+
+    /// Each request that a scripted server received, as `METHOD uri`.
+    pub type Received = Arc<Mutex<Vec<String>>>;
+
+    /// A client of a server that is a function of the request line and the body.
+    pub fn scripted<R: IntoResponse>(answer: impl FnMut(&str, &str) -> R + Send + 'static) -> (Client, Received) {
+        let (answer, received) = (Arc::new(Mutex::new(answer)), Received::default());
+        let log = received.clone();
+        let handler = move |method: Method, uri: http::Uri, body: String| {
+            let line = format!("{method} {uri}");
+            let response = answer.lock().unwrap()(&line, &body).into_response();
+            log.lock().unwrap().push(line);
+            std::future::ready(response)
+        };
+        (Client(kube::Client::new(axum::Router::new().fallback(handler), "default")), received)
+    }
+
+    pub fn status(code: u16, body: &str) -> (http::StatusCode, String) {
+        (code.try_into().unwrap(), body.to_owned())
+    }
+
+    fn request(method: Method) -> Request {
+        Request::new(method, "do things", "/things")
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_throttled_read_is_repeated_and_a_write_is_not() {
+        let (client, received) = scripted(|_, _| status(429, ""));
+        let failure = client.write(&request(Method::POST), &Fence::open()).await.unwrap_err();
+        assert_eq!((failure.error.kind, received.lock().unwrap().len()), (ErrorKind::Throttled, 1));
+        assert!(client.read(&request(Method::GET)).await.is_err());
+        assert_eq!(received.lock().unwrap().len(), 6);
+    }
+
+    #[tokio::test]
+    async fn a_closed_fence_lets_nothing_out() {
+        let (client, received) = scripted(|_, _| "{}");
+        let failure = client.write(&request(Method::POST), &Fence::closed()).await.unwrap_err();
+        assert_eq!(failure.error.kind, ErrorKind::Withheld);
+        assert!(received.lock().unwrap().is_empty());
+    }
+
+    #[test]
+    fn names_and_parameters_stay_in_their_place() {
+        let sent = request(Method::GET).at("a/b?c").with("continue", "x=&y").to_http().unwrap();
+        assert_eq!(sent.uri(), "/things/a%2Fb%3Fc?continue=x%3D%26y");
+    }
+}

@@ -1,0 +1,207 @@
+//! The [`Cluster`] port on a real API server.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use futures::{StreamExt as _, stream, stream::LocalBoxStream};
+use http::Method;
+use k8s_openapi::{api::coordination::v1 as coordination, apimachinery::pkg::version};
+use nodeward_actors::{
+    codec,
+    model::{KubernetesVersion, Meta, Object, Resource, Revision, Role},
+    ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
+};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::{
+    Connection, Tap,
+    client::{Client, Request, found},
+    discovery, events,
+    failure::Failure,
+    history, list,
+    watch::Watch,
+};
+use crate::{
+    fence::Fence,
+    worker::{Task, Worker},
+};
+
+/// How many decoded events may wait for the watcher.
+const WATCH_BACKLOG: usize = 256;
+
+pub struct Options {
+    /// Where history is kept. `None` reads it from every namespace.
+    pub namespace: Option<String>,
+    pub fence: Fence,
+    pub tap: Option<Tap>,
+}
+
+impl Options {
+    pub fn read_only() -> Self {
+        Self { namespace: None, fence: Fence::closed(), tap: None }
+    }
+}
+
+pub struct Kubernetes {
+    options: Options,
+    client: Client,
+    /// The latest discovery that a live list made.
+    served: Mutex<Vec<Resource>>,
+    events: mpsc::Sender<Event>,
+    _sending_events: Task<()>,
+    worker: Arc<Worker>,
+}
+
+impl Kubernetes {
+    pub fn new(connection: &Connection, options: Options) -> Self {
+        let (client, worker) = (connection.client.clone(), connection.worker.clone());
+        let (events, queue) = mpsc::channel(events::QUEUE_LENGTH);
+        Self {
+            _sending_events: worker.spawn(events::send_all(client.clone(), options.fence.clone(), queue)),
+            served: Mutex::new(connection.served().to_vec()),
+            options,
+            client,
+            events,
+            worker,
+        }
+    }
+
+    /// A live list that gives each object's whole JSON, userData included, on the caller's thread.
+    pub async fn list_raw(&self, resource: Resource, each: impl FnMut(&str)) -> PortResult<()> {
+        list::for_each(&self.client, Request::about(Method::GET, "list", resource), each).await?;
+        Ok(())
+    }
+
+    fn served(&self) -> MutexGuard<'_, Vec<Resource>> {
+        self.served.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs on the connection's thread, and stops there if the caller gives up.
+    async fn call<T, F>(&self, work: impl FnOnce(Client) -> F) -> Result<T, Failure>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
+    {
+        self.worker.spawn(work(self.client.clone())).await
+    }
+
+    async fn write(&self, request: Request) -> Result<Vec<u8>, Failure> {
+        let fence = self.options.fence.clone();
+        self.call(|client| async move { client.write(&request, &fence).await }).await
+    }
+}
+
+#[async_trait(?Send)]
+impl Cluster for Kubernetes {
+    fn watch(&self) -> LocalBoxStream<'static, Observed> {
+        let (listener, mut observed) = mpsc::channel(WATCH_BACKLOG);
+        let watch = Watch::new(self.client.clone(), listener, self.options.tap.clone());
+        let task = self.worker.spawn(watch.run(self.served().clone()));
+        stream::poll_fn(move |context| {
+            let _runs_while_the_stream_lives = &task;
+            observed.poll_recv(context)
+        })
+        .boxed_local()
+    }
+
+    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
+        let known = self.served().clone();
+        let served = self.call(|client| async move { discovery::served(&client, &known).await }).await?;
+        self.served().clone_from(&served);
+        let objects = self.call(|client| async move {
+            let mut objects = Vec::new();
+            for resource in served.into_iter().filter(|resource| resource.kind.role() == role) {
+                let request = Request::about(Method::GET, "list", resource);
+                list::for_each(&client, request, |json| objects.push(codec::decode(resource, json))).await?;
+            }
+            Ok(objects)
+        });
+        Ok(objects.await?)
+    }
+
+    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
+        let request = Request::about(Method::GET, "get", resource).at(name);
+        let body = self.call(|client| async move { client.read(&request).await?.bytes().await });
+        Ok(found(body.await)?.map(|body| decode(resource, &body)))
+    }
+
+    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
+        let mut request = Request::about(Method::PATCH, "patch", patch.resource).at(&patch.name).body(&patch.body);
+        if patch.status {
+            request = request.at("status");
+            request.action.push_str("/status");
+        }
+        let is_json_patch = patch.body.is_array();
+        let format = if is_json_patch { "application/json-patch+json" } else { "application/merge-patch+json" };
+        match self.write(request.content_type(format)).await {
+            Ok(body) => Ok(decode(patch.resource, &body)),
+            // The server applies a JSON patch before it compares versions, so an index that another
+            // writer has removed fails first.
+            Err(failure) if is_json_patch && failure.code == Some(422) && !failure.names_fields => {
+                Err(PortError { kind: ErrorKind::Conflict, ..failure.error })
+            }
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    async fn delete(&self, object: &Meta) -> PortResult<()> {
+        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": object.uid}});
+        self.write(Request::about(Method::DELETE, "delete", object.resource()).at(object.name()).body(&options))
+            .await?;
+        Ok(())
+    }
+
+    async fn version(&self) -> PortResult<KubernetesVersion> {
+        const ACTION: &str = "get version";
+
+        let request = Request::new(Method::GET, ACTION, "/version");
+        let info: version::Info = self.call(|client| async move { client.read(&request).await?.json().await }).await?;
+        let version = format!("{}.{}", info.major, info.minor).parse().or_else(|_| info.git_version.parse());
+        version.map_err(|problem: String| PortError::new(ErrorKind::Unavailable, ACTION, problem))
+    }
+
+    async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
+        let request = Request::new(Method::GET, "list leases", "/apis/coordination.k8s.io/v1/leases")
+            .with("fieldSelector", format!("metadata.name={name}"));
+        let leases = self.call(|client| async move {
+            let (mut leases, garbled) = (Vec::new(), Failure::garbled(&request.action));
+            list::for_each(&client, request, |json| leases.push(serde_json::from_str(json).map(slim_lease))).await?;
+            leases.into_iter().collect::<Result<_, _>>().map_err(|_| garbled)
+        });
+        Ok(leases.await?)
+    }
+
+    async fn revisions(&self) -> PortResult<Vec<Revision>> {
+        let namespace = self.options.namespace.clone();
+        Ok(self.call(|client| async move { history::read(&client, namespace.as_deref()).await }).await?)
+    }
+
+    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
+        self.write(history::save(self.options.namespace.as_deref(), revision)).await?;
+        Ok(())
+    }
+
+    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
+        self.write(history::delete(self.options.namespace.as_deref(), revision)).await?;
+        Ok(())
+    }
+
+    fn publish(&self, event: Event) {
+        if self.events.try_send(event).is_err() {
+            tracing::debug!("dropped an Event: the queue is full");
+        }
+    }
+}
+
+fn decode(resource: Resource, body: &[u8]) -> Object {
+    codec::decode(resource, &String::from_utf8_lossy(body))
+}
+
+fn slim_lease(lease: coordination::Lease) -> Lease {
+    let spec = lease.spec.unwrap_or_default();
+    Lease {
+        namespace: lease.metadata.namespace.unwrap_or_default(),
+        renewed: spec.renew_time.or(spec.acquire_time).map(|time| time.0),
+    }
+}

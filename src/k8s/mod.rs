@@ -1,0 +1,27 @@
+//! The Kubernetes side.
+//!
+//! ```text
+//! Connection ──▶ Kubernetes (the Cluster port) ──▶ discovery, list, watch, history, events ──▶ Client
+//!      └───────▶ Election ──────────────────────────────────────────────────────────────────▶ Client
+//! ```
+//!
+//! kube provides the kubeconfig, TLS and authentication. Bodies are handled here, as text, so that
+//! a large list is never in memory at once and one bad object harms no other.
+
+mod client;
+mod cluster;
+mod connection;
+mod discovery;
+mod election;
+mod events;
+mod failure;
+mod history;
+mod kubeconfig;
+mod list;
+mod split;
+mod watch;
+
+pub use cluster::{Kubernetes, Options};
+pub use connection::Connection;
+pub use election::Election;
+pub use watch::{Seen, Tap};

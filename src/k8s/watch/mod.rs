@@ -1,0 +1,251 @@
+//! Lists and watches every served kind, for as long as anyone listens.
+
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+
+use futures::{
+    StreamExt as _,
+    future::{AbortHandle, abortable},
+    stream::{self, FuturesUnordered},
+};
+use http::Method;
+use nodeward_actors::{
+    backoff::Backoff,
+    codec,
+    model::{Resource, Role},
+    ports::Observed,
+};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use tokio::{
+    sync::{Notify, mpsc},
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    client::{Client, Request},
+    discovery,
+    failure::Failure,
+    list,
+};
+
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
+/// A watch is renewed this often, so that a dead connection shows as silence soon.
+const WATCH_SECONDS: &str = "60";
+/// A watch that lasted this long was healthy, however it ended.
+const HEALTHY_AFTER: Duration = Duration::from_secs(10);
+const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(15) };
+
+/// Sees each object's whole JSON, userData included, on the thread that reads it.
+pub type Tap = Arc<dyn Fn(Seen<'_>) + Send + Sync>;
+
+/// Kinds interleave. A list that fails has no `RelistDone`.
+#[derive(Clone, Copy, Debug)]
+pub enum Seen<'a> {
+    Served(&'a [Resource]),
+    RelistBegun(Resource),
+    Listed(Resource, &'a str),
+    RelistDone(Resource),
+    Applied(Resource, &'a str),
+    Deleted(Resource, &'a str),
+}
+
+pub struct Watch {
+    client: Client,
+    /// Bounded: while the listener is behind, nothing is read, and the server holds the rest.
+    listener: mpsc::Sender<Observed>,
+    tap: Option<Tap>,
+    /// A kind has gone missing, so discovery need not wait for its turn.
+    rediscover: Notify,
+}
+
+/// Where the watch of one kind stands.
+#[derive(Debug)]
+enum Position {
+    /// Nothing is known yet.
+    Start,
+    /// Everything up to this `resourceVersion` has been sent.
+    At(String),
+    /// The server cannot tell us what we missed.
+    Lost,
+}
+
+#[derive(Deserialize)]
+struct WatchEvent<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+impl Watch {
+    pub fn new(client: Client, listener: mpsc::Sender<Observed>, tap: Option<Tap>) -> Self {
+        Self { client, listener, tap, rediscover: Notify::new() }
+    }
+
+    /// Never ends. `known` is what discovery last found.
+    pub async fn run(self, known: Vec<Resource>) {
+        let this = &self;
+        let later = stream::unfold(known.clone(), |known| async move {
+            let served = this.next_change(&known).await;
+            Some((served.clone(), served))
+        });
+        let mut changes = pin!(stream::iter([known]).chain(later));
+        let mut watches = FuturesUnordered::new();
+        let mut handles = BTreeMap::<Resource, AbortHandle>::new();
+        loop {
+            let served = tokio::select! {
+                Some(served) = changes.next() => served,
+                Some(_aborted) = watches.next() => continue,
+            };
+            handles.extract_if(.., |resource, _| !served.contains(resource)).for_each(|(_, handle)| handle.abort());
+            for &resource in &served {
+                handles.entry(resource).or_insert_with(|| {
+                    let (watch, handle) = abortable(self.follow(resource));
+                    watches.push(watch);
+                    handle
+                });
+            }
+            let kinds: Vec<String> = served.iter().map(|it| format!("{}/{}", it.kind, it.version())).collect();
+            tracing::info!(kinds = kinds.join(", "), "watching");
+            self.show(Seen::Served(&served));
+            self.send(Observed::Served(served)).await;
+        }
+    }
+
+    async fn next_change(&self, known: &[Resource]) -> Vec<Resource> {
+        loop {
+            let _ = timeout(DISCOVERY_INTERVAL, self.rediscover.notified()).await;
+            match discovery::served(&self.client, known).await {
+                Ok(served) if served != known => return served,
+                Ok(_) => {}
+                Err(error) => tracing::warn!(%error, "cannot tell whether the served kinds have changed"),
+            }
+        }
+    }
+
+    async fn follow(&self, resource: Resource) {
+        let mut position = Position::Start;
+        let mut failures = 0;
+        loop {
+            let outcome = if let Position::At(version) = &position {
+                let (request, started) = (watch_request(resource, version), Instant::now());
+                let outcome = self.watch(resource, &request, &mut position).await;
+                if started.elapsed() >= HEALTHY_AFTER {
+                    failures = 0;
+                    if outcome.is_ok() {
+                        continue;
+                    }
+                }
+                outcome
+            } else {
+                match self.relist(resource, &position).await {
+                    Ok(version) => {
+                        position = Position::At(version);
+                        continue;
+                    }
+                    Err(failure) => Err(failure),
+                }
+            };
+            match outcome {
+                Ok(()) => {}
+                Err(failure) if failure.code == Some(404) => self.rediscover.notify_one(),
+                Err(failure) if failure.code == Some(410) => tracing::info!(kind = %resource.kind, "the watch expired"),
+                Err(error) => tracing::warn!(%error, "cannot watch; trying again"),
+            }
+            sleep(RETRY.after(failures)).await;
+            failures = failures.saturating_add(1);
+        }
+    }
+
+    async fn relist(&self, resource: Resource, position: &Position) -> Result<String, Failure> {
+        let mut request = Request::about(Method::GET, "list", resource);
+        // The server's cache is several times faster, and may lag. A stale claim is harmless, as each
+        // write names its version, but a stale class could condemn new claims. Nor may time run backwards.
+        if resource.kind.role() == Role::Claim && matches!(position, Position::Start) {
+            request = request.with("resourceVersion", "0");
+        }
+        self.show(Seen::RelistBegun(resource));
+        let mut objects = Vec::new();
+        let version = list::for_each(&self.client, request, |json| {
+            self.show(Seen::Listed(resource, json));
+            objects.push(codec::decode(resource, json));
+        })
+        .await?;
+        tracing::debug!(kind = %resource.kind, objects = objects.len(), "listed");
+        self.show(Seen::RelistDone(resource));
+        self.send(Observed::Relisted(resource.kind, objects)).await;
+        Ok(version)
+    }
+
+    /// Follows one watch to its end, and moves `position` along.
+    async fn watch(&self, resource: Resource, request: &Request, position: &mut Position) -> Result<(), Failure> {
+        let mut response = self.client.send(request).await.inspect_err(|failure| {
+            // The version is too old or too new, or the CRD may be another by the time it is back.
+            if matches!(failure.code, Some(404 | 410 | 504)) {
+                *position = Position::Lost;
+            }
+        })?;
+        let mut line = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            for piece in chunk.as_ref().split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if line.ends_with(b"\n") {
+                    let version = self.deliver(resource, &request.action, &line).await;
+                    *position = Position::At(version.inspect_err(|_| *position = Position::Lost)?);
+                    line.clear();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes one event on, and returns its `resourceVersion`.
+    async fn deliver(&self, resource: Resource, action: &str, line: &[u8]) -> Result<String, Failure> {
+        let garbled = || Failure::garbled(action);
+        let event: WatchEvent = serde_json::from_slice(line).map_err(|_| garbled())?;
+        let json = event.object.get();
+        let version = match event.r#type {
+            "ADDED" | "MODIFIED" | "DELETED" => {
+                let object = codec::decode(resource, json);
+                let version = object.meta().resource_version.to_string();
+                if event.r#type == "DELETED" {
+                    self.show(Seen::Deleted(resource, json));
+                    self.send(Observed::Deleted(object.meta().key.clone())).await;
+                } else {
+                    self.show(Seen::Applied(resource, json));
+                    self.send(Observed::Applied(object)).await;
+                }
+                version
+            }
+            "BOOKMARK" => {
+                let bookmark: Value = serde_json::from_str(json).unwrap_or_default();
+                bookmark["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned()
+            }
+            "ERROR" => return Err(Failure::refused(action, &serde_json::from_str(json).map_err(|_| garbled())?)),
+            _ => return Err(garbled()),
+        };
+        // A watch from no version would start afresh, and miss deletions.
+        if version.is_empty() { Err(garbled()) } else { Ok(version) }
+    }
+
+    fn show(&self, seen: Seen<'_>) {
+        if let Some(tap) = &self.tap {
+            tap(seen);
+        }
+    }
+
+    async fn send(&self, observed: Observed) {
+        // Whoever drops the receiver drops this task with it.
+        let _ = self.listener.send(observed).await;
+    }
+}
+
+fn watch_request(resource: Resource, version: &str) -> Request {
+    Request::about(Method::GET, "watch", resource)
+        .with("watch", "true")
+        .with("allowWatchBookmarks", "true")
+        .with("timeoutSeconds", WATCH_SECONDS)
+        .with("resourceVersion", version)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,86 @@
+//! The HTTP endpoints: `/healthz`, `/readyz` and `/metrics`.
+
+mod metrics;
+mod probes;
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anyhow::Context as _;
+use axum::{Router, extract::State, routing::get};
+use http::{StatusCode, header};
+use jiff::Timestamp;
+use nodeward_actors::{board::Board, settings::Settings};
+use tokio::{net::TcpListener, time::Instant};
+
+use crate::{
+    aws::CallMetrics,
+    worker::{Task, Worker},
+};
+
+/// This replica's place in the election.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Standing {
+    /// It has not yet learnt who leads.
+    #[default]
+    Candidate,
+    Standby,
+    LeaderSince(Instant),
+}
+
+/// All that the endpoints report. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Vitals {
+    pub board: Board,
+    pub aws: CallMetrics,
+    standing: Arc<Mutex<Standing>>,
+}
+
+impl Vitals {
+    pub fn set_standing(&self, standing: Standing) {
+        *self.standing.lock().unwrap_or_else(PoisonError::into_inner) = standing;
+    }
+
+    fn standing(&self) -> Standing {
+        *self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Serves on `worker` until the result is dropped.
+pub async fn start(worker: &Worker, settings: &Settings, vitals: &Vitals) -> anyhow::Result<Vec<Task<()>>> {
+    let probes = Router::new().route("/healthz", get(healthz)).route("/readyz", get(readyz));
+    let metrics = Router::new().route("/metrics", get(scrape));
+    let mut servers = Vec::new();
+    for (key, port, routes) in
+        [("health_probe_port", settings.health_probe_port, probes), ("metrics_port", settings.metrics_port, metrics)]
+    {
+        let address = SocketAddr::new(settings.bind_address, port);
+        let listener = worker.spawn(TcpListener::bind(address)).await;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {address}; choose another {key} or bind_address"))?;
+        let routes = routes.with_state(vitals.clone());
+        // axum retries a failed accept by itself, and never returns.
+        servers.push(worker.spawn(async { drop(axum::serve(listener, routes).await) }));
+    }
+    Ok(servers)
+}
+
+async fn healthz(State(vitals): State<Vitals>) -> (StatusCode, &'static str) {
+    answer(probes::health(vitals.standing(), &vitals.board.figures(), Instant::now()))
+}
+
+async fn readyz(State(vitals): State<Vitals>) -> (StatusCode, &'static str) {
+    answer(probes::readiness(vitals.standing(), &vitals.board.figures()))
+}
+
+fn answer(check: Result<(), &'static str>) -> (StatusCode, &'static str) {
+    check.map_or_else(|problem| (StatusCode::SERVICE_UNAVAILABLE, problem), |()| (StatusCode::OK, "ok"))
+}
+
+async fn scrape(State(vitals): State<Vitals>) -> ([(header::HeaderName, &'static str); 1], String) {
+    let figures = vitals.board.figures().clone();
+    let text = metrics::render(vitals.standing(), &figures, &vitals.aws, Timestamp::now());
+    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text)
+}

@@ -1,0 +1,58 @@
+//! When a replica is healthy, and when it is ready.
+
+use std::time::Duration;
+
+use nodeward_actors::board::Figures;
+use tokio::time::Instant;
+
+use super::Standing;
+
+/// The supervisor does its round every few seconds, and waits for no server.
+const STALL: Duration = Duration::from_secs(30);
+
+/// An outage of Kubernetes or AWS is no reason to fail: a restart would not help.
+pub fn health(standing: Standing, figures: &Figures, now: Instant) -> Result<(), &'static str> {
+    match standing {
+        Standing::LeaderSince(since)
+            if now.saturating_duration_since(figures.supervisor_seen.unwrap_or(since)) > STALL =>
+        {
+            Err("the supervisor has stalled")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn readiness(standing: Standing, figures: &Figures) -> Result<(), &'static str> {
+    match standing {
+        Standing::Candidate => Err("the leader election has not been joined yet"),
+        Standing::LeaderSince(_) if !figures.synced => Err("classes, claims and pools have not all been listed yet"),
+        Standing::LeaderSince(_) | Standing::Standby => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_leader_whose_supervisor_has_stalled_is_unhealthy() {
+        let start = Instant::now();
+        let (leader, late) = (Standing::LeaderSince(start), start + STALL * 2);
+        let seen = |supervisor_seen| Figures { supervisor_seen, ..Figures::default() };
+        assert!(health(leader, &seen(None), start).is_ok());
+        assert!(health(leader, &seen(None), late).is_err());
+        assert!(health(leader, &seen(Some(start)), late).is_err());
+        assert!(health(leader, &seen(Some(late)), late).is_ok());
+        assert!(health(Standing::Standby, &seen(None), late).is_ok());
+    }
+
+    #[test]
+    fn a_standby_is_ready_and_a_leader_once_it_has_synced() {
+        let leader = Standing::LeaderSince(Instant::now());
+        let is_ready = |standing, synced| readiness(standing, &Figures { synced, ..Figures::default() }).is_ok();
+        assert!(!is_ready(Standing::Candidate, false));
+        assert!(is_ready(Standing::Standby, false));
+        assert!(!is_ready(leader, false));
+        assert!(is_ready(leader, true));
+    }
+}
