@@ -2,6 +2,7 @@
 
 import base64
 import json
+import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import requests
 
-from rig.common import Json, eventually
+from rig.common import Json, eventually, merged, now, timestamp
 from rig.kinds import CRD, EVENT, LEASE, NAMESPACE, NODE, REVISION, SERVICE_ACCOUNT, Api, Kind, crds
 from rig.servers import Servers
 
@@ -69,6 +70,17 @@ class Cluster:
         if kind != NAMESPACE:
             self._created.append((kind, created["metadata"]["name"], namespace))
         return created
+
+    def store(self, kind: Kind, manifests: list[Json]) -> None:
+        """Writes up to 100 custom resources straight to etcd, status included, without validation."""
+        puts = []
+        for manifest in manifests:
+            born = {"uid": str(uuid.uuid4()), "creationTimestamp": timestamp(now()), "generation": 1}
+            key = f"/registry/{kind.group}/{kind.plural}/{manifest['metadata']['name']}"
+            value = json.dumps(merged(manifest, {"metadata": born | {"resourceVersion": None}}))
+            puts.append({"requestPut": {"key": _base64(key.encode()), "value": _base64(value.encode())}})
+        url = f"{self.servers.etcd_url}/v3/kv/txn"
+        self.servers.admin.post(url, json={"success": puts}, headers={"Authorization": None}).raise_for_status()
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Json:
         return self.send("GET", kind.path(name, namespace))
@@ -145,7 +157,7 @@ class Cluster:
             self.patch(NAMESPACE, name, {"metadata": {"labels": labels}})
 
     def ca_bundle(self) -> str:
-        return base64.b64encode(self.servers.ca_file.read_bytes()).decode()
+        return _base64(self.servers.ca_file.read_bytes())
 
     def kubeconfig(self, account: str, namespace: str = RIG_NAMESPACE) -> Path:
         """A kubeconfig with the token of a service account, which is created if need be."""
@@ -210,6 +222,10 @@ class Cluster:
             for item in self.items(kind):
                 if not item["metadata"]["name"].startswith("apiserver-"):
                     self.remove(kind, item["metadata"]["name"], item["metadata"].get("namespace", ""))
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def _request(entry: Json) -> Request:

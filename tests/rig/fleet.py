@@ -193,9 +193,12 @@ class Fleet:
             status["imageID"] = image
         kinds = [prefix + stage for stage in ("Launched", "Registered", "Initialized")]
         status["conditions"] = [true_condition(kind) for kind in [*kinds, "Ready"]]
-        claim = self.api.claim.new(launched.name, spec=spec)
-        self.cluster.create(merged(claim, {"metadata": metadata | {"finalizers": ["karpenter.sh/termination"]}}))
-        self.cluster.patch_status(self.api.claim, launched.name, status)
+        claim = self.api.claim.new(launched.name, spec=spec, status=status)
+        self.add_claim(merged(claim, {"metadata": metadata | {"finalizers": ["karpenter.sh/termination"]}}))
+
+    def add_claim(self, claim: Json) -> None:
+        self.cluster.create(claim)
+        self.cluster.patch_status(self.api.claim, claim["metadata"]["name"], claim["status"])
 
     def retire(self, launched: Launched) -> None:
         """Ends the instance, the Node and the claim, as Karpenter's core does after draining."""

@@ -43,13 +43,13 @@ class Account:
         self.overrides: dict[str, Callable[[Json], Json]] = {}
 
     def answer(self, action: str, params: Json) -> Json:
+        if params.get("DryRun"):
+            raise AwsError("DryRunOperation", "Request would have succeeded, but DryRun flag is set", 412)
         if action in self.overrides:
             return self.overrides[action](params)
         service, name = action.split(":")
         if service not in wire.SERVICES:
             raise AwsError("UnknownOperationException", f"The rig does not serve {action}")
-        if params.get("DryRun"):
-            raise AwsError("DryRunOperation", "Request would have succeeded, but DryRun flag is set", 412)
         check_filter_limits(params.get("Filters", []))
         _check_page_size(action, params)
         own: Callable[[Json], Json] | None = getattr(self, f"_{service}_{xform_name(name)}", None)

@@ -207,5 +207,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
+    do_GET = do_POST
+
     def log_message(self, format: str, *args: Any) -> None:
         """`Front.calls` is the log."""

@@ -16,6 +16,7 @@ from moto.core.utils import get_service_model
 
 from rig.common import Json
 
+# moto serves these. Karpenter also calls EKS and the price list.
 SERVICES = ("ec2", "iam", "ssm")
 
 
@@ -45,6 +46,8 @@ def operation(action: str) -> Any:
 
 def decode(service: str, headers: Mapping[str, str], body: str) -> tuple[str, Json]:
     """The action, such as `ec2:DescribeSubnets`, and the parameters of a request."""
+    if service == "eks":
+        return "eks:DescribeCluster", {}
     target = headers.get("X-Amz-Target")
     values = {} if target else dict(parse_qsl(body, keep_blank_values=True))
     action = f"{service}:{target.rpartition('.')[2] if target else values.get('Action')}"
@@ -59,7 +62,7 @@ def decode(service: str, headers: Mapping[str, str], body: str) -> tuple[str, Js
 def encode(action: str, answer: Json) -> Reply:
     model = operation(action)
     protocol = model.metadata["protocol"]
-    if protocol == "json":
+    if protocol not in ("ec2", "query"):
         return Reply(200, "application/x-amz-json-1.1", json.dumps(answer, default=datetime.timestamp))
     body = _xml(model.output_shape, answer) if model.output_shape else ""
     if protocol == "query":

@@ -1,0 +1,1 @@
+"""nodeward beside the real Karpenter, whose controller `KARPENTER_BIN` names."""

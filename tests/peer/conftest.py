@@ -1,0 +1,22 @@
+import pytest
+
+from peer import karpenter
+from rig.common import Json
+from rig.fleet import Fleet
+
+
+@pytest.fixture(scope="session", autouse=True)
+def karpenter_is_named() -> None:
+    if not karpenter.binary():
+        pytest.exit(karpenter.NOT_SET, returncode=1)
+
+
+class PrelaunchedFleet(Fleet):
+    def add_claim(self, claim: Json) -> None:
+        """In one write, or Karpenter would see a claim without a status and launch it."""
+        self.cluster.store(self.api.claim, [claim])
+
+
+@pytest.fixture
+def fleet(fleet: Fleet) -> Fleet:
+    return PrelaunchedFleet(fleet.cluster, fleet.aws)
