@@ -25,6 +25,16 @@ pub struct Cli {
 enum Command {
     /// Run the controller
     Run(commands::run::Args),
+    /// Say why a node has drifted, or why the fleet has
+    Explain(commands::explain::Args),
+    /// Say which nodes some manifests would drift
+    Plan(commands::plan::Args),
+    /// Find what is leaked, broken or about to break
+    Audit(commands::audit::Args),
+    /// Save the cluster's and AWS's facts, to explain, plan and audit offline
+    Snapshot(commands::snapshot::Args),
+    /// Print the static-drift hash of each class in some manifests
+    Hash(commands::hash::Args),
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
 }
@@ -45,6 +55,11 @@ impl Cli {
     fn execute(self) -> anyhow::Result<ExitCode> {
         match self.command {
             Command::Run(args) => commands::run::execute(&args, &self.cluster),
+            Command::Explain(args) => commands::explain::execute(&args, &self.cluster),
+            Command::Plan(args) => commands::plan::execute(&args, &self.cluster),
+            Command::Audit(args) => commands::audit::execute(&args, &self.cluster),
+            Command::Snapshot(args) => commands::snapshot::execute(&args, &self.cluster),
+            Command::Hash(args) => commands::hash::execute(&args),
             Command::Completions(args) => commands::completions::execute(&args),
         }
     }

@@ -36,15 +36,20 @@ pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     }
 }
 
-/// Escapes whatever could move a terminal's cursor, break a line or reorder what is shown.
+/// Whether a character could move a terminal's cursor, break a line or reorder what is shown.
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
+        )
+}
+
+/// The text with its [unprintable](is_unprintable) characters escaped.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        let is_layout = matches!(
-            character,
-            '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
-        );
-        if character.is_control() || is_layout {
+        if is_unprintable(character) {
             let _ = write!(shown, "{}", character.escape_default());
         } else {
             shown.push(character);

@@ -1,4 +1,10 @@
 //! One module for each subcommand, with its `Args` and its `execute`.
 
+pub mod audit;
 pub mod completions;
+pub mod explain;
+pub mod hash;
+pub mod plan;
+mod reporting;
 pub mod run;
+pub mod snapshot;

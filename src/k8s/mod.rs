@@ -16,8 +16,10 @@ mod election;
 mod events;
 mod failure;
 mod history;
+pub mod installation;
 mod kubeconfig;
 mod list;
+pub mod nodes;
 mod split;
 mod watch;
 

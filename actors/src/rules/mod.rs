@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod collect;
+pub mod diff;
 pub mod drift;
 pub mod expiry;
 pub mod hash;

@@ -5,7 +5,7 @@ use super::size::split_digits;
 const LIMIT: u64 = 1 << 63;
 
 /// `None` for a malformed or overflowing duration.
-pub(super) fn nanoseconds(text: &str) -> Option<i64> {
+pub(crate) fn nanoseconds(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     if rest == "0" {
         return Some(0);

@@ -7,9 +7,11 @@
 //! record(spec) ^ image family (v3) ^ CA bundle (v5) ^ kubelet as JSON text (v6)
 //! ```
 
-mod duration;
+pub(crate) mod duration;
 mod kubelet;
 mod record;
+#[cfg(test)]
+pub(crate) mod samples;
 pub(crate) mod schema;
 mod size;
 mod spec;

@@ -1,0 +1,126 @@
+//! Turns the nodes of one object into JSON, and collects what is wrong with them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{
+    Location, Problem,
+    node::{Content, Entry, Node},
+};
+use crate::text::nearest;
+
+pub struct Converter {
+    object: Location,
+    /// Where each path was written, for problems that are found later in the JSON.
+    lines: BTreeMap<String, usize>,
+    pub problems: Vec<Problem>,
+}
+
+impl Converter {
+    pub fn new(object: Location) -> Self {
+        Self { object, lines: BTreeMap::new(), problems: Vec::new() }
+    }
+
+    /// Another converter for the same object, whose problems are kept apart.
+    pub fn fork(&self) -> Self {
+        Self::new(self.object.clone())
+    }
+
+    pub fn refuse(&mut self, line: usize, message: String) {
+        self.problems.push(Location { line, ..self.object.clone() }.problem(message));
+    }
+
+    pub fn note_line(&mut self, path: &str, line: usize) {
+        self.lines.insert(path.to_owned(), line);
+    }
+
+    pub fn refuse_at(&mut self, path: &str, message: String) {
+        self.refuse(self.lines.get(path).copied().unwrap_or(self.object.line), message);
+    }
+
+    pub fn refuse_type(&mut self, node: &Node, path: &str, line: usize, expected: &str) {
+        let needs_quotes = expected == "a string" && matches!(node.scalar(), Some(Value::Bool(_) | Value::Number(_)));
+        let advice = if needs_quotes { "; put it in quotes" } else { "" };
+        self.refuse(line, format!("{path} must be {expected}, but is {}{advice}", node.description()));
+    }
+
+    pub fn string<'a>(&mut self, node: &'a Node, path: &str, line: usize) -> Option<&'a str> {
+        if node.text().is_none() {
+            self.refuse_type(node, path, line, "a string");
+        }
+        node.text()
+    }
+
+    /// Refuses what `envsubst`, Helm or the like should have filled in.
+    pub fn refuse_placeholder(&mut self, text: &str, path: &str, line: usize) {
+        let is_variable = |rest: &str| rest.starts_with(|c: char| c == '{' || c == '(' || c.is_ascii_uppercase());
+        if text.contains("{{") || text.split('$').skip(1).any(is_variable) {
+            self.refuse(
+                line,
+                format!("{path} has an unfilled variable, in {text:?}; fill it in first, as envsubst does"),
+            );
+        }
+    }
+
+    pub fn unique_entries<'a>(&mut self, map: &'a Node, path: &str) -> Vec<&'a Entry> {
+        self.without_duplicates(map.entries().iter().collect(), path)
+    }
+
+    /// The entries whose keys are `known`. The others are refused.
+    pub fn known_entries<'a>(&mut self, map: &'a Node, path: &str, known: &[&str]) -> Vec<&'a Entry> {
+        let user_data = map.get("spec").unwrap_or(map).entry("userData");
+        let (entries, unknown): (Vec<_>, Vec<_>) =
+            map.entries().iter().partition(|entry| known.contains(&entry.key.as_str()));
+        for Entry { key, line, .. } in unknown {
+            // A line of userData that lost its indentation reads as a key, and must not be quoted.
+            let could_be_user_data = user_data.is_some_and(|user_data| user_data.line < *line);
+            let message = match nearest(key, known.iter().copied()) {
+                Some(meant) if !could_be_user_data || strsim::osa_distance(key, meant) <= 3 => {
+                    format!("unknown field {}; did you mean {meant}?", child(path, key))
+                }
+                _ if could_be_user_data => "unknown field; if this line is part of userData, indent it".to_owned(),
+                _ => format!("unknown field {}", child(path, key)),
+            };
+            self.refuse(*line, message);
+        }
+        self.without_duplicates(entries, path)
+    }
+
+    fn without_duplicates<'a>(&mut self, mut entries: Vec<&'a Entry>, path: &str) -> Vec<&'a Entry> {
+        let mut lines = BTreeMap::new();
+        entries.retain(|entry| {
+            let Some(other) = lines.insert(&entry.key, entry.line) else { return true };
+            self.refuse(entry.line, format!("duplicate key {}; the other is on line {other}", child(path, &entry.key)));
+            false
+        });
+        entries
+    }
+
+    /// Converts a node that has no schema. Nulls are kept.
+    pub fn free_form(&mut self, node: &Node, path: &str) -> Value {
+        match &*node.content {
+            Content::Scalar(value) => value.clone(),
+            Content::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| self.free_form(item, &format!("{path}[{index}]")))
+                .collect(),
+            Content::Map(_) => {
+                let entries = self.unique_entries(node, path).into_iter();
+                entries
+                    .map(|entry| (entry.key.clone(), self.free_form(&entry.value, &child(path, &entry.key))))
+                    .collect()
+            }
+            Content::Unusable(what) => {
+                self.refuse(node.line, format!("{path} is {what}"));
+                Value::Null
+            }
+        }
+    }
+}
+
+/// The path of a key, spelt as in the hash's errors.
+pub fn child(path: &str, key: &str) -> String {
+    format!("{path}{}{}", if path.is_empty() { "" } else { "." }, key.escape_debug())
+}

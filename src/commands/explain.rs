@@ -1,0 +1,31 @@
+//! `nodeward explain`.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use nodeward_actors::{manifest::Wanted, report::explain::explain};
+
+use super::reporting::{ReportArgs, files};
+use crate::cli::ClusterArgs;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A claim, a node or an instance id [default: the whole fleet]
+    name: Option<String>,
+    /// Classes as they were, to name the changed fields without the controller's history
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
+    // Read one by one, since each may hold another past version of the same class.
+    let mut from = Vec::new();
+    for path in args.from.chunks(1) {
+        from.extend(files::read(path, Wanted::Class)?.classes);
+    }
+    args.report.run(cluster, async |facts, settings| {
+        let explanation = explain(facts, settings, args.name.as_deref(), &from).await?;
+        Ok((explanation.conclusion(), explanation))
+    })
+}

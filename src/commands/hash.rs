@@ -1,0 +1,64 @@
+//! `nodeward hash`.
+
+use std::{fmt::Write as _, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context as _, anyhow, bail};
+use nodeward_actors::{
+    manifest::{ClassManifest, Wanted},
+    model::listed,
+    rules::{
+        hash::{HashVersion, hash},
+        stamp,
+    },
+    text::printable,
+};
+
+use super::reporting::{files, print, tell};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Manifests: files, folders, or - for standard input
+    #[arg(short, long = "filename", value_name = "PATH", num_args = 1.., required = true)]
+    files: Vec<PathBuf>,
+    /// v1 to v6 [default: the class's own annotation, else v5, or v2 for v1beta1]
+    #[arg(long, value_name = "VERSION")]
+    hash_version: Option<HashVersion>,
+    /// The cluster's CA bundle in base64, which v5 and v6 cover
+    #[arg(long, value_name = "TEXT", env = "CLUSTER_CA_BUNDLE", hide_env_values = true)]
+    ca_bundle: Option<String>,
+}
+
+pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
+    let (mut lines, mut lacks_bundle) = (String::new(), false);
+    for manifest in files::read(&args.files, Wanted::Class)?.classes {
+        let version = version_for(&manifest, args.hash_version).with_context(|| manifest.at.to_string())?;
+        manifest.check(version).map_err(|problems| files::refusal(&problems))?;
+        let hash = hash(&manifest.class.spec, version, args.ca_bundle.as_deref().unwrap_or_default());
+        writeln!(
+            lines,
+            "{}\t{}",
+            printable(manifest.class.meta.name()),
+            hash.with_context(|| manifest.at.to_string())?
+        )?;
+        lacks_bundle |= version.uses_ca_bundle() && args.ca_bundle.is_none();
+    }
+    print(&lines)?;
+    if lacks_bundle {
+        tell("note", "hashed with no CA bundle; to match a cluster's annotation, pass its bundle with --ca-bundle");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn version_for(manifest: &ClassManifest, asked: Option<HashVersion>) -> anyhow::Result<HashVersion> {
+    let class = &manifest.class;
+    match (class.abilities.hash_versions, asked) {
+        // A template has no versions to choose from.
+        ([only], _) => Ok(*only),
+        (versions, Some(asked)) if versions.contains(&asked) => Ok(asked),
+        (versions, Some(asked)) => {
+            let api = class.meta.resource().api_version();
+            bail!("{} is of {api}, whose hash versions are {}, not {asked}", class.meta.key, listed(versions))
+        }
+        (_, None) => stamp::version_of(class).map_err(|why| anyhow!(why)),
+    }
+}

@@ -1,0 +1,74 @@
+//! Gathers a report's facts from a real cluster and account, through adapters that cannot write.
+
+use std::rc::Rc;
+
+use anyhow::Context as _;
+use futures::FutureExt as _;
+use jiff::Timestamp;
+use nodeward_actors::{
+    codec,
+    model::{Resource, View},
+    ports::Cluster as _,
+    report::{CaBundle, ClusterFacts, Facts},
+    settings::Settings,
+};
+
+use super::progress::{Progress, Shown};
+use crate::{
+    aws::{self, Aws, CallMetrics},
+    cli::ClusterArgs,
+    fence::Fence,
+    k8s::{self, Connection, Kubernetes, installation::Installation, nodes},
+};
+
+/// `keep` is given the JSON of each class, claim and pool, userData included.
+pub async fn gather(
+    args: &ClusterArgs,
+    settings: &Settings,
+    progress: &Progress,
+    mut keep: impl FnMut(Resource, &str),
+) -> anyhow::Result<Facts> {
+    // Before the spinner starts: a credential helper may prompt.
+    let connection = Connection::open(args).await?;
+    let requests_per_second = settings.aws.requests_per_second;
+    let aws =
+        Aws::connect(aws::Options { requests_per_second, fence: Fence::closed(), metrics: CallMetrics::default() })
+            .await?;
+    progress.begin("the cluster");
+
+    let namespace = Some(settings.leader_election.namespace.clone()).filter(|namespace| !namespace.is_empty());
+    let cluster = Kubernetes::new(&connection, k8s::Options { namespace, ..k8s::Options::read_only() });
+    let mut view = View::default();
+    for resource in connection.served() {
+        let listing = cluster.list_raw(*resource, |json| {
+            progress.count_one(resource.kind.plural());
+            view.put(codec::decode(*resource, json));
+            keep(*resource, json);
+        });
+        listing.await.context("there is no answer without the cluster's classes, claims and pools")?;
+    }
+    let (kubernetes, revisions, karpenter) =
+        futures::join!(cluster.version(), cluster.revisions(), Installation::find(&connection));
+
+    let mut ca_bundles = karpenter.ca_bundles;
+    ca_bundles.push(CaBundle { source: "the kubeconfig".to_owned(), base64: Ok(connection.ca_bundle().to_owned()) });
+    let given_name = Some(settings.cluster_name.clone()).filter(|name| !name.is_empty());
+    let name = given_name.or(karpenter.cluster_name).unwrap_or_default();
+    let cloud = Rc::new(Shown(aws, progress.clone()));
+    let progress = progress.clone();
+    Ok(Facts {
+        cluster: ClusterFacts {
+            taken: Timestamp::now(),
+            name,
+            region: cloud.0.region().to_owned(),
+            kubernetes,
+            ca_bundles,
+            revisions,
+        },
+        view,
+        nodes: async move { Rc::new(nodes::read(&connection, |kind| progress.count_one(kind)).await) }
+            .boxed_local()
+            .shared(),
+        cloud,
+    })
+}

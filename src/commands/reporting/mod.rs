@@ -1,0 +1,107 @@
+//! What the read-only commands share: their flags, their inputs and their output.
+
+pub mod files;
+pub mod live;
+mod progress;
+
+use std::{
+    fs,
+    io::{self, Write as _},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context as _, anyhow};
+use nodeward_actors::{
+    report::{Conclusion, Facts, snapshot::Snapshot},
+    settings::Settings,
+    text,
+};
+
+use self::progress::Progress;
+use crate::{
+    cli::ClusterArgs,
+    config::ConfigArgs,
+    render::{Format, Report, render},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct SettingsArgs {
+    #[command(flatten)]
+    config: ConfigArgs,
+    /// The base64 CA bundle that Karpenter hashes with [default: found as Karpenter finds it]
+    #[arg(long, value_name = "TEXT")]
+    ca_bundle: Option<String>,
+}
+
+impl SettingsArgs {
+    pub fn load(&self) -> anyhow::Result<Settings> {
+        let mut settings = self.config.load_unchecked()?;
+        settings.cluster_ca_bundle = self.ca_bundle.clone().unwrap_or(settings.cluster_ca_bundle);
+        Ok(settings)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ReportArgs {
+    /// How to write the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+    /// Show every row and every claim
+    #[arg(long)]
+    all: bool,
+    /// Answer from a file that `snapshot` wrote, with no cluster and no AWS
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+impl ReportArgs {
+    /// Gathers the facts, has `make` turn them into a report, and prints that.
+    pub fn run<R: Report>(
+        &self,
+        cluster: &ClusterArgs,
+        make: impl AsyncFnOnce(&Facts, &Settings) -> anyhow::Result<(Conclusion, R)>,
+    ) -> anyhow::Result<ExitCode> {
+        let settings = self.settings.load()?;
+        let (conclusion, report) = with_progress(async |progress| {
+            let facts = match &self.snapshot {
+                Some(path) => read_snapshot(path)?,
+                None => live::gather(cluster, &settings, progress, |_, _| {}).await?,
+            };
+            make(&facts, &settings).await
+        })?;
+        print(&render(&report, self.output, self.all)?)?;
+        Ok(ExitCode::from(conclusion as u8))
+    }
+}
+
+/// Runs `work` to its end. Its progress is shown meanwhile, and gone before anything else is printed.
+pub fn with_progress<T>(work: impl AsyncFnOnce(&Progress) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let progress = Progress::start();
+    let outcome = runtime.block_on(work(&progress));
+    progress.finish();
+    outcome
+}
+
+/// A reader that has seen enough, as `head` has, does not change the exit code.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write the report"),
+        _ => Ok(()),
+    }
+}
+
+/// One line on stderr.
+pub fn tell(label: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{label}: {}", text::printable(message));
+}
+
+fn read_snapshot(path: &Path) -> anyhow::Result<Facts> {
+    let name = path.display();
+    let bytes = fs::read(path).with_context(|| format!("cannot read the snapshot {name}"))?;
+    let json = text::decode(&bytes).map_err(|error| anyhow!("{name}:{}: {error}", error.line))?;
+    Snapshot::parse(&json).and_then(Snapshot::into_facts).with_context(|| name.to_string())
+}

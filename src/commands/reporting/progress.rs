@@ -1,0 +1,50 @@
+//! A spinner on stderr, when that is a terminal.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use indicatif::{ProgressBar, ProgressStyle};
+use nodeward_actors::{
+    model::{Change, Inventory, Query},
+    ports::{Cloud, PortResult},
+};
+
+#[derive(Clone)]
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start() -> Self {
+        let style = ProgressStyle::with_template("{spinner} Reading {msg}: {human_pos} read, {elapsed}");
+        Self(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())))
+    }
+
+    /// Nothing is shown until this is first called, so an answer from a snapshot does not flicker.
+    pub fn begin(&self, what: &'static str) {
+        self.0.set_message(what);
+        self.0.enable_steady_tick(Duration::from_millis(120));
+    }
+
+    pub fn count_one(&self, what: &'static str) {
+        self.0.set_message(what);
+        self.0.inc(1);
+    }
+
+    pub fn finish(&self) {
+        self.0.finish_and_clear();
+    }
+}
+
+/// A cloud whose reads are shown.
+pub struct Shown<C>(pub C, pub Progress);
+
+#[async_trait(?Send)]
+impl<C: Cloud> Cloud for Shown<C> {
+    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+        self.1.count_one(query.action());
+        self.0.read(query).await
+    }
+
+    async fn write(&self, change: &Change) -> PortResult<()> {
+        self.0.write(change).await
+    }
+}

@@ -1,0 +1,91 @@
+//! A report's layout, apart from any format. All text in it is safe to print and bounded in length.
+
+use nodeward_actors::text::printable;
+
+const MOST_ROWS: usize = 8;
+const MOST_ITEMS: usize = 4;
+const LONGEST_TEXT: usize = 400;
+
+/// The lines of one table cell.
+pub type Cell = Vec<String>;
+
+pub fn cell(text: &impl ToString) -> Cell {
+    vec![text.to_string()]
+}
+
+pub enum Block {
+    /// The answer in one line.
+    Headline(String),
+    Table {
+        header: &'static [&'static str],
+        rows: Vec<Vec<Cell>>,
+        more: Option<String>,
+    },
+    List {
+        title: String,
+        items: Vec<String>,
+    },
+}
+
+pub struct Document {
+    pub blocks: Vec<Block>,
+    pub all: bool,
+}
+
+impl Document {
+    pub fn new(all: bool) -> Self {
+        Self { blocks: Vec::new(), all }
+    }
+
+    pub fn headline(&mut self, text: &str) {
+        self.blocks.push(Block::Headline(self.text(text)));
+    }
+
+    /// Nothing, if there are no rows.
+    pub fn table(&mut self, header: &'static [&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) {
+        let mut rows: Vec<Vec<Cell>> = rows.into_iter().collect();
+        let more = self.cut(&mut rows, MOST_ROWS);
+        for cell in rows.iter_mut().flatten() {
+            *cell = self.shortened(cell);
+        }
+        if !rows.is_empty() {
+            self.blocks.push(Block::Table { header, rows, more });
+        }
+    }
+
+    /// Nothing, if there are no items.
+    pub fn list(&mut self, title: &str, items: &[String]) {
+        self.list_with_end(title, items, &[]);
+    }
+
+    /// The items of `end` are never cut.
+    pub fn list_with_end(&mut self, title: &str, items: &[String], end: &[String]) {
+        let items: Vec<String> =
+            self.shortened(items).into_iter().chain(end.iter().map(|item| self.text(item))).collect();
+        if !items.is_empty() {
+            self.blocks.push(Block::List { title: self.text(title), items });
+        }
+    }
+
+    fn shortened(&self, items: &[String]) -> Vec<String> {
+        let mut items = Vec::from_iter(items);
+        let more = self.cut(&mut items, MOST_ITEMS);
+        items.into_iter().map(|item| self.text(item)).chain(more).collect()
+    }
+
+    /// One more is shown rather than announced.
+    fn cut<T>(&self, items: &mut Vec<T>, most: usize) -> Option<String> {
+        let hidden = items.len().saturating_sub(most);
+        (!self.all && hidden > 1).then(|| {
+            items.truncate(most);
+            format!("and {hidden} more; --all shows them")
+        })
+    }
+
+    fn text(&self, text: &str) -> String {
+        match text.char_indices().nth(LONGEST_TEXT).filter(|_| !self.all) {
+            Some((end, _)) => printable(&text[..end]) + "...",
+            None => printable(text),
+        }
+    }
+}
