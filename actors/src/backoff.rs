@@ -66,7 +66,7 @@ mod tests {
         let mut limit = RateLimit::new(10, 3);
         assert_eq!([(); 5].map(|()| limit.reserve().as_millis()), [0, 0, 0, 100, 200]);
         assert!(!limit.try_take());
-        tokio::time::advance(Duration::from_secs(60)).await;
+        tokio::time::advance(Duration::from_mins(1)).await;
         assert_eq!([(); 4].map(|()| limit.try_take()), [true, true, true, false]);
     }
 }

@@ -72,7 +72,7 @@ impl ProfileCollector {
                 let remark = Remark::warning("CannotCollect", format!("cannot collect instance profiles: {failure}"));
                 match self.view.as_ref().and_then(|view| view.classes.values().next()) {
                     Some(class) if failure.lasting && self.cancelled_sweeps == 0 => {
-                        self.env.tell(&class.meta, remark.with_event())
+                        self.env.tell(&class.meta, remark.with_event());
                     }
                     _ => self.env.say(remark),
                 }

@@ -22,6 +22,7 @@ pub mod ports;
 pub mod report;
 pub mod rules;
 pub mod settings;
+pub mod sim;
 pub mod text;
 pub mod time;
 

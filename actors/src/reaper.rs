@@ -169,7 +169,7 @@ impl ReservationReaper {
         match visit {
             Ok(Visit::NotABlock) => return (tracked.schedule, tracked.failures) = (None, 0),
             Ok(Visit::NotFound) => {
-                drop(remarks.insert(Remark::warning("ReservationNotFound", format!("EC2 does not know {id}"))))
+                remarks.insert(Remark::warning("ReservationNotFound", format!("EC2 does not say when {id} ends")));
             }
             Err(error) => {
                 failed = true;

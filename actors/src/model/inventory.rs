@@ -102,9 +102,10 @@ macro_rules! inventory {
                 $(self.$table.extend(other.$table.into_values());)*
             }
 
-            /// Removes whatever has this id, and says whether anything had.
-            pub fn remove(&mut self, id: &str) -> bool {
-                false $(| self.$table.remove(id).is_some())*
+            /// Removes and returns whatever has this id.
+            #[must_use]
+            pub fn take(&mut self, id: &str) -> Self {
+                Self { $($table: self.$table.remove(id).into_iter().collect(),)* }
             }
 
             pub fn ids(&self) -> impl Iterator<Item = &str> {

@@ -61,7 +61,7 @@ impl Pass {
             match profile::step(env.site(), class, role, name, found.as_ref()) {
                 ProfileStep::PassOver => continue,
                 ProfileStep::Keep => {
-                    self.tools.proven.borrow_mut().extend(found.map(|found| (class.meta.key.clone(), found)))
+                    self.tools.proven.borrow_mut().extend(found.map(|found| (class.meta.key.clone(), found)));
                 }
                 step @ (ProfileStep::Create | ProfileStep::Attach) => self.make(name, role, step).await?,
             }

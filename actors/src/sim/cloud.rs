@@ -1,0 +1,103 @@
+//! The world as the AWS port.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::{
+    transcript::Voice,
+    world::{State, World},
+};
+use crate::{
+    model::{Change, Inventory, Profile, ProfileName, Query},
+    ports::{Cloud, ErrorKind, PortResult},
+};
+
+/// The largest page of instances, and of profiles.
+const PAGE: usize = 1000;
+
+#[async_trait(?Send)]
+impl Cloud for World {
+    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+        self.call(query.action(), || format!("{query:?}"), |state, now| Ok(state.answer(query, now))).await
+    }
+
+    async fn write(&self, change: &Change) -> PortResult<()> {
+        self.state().writes += 1;
+        self.call(change.action(), || change.to_string(), |state, now| state.change(change, now)).await
+    }
+}
+
+impl State {
+    fn answer(&mut self, query: &Query, now: Timestamp) -> Inventory {
+        let mut answer = match query {
+            Query::Profile(_) | Query::Profiles { .. } => self.iam_as_it_shows().select(query),
+            _ => self.cloud.select(query),
+        };
+        if let Query::Images { include_deprecated: false, .. } = query {
+            let is_shown = |image: &crate::model::Image| {
+                !image.is_deprecated(now) || image.owners.iter().any(|owner| owner == "self")
+            };
+            answer.images = answer.images.into_values().filter(is_shown).collect();
+        }
+        let further_pages = (answer.instances.len() + answer.profiles.len()).saturating_sub(1) / PAGE;
+        self.count(query.action(), further_pages as u64);
+        answer
+    }
+
+    /// The profiles without the writes that IAM has yet to show.
+    fn iam_as_it_shows(&mut self) -> Inventory {
+        self.iam_past.retain(|(at, _, _)| at.elapsed() < self.store.lag.iam.0);
+        let mut profiles = self.cloud.profiles.clone();
+        for (_, name, before) in self.iam_past.iter().rev() {
+            profiles.remove(name.as_str());
+            profiles.extend(before.clone());
+        }
+        Inventory { profiles, ..Inventory::default() }
+    }
+
+    fn change(&mut self, change: &Change, now: Timestamp) -> Result<(), ErrorKind> {
+        let existing = |name: &ProfileName| self.cloud.profiles.get(name.as_str()).cloned().ok_or(ErrorKind::NotFound);
+        let (name, after) = match change {
+            Change::CreateProfile { name, .. } if existing(name).is_ok() => return Err(ErrorKind::AlreadyExists),
+            Change::CreateProfile { name, path, tags } => {
+                let (path, tags) = (path.clone(), tags.clone());
+                (name, Some(with_arn(Profile { name: name.clone(), path, tags, created: now, ..Profile::default() })))
+            }
+            Change::AddRole { profile, role } => match existing(profile) {
+                Err(_) => return Err(ErrorKind::Unavailable),
+                Ok(found) if found.role.is_some() => return Err(ErrorKind::Conflict),
+                Ok(_) if !self.roles.contains(role) => return Err(ErrorKind::NotFound),
+                Ok(found) => (profile, Some(Profile { role: Some(role.clone()), ..found })),
+            },
+            Change::RemoveRole { profile, role } => match existing(profile)? {
+                found if found.role.as_ref() == Some(role) => (profile, Some(Profile { role: None, ..found })),
+                _ => return Err(ErrorKind::NotFound),
+            },
+            Change::DeleteProfile(name) if existing(name)?.role.is_some() => return Err(ErrorKind::Conflict),
+            Change::DeleteProfile(name) => (name, None),
+            Change::DeleteLaunchTemplate(id) => {
+                self.cloud.launch_templates.remove(id).ok_or(ErrorKind::NotFound)?;
+                self.took_effect(change, now);
+                return Ok(());
+            }
+        };
+        self.took_effect(change, now);
+        self.iam_past.push((Instant::now(), name.clone(), self.cloud.profiles.remove(name.as_str())));
+        self.cloud.profiles.extend(after);
+        Ok(())
+    }
+
+    fn took_effect(&mut self, change: &Change, now: Timestamp) {
+        self.log(now, Voice::Effect, change.to_string());
+        self.consult(now, |referee, state| referee.judge_change(state, change));
+    }
+}
+
+/// A scenario need not spell ARNs out.
+pub fn with_arn(mut profile: Profile) -> Profile {
+    if profile.arn.is_empty() {
+        profile.arn = format!("arn:aws:iam::111122223333:instance-profile{}{}", profile.path, profile.name);
+    }
+    profile
+}

@@ -1,0 +1,133 @@
+//! The world as the Kubernetes port.
+
+use async_trait::async_trait;
+use futures::stream::LocalBoxStream;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    transcript::Voice,
+    world::{State, World},
+};
+use crate::{
+    model::{Key, KubernetesVersion, Meta, Object, Resource, Revision, Role, listed},
+    ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortResult},
+};
+
+#[async_trait(?Send)]
+impl Cluster for World {
+    fn watch(&self) -> LocalBoxStream<'static, Observed> {
+        self.state().store.watch()
+    }
+
+    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
+        let action = match role {
+            Role::Class => "list ec2nodeclasses",
+            Role::Claim => "list nodeclaims",
+            Role::Pool => "list nodepools",
+        };
+        self.call(action, String::new, |state, _| Ok(state.store.list(role))).await
+    }
+
+    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
+        let (action, key) = (format!("get {}", resource.kind.plural()), Key::new(resource.kind, name));
+        self.call(&action, || name.to_owned(), |state, _| Ok(state.store.get(&key).cloned())).await
+    }
+
+    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
+        self.state().writes += 1;
+        let action = format!("patch {}", patch.resource.kind.plural());
+        self.call(&action, || format!("{} {}", patch.name, patch.body), |state, now| state.patch(patch, now)).await
+    }
+
+    async fn delete(&self, object: &Meta) -> PortResult<()> {
+        self.state().writes += 1;
+        let (action, key) = (format!("delete {}", object.key.kind.plural()), &object.key);
+        let delete = |state: &mut State, now| {
+            if state.store.get(key).ok_or(ErrorKind::NotFound)?.meta().uid != object.uid {
+                return Err(ErrorKind::Conflict);
+            }
+            state.log(now, Voice::Effect, format!("delete {key}"));
+            state.consult(now, |referee, state| referee.judge_delete(state, key, now));
+            self.request_deletion(state, key, now);
+            Ok(())
+        };
+        self.call(&action, || object.name().to_owned(), delete).await
+    }
+
+    async fn version(&self) -> PortResult<KubernetesVersion> {
+        self.call("get version", String::new, |state, _| Ok(state.kubernetes)).await
+    }
+
+    async fn leases(&self, _name: &str) -> PortResult<Vec<Lease>> {
+        let lease =
+            |renewed: Timestamp, now| Lease { namespace: "kube-system".to_owned(), renewed: Some(renewed.min(now)) };
+        self.call("list leases", String::new, |state, now| {
+            Ok(Vec::from_iter(state.karpenter_renewed.map(|at| lease(at, now))))
+        })
+        .await
+    }
+
+    async fn revisions(&self) -> PortResult<Vec<Revision>> {
+        self.call("list controllerrevisions", String::new, |state, _| Ok(state.revisions.values().cloned().collect()))
+            .await
+    }
+
+    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
+        let save = |state: &mut State, _| {
+            if state.revisions.contains_key(&revision.name()) {
+                return Err(ErrorKind::AlreadyExists);
+            }
+            state.revisions.insert(revision.name(), revision.clone());
+            Ok(())
+        };
+        self.call("create controllerrevisions", String::new, save).await
+    }
+
+    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
+        let delete =
+            |state: &mut State, _| state.revisions.remove(&revision.name()).map(drop).ok_or(ErrorKind::NotFound);
+        self.call("delete controllerrevisions", String::new, delete).await
+    }
+
+    fn publish(&self, _event: Event) {
+        self.state().count("create events", 1);
+    }
+}
+
+impl State {
+    fn patch(&mut self, patch: &Patch, now: Timestamp) -> Result<Object, ErrorKind> {
+        let key = Key::new(patch.resource.kind, &patch.name);
+        let before = self.store.json(&key).ok_or(ErrorKind::NotFound)?;
+        let mut after = before.clone();
+        if patch.body.is_array() {
+            let operations: json_patch::Patch =
+                serde_json::from_value(patch.body.clone()).map_err(|_| ErrorKind::Invalid)?;
+            json_patch::patch(&mut after, &operations).map_err(|_| ErrorKind::Invalid)?;
+        } else {
+            json_patch::merge(&mut after, &patch.body);
+        }
+        if after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"] {
+            return Err(ErrorKind::Conflict);
+        }
+        self.log(now, Voice::Effect, format!("patch {key} {}", summary(&patch.body)));
+        self.consult(now, |referee, state| referee.judge_patch(state, &key, &before, &after, now));
+        self.store.save(after, now).ok_or(ErrorKind::Invalid)
+    }
+}
+
+/// What a patch touches, in a few words.
+fn summary(body: &Value) -> String {
+    if let Some(operation) = body.get(1) {
+        let condition = &operation["value"];
+        return match condition["type"].as_str().zip(condition["reason"].as_str()) {
+            Some((name, reason)) => format!("{name}={reason}"),
+            None => "not drifted".to_owned(),
+        };
+    }
+    let fields = |part: &'static str| {
+        let names = body[part].as_object().into_iter().flat_map(serde_json::Map::keys);
+        names.filter(|name| *name != "resourceVersion").map(move |name| format!("{part}.{name}"))
+    };
+    listed(fields("metadata").chain(fields("status")))
+}

@@ -1,0 +1,29 @@
+//! An embedded cluster and AWS account, for running the real actors on a paused clock.
+//!
+//! ```text
+//! Scenario ─ steps ─▶ Player ─▶ World ◀─ ports ─ Controller
+//!                        │        └─▶ Referee
+//!                        └─▶ Transcript, and the expectations that were not met
+//! ```
+//!
+//! The same scenario gives the same transcript on every run.
+
+mod cloud;
+mod cluster;
+mod expect;
+mod faults;
+mod launcher;
+mod player;
+pub mod random;
+mod referee;
+pub mod scenario;
+mod select;
+mod store;
+mod transcript;
+mod truth;
+mod world;
+
+pub use player::{Played, play, play_then};
+pub use scenario::Scenario;
+pub use transcript::{Line, Voice};
+pub use world::World;

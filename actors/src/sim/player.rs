@@ -1,0 +1,288 @@
+//! Plays a scenario's steps against the world while the real actors run.
+
+use std::rc::Rc;
+
+use futures::FutureExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep_until};
+
+use super::{
+    cloud::with_arn,
+    expect::Checker,
+    referee::Referee,
+    scenario::{self, Scenario, Step},
+    transcript::{Line, Voice},
+    world::{State, World},
+};
+use crate::{
+    Controller, Wiring,
+    board::Board,
+    model::{Inventory, Key, Kind, Object, Site, listed},
+    ports::Clock,
+    settings::Settings,
+};
+
+pub struct Played {
+    pub transcript: Vec<Line>,
+}
+
+impl Played {
+    /// The unmet expectations, and the referee's findings.
+    pub fn failures(&self) -> impl Iterator<Item = &Line> {
+        self.transcript.iter().filter(|line| line.voice == Voice::Failure)
+    }
+}
+
+#[derive(Deserialize)]
+struct Starter {
+    spec: Value,
+    roles: Vec<String>,
+    cloud: Inventory,
+}
+
+/// Fails only if no runtime can be made.
+pub fn play(scenario: &Scenario) -> std::io::Result<Played> {
+    play_then(scenario, async |_| ()).map(|(played, ())| played)
+}
+
+/// Plays the scenario, and then lends out the world as it has become, with the actors still running.
+pub fn play_then<T>(scenario: &Scenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
+    let starter: Starter = scenario::parse(include_str!("starter.yaml")).map_err(std::io::Error::other)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
+    Ok(actix::System::with_tokio_rt(|| runtime).block_on(async {
+        let mut player = Player::new(scenario, starter);
+        let start = Instant::now();
+        for (index, step) in scenario.steps.iter().enumerate() {
+            if let Some(at) = step.at {
+                sleep_until(start + at.0).await;
+            }
+            player.step(step, index == 0).await;
+        }
+        let output = then(&player.world).await;
+        player.stop().await;
+        let transcript = std::mem::take(&mut player.world.state().transcript);
+        (Played { transcript }, output)
+    }))
+}
+
+struct Player {
+    world: World,
+    starter_spec: Value,
+    settings: Settings,
+    process: Option<(Controller, Board)>,
+    checker: Checker,
+}
+
+impl Player {
+    fn new(scenario: &Scenario, starter: Starter) -> Self {
+        let settings = scenario::named(&scenario.config);
+        let site = Site {
+            cluster: settings.cluster_name.clone(),
+            region: scenario.region.clone().unwrap_or_else(|| "us-west-2".to_owned()),
+            ca_bundle: settings.cluster_ca_bundle.clone(),
+        };
+        let referee = scenario.referee.as_ref().map(|rules| Referee::new(rules.foreign.clone(), settings.clone()));
+        let world = World::new(scenario.start.unwrap_or(Scenario::START), site, referee);
+        if scenario.starter {
+            let mut state = world.state();
+            state.cloud = starter.cloud;
+            state.roles.extend(starter.roles);
+        }
+        Self { world, starter_spec: starter.spec, settings, process: None, checker: Checker::default() }
+    }
+
+    fn tell(&self, text: String) {
+        self.world.state().log(self.world.now(), Voice::World, text);
+    }
+
+    async fn step(&mut self, step: &Step, is_first: bool) {
+        let now = self.world.now();
+        if let Some(expect) = &step.expect {
+            let board = self.process.as_ref().map(|(_, board)| board.figures().clone()).unwrap_or_default();
+            let gave_up =
+                self.process.as_ref().is_some_and(|(controller, _)| controller.gave_up().now_or_never().is_some());
+            self.checker.check(expect, &mut self.world.state(), &board, gave_up, now);
+        }
+        if !step.say.is_empty() {
+            self.world.state().log(now, Voice::Narrator, step.say.clone());
+        }
+        self.change_cloud(step);
+        self.change_cluster(step);
+        self.world.state().consult(now, |referee, state| referee.see_world(state, now));
+        for launch in &step.launch {
+            self.world.launch(launch);
+        }
+        self.delete(step);
+        self.make_trouble(step);
+
+        if step.stop && self.stop().await {
+            self.tell("the process is killed".to_owned());
+        }
+        if step.start.is_some() || (is_first && !step.stop) {
+            if let Some(config) = step.start.as_ref().and_then(|start| start.config.as_ref()) {
+                self.settings = scenario::named(config);
+            }
+            self.start(is_first).await;
+        }
+    }
+
+    fn change_cloud(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        let mut added = step.cloud.clone();
+        added.profiles = added.profiles.into_values().map(with_arn).collect();
+        let ids: Vec<String> = added.ids().map(str::to_owned).chain(step.roles.iter().cloned()).collect();
+        if !ids.is_empty() {
+            let more = if ids.len() > 8 { format!(" and {} more", ids.len() - 8) } else { String::new() };
+            state.log(now, Voice::World, format!("AWS has {}{more}", listed(ids.iter().take(8))));
+        }
+        state.cloud.merge(added);
+        state.roles.extend(step.roles.iter().cloned());
+
+        for (id, patch) in &step.alter {
+            let text = state
+                .alter(id, patch)
+                .map_or_else(|why| format!("cannot alter {id}: {why}"), |()| format!("alter {id} {patch}"));
+            state.log(now, Voice::World, text);
+        }
+        for id in &step.remove {
+            let existed = state.roles.remove(id) | (state.cloud.take(id) != Inventory::default());
+            state.log(now, Voice::World, format!("{} {id}", if existed { "remove" } else { "there is no" }));
+        }
+    }
+
+    fn change_cluster(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        if let Some(apis) = &step.serve {
+            state.store.serve(apis);
+        }
+        state.kubernetes = step.kubernetes_version.unwrap_or(state.kubernetes);
+        if let Some(runs) = step.karpenter {
+            state.karpenter_renewed =
+                if runs { Some(jiff::Timestamp::MAX) } else { state.karpenter_renewed.map(|at| at.min(now)) };
+            state.log(now, Voice::World, format!("Karpenter {}", if runs { "runs" } else { "stops" }));
+        }
+
+        let own_profile = step.adopt_own_profile.as_ref().and_then(|name| {
+            let profile =
+                state.store.json(&Key::new(Kind::EC2NodeClass, name))?.pointer("/status/instanceProfile")?.clone();
+            Some((name, json!({"role": null, "instanceProfile": profile})))
+        });
+        for (name, patch) in step.classes.iter().chain(own_profile.as_ref().map(|(name, patch)| (*name, patch))) {
+            state.edit_class(name, patch, &self.starter_spec, now);
+        }
+        for object in &step.apply {
+            if let Some(saved) = state.store.save(object.clone(), now) {
+                state.log(now, Voice::World, format!("apply {}", saved.meta().key));
+            }
+        }
+        for (key, patch) in &step.patch {
+            let done = state.store.merge(key, patch, now);
+            state.log(now, Voice::World, format!("{} {key}", if done { "patch" } else { "cannot patch" }));
+        }
+    }
+
+    fn delete(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        let mut keys = step.delete.clone();
+        if step.retire_drifted {
+            let is_drifted = |object: &&Object| matches!(object, Object::Claim(claim) if claim.mark.is_some() && !claim.meta.deleting);
+            keys.extend(state.store.objects().filter(is_drifted).map(|object| object.meta().key.clone()));
+        }
+        for key in &keys {
+            let done = self.world.request_deletion(&mut state, key, now);
+            state.log(now, Voice::World, format!("{} {key}", if done { "delete" } else { "there is no" }));
+        }
+        for key in &step.purge {
+            let done = state.store.purge(key);
+            state.log(now, Voice::World, format!("{} {key}", if done { "purge" } else { "there is no" }));
+        }
+    }
+
+    fn make_trouble(&self, step: &Step) {
+        if step.heal {
+            self.world.state().faults.heal();
+            self.tell("faults end".to_owned());
+        }
+        for fault in &step.faults {
+            self.world.state().faults.add(fault.clone());
+            self.tell(format!("fault {}", json!(fault)));
+        }
+        if let Some(lag) = &step.lag {
+            self.world.state().store.lag = lag.clone();
+            self.tell(format!("lag {}", json!(lag)));
+        }
+        if step.relist {
+            self.world.state().store.relist();
+            self.tell("the watches expire".to_owned());
+        }
+        for (actor, mishap) in &step.sabotage {
+            if let Some((controller, _)) = &self.process {
+                controller.sabotage(*actor, *mishap);
+                self.tell(format!("sabotage the {actor}: {mishap:?}"));
+            }
+        }
+    }
+
+    /// Whether it was running.
+    async fn stop(&mut self) -> bool {
+        let Some((controller, _)) = self.process.take() else { return false };
+        controller.kill().await;
+        true
+    }
+
+    async fn start(&mut self, is_first: bool) {
+        self.stop().await;
+        if !is_first {
+            self.tell("the process starts afresh".to_owned());
+        }
+        self.world.state().site.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
+        let (world, board) = (Rc::new(self.world.clone()), Board::default());
+        let controller = Controller::start(Wiring {
+            settings: self.settings.clone(),
+            site: self.world.site(),
+            cloud: world.clone(),
+            cluster: world.clone(),
+            clock: world.clone(),
+            journal: world,
+            board: board.clone(),
+        });
+        self.process = Some((controller, board));
+    }
+}
+
+impl State {
+    fn alter(&mut self, id: &str, patch: &Value) -> Result<(), String> {
+        let old = self.cloud.take(id);
+        let mut tables = json!(old);
+        let item = tables.as_object_mut().and_then(|tables| tables.values_mut().next()?.get_mut(0));
+        json_patch::merge(item.ok_or("there is no such resource")?, patch);
+        let new = serde_json::from_value(tables).map_err(|error| error.to_string());
+        self.cloud.merge(new.clone().unwrap_or(old));
+        new.map(drop)
+    }
+
+    fn edit_class(&mut self, name: &str, patch: &Value, starter_spec: &Value, now: jiff::Timestamp) {
+        self.log(
+            now,
+            Voice::World,
+            format!("class {name} {}", crate::rules::hash::Spec::new(patch.clone()).as_value()),
+        );
+        if self.store.merge(&Key::new(Kind::EC2NodeClass, name), &json!({"spec": patch}), now) {
+            return;
+        }
+        let mut spec = starter_spec.clone();
+        json_patch::merge(&mut spec, patch);
+        let (metadata, kind) = (json!({"name": name}), Kind::EC2NodeClass);
+        self.store
+            .save(json!({"apiVersion": "karpenter.k8s.aws/v1", "kind": kind, "metadata": metadata, "spec": spec}), now);
+        if self.store.get(&Key::new(Kind::NodePool, name)).is_none() {
+            let spec =
+                json!({"template": {"spec": {"nodeClassRef": {"group": kind.group(), "kind": kind, "name": name}}}});
+            self.store.save(
+                json!({"apiVersion": "karpenter.sh/v1", "kind": Kind::NodePool, "metadata": metadata, "spec": spec}),
+                now,
+            );
+        }
+    }
+}

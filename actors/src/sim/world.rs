@@ -1,0 +1,149 @@
+//! The embedded world's state, and what every call to it goes through.
+
+use std::{
+    cell::{RefCell, RefMut},
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    faults::Faults,
+    referee::Referee,
+    store::Store,
+    transcript::{Line, Voice},
+};
+use crate::{
+    journal::{Journal, Note},
+    model::{Inventory, Key, KubernetesVersion, Profile, ProfileName, Revision, Site},
+    ports::{Clock, ErrorKind, PortError, PortResult},
+    time,
+};
+
+/// A cluster and an AWS account. It is every port at once.
+#[derive(Clone)]
+pub struct World {
+    start: (Timestamp, Instant),
+    state: Rc<RefCell<State>>,
+}
+
+pub(super) struct State {
+    pub site: Site,
+    pub store: Store,
+    pub kubernetes: KubernetesVersion,
+    /// When a Karpenter last renewed its Lease. `Timestamp::MAX` while it keeps doing so.
+    pub karpenter_renewed: Option<Timestamp>,
+    pub revisions: BTreeMap<String, Revision>,
+    pub cloud: Inventory,
+    pub roles: BTreeSet<String>,
+    /// Each recent write to IAM, with the profile as it was before.
+    pub iam_past: Vec<(Instant, ProfileName, Option<Profile>)>,
+    /// The profile of each launch that has read its class and has no instance yet.
+    pub launching: BTreeMap<Key, Option<ProfileName>>,
+    pub faults: Faults,
+
+    pub calls: BTreeMap<String, u64>,
+    pub writes: u64,
+    pub referee: Option<Referee>,
+    pub transcript: Vec<Line>,
+}
+
+impl World {
+    pub(super) fn new(start: Timestamp, site: Site, referee: Option<Referee>) -> Self {
+        let state = State {
+            site,
+            store: Store::default(),
+            kubernetes: KubernetesVersion { major: 1, minor: 34 },
+            karpenter_renewed: None,
+            revisions: BTreeMap::new(),
+            cloud: Inventory::default(),
+            roles: BTreeSet::new(),
+            iam_past: Vec::new(),
+            launching: BTreeMap::new(),
+            faults: Faults::default(),
+
+            calls: BTreeMap::new(),
+            writes: 0,
+            referee,
+            transcript: Vec::new(),
+        };
+        Self { start: (start, Instant::now()), state: Rc::new(RefCell::new(state)) }
+    }
+
+    pub(super) fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
+    }
+
+    pub fn site(&self) -> Site {
+        self.state().site.clone()
+    }
+
+    /// Every object, as the API server would give it.
+    pub fn objects(&self) -> Vec<serde_json::Value> {
+        let state = self.state();
+        state.store.objects().filter_map(|object| state.store.json(&object.meta().key)).collect()
+    }
+
+    /// Counts a call, delays it, and runs it unless a fault gets in the way.
+    pub(super) async fn call<T>(
+        &self,
+        action: &str,
+        arguments: impl Fn() -> String,
+        run: impl FnOnce(&mut State, Timestamp) -> Result<T, ErrorKind>,
+    ) -> PortResult<T> {
+        let (fault, delay) = {
+            let mut state = self.state();
+            state.count(action, 1);
+            (state.faults.strike(action, arguments), state.store.lag.calls.0)
+        };
+        if !delay.is_zero() {
+            sleep(delay).await;
+        }
+        let runs = fault.as_ref().is_none_or(|fault| fault.lands);
+        let result = if runs { run(&mut self.state(), self.now()) } else { Err(ErrorKind::Unavailable) };
+        match fault {
+            Some(fault) if fault.error == ErrorKind::Timeout => std::future::pending().await,
+            Some(fault) => Err(fault.error),
+            None => result,
+        }
+        .map_err(|kind| PortError::new(kind, action, ""))
+    }
+}
+
+impl State {
+    pub fn count(&mut self, action: &str, calls: u64) {
+        match self.calls.get_mut(action) {
+            Some(count) => *count += calls,
+            None => drop(self.calls.entry(action.to_owned()).insert_entry(calls)),
+        }
+    }
+
+    pub fn log(&mut self, at: Timestamp, voice: Voice, text: String) {
+        self.transcript.push(Line { at, voice, text });
+    }
+
+    /// Lets the referee, if there is one, look at the world and say what is wrong.
+    pub fn consult(&mut self, now: Timestamp, ask: impl FnOnce(&mut Referee, &Self) -> Vec<String>) {
+        let Some(mut referee) = self.referee.take() else { return };
+        for finding in ask(&mut referee, self) {
+            self.log(now, Voice::Failure, finding);
+        }
+        self.referee = Some(referee);
+    }
+}
+
+impl Clock for World {
+    fn now(&self) -> Timestamp {
+        time::after(self.start.0, self.start.1.elapsed())
+    }
+}
+
+impl Journal for World {
+    fn write(&self, note: &Note) {
+        let subject = note.subject.as_ref().map(|key| format!(" {}", key.name)).unwrap_or_default();
+        let text = format!("{}{subject}: {}", note.reason, note.message);
+        self.state().log(self.now(), Voice::Actor(note.speaker, note.level), text);
+    }
+}
