@@ -1,0 +1,162 @@
+//! Tests in the embedded world that are too wide or too repetitive for a scenario file.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers may panic as the test may")]
+
+use nodeward_actors::{
+    messages::ActorName,
+    sim::{self, Scenario},
+};
+use serde_json::{Value, json};
+
+fn scenario(steps: &Value) -> Scenario {
+    serde_json::from_value(json!({"version": 1, "starter": true, "config": {"mode": "manage"}, "steps": steps}))
+        .unwrap()
+}
+
+fn assert_holds(scenario: &Scenario) {
+    let failures: Vec<String> = sim::play(scenario).unwrap().failures().map(ToString::to_string).collect();
+    assert!(failures.is_empty(), "{}\n\n{}", failures.join("\n"), scenario.to_yaml().unwrap());
+}
+
+mod simulation {
+    use super::*;
+
+    #[test]
+    fn seeds_0_to_99_do_no_harm_and_settle() {
+        (0..100).for_each(|seed| assert_holds(&sim::random::scenario(seed).unwrap()));
+    }
+
+    #[test]
+    fn seeds_100_to_199_do_no_harm_and_settle() {
+        (100..200).for_each(|seed| assert_holds(&sim::random::scenario(seed).unwrap()));
+    }
+
+    #[test]
+    fn a_seed_printed_as_a_file_replays_the_same() {
+        let scenario = sim::random::scenario(7).unwrap();
+        let reread = Scenario::read(scenario.to_yaml().unwrap().as_bytes()).unwrap();
+        assert_eq!(reread, scenario);
+        assert_eq!(sim::play(&reread).unwrap().transcript, sim::play(&scenario).unwrap().transcript);
+    }
+}
+
+mod supervision {
+    use super::*;
+
+    /// A story with work for every actor, and the objects and profiles that it leaves.
+    fn outcome(sabotage: &Value, restarts: &Value) -> Vec<Value> {
+        let block = json!({
+            "id": "cr-a", "type": "capacity-block", "state": "active", "end": "2026-01-05T10:00:00Z",
+            "zone": "us-west-2a", "instanceType": "p5.48xlarge", "matchCriteria": "targeted", "owner": "1",
+        });
+        let scenario = scenario(&json!([
+            {"classes": {"default": {"capacityReservationSelectorTerms": [{"id": "cr-a"}]}}, "cloud": {"reservations": [block]}},
+            {"at": "1m", "launch": [{"name": "kept"}, {"name": "reserved", "reservation": "cr-a"}]},
+            {"at": "2m", "classes": {"default": {"role": "node-b"}}, "sabotage": sabotage},
+            {"at": "15m", "expect": {"marked": {"kept": "NodeClassDrift", "reserved": "NodeClassDrift"}}, "delete": ["NodeClaim/kept"]},
+            {"at": "16m", "launch": [{"name": "new"}]},
+            {"at": "2h 15m", "expect": {"restarts": restarts, "profiles": {"node-b": 1}, "claims": ["new"], "verdicts": {"current": 1}}},
+        ]));
+        let (played, mut objects) = sim::play_then(&scenario, async |world| world.objects()).unwrap();
+        assert_eq!(played.failures().collect::<Vec<_>>(), Vec::<&sim::Line>::new(), "with {sabotage}");
+        objects.iter_mut().for_each(drop_times_and_versions);
+        objects
+    }
+
+    fn drop_times_and_versions(value: &mut Value) {
+        if let Some(map) = value.as_object_mut() {
+            map.retain(|key, _| {
+                !["resourceVersion", "uid", "lastTransitionTime", "nodeward.io/hash-basis"].contains(&key.as_str())
+            });
+            map.values_mut().for_each(drop_times_and_versions);
+        } else if let Some(list) = value.as_array_mut() {
+            list.iter_mut().for_each(drop_times_and_versions);
+        }
+    }
+
+    #[test]
+    fn every_actor_returns_from_every_mishap_to_the_same_end() {
+        let undisturbed = outcome(&json!({}), &json!({}));
+        for actor in ActorName::ALL {
+            let mut restarts = json!({actor.name(): 1});
+            if actor == ActorName::Guard {
+                restarts["collector"] = 1.into();
+            }
+            for mishap in ["panic", "stop", "hang", "stall"] {
+                assert_eq!(outcome(&json!({actor.name(): mishap}), &restarts), undisturbed, "{actor} {mishap}");
+            }
+        }
+    }
+}
+
+/// An hour at rest, at the default intervals, with 100 classes.
+mod cost {
+    use super::*;
+
+    fn assert_hour(selector_sets: usize, claims: usize, calls: &Value) {
+        let tags = |set: usize| json!({"set": set.to_string()});
+        let each = |make: &dyn Fn(usize) -> Value| (0..selector_sets).map(make).collect::<Vec<_>>();
+        let cloud = json!({
+            "subnets": each(&|set| json!({"id": format!("subnet-{set}"), "tags": tags(set)})),
+            "securityGroups": each(&|set| json!({"id": format!("sg-{set}"), "tags": tags(set)})),
+            "images": each(&|set| json!({"id": format!("ami-{set}"), "name": format!("corp-node-{set}-1"), "owners": ["self"], "architecture": "x86_64"})),
+        });
+        let class = |number: usize| {
+            let set = number % selector_sets;
+            let (terms, images) = (json!([{"tags": tags(set)}]), json!([{"name": format!("corp-node-{set}-*")}]));
+            let spec = json!({"subnetSelectorTerms": terms, "securityGroupSelectorTerms": terms, "amiSelectorTerms": images, "amiFamily": "AL2023"});
+            (format!("c{number}"), spec)
+        };
+        let launch = |number: usize| json!({"name": format!("c{number}"), "pool": format!("NodePool/c{number}"), "count": claims / 100});
+        assert_holds(&scenario(&json!([
+            {"cloud": cloud, "classes": (0..100).map(class).collect::<serde_json::Map<_, _>>()},
+            {"at": "30s", "launch": (0..100).map(launch).collect::<Vec<_>>()},
+            {"at": "10m 30s", "expect": {"verdicts": {"current": claims}}},
+            {"at": "70m 30s", "expect": {"writes": 0, "calls": calls}},
+        ])));
+    }
+
+    #[test]
+    fn ten_selector_sets_and_10_000_claims_take_1982_aws_calls_and_no_write() {
+        assert_hour(
+            10,
+            10_000,
+            &json!({"*:*": 1982, "ec2:DescribeInstances": 120, "iam:*": 62, "create *": 0, "delete *": 0}),
+        );
+    }
+
+    #[test]
+    fn classes_with_the_same_selectors_share_one_query_an_interval() {
+        assert_hour(1, 1_000, &json!({"*:*": 254, "ec2:DescribeImages": 60, "create *": 0, "delete *": 0}));
+    }
+}
+
+mod bad_scenarios {
+    use super::*;
+
+    #[test]
+    fn each_gets_its_line_and_cause() {
+        for (text, line, cause) in [
+            ("steps: []", 1, "version: 1"),
+            ("about: x\nversion: 2\nnovelty: true", 2, "version 2 is not known"),
+            ("version: 1\nsteps:\n  - say: hi\n  - lanch: []", 4, "lanch"),
+            ("version: 1\nsteps:\n  - at: soon", 3, "not a duration"),
+            ("version: 1\nsteps:\n  - at: 2m\n  - at: 1m", 4, "before the step above"),
+            ("version: 1\nsteps:\n  - delete: [Pod/a]", 3, "not KIND/NAME"),
+            ("version: 1\nsteps:\n  - apply: [7]", 3, "apiVersion, kind and metadata.name"),
+            ("version: 1\nconfig:\n  drift: {interval: 0s}", 3, "between 1s and a year"),
+            ("version: 1\nsteps: [", 2, ""),
+        ] {
+            let error = Scenario::read(text.as_bytes()).unwrap_err();
+            assert!(error.line == Some(line) && error.problem.contains(cause), "{text:?} gave {error}");
+        }
+    }
+
+    #[test]
+    fn an_unmet_expectation_is_a_failure() {
+        let expect = json!({"claims": ["a"], "profiles": {}, "said": ["never"], "writes": 0, "gone": ["subnet-a"]});
+        let played =
+            sim::play(&scenario(&json!([{"classes": {"default": {}}}, {"at": "1m", "expect": expect}]))).unwrap();
+        assert_eq!(played.failures().count(), 5);
+    }
+}

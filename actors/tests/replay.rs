@@ -1,0 +1,100 @@
+//! Plays each scenario in `tests/replay` through the real actors. Its expectations must hold, and its
+//! transcript must be the one checked in beside it. `UPDATE_TRANSCRIPTS=1` rewrites those.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers may panic as the test may")]
+
+use std::{fmt::Write, fs, path::PathBuf};
+
+use nodeward_actors::sim::{self, Scenario};
+
+fn folder() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../tests/replay")
+}
+
+fn replay(name: &str) {
+    let path = folder().join(name);
+    let scenario = Scenario::read(&fs::read(path.with_extension("yaml")).unwrap()).unwrap();
+    assert!(scenario.steps.iter().any(|step| step.expect.is_some()), "{name} expects nothing");
+
+    let played = sim::play(&scenario).unwrap();
+    let mut transcript = String::new();
+    for line in &played.transcript {
+        writeln!(transcript, "{line}").unwrap();
+    }
+    if std::env::var_os("UPDATE_TRANSCRIPTS").is_some() {
+        fs::write(path.with_extension("txt"), &transcript).unwrap();
+    }
+    let failures: Vec<String> = played.failures().map(ToString::to_string).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+
+    let checked_in = fs::read_to_string(path.with_extension("txt")).unwrap();
+    let difference = transcript.lines().zip(checked_in.lines()).find(|(now, before)| now != before);
+    assert!(transcript == checked_in, "the transcript has changed, first at {difference:#?}");
+}
+
+macro_rules! scenarios {
+    ($($name:ident)*) => {
+        $(#[test]
+        fn $name() {
+            replay(stringify!($name));
+        })*
+
+        #[test]
+        fn every_scenario_is_listed_here() {
+            for entry in fs::read_dir(folder()).unwrap() {
+                let path = entry.unwrap().path();
+                let name = path.file_stem().unwrap().to_str().unwrap();
+                assert!([$(stringify!($name)),*].contains(&name), "{name} is not listed");
+            }
+        }
+    };
+}
+
+scenarios! {
+    absent_reservation_fields
+    arn_for_a_name
+    bad_aliases
+    block_ended_while_down
+    block_leads
+    ca_bundle_changes
+    cancelled_reservation
+    collector_denied
+    disk_size
+    extended_block
+    finalizer
+    foreign_profiles
+    foreign_security_group
+    hash_version_change
+    history
+    iam_failures_have_reasons
+    iam_unreachable
+    image_not_yet_visible
+    image_selectors
+    instance_without_a_claim
+    lagging_class_watch
+    lagging_iam
+    launcher_disagrees
+    legacy_profile
+    machines_and_claims
+    observe_changes_nothing
+    one_stuck_profile
+    open_reservation
+    placement_group
+    profile_pile_up
+    profile_repair
+    restart_budget
+    restart_mid_rotation
+    role_with_a_path
+    several_causes
+    stuck_finalizer
+    subnet_order
+    takeover_with_wrong_bundle
+    template_empty_result
+    template_launch_template
+    template_without_groups
+    throttled_ssm
+    ultraserver_block
+    unknown_spec_field
+    validation
+    yielding_to_karpenter
+}
