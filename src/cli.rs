@@ -35,6 +35,10 @@ enum Command {
     Snapshot(commands::snapshot::Args),
     /// Print the static-drift hash of each class in some manifests
     Hash(commands::hash::Args),
+    /// Watch the actors manage a day in a simulated cluster; needs nothing
+    Demo,
+    /// Play a scenario file, print its transcript, and fail on an unmet expectation
+    Replay(commands::replay::Args),
     /// Print a completion script for a shell
     Completions(commands::completions::Args),
 }
@@ -60,6 +64,8 @@ impl Cli {
             Command::Audit(args) => commands::audit::execute(&args, &self.cluster),
             Command::Snapshot(args) => commands::snapshot::execute(&args, &self.cluster),
             Command::Hash(args) => commands::hash::execute(&args),
+            Command::Demo => commands::demo::execute(),
+            Command::Replay(args) => commands::replay::execute(&args),
             Command::Completions(args) => commands::completions::execute(&args),
         }
     }

@@ -2,9 +2,11 @@
 
 pub mod audit;
 pub mod completions;
+pub mod demo;
 pub mod explain;
 pub mod hash;
 pub mod plan;
+pub mod replay;
 mod reporting;
 pub mod run;
 pub mod snapshot;
