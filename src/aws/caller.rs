@@ -89,7 +89,11 @@ impl Caller {
     ) -> PortResult<T> {
         self.metrics.called(action);
         let late = |_| Err(PortError::new(ErrorKind::Timeout, action, format!("no answer in {} s", limit.as_secs())));
-        timeout(limit, request).await.unwrap_or_else(late).inspect_err(|error| self.metrics.failed(action, error.kind))
+        timeout(limit, request).await.unwrap_or_else(late).inspect_err(|error| {
+            // Conditions leave AWS's own words out, so this is where an operator finds them.
+            tracing::debug!(%error, "an AWS request failed");
+            self.metrics.failed(action, error.kind);
+        })
     }
 }
 
