@@ -10,7 +10,7 @@ import yaml
 from rig.cluster import Cluster
 from rig.common import ACCOUNT, CLUSTER_NAME, REGION, ROOT, Json, tool
 from rig.kinds import Kind
-from rig.nodeward import Controller, Nodeward, binary
+from rig.nodeward import QUICK, Controller, Nodeward, binary
 
 CHART = ROOT / "deploy/helm/nodeward"
 ALERTS = CHART / "monitoring/alerts.yaml"
@@ -90,3 +90,19 @@ class Helm:
             path = container[probe]["httpGet"]["path"]
             controller.wait_until(lambda: controller.probe(path) == 200, f"the {probe}")
         return controller
+
+
+def deploy(helm: Helm, nodeward: Nodeward, mode: str) -> Controller:
+    """A controller at the rig's quick intervals that has only the chart's RBAC and the shipped IAM policy."""
+    nodeward.aws.enforce(iam_policy(mode), NAME)
+    helm.install({"mode": mode, "config": QUICK | {"bind_address": "127.0.0.1"}})
+    return helm.start_pod(nodeward)
+
+
+def assert_untroubled(nodeward: Nodeward, controller: Controller) -> None:
+    """Stops the controller, and checks that no actor failed and that none of its requests was refused."""
+    assert not controller.metric("nodeward_actor_restarts_total")
+    assert controller.stop() == 0
+    assert [call for call in nodeward.aws.calls(NAME) if call.denied] == []
+    assert [request for request in nodeward.cluster.requests(NAME) if request.status in (401, 403)] == []
+    assert [write for write in nodeward.cluster.writes(NAME) if write.status in (400, 415, 422)] == []

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import pytest
 
+from e2e.shipped import Helm, assert_untroubled, deploy
 from rig.aws.builders import DISCOVERY, ROLE, Network
-from rig.common import eventually
-from rig.fleet import Fleet
+from rig.common import CLUSTER_NAME, eventually
+from rig.fleet import Fleet, K
 from rig.kinds import V1, V1ALPHA, V1BETA1
 from rig.nodeward import Nodeward
 
@@ -23,13 +24,13 @@ OLD_KINDS = re.compile("awsnodetemplate|machine|provisioner|v1alpha|v1beta1", re
     ],
 )
 def test_status_is_written_and_each_drift_reason_is_set_and_cleared(
-    fleet: Fleet, network: Network, images: dict[str, str], nodeward: Nodeward, hash_reason: str
+    fleet: Fleet, network: Network, images: dict[str, str], helm: Helm, nodeward: Nodeward, hash_reason: str
 ) -> None:
     aws = fleet.aws
     aws.account.free_addresses.update(zip(network.subnets, (20, 30, 10)))
     fleet.add_class()
     fleet.add_pool()
-    controller = nodeward.start("manage")
+    controller = deploy(helm, nodeward, "manage")
 
     status = fleet.wait_ready()["status"]
     assert [subnet["id"] for subnet in status["subnets"]] == [network.subnets[index] for index in (1, 0, 2)]
@@ -64,6 +65,26 @@ def test_status_is_written_and_each_drift_reason_is_set_and_cleared(
         undo()
         eventually(lambda: fleet.drift(node) is None, f"{reason} to be cleared")
     assert fleet.claim(node)["status"]["conditions"] == conditions
+    assert_untroubled(nodeward, controller)
+
+
+@pytest.mark.apis(V1BETA1)
+def test_a_v1beta1_class_is_finalized_under_the_shipped_policy(fleet: Fleet, helm: Helm, nodeward: Nodeward) -> None:
+    tags = {
+        f"kubernetes.io/cluster/{CLUSTER_NAME}": "owned",
+        K + "cluster": CLUSTER_NAME,
+        K + "ec2nodeclass": "default",
+    }
+    fleet.aws.add_launch_template("of-this-class", tags)
+    fleet.add_class()
+    controller = deploy(helm, nodeward, "manage")
+    eventually(lambda: fleet.wait_ready()["status"].get("instanceProfile") in fleet.aws.profiles(), "its profile")
+
+    fleet.cluster.delete(V1BETA1.node_class, "default")
+
+    eventually(lambda: not fleet.cluster.find(V1BETA1.node_class, "default"), "the class to go")
+    assert (fleet.aws.profiles(), fleet.aws.launch_templates()) == ({}, [])
+    assert_untroubled(nodeward, controller)
 
 
 def test_a_v1_cluster_hears_nothing_of_old_kinds(fleet: Fleet, nodeward: Nodeward) -> None:

@@ -3,27 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from e2e.shipped import NAME, Helm, iam_policy
+from e2e.shipped import NAME, Helm, assert_untroubled, deploy
 from e2e.signals import frozen
 from e2e.story import Sign, Story
 from rig.aws.builders import Network
 from rig.common import eventually
 from rig.fleet import Fleet
-from rig.nodeward import QUICK, Controller, Nodeward
-
-
-def deploy(helm: Helm, nodeward: Nodeward, mode: str) -> Controller:
-    nodeward.aws.enforce(iam_policy(mode), NAME)
-    helm.install({"mode": mode, "config": QUICK | {"bind_address": "127.0.0.1"}})
-    return helm.start_pod(nodeward)
-
-
-def assert_untroubled(fleet: Fleet, controller: Controller) -> None:
-    assert not controller.metric("nodeward_actor_restarts_total")
-    assert controller.stop() == 0
-    assert [call for call in fleet.aws.calls(NAME) if call.denied] == []
-    assert [request for request in fleet.cluster.requests(NAME) if request.status in (401, 403)] == []
-    assert [write for write in fleet.cluster.writes(NAME) if write.status in (400, 415, 422)] == []
+from rig.nodeward import Nodeward
 
 
 def test_a_managing_install_does_every_job(fleet: Fleet, network: Network, helm: Helm, nodeward: Nodeward) -> None:
@@ -31,7 +17,7 @@ def test_a_managing_install_does_every_job(fleet: Fleet, network: Network, helm:
 
     Story(fleet, network, manager).play()
 
-    assert_untroubled(fleet, manager)
+    assert_untroubled(nodeward, manager)
 
 
 def test_an_observing_install_changes_nothing(fleet: Fleet, network: Network, helm: Helm, nodeward: Nodeward) -> None:
@@ -50,6 +36,6 @@ def test_an_observing_install_changes_nothing(fleet: Fleet, network: Network, he
 
     Story(fleet, network, other, observed_first).play()
 
-    assert_untroubled(fleet, observer)
+    assert_untroubled(nodeward, observer)
     assert fleet.aws.writes(NAME) == []
     assert {write.resource for write in fleet.cluster.writes(NAME)} == {"events", "controllerrevisions"}

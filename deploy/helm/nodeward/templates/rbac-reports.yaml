@@ -10,10 +10,17 @@ rules:
   - apiGroups: [karpenter.k8s.aws, karpenter.sh]
     resources: [ec2nodeclasses, nodeclaims, nodepools, awsnodetemplates, machines, provisioners]
     verbs: [get, list]
+  # The commands work without the rest, and say what they could not tell.
+  # Which nodes can be replaced now.
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, pods]
     verbs: [list]
+  # Each class's history, and the cluster name and CA bundle that Karpenter was given.
   - apiGroups: [apps]
-    resources: [controllerrevisions]
+    resources: [controllerrevisions, deployments]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kube-root-ca.crt]
+    verbs: [get]
 {{- end }}
