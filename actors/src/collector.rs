@@ -10,7 +10,7 @@ use crate::{
     board::ProfileState,
     env::{Env, Remark},
     lookup::profiles::{self, Inspection},
-    messages::{ClusterChanged, Condemn, Refusal, Settled},
+    messages::{ClusterChanged, Condemn, Refusal, Settled, Wake},
     model::{Change, Failure, Profile, ProfileName, View},
     ports::{Cloud, ErrorKind, PortResult, unless},
     rules::collect::{self, References, Spared},
@@ -23,6 +23,7 @@ pub struct ProfileCollector {
     /// Those that failed go last, so that they cannot use up every sweep's deletions.
     failed_deletes: BTreeMap<ProfileName, u32>,
     cancelled_sweeps: u32,
+    sweeping: bool,
     alarm: Alarm,
 }
 
@@ -42,12 +43,32 @@ impl Handler<ClusterChanged> for ProfileCollector {
     }
 }
 
+impl Handler<Wake> for ProfileCollector {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
+        if self.view.is_some() {
+            self.start_sweep(ctx);
+        }
+    }
+}
+
 impl ProfileCollector {
     pub fn new(env: Rc<Env>) -> Self {
-        Self { env, view: None, failed_deletes: BTreeMap::new(), cancelled_sweeps: 0, alarm: Alarm::default() }
+        Self {
+            env,
+            view: None,
+            failed_deletes: BTreeMap::new(),
+            cancelled_sweeps: 0,
+            sweeping: false,
+            alarm: Alarm::default(),
+        }
     }
 
     fn start_sweep(&mut self, ctx: &mut Context<Self>) {
+        if std::mem::replace(&mut self.sweeping, true) {
+            return;
+        }
         let sweep = Sweep {
             env: self.env.clone(),
             states: BTreeMap::new(),
@@ -58,6 +79,7 @@ impl ProfileCollector {
     }
 
     fn finish_sweep(&mut self, outcome: Result<Sweep, Failure>, ctx: &mut Context<Self>) {
+        self.sweeping = false;
         let mut wait = self.env.settings().collector.interval.get();
         let mut counts = BTreeMap::new();
         self.env.pass_finished(outcome.as_ref().is_ok_and(|sweep| sweep.ok));

@@ -8,7 +8,7 @@ use futures::{FutureExt, channel::oneshot, future::Shared};
 use crate::{
     board::Board,
     journal::Journal,
-    messages::{ActorName, Kill, Mishap, Sabotage, Shutdown},
+    messages::{ActorName, Kill, Mishap, Sabotage, Shutdown, Wake},
     model::Site,
     ports::{Clock, Cloud, Cluster},
     settings::Settings,
@@ -60,6 +60,10 @@ impl Controller {
     /// Stops at once, as a killed process does.
     pub(crate) async fn kill(&self) {
         let _ = self.supervisor.send(Kill).await;
+    }
+
+    pub(crate) fn wake(&self, actor: ActorName) {
+        self.supervisor.do_send(Wake(actor));
     }
 
     pub(crate) fn sabotage(&self, actor: ActorName, mishap: Mishap) {

@@ -32,6 +32,7 @@ replies! {
     Shutdown => (),
     Sabotage => (),
     Kill => (),
+    Wake => (),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -140,6 +141,9 @@ pub struct Shutdown;
 
 /// To the supervisor: stop at once, as a killed process does.
 pub struct Kill;
+
+/// From a recording, to a job: look at AWS now, as the recorded actor did. Nothing else sends it.
+pub struct Wake(pub ActorName);
 
 /// From a scenario, to show that supervision works. Nothing else sends it.
 #[derive(Clone, Copy)]

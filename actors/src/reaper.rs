@@ -18,7 +18,7 @@ use crate::{
         Cache,
         blocks::{self, Timing},
     },
-    messages::ClusterChanged,
+    messages::{ClusterChanged, Wake},
     model::{Claim, Key, Query, ReservationId, View, changes},
     ports::{Cloud, ErrorKind, PortResult, unless},
     rules::expiry::Schedule,
@@ -90,6 +90,17 @@ impl Handler<ClusterChanged> for ReservationReaper {
         }
         for id in touched {
             self.publish(id);
+        }
+        self.advance(ctx);
+    }
+}
+
+impl Handler<Wake> for ReservationReaper {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
+        for next_visit in self.reservations.values_mut().filter_map(|tracked| tracked.next_visit.as_mut()) {
+            *next_visit = Instant::now();
         }
         self.advance(ctx);
     }

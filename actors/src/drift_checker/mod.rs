@@ -23,7 +23,7 @@ use crate::{
     backoff::Backoff,
     env::{Env, Remark},
     lookup::nodes::{IDS_PER_QUERY, NodeFacts},
-    messages::ClusterChanged,
+    messages::{ClusterChanged, Wake},
     model::{Claim, InstanceId, Key, View, changes},
     rules::drift::Expected,
     worker::{Alarm, Worker, supervised},
@@ -88,6 +88,15 @@ impl Handler<ClusterChanged> for DriftChecker {
         if old.yielding && !state.yielding {
             self.enqueue_where(|_, _| true);
         }
+        self.advance(ctx);
+    }
+}
+
+impl Handler<Wake> for DriftChecker {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
+        self.survey.next_listing = Instant::now();
         self.advance(ctx);
     }
 }

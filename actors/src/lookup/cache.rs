@@ -47,6 +47,11 @@ impl Cache {
         });
     }
 
+    /// Forgets even the answers that are seldom refreshed.
+    pub fn clear(&self) {
+        self.entries.borrow_mut().clear();
+    }
+
     /// When this interval began.
     pub fn as_of(&self) -> Timestamp {
         self.as_of.get()

@@ -22,7 +22,7 @@ use crate::{
     backoff::{Backoff, RateLimit},
     env::{Env, Remark},
     lookup::Cache,
-    messages::ClusterChanged,
+    messages::{ClusterChanged, Wake},
     model::{Class, Key, KubernetesVersion, Profile, View, changes},
     ports::PortResult,
     worker::{Alarm, Worker, supervised},
@@ -125,6 +125,16 @@ impl Slot {
             (self.superseded, self.written) = (Vec::new(), None);
         }
         self.written.as_ref().unwrap_or(in_view).clone()
+    }
+}
+
+impl Handler<Wake> for NodeClassResolver {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
+        self.tools.cache.clear();
+        self.next_interval = Instant::now();
+        self.advance(ctx);
     }
 }
 

@@ -3,14 +3,14 @@
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{
+    effects,
     transcript::Voice,
     world::{State, World},
 };
 use crate::{
-    model::{Key, KubernetesVersion, Meta, Object, Resource, Revision, Role, listed},
+    model::{Key, KubernetesVersion, Meta, Object, Resource, Revision, Role},
     ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortResult},
 };
 
@@ -47,7 +47,7 @@ impl Cluster for World {
             if state.store.get(key).ok_or(ErrorKind::NotFound)?.meta().uid != object.uid {
                 return Err(ErrorKind::Conflict);
             }
-            state.log(now, Voice::Effect, format!("delete {key}"));
+            state.log(now, Voice::Effect, effects::of_delete(key));
             state.consult(now, |referee, state| referee.judge_delete(state, key, now));
             self.request_deletion(state, key, now);
             Ok(())
@@ -110,24 +110,8 @@ impl State {
         if after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"] {
             return Err(ErrorKind::Conflict);
         }
-        self.log(now, Voice::Effect, format!("patch {key} {}", summary(&patch.body)));
+        self.log(now, Voice::Effect, effects::of_patch(patch));
         self.consult(now, |referee, state| referee.judge_patch(state, &key, &before, &after, now));
         self.store.save(after, now).ok_or(ErrorKind::Invalid)
     }
-}
-
-/// What a patch touches, in a few words.
-fn summary(body: &Value) -> String {
-    if let Some(operation) = body.get(1) {
-        let condition = &operation["value"];
-        return match condition["type"].as_str().zip(condition["reason"].as_str()) {
-            Some((name, reason)) => format!("{name}={reason}"),
-            None => "not drifted".to_owned(),
-        };
-    }
-    let fields = |part: &'static str| {
-        let names = body[part].as_object().into_iter().flat_map(serde_json::Map::keys);
-        names.filter(|name| *name != "resourceVersion").map(move |name| format!("{part}.{name}"))
-    };
-    listed(fields("metadata").chain(fields("status")))
 }

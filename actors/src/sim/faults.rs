@@ -25,6 +25,10 @@ impl Faults {
         self.active.clear();
     }
 
+    pub fn mend(&mut self, ended: &Fault) {
+        self.active.retain(|(fault, _)| fault != ended);
+    }
+
     /// The fault that this call meets, if any.
     pub fn strike(&mut self, action: &str, arguments: impl Fn() -> String) -> Option<Fault> {
         self.active.retain(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0));

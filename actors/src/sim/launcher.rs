@@ -64,7 +64,7 @@ impl World {
         if !object.meta().deleting {
             state.store.merge(key, &json!({"metadata": {"deletionTimestamp": whole_seconds(now)}}), now);
         }
-        let Object::Claim(claim) = object else { return true };
+        let (Object::Claim(claim), true) = (object, state.drains) else { return true };
         let world = self.clone();
         actix::spawn(async move {
             sleep(DRAIN).await;

@@ -10,6 +10,7 @@
 
 mod cloud;
 mod cluster;
+pub(crate) mod effects;
 mod expect;
 mod faults;
 mod launcher;

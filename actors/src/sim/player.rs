@@ -54,7 +54,8 @@ pub fn play_then<T>(scenario: &Scenario, then: impl AsyncFnOnce(&World) -> T) ->
         let mut player = Player::new(scenario, starter);
         let start = Instant::now();
         for (index, step) in scenario.steps.iter().enumerate() {
-            if let Some(at) = step.at {
+            // The actors must not run between the steps of one recorded moment.
+            if let Some(at) = step.at.filter(|at| !scenario.recording || at.0 > start.elapsed()) {
                 sleep_until(start + at.0).await;
             }
             player.step(step, index == 0).await;
@@ -84,6 +85,7 @@ impl Player {
         };
         let referee = scenario.referee.as_ref().map(|rules| Referee::new(rules.foreign.clone(), settings.clone()));
         let world = World::new(scenario.start.unwrap_or(Scenario::START), site, referee);
+        world.state().drains = !scenario.recording;
         if scenario.starter {
             let mut state = world.state();
             state.cloud = starter.cloud;
@@ -115,6 +117,9 @@ impl Player {
         }
         self.delete(step);
         self.make_trouble(step);
+        if let Some((controller, _)) = &self.process {
+            step.wake.iter().for_each(|actor| controller.wake(*actor));
+        }
 
         if step.stop && self.stop().await {
             self.tell("the process is killed".to_owned());
@@ -162,6 +167,9 @@ impl Player {
                 if runs { Some(jiff::Timestamp::MAX) } else { state.karpenter_renewed.map(|at| at.min(now)) };
             state.log(now, Voice::World, format!("Karpenter {}", if runs { "runs" } else { "stops" }));
         }
+        if step.karpenter_gone && state.karpenter_renewed.take().is_some() {
+            state.log(now, Voice::World, "Karpenter is gone".to_owned());
+        }
 
         let own_profile = step.adopt_own_profile.as_ref().and_then(|name| {
             let profile =
@@ -203,6 +211,10 @@ impl Player {
         if step.heal {
             self.world.state().faults.heal();
             self.tell("faults end".to_owned());
+        }
+        for fault in &step.mend {
+            self.world.state().faults.mend(fault);
+            self.tell(format!("mend {}", json!(fault)));
         }
         for fault in &step.faults {
             self.world.state().faults.add(fault.clone());

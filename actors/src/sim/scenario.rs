@@ -37,7 +37,7 @@ pub struct Span(pub Duration);
 
 impl Span {
     /// Even on a paused clock the actors' timers take a while to play.
-    const LONGEST: Duration = Duration::from_hours(31 * 24);
+    pub const LONGEST: Duration = Duration::from_hours(31 * 24);
 
     pub fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
@@ -65,6 +65,8 @@ impl From<Span> for String {
 part!(Scenario {
     version: u32,
     about: String,
+    /// From `run --record`: steps are played in the order of their times, and nothing drains by itself.
+    recording: bool,
     /// The time of day at which it begins. Absent, [`Scenario::START`].
     start: Option<Timestamp>,
     region: Option<String>,
@@ -95,6 +97,8 @@ part!(
         kubernetes_version: Option<KubernetesVersion>,
         /// Whether a Karpenter renews its Lease from now on.
         karpenter: Option<bool>,
+        /// Karpenter's Lease is gone, so there is none to outwait.
+        karpenter_gone: bool,
         cloud: Inventory,
         roles: Vec<String>,
         /// Merge patches for AWS resources, by id.
@@ -116,10 +120,14 @@ part!(
         /// Deletes the claims that are marked as drifted, as Karpenter would.
         retire_drifted: bool,
         heal: bool,
+        /// Ends these faults and no others.
+        mend: Vec<Fault>,
         faults: Vec<Fault>,
         lag: Option<Lag>,
         /// The watches expire: events on their way are lost, and every kind is listed again.
         relist: bool,
+        /// These jobs look at AWS now, and not at their next interval.
+        wake: Vec<ActorName>,
         sabotage: BTreeMap<ActorName, Mishap>,
         /// Kills the process.
         stop: bool,
@@ -248,7 +256,7 @@ impl Scenario {
     pub const START: Timestamp = Timestamp::constant(1_767_603_600, 0);
 
     pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
-        let text = text::decode(bytes)
+        let text = text::decode(without_unfinished_line(bytes))
             .map_err(|error| BadScenario { line: Some(error.line as u64), problem: error.to_string() })?;
         // The version comes first: a later format's keys would otherwise be reported as misspelt.
         let Header { version, steps } = parse(&text)?;
@@ -262,15 +270,18 @@ impl Scenario {
             None => return bad(Some(1), "a scenario must say `version: 1`".to_owned()),
         }
 
-        let scenario: Self = parse(&text)?;
+        let mut scenario: Self = parse(&text)?;
         if let Err(problem) = checked(&scenario.config) {
             return bad(text.lines().zip(1..).find(|(line, _)| line.starts_with("config:")).map(|(_, n)| n), problem);
         }
         let mut now = Span::default();
         for (step, place) in scenario.steps.iter().zip(steps) {
-            if let Err(problem) = step.check(&mut now) {
+            if let Err(problem) = step.check(&mut now, scenario.recording) {
                 return bad(Some(place.referenced.line()), problem);
             }
+        }
+        if scenario.recording {
+            scenario.steps.sort_by_key(|step| step.at);
         }
         Ok(scenario)
     }
@@ -278,6 +289,13 @@ impl Scenario {
     pub fn to_yaml(&self) -> Result<String, BadScenario> {
         serde_saphyr::to_string(self).map_err(|error| BadScenario { line: None, problem: error.to_string() })
     }
+}
+
+/// A recording's process can be killed in the middle of a line.
+fn without_unfinished_line(bytes: &[u8]) -> &[u8] {
+    let mut lines = bytes.split(|byte| *byte == b'\n');
+    let last = lines.next_back().unwrap_or_default();
+    if lines.any(|line| line == b"recording: true") { &bytes[..bytes.len() - last.len()] } else { bytes }
 }
 
 /// A scenario's settings, whose cluster is `demo` unless it says otherwise.
@@ -293,9 +311,12 @@ fn checked(config: &Settings) -> Result<(), String> {
 impl Step {
     const MOST_NODES: u32 = 1_000_000;
 
-    fn check(&self, now: &mut Span) -> Result<(), String> {
+    fn check(&self, now: &mut Span, in_recording: bool) -> Result<(), String> {
         match self.at {
-            Some(at) if at < *now => return Err(format!("`at: {}` is before the step above", String::from(at))),
+            None if in_recording => return Err("each step of a recording needs an `at`".to_owned()),
+            Some(at) if at < *now && !in_recording => {
+                return Err(format!("`at: {}` is before the step above", String::from(at)));
+            }
             at => *now = at.unwrap_or(*now),
         }
         for object in &self.apply {

@@ -42,6 +42,8 @@ pub(super) struct State {
     pub iam_past: Vec<(Instant, ProfileName, Option<Profile>)>,
     /// The profile of each launch that has read its class and has no instance yet.
     pub launching: BTreeMap<Key, Option<ProfileName>>,
+    /// Whether a deleted claim and its instance go by themselves.
+    pub drains: bool,
     pub faults: Faults,
 
     pub calls: BTreeMap<String, u64>,
@@ -62,6 +64,7 @@ impl World {
             roles: BTreeSet::new(),
             iam_past: Vec::new(),
             launching: BTreeMap::new(),
+            drains: true,
             faults: Faults::default(),
 
             calls: BTreeMap::new(),

@@ -16,7 +16,7 @@ use crate::{
     drift_checker::DriftChecker,
     env::Env,
     guard::ProfileGuard,
-    messages::{ActorName, ClusterChanged, Probe, Sabotage},
+    messages::{ActorName, ClusterChanged, Probe, Sabotage, Wake},
     reaper::ReservationReaper,
     resolver::NodeClassResolver,
     watcher::Watcher,
@@ -53,6 +53,7 @@ pub struct Life {
     pub number: u64,
     pub probe: Recipient<Probe>,
     pub sabotage: Recipient<Sabotage>,
+    pub wake: Option<Recipient<Wake>>,
     pub guard: Option<Addr<ProfileGuard>>,
     inbox: Option<Recipient<ClusterChanged>>,
     task: AbortHandle,
@@ -73,7 +74,11 @@ impl Life {
         let address = running.address();
         let task = actix::spawn(running);
         let (probe, sabotage) = (address.clone().recipient(), address.clone().recipient());
-        (Self { number: 0, probe, sabotage, guard: None, inbox: None, task: task.abort_handle() }, address, task)
+        (
+            Self { number: 0, probe, sabotage, wake: None, guard: None, inbox: None, task: task.abort_handle() },
+            address,
+            task,
+        )
     }
 
     fn start_worker<A>(actor: A) -> (Self, Addr<A>, JoinHandle<()>)
@@ -83,6 +88,15 @@ impl Life {
         let (mut life, address, task) = Self::start(actor);
         life.inbox = Some(address.clone().recipient());
         (life, address, task)
+    }
+
+    fn start_job<A>(actor: A) -> (Self, JoinHandle<()>)
+    where
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Sabotage> + Handler<ClusterChanged> + Handler<Wake>,
+    {
+        let (mut life, address, task) = Self::start_worker(actor);
+        life.wake = Some(address.recipient());
+        (life, task)
     }
 }
 
@@ -95,15 +109,15 @@ impl Drop for Life {
 impl Child {
     /// Starts a new life, and gives the future of its end.
     pub fn build(&mut self, actor: ActorName, env: Rc<Env>) -> (&Life, impl Future<Output = Exit> + use<>) {
-        fn unaddressed<A: Actor>((life, _, task): (Life, Addr<A>, JoinHandle<()>)) -> (Life, JoinHandle<()>) {
-            (life, task)
-        }
         let (mut life, task) = match actor {
-            ActorName::Watcher => unaddressed(Life::start(Watcher::new(env))),
-            ActorName::Resolver => unaddressed(Life::start_worker(NodeClassResolver::new(env))),
-            ActorName::Collector => unaddressed(Life::start_worker(ProfileCollector::new(env))),
-            ActorName::Drift => unaddressed(Life::start_worker(DriftChecker::new(env))),
-            ActorName::Reaper => unaddressed(Life::start_worker(ReservationReaper::new(env))),
+            ActorName::Watcher => {
+                let (life, _, task) = Life::start(Watcher::new(env));
+                (life, task)
+            }
+            ActorName::Resolver => Life::start_job(NodeClassResolver::new(env)),
+            ActorName::Collector => Life::start_job(ProfileCollector::new(env)),
+            ActorName::Drift => Life::start_job(DriftChecker::new(env)),
+            ActorName::Reaper => Life::start_job(ReservationReaper::new(env)),
             ActorName::Guard => {
                 let (mut life, address, task) = Life::start_worker(ProfileGuard::new(env));
                 life.guard = Some(address);

@@ -14,7 +14,7 @@ use crate::{
     env::{Env, Remark, Shared},
     messages::{
         ActorName, ClusterChanged, Condemn, Kill, PassFinished, Probe, Protect, Protection, Refusal, Resolved,
-        Sabotage, Settled, Shutdown, ViewChanged,
+        Sabotage, Settled, Shutdown, ViewChanged, Wake,
     },
     model::{Meta, listed},
     rules::modes,
@@ -256,6 +256,16 @@ impl Handler<Sabotage> for Supervisor {
     fn handle(&mut self, sabotage: Sabotage, _: &mut Context<Self>) {
         if let Some(life) = self.life(sabotage.0) {
             life.sabotage.do_send(sabotage);
+        }
+    }
+}
+
+impl Handler<Wake> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, wake: Wake, _: &mut Context<Self>) {
+        if let Some(job) = self.life(wake.0).and_then(|life| life.wake.as_ref()) {
+            job.do_send(wake);
         }
     }
 }
