@@ -19,6 +19,7 @@ pub mod manifest;
 pub mod messages;
 pub mod model;
 pub mod ports;
+pub mod record;
 pub mod report;
 pub mod rules;
 pub mod settings;

@@ -23,6 +23,7 @@ use crate::{
     fence::Fence,
     k8s::{self, Connection, Election, Kubernetes},
     logging,
+    record::{self, Recording},
     serve::{self, Standing, Vitals},
     worker::Worker,
 };
@@ -34,25 +35,28 @@ pub struct Args {
     /// off, observe or manage, for each job that has no mode of its own in the config file
     #[arg(long)]
     mode: Option<Mode>,
+    #[command(flatten)]
+    recording: record::Args,
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let mut settings = args.config.load()?;
     settings.mode = args.mode.unwrap_or(settings.mode);
     logging::start(config::log_level(&settings.log_level)?);
-    actix::System::new().block_on(run(settings, cluster))?;
+    let recording = Recording::open(&args.recording)?;
+    actix::System::new().block_on(run(settings, cluster, recording.as_ref()))?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn run(settings: Settings, cluster: &ClusterArgs) -> anyhow::Result<()> {
+async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recording>) -> anyhow::Result<()> {
     let mut stop = pin!(stop_signal()?);
     let (worker, vitals) = (Worker::start("lease-and-http")?, Vitals::default());
     let _servers = serve::start(&worker, &settings, &vitals).await?;
     let (wiring, election) = tokio::select! {
-        connected = connect(settings, cluster, &worker, &vitals) => connected?,
+        connected = connect(settings, cluster, &worker, &vitals, recording.map(Recording::tap)) => connected?,
         () = &mut stop => return Ok(()),
     };
-    let Some(election) = election else { return lead(wiring, &vitals, stop).await };
+    let Some(election) = election else { return lead(wiring, &vitals, recording, stop).await };
 
     let (won, elected) = oneshot::channel();
     let (resign, resigning) = oneshot::channel();
@@ -62,7 +66,7 @@ async fn run(settings: Settings, cluster: &ClusterArgs) -> anyhow::Result<()> {
             Ok(()) = elected => {}
             () = &mut stop => return Ok(()),
         }
-        lead(wiring, &vitals, stop).await
+        lead(wiring, &vitals, recording, stop).await
     };
     let outcome = tokio::select! {
         // The fence has closed, so the actors need no orderly stop.
@@ -79,6 +83,7 @@ async fn connect(
     cluster: &ClusterArgs,
     worker: &Worker,
     vitals: &Vitals,
+    tap: Option<k8s::Tap>,
 ) -> anyhow::Result<(Wiring, Option<Election>)> {
     let fence = if settings.leader_election.enabled { Fence::closed() } else { Fence::open() };
     let connection = Connection::open(cluster).await?;
@@ -109,7 +114,7 @@ async fn connect(
         "started"
     );
 
-    let kubernetes = Kubernetes::new(&connection, k8s::Options { namespace: Some(namespace), fence, tap: None });
+    let kubernetes = Kubernetes::new(&connection, k8s::Options { namespace: Some(namespace), fence, tap });
     let wiring = Wiring {
         settings,
         site,
@@ -146,10 +151,18 @@ async fn campaign(
     Ok(())
 }
 
-async fn lead(wiring: Wiring, vitals: &Vitals, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+async fn lead(
+    wiring: Wiring,
+    vitals: &Vitals,
+    recording: Option<&Recording>,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<()> {
     tracing::info!("leading");
     vitals.set_standing(Standing::LeaderSince(Instant::now()));
-    let controller = Controller::start(wiring);
+    let controller = Controller::start(match recording {
+        Some(recording) => recording.begin(wiring),
+        None => wiring,
+    });
     let outcome = tokio::select! {
         gave_up = controller.gave_up() => Err(gave_up.into()),
         () = stop => Ok(()),

@@ -1,0 +1,187 @@
+use serde_json::Value;
+
+use super::*;
+use crate::{
+    codec,
+    model::{Api, Filter, Key, Kind, Resource},
+    ports::PortError,
+    sim::{self, Voice},
+};
+
+const CLASS: Resource = Resource::new(Kind::EC2NodeClass, Api::V1);
+const CLAIM: Resource = Resource::new(Kind::NodeClaim, Api::V1);
+
+fn site() -> Site {
+    Site { cluster: "demo".into(), region: "eu-west-1".into(), ca_bundle: "Q0E=".into() }
+}
+
+fn recorder() -> Recorder {
+    Recorder::new(&Settings { cluster_name: "demo".into(), ..Settings::default() }, &site())
+}
+
+fn at(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+fn call(seconds: u64) -> Call {
+    Call { began: at(seconds), ended: at(seconds) + Duration::from_millis(100) }
+}
+
+fn tagged(key: &str) -> Vec<Filter> {
+    vec![Filter::new("tag-key", [key])]
+}
+
+fn read(recorder: &mut Recorder, query: &Query, answer: Value, seconds: u64) -> Value {
+    json!(recorder.read(query, &Ok(serde_json::from_value(answer).unwrap()), call(seconds)))
+}
+
+fn templates(ids: &[&str]) -> Value {
+    json!({"launchTemplates": ids.iter().map(|id| json!({"id": id, "tags": {"a": "", "b": ""}})).collect::<Vec<_>>()})
+}
+
+fn object(version: u32, more: &Value) -> String {
+    let mut object = json!({"metadata": {"name": "a", "uid": "u", "resourceVersion": version.to_string()}, "spec": {}});
+    json_patch::merge(&mut object, more);
+    object.to_string()
+}
+
+#[test]
+fn a_first_answer_is_backdated_and_a_routine_one_wakes_its_reader() {
+    let (mut recorder, query) = (recorder(), Query::LaunchTemplates(tagged("a")));
+    assert_eq!(read(&mut recorder, &query, templates(&["x"]), 5), json!([{"at": "0s", "cloud": templates(&["x"])}]));
+    assert_eq!(read(&mut recorder, &query, templates(&["x"]), 10), json!([]));
+    assert_eq!(
+        read(&mut recorder, &query, templates(&["y"]), 15),
+        json!([{"at": "15s", "cloud": templates(&["y"]), "remove": ["x"]}, {"at": "15s", "wake": ["resolver"]}])
+    );
+}
+
+#[test]
+fn a_fact_is_not_backdated_past_an_answer_that_lacked_it() {
+    let mut recorder = recorder();
+    read(&mut recorder, &Query::LaunchTemplates(tagged("a")), json!({}), 5);
+    let steps = read(&mut recorder, &Query::LaunchTemplates(tagged("b")), templates(&["x"]), 20);
+    assert_eq!(steps[0]["at"], "5s 1ms");
+}
+
+#[test]
+fn a_thing_that_only_lost_its_tag_is_never_absent() {
+    let (mut recorder, by_tag) = (recorder(), Query::Reservations(tagged("a")));
+    let with_tag = json!({"reservations": [{"id": "cr-a", "tags": {"a": ""}}]});
+    read(&mut recorder, &by_tag, with_tag.clone(), 1);
+    assert_eq!(read(&mut recorder, &by_tag, json!({}), 10)[0], json!({"at": "10s", "remove": ["cr-a"]}));
+    let by_id = read(&mut recorder, &Query::Reservation("cr-a".into()), json!({"reservations": [{"id": "cr-a"}]}), 12);
+    assert_eq!((&by_id[0]["at"], &by_id[0]["cloud"]["reservations"][0]["id"]), (&json!("10s"), &json!("cr-a")));
+    assert_eq!(read(&mut recorder, &by_tag, with_tag, 20)[0]["at"], "20s");
+}
+
+#[test]
+fn a_slow_answer_does_not_undo_a_newer_one() {
+    let mut recorder = recorder();
+    let instance = |subnet| json!({"instances": [{"id": "i-a", "cluster": "demo", "subnet": subnet}]});
+    read(&mut recorder, &Query::Instances(vec!["i-a".into()]), instance("new"), 10);
+    assert_eq!(read(&mut recorder, &Query::ClusterInstances("demo".into()), instance("old"), 5), json!([]));
+}
+
+#[test]
+fn a_profile_that_we_made_is_no_fact_but_its_role_is() {
+    let (mut recorder, listing) = (recorder(), Query::Profiles { path_prefix: "/k/".into() });
+    let listed = |role: Option<&str>| json!({"profiles": [{"name": "p", "path": "/k/", "arn": "arn", "role": role}]});
+    let create =
+        Change::CreateProfile { name: "p".into(), path: "/k/".into(), tags: [("k".into(), "v".into())].into() };
+    recorder.will_change(&create);
+    assert_eq!(read(&mut recorder, &listing, listed(None), 1), json!([]));
+    recorder.changed(&create, &Ok(()), call(1));
+    let steps = recorder.changed(&Change::AddRole { profile: "p".into(), role: "r".into() }, &Ok(()), call(2));
+    assert_eq!(json!(steps[0]), json!({"at": "0s", "roles": ["r"]}));
+    assert_eq!(read(&mut recorder, &listing, listed(Some("r")), 3), json!([{"at": "3s", "wake": ["resolver"]}]));
+
+    let stripped = read(&mut recorder, &listing, listed(None), 4);
+    assert_eq!(stripped[0]["cloud"]["profiles"][0]["tags"], json!({"k": "v"}));
+}
+
+#[test]
+fn a_parameter_that_holds_no_image_id_is_withheld() {
+    let answer = json!({"parameters": [{"name": "/p", "value": "hunter2"}]});
+    let steps = read(&mut recorder(), &Query::Parameter("/p".into()), answer, 1).to_string();
+    assert!(steps.contains("/p") && !steps.contains("hunter2"));
+}
+
+#[test]
+fn a_fault_lasts_from_one_success_to_the_next() {
+    let (mut recorder, query) = (recorder(), Query::Parameter("/p".into()));
+    let throttled = Err(PortError::new(ErrorKind::Throttled, "ssm:GetParameter", ""));
+    let fault = json!([{"action": "ssm:GetParameter", "about": "Parameter(\"/p\")", "error": "throttled"}]);
+    read(&mut recorder, &query, json!({}), 1);
+    assert_eq!(json!(recorder.read(&query, &throttled, call(2))[0]), json!({"at": "1s 1ms", "faults": fault}));
+    assert_eq!(recorder.read(&query, &throttled, call(3)), []);
+    assert_eq!(read(&mut recorder, &query, json!({}), 4)[0], json!({"at": "4s", "mend": fault}));
+}
+
+#[test]
+fn an_echo_is_left_out_even_if_it_overtakes_the_answer() {
+    let mut recorder = recorder();
+    recorder.objects.applied(CLASS, &object(1, &json!({"spec": {"role": "a", "tags": {"k": "v"}}})), at(1));
+    let finalized = json!({"metadata": {"finalizers": ["f"]}, "spec": {"role": "a", "tags": {"k": "v"}}});
+    let edited = json!({"metadata": {"finalizers": ["f"]}, "spec": {"role": "b"}});
+
+    recorder.objects.will_write(Key::new(CLASS.kind, "a"));
+    assert_eq!(recorder.objects.applied(CLASS, &object(2, &finalized), at(2)), []);
+    assert_eq!(recorder.objects.applied(CLASS, &object(3, &edited), at(3)), []);
+    let patch =
+        Patch { resource: CLASS, name: "a".into(), status: false, body: json!({"metadata": {"finalizers": ["f"]}}) };
+    let steps = recorder.patched(&patch, &Ok(codec::decode(CLASS, &object(2, &finalized))), call(4));
+    let expected = json!([
+        {"at": "3s", "patch": {"EC2NodeClass/a": {"spec": {"role": "b", "tags": null}}}},
+        {"at": "4s 100ms", "say": "recorded: patch EC2NodeClass/a metadata.finalizers"},
+    ]);
+    assert_eq!(json!(steps), expected);
+}
+
+#[test]
+fn our_delete_is_left_out_and_the_end_of_the_drain_is_kept() {
+    let mut recorder = recorder();
+    let living = object(1, &json!({"metadata": {"finalizers": ["f"]}}));
+    let draining = object(2, &json!({"metadata": {"finalizers": ["f"], "deletionTimestamp": "2026-01-01T00:00:00Z"}}));
+    recorder.objects.applied(CLAIM, &living, at(1));
+    recorder.objects.will_write(Key::new(CLAIM.kind, "a"));
+    recorder.deleted(codec::decode(CLAIM, &living).meta(), &Ok(()), call(2));
+    assert_eq!(recorder.objects.applied(CLAIM, &draining, at(3)), []);
+    assert_eq!(
+        json!(recorder.objects.vanished(CLAIM, &draining, at(9))),
+        json!([{"at": "9s", "purge": ["NodeClaim/a"]}])
+    );
+}
+
+#[test]
+fn the_actors_start_once_every_kind_is_listed_and_a_relist_adds_only_changes() {
+    let objects = &mut recorder().objects;
+    objects.served(&[CLASS, CLAIM], at(0));
+    let mut list = |resource, items: &[String]| {
+        objects.list_begins(resource);
+        for item in items {
+            objects.listed(resource, item);
+        }
+        json!(objects.list_ends(resource, at(1)))
+    };
+    assert_eq!(list(CLASS, &[]), json!([]));
+    assert_eq!(list(CLAIM, &[object(1, &json!({}))])[1], json!({"at": "1s", "start": {}}));
+    assert_eq!(list(CLAIM, &[object(7, &json!({"metadata": {"labels": {"unread": "x"}}}))]), json!([]));
+    assert_eq!(list(CLAIM, &[]), json!([{"at": "1s", "purge": ["NodeClaim/a"]}]));
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
+    let recorder = recorder();
+    let header = recorder.header(&site(), Scenario::START);
+    let odd = "é\u{85}\u{2028}\u{feff}\u{7f}\n\": #🚀";
+    let text = format!("{header}{}{}", line(&remark(odd, at(2))), line(&remark("earlier", at(1))));
+    for end in header.len()..=text.len() {
+        let scenario = Scenario::read(&text.as_bytes()[..end]).unwrap();
+        assert_eq!(scenario.steps.len(), text.as_bytes()[..end].split(|byte| *byte == b'\n').count() - 8);
+    }
+    let scenario = Scenario::read(text.as_bytes()).unwrap();
+    assert_eq!(scenario.config.cluster_ca_bundle, "Q0E=");
+    let said = sim::play(&scenario).unwrap().transcript.into_iter().filter(|line| line.voice == Voice::Narrator);
+    assert_eq!(said.map(|line| line.text).collect::<Vec<_>>(), ["earlier", odd]);
+}

@@ -1,0 +1,171 @@
+//! `run --record`: listens at the ports and the watch, and writes what the [`Recorder`] makes of it.
+//!
+//! Once it has begun, nothing that goes wrong with a recording stops or delays the controller.
+
+mod file;
+mod ports;
+
+use std::{
+    path::PathBuf,
+    rc::Rc,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use nodeward_actors::{
+    Wiring,
+    model::Site,
+    record::{self, Recorder},
+    settings::Settings,
+    sim::scenario::{Span, Step},
+};
+
+use self::{
+    file::{Lines, Writer},
+    ports::Overheard,
+};
+use crate::k8s::{Seen, Tap};
+
+/// In a quiet cluster, a killed process's recording ends at most this long before it did.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+/// Reads that begin this close together are one look at AWS, and their changes are replayed as one.
+const ONE_LOOK: Duration = Duration::from_millis(10);
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Recording")]
+#[group(skip)]
+pub struct Args {
+    /// Write what the controller sees to this file, as a scenario for `nodeward replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// End the recording before it grows past this many mebibytes
+    #[arg(long, value_name = "MIB", default_value_t = 64, requires = "record", value_parser = clap::value_parser!(u32).range(1..))]
+    record_limit: u32,
+}
+
+/// Dropping this ends the recording, and waits until it is written.
+pub struct Recording {
+    tape: Tape,
+    _writer: Writer,
+}
+
+impl Recording {
+    pub fn open(args: &Args) -> anyhow::Result<Option<Self>> {
+        let Some(path) = &args.record else { return Ok(None) };
+        let (lines, writer) = file::create(path, u64::from(args.record_limit) << 20)?;
+        Ok(Some(Self { tape: Tape(Arc::new(Mutex::new(State::Waiting(lines)))), _writer: writer }))
+    }
+
+    pub fn tap(&self) -> Tap {
+        let tape = self.tape.clone();
+        Arc::new(move |seen| tape.add(|recorder, now| watched(&mut recorder.objects, seen, now)))
+    }
+
+    /// Starts the clock, and gives wiring whose calls are recorded. For the moment of becoming leader.
+    pub fn begin(&self, wiring: Wiring) -> Wiring {
+        self.tape.begin(&wiring.settings, &wiring.site);
+        let tape = self.tape.clone();
+        actix::spawn(async move {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                tape.add(|_, now| vec![record::remark("", now)]);
+            }
+        });
+        let cloud = Rc::new(Overheard { port: wiring.cloud, tape: self.tape.clone() });
+        let cluster = Rc::new(Overheard { port: wiring.cluster, tape: self.tape.clone() });
+        Wiring { cloud, cluster, ..wiring }
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.tape.add(|_, now| vec![record::remark("the controller stopped", now)]);
+        *self.tape.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = State::Ended;
+    }
+}
+
+fn watched(objects: &mut record::Objects, seen: Seen<'_>, now: Duration) -> Vec<Step> {
+    match seen {
+        Seen::Served(resources) => return objects.served(resources, now),
+        Seen::RelistBegun(resource) => objects.list_begins(resource),
+        Seen::Listed(resource, json) => objects.listed(resource, json),
+        Seen::RelistDone(resource) => return objects.list_ends(resource, now),
+        Seen::Applied(resource, json) => return objects.applied(resource, json, now),
+        Seen::Deleted(resource, json) => return objects.vanished(resource, json, now),
+    }
+    Vec::new()
+}
+
+/// Shared by the actors' thread and the watch's.
+#[derive(Clone)]
+struct Tape(Arc<Mutex<State>>);
+
+enum State {
+    /// A standby sees nothing.
+    Waiting(Lines),
+    Running(Box<Running>),
+    Ended,
+}
+
+struct Running {
+    recorder: Recorder,
+    lines: Lines,
+    start: Instant,
+    last_look: Duration,
+}
+
+impl Tape {
+    fn begin(&self, settings: &Settings, site: &Site) {
+        let Ok(mut state) = self.0.lock() else { return };
+        if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
+            let (recorder, start) = (Recorder::new(settings, site), Instant::now());
+            if lines.add(recorder.header(site, Timestamp::now())).is_ok() {
+                *state = State::Running(Box::new(Running { recorder, lines, start, last_look: Duration::ZERO }));
+            }
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.time(|running| running.start.elapsed())
+    }
+
+    /// The time at which to say that a read of AWS begins.
+    fn look(&self) -> Duration {
+        self.time(|running| {
+            let now = running.start.elapsed();
+            if now > running.last_look + ONE_LOOK {
+                running.last_look = now;
+            }
+            running.last_look
+        })
+    }
+
+    fn time(&self, read: impl FnOnce(&mut Running) -> Duration) -> Duration {
+        match self.0.lock().as_deref_mut() {
+            Ok(State::Running(running)) => read(running),
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn add(&self, steps: impl FnOnce(&mut Recorder, Duration) -> Vec<Step>) {
+        let Ok(mut state) = self.0.lock() else { return };
+        let State::Running(running) = &mut *state else { return };
+        let Running { recorder, lines, start, .. } = &mut **running;
+        let now = start.elapsed();
+        let added = if now > Span::LONGEST {
+            Err("it is as long as a scenario may be")
+        } else {
+            // The steps of one event go in together or not at all: half a list would be another cluster.
+            lines.add(steps(recorder, now).iter().map(record::line).collect())
+        };
+        if let Err(why) = added {
+            tracing::warn!("the recording ends here, because {why}; the controller carries on");
+            lines.add_last(record::line(&record::remark(
+                &format!("the recording ends, because {why}"),
+                now.min(Span::LONGEST),
+            )));
+            *state = State::Ended;
+        }
+    }
+}

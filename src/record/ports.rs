@@ -1,0 +1,138 @@
+//! The two ports, with each call and its outcome told to the recorder.
+
+use std::{rc::Rc, time::Duration};
+
+use async_trait::async_trait;
+use futures::stream::LocalBoxStream;
+use jiff::Timestamp;
+use nodeward_actors::{
+    model::{Change, Inventory, Key, Kind, KubernetesVersion, Meta, Object, Query, Resource, Revision, Role},
+    ports::{Cloud, Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
+    record::{Call, Recorder},
+    sim::scenario::Step,
+};
+
+use super::Tape;
+
+/// Just under the shortest time that the actors allow a call.
+const TIMED_OUT: Duration = Duration::from_secs(9);
+
+pub struct Overheard<P: ?Sized> {
+    pub port: Rc<P>,
+    pub tape: Tape,
+}
+
+type Tell<'a, T> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<Step>;
+
+/// Reports a call whose caller gives up on it, which is how the actors' own timeouts look from here.
+struct Pending<'a, T> {
+    tape: &'a Tape,
+    began: Duration,
+    tell: Option<Tell<'a, T>>,
+}
+
+impl<T> Drop for Pending<'_, T> {
+    fn drop(&mut self) {
+        let Some(tell) = self.tell else { return };
+        self.tape.add(|recorder, ended| {
+            let kind = if ended >= self.began + TIMED_OUT { ErrorKind::Timeout } else { ErrorKind::Withheld };
+            tell(recorder, &Err(PortError::new(kind, "", "")), Call { began: self.began, ended })
+        });
+    }
+}
+
+impl<P: ?Sized> Overheard<P> {
+    async fn call<T>(
+        &self,
+        began: Duration,
+        call: impl Future<Output = PortResult<T>>,
+        tell: Tell<'_, T>,
+    ) -> PortResult<T> {
+        let mut pending = Pending { tape: &self.tape, began, tell: Some(tell) };
+        let result = call.await;
+        pending.tell = None;
+        self.tape.add(|recorder, ended| tell(recorder, &result, Call { began, ended }));
+        result
+    }
+
+    /// Warns the recorder that an echo is coming, and gives the time.
+    fn announce(&self, write: impl FnOnce(&mut Recorder)) -> Duration {
+        self.tape.add(|recorder, _| {
+            write(recorder);
+            Vec::new()
+        });
+        self.tape.now()
+    }
+}
+
+#[async_trait(?Send)]
+impl Cloud for Overheard<dyn Cloud> {
+    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+        self.call(self.tape.look(), self.port.read(query), &|recorder, answer, call| recorder.read(query, answer, call))
+            .await
+    }
+
+    async fn write(&self, change: &Change) -> PortResult<()> {
+        let began = self.announce(|recorder| recorder.will_change(change));
+        self.call(began, self.port.write(change), &|recorder, result, call| recorder.changed(change, result, call))
+            .await
+    }
+}
+
+#[async_trait(?Send)]
+impl Cluster for Overheard<dyn Cluster> {
+    fn watch(&self) -> LocalBoxStream<'static, Observed> {
+        self.port.watch()
+    }
+
+    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
+        let newest = Kind::ALL.into_iter().find(|kind| kind.role() == role);
+        let action = format!("list {}", newest.map(Kind::plural).unwrap_or_default());
+        self.call(self.tape.now(), self.port.list(role), &|recorder, result, call| {
+            recorder.looked(&action, "", result, call)
+        })
+        .await
+    }
+
+    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
+        let (action, get) = (format!("get {}", resource.kind.plural()), self.port.get(resource, name));
+        self.call(self.tape.now(), get, &|recorder, result, call| recorder.looked(&action, name, result, call)).await
+    }
+
+    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
+        let began = self.announce(|recorder| recorder.objects.will_write(Key::new(patch.resource.kind, &patch.name)));
+        self.call(began, self.port.patch(patch), &|recorder, result, call| recorder.patched(patch, result, call)).await
+    }
+
+    async fn delete(&self, object: &Meta) -> PortResult<()> {
+        let began = self.announce(|recorder| recorder.objects.will_write(object.key.clone()));
+        self.call(began, self.port.delete(object), &|recorder, result, call| recorder.deleted(object, result, call))
+            .await
+    }
+
+    async fn version(&self) -> PortResult<KubernetesVersion> {
+        self.call(self.tape.now(), self.port.version(), &Recorder::version).await
+    }
+
+    async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
+        let leases = self.port.leases(name);
+        self.call(self.tape.now(), leases, &|recorder, result, call| recorder.leases(result, Timestamp::now(), call))
+            .await
+    }
+
+    async fn revisions(&self) -> PortResult<Vec<Revision>> {
+        self.port.revisions().await
+    }
+
+    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
+        self.port.save_revision(revision).await
+    }
+
+    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
+        self.port.delete_revision(revision).await
+    }
+
+    fn publish(&self, event: Event) {
+        self.port.publish(event);
+    }
+}
