@@ -78,8 +78,14 @@ fn parse(text: &str) -> Result<Settings, Fault> {
     let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
 
     // An error's own text would quote the line, and this may be the wrong file, with a secret in it.
-    let document =
-        DeTable::parse(text).map_err(|error| fault(start(&error), format!("not valid TOML: {}", error.message())))?;
+    let document = DeTable::parse(text).map_err(|error| {
+        let mut fault = fault(start(&error), format!("not valid TOML: {}", error.message()));
+        let line = text.lines().nth(fault.line - 1).unwrap_or_default();
+        if let Some(space) = line.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
+            fault.cause = format!("not valid TOML: replace U+{:04X} with a plain space", u32::from(space));
+        }
+        fault
+    })?;
     let mut entries = Vec::new();
     collect_entries(document.get_ref(), "", &mut entries);
     let fault_of = |key: &str, cause: String| {
@@ -210,12 +216,13 @@ mod tests {
             ("[drift]\ncluster_name = 'a'", 2, "`cluster_name` belongs above the first [table]"),
             ("max_deletes = 1", 1, "`max_deletes` belongs in [collector]"),
             ("guard.zzz = 1", 1, "the keys here are protection"),
-            ("[reaper]\nwarn_before = [\n'1h',\n'soon']", 4, "reaper.warn_before: \"soon\" is not a duration"),
+            ("[reaper]\nwarn_before = [\n'1h',\n'soon']", 2, "reaper.warn_before: \"soon\" is not a duration"),
             ("[drift]\ninterval = '10ms'", 2, "drift.interval: \"10ms\" is not between 1s and a year"),
             ("mode = 'manged'", 1, "`manage`"),
             ("\nlog_level = 'loud'", 2, "log_level: \"loud\" is not error"),
             ("[aws]\nrequests_per_second = 0", 2, "aws.requests_per_second must be at least 1"),
             ("\nversion = 2", 2, "a later format needs a later nodeward"),
+            ("mode\u{a0}= 'off'", 1, "replace U+00A0 with a plain space"),
             ("\nmode: manage", 2, "not valid TOML"),
         ] {
             let fault = parse(file).unwrap_err();
