@@ -51,11 +51,6 @@ impl Request {
         self
     }
 
-    pub fn without(mut self, parameter: &str) -> Self {
-        self.query.retain(|(name, _)| *name != parameter);
-        self
-    }
-
     pub fn body(mut self, body: &impl Serialize) -> Self {
         // Only a map with keys other than strings fails, and the server refuses an empty body.
         self.body = serde_json::to_vec(body).unwrap_or_default();
@@ -185,6 +180,9 @@ fn describe(error: &kube::Error) -> String {
             format!("the kubeconfig's credential plugin failed ({}) {}", out.status, said.trim()).trim_end().to_owned()
         }
         kube::Error::Service(inner) => causes(inner.as_ref()),
+        kube::Error::Auth(AuthError::AuthExecStart(cause)) => {
+            format!("the kubeconfig's credential plugin cannot be started; is it on PATH? {cause}")
+        }
         _ => causes(error),
     }
 }

@@ -1,6 +1,6 @@
 //! The [`Cluster`] port on a real API server.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{StreamExt as _, stream, stream::LocalBoxStream};
@@ -17,7 +17,8 @@ use tokio::sync::mpsc;
 use super::{
     Connection, Tap,
     client::{Client, Request, found},
-    discovery, events,
+    discovery::Discovery,
+    events,
     failure::Failure,
     history, list,
     watch::Watch,
@@ -46,8 +47,7 @@ impl Options {
 pub struct Kubernetes {
     options: Options,
     client: Client,
-    /// The latest discovery that a live list made.
-    served: Mutex<Vec<Resource>>,
+    discovery: Discovery,
     events: mpsc::Sender<Event>,
     _sending_events: Task<()>,
     worker: Arc<Worker>,
@@ -59,7 +59,7 @@ impl Kubernetes {
         let (events, queue) = mpsc::channel(events::QUEUE_LENGTH);
         Self {
             _sending_events: worker.spawn(events::send_all(client.clone(), options.fence.clone(), queue)),
-            served: Mutex::new(connection.served().to_vec()),
+            discovery: connection.discovery.clone(),
             options,
             client,
             events,
@@ -71,10 +71,6 @@ impl Kubernetes {
     pub async fn list_raw(&self, resource: Resource, each: impl FnMut(&str)) -> PortResult<()> {
         list::for_each(&self.client, Request::about(Method::GET, "list", resource), each).await?;
         Ok(())
-    }
-
-    fn served(&self) -> MutexGuard<'_, Vec<Resource>> {
-        self.served.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs on the connection's thread, and stops there if the caller gives up.
@@ -96,8 +92,8 @@ impl Kubernetes {
 impl Cluster for Kubernetes {
     fn watch(&self) -> LocalBoxStream<'static, Observed> {
         let (listener, mut observed) = mpsc::channel(WATCH_BACKLOG);
-        let watch = Watch::new(self.client.clone(), listener, self.options.tap.clone());
-        let task = self.worker.spawn(watch.run(self.served().clone()));
+        let watch = Watch::new(self.client.clone(), self.discovery.clone(), listener, self.options.tap.clone());
+        let task = self.worker.spawn(watch.run());
         stream::poll_fn(move |context| {
             let _runs_while_the_stream_lives = &task;
             observed.poll_recv(context)
@@ -106,12 +102,10 @@ impl Cluster for Kubernetes {
     }
 
     async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
-        let known = self.served().clone();
-        let served = self.call(|client| async move { discovery::served(&client, &known).await }).await?;
-        self.served().clone_from(&served);
+        let discovery = self.discovery.clone();
         let objects = self.call(|client| async move {
             let mut objects = Vec::new();
-            for resource in served.into_iter().filter(|resource| resource.kind.role() == role) {
+            for resource in discovery.served().await?.into_iter().filter(|resource| resource.kind.role() == role) {
                 let request = Request::about(Method::GET, "list", resource);
                 list::for_each(&client, request, |json| objects.push(codec::decode(resource, json))).await?;
             }

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::{
     client::Client,
-    discovery,
+    discovery::Discovery,
     kubeconfig::{self, Access},
 };
 use crate::{cli::ClusterArgs, worker::Worker};
@@ -20,6 +20,7 @@ pub struct Connection {
     /// Does all the client's reading and decoding.
     pub(super) worker: Arc<Worker>,
     pub(super) client: Client,
+    pub(super) discovery: Discovery,
     served: Vec<Resource>,
 }
 
@@ -28,8 +29,8 @@ impl Connection {
     pub async fn open(args: &ClusterArgs) -> anyhow::Result<Self> {
         let access = kubeconfig::load(args).await?;
         let worker = Arc::new(Worker::start("kubernetes")?);
-        let (client, served) = worker.spawn(greet(access.config.clone())).await?;
-        Ok(Self { access, worker, client, served })
+        let (client, discovery, served) = worker.spawn(greet(access.config.clone())).await?;
+        Ok(Self { access, worker, client, discovery, served })
     }
 
     /// As it was when the connection was opened.
@@ -48,12 +49,13 @@ impl Connection {
     }
 }
 
-async fn greet(config: kube::Config) -> anyhow::Result<(Client, Vec<Resource>)> {
+async fn greet(config: kube::Config) -> anyhow::Result<(Client, Discovery, Vec<Resource>)> {
     let host = config.cluster_url.host().unwrap_or_default();
     let address = config.cluster_url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
     let client = Client::new(config).with_context(|| format!("cannot sign in to the cluster at {address}"))?;
     let unreachable = format!("cannot reach the cluster at {address}; check the kubeconfig and its context");
-    let answer = timeout(FIRST_ANSWER, discovery::served(&client, &[])).await;
+    let discovery = Discovery::new(client.clone());
+    let answer = timeout(FIRST_ANSWER, discovery.served()).await;
     let served = answer.map_err(|_| anyhow!("{unreachable}: no answer"))?.map_err(|failure| match failure.code {
         Some(401 | 403) => {
             anyhow!("the cluster at {address} does not accept our credentials; renew them: {}", failure.error.message)
@@ -65,5 +67,5 @@ async fn greet(config: kube::Config) -> anyhow::Result<(Client, Vec<Resource>)> 
         "the cluster at {address} has no EC2NodeClass or AWSNodeTemplate CRD: install Karpenter's CRDs, or choose \
          another cluster with --context"
     );
-    Ok((client, served))
+    Ok((client, discovery, served))
 }

@@ -3,7 +3,10 @@
 //! Every signed-in client may read the discovery documents, so this needs no access to CRDs, and it
 //! never asks for a version that the group does not list.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use http::Method;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
@@ -15,8 +18,29 @@ use super::{
     failure::Failure,
 };
 
-/// Each served kind once, in its newest version. `known` is an earlier answer.
-pub async fn served(client: &Client, known: &[Resource]) -> Result<Vec<Resource>, Failure> {
+/// Clones share the latest answer.
+#[derive(Clone)]
+pub struct Discovery {
+    client: Client,
+    known: Arc<Mutex<Vec<Resource>>>,
+}
+
+impl Discovery {
+    pub fn new(client: Client) -> Self {
+        Self { client, known: Arc::default() }
+    }
+
+    /// Each kind that is served now, once, in its newest version.
+    pub async fn served(&self) -> Result<Vec<Resource>, Failure> {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = known().clone();
+        let served = served(&self.client, &earlier).await?;
+        known().clone_from(&served);
+        Ok(served)
+    }
+}
+
+async fn served(client: &Client, known: &[Resource]) -> Result<Vec<Resource>, Failure> {
     let mut offered = documented(client).await?;
     // A server that has just started serves objects before it has written its documents.
     for &resource in known {

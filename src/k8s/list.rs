@@ -25,29 +25,39 @@ struct ListMeta {
     r#continue: String,
 }
 
-/// Calls `each` with every object's JSON, and returns the list's `resourceVersion`. After an error,
-/// what `each` has seen is only a part.
-///
-/// The read is live unless the request names a `resourceVersion`.
+/// A live read. Calls `each` with every object's JSON, and returns the list's `resourceVersion`.
+/// After an error, what `each` has seen is only a part.
 pub async fn for_each(client: &Client, request: Request, mut each: impl FnMut(&str)) -> Result<String, Failure> {
-    // The server takes a continuation in place of a version, not beside one.
-    let later_pages = request.clone().without("resourceVersion").with("limit", PAGE_SIZE);
-    let mut page = request.with("limit", PAGE_SIZE);
-    loop {
-        let mut response = client.read(&page).await?;
-        let mut splitter = Splitter::default();
-        while let Some(chunk) = response.chunk().await? {
-            splitter.feed(chunk.as_ref(), &mut each);
-            // Writes and the other watches share this thread.
-            tokio::task::yield_now().await;
-        }
-        let envelope = serde_json::from_slice::<Envelope>(splitter.envelope());
-        let metadata = envelope.map_err(|_| Failure::garbled(&page.action))?.metadata;
-        if metadata.r#continue.is_empty() {
-            return Ok(metadata.resource_version);
-        }
-        page = later_pages.clone().with("continue", metadata.r#continue);
+    let request = request.with("limit", PAGE_SIZE);
+    let mut metadata = page(client, &request, &mut each).await?;
+    while !metadata.r#continue.is_empty() {
+        metadata = page(client, &request.clone().with("continue", metadata.r#continue), &mut each).await?;
     }
+    Ok(metadata.resource_version)
+}
+
+/// As [`for_each`], but from the server's cache, which is several times faster and may lag.
+pub async fn for_each_cached(
+    client: &Client,
+    request: Request,
+    not_older_than: &str,
+    mut each: impl FnMut(&str),
+) -> Result<String, Failure> {
+    // Asking for pages would send most servers to etcd.
+    let request = request.with("resourceVersionMatch", "NotOlderThan").with("resourceVersion", not_older_than);
+    Ok(page(client, &request, &mut each).await?.resource_version)
+}
+
+async fn page(client: &Client, request: &Request, each: &mut impl FnMut(&str)) -> Result<ListMeta, Failure> {
+    let mut response = client.read(request).await?;
+    let mut splitter = Splitter::default();
+    while let Some(chunk) = response.chunk().await? {
+        splitter.feed(chunk.as_ref(), each);
+        // Writes and the other watches share this thread.
+        tokio::task::yield_now().await;
+    }
+    let envelope = serde_json::from_slice::<Envelope>(splitter.envelope());
+    Ok(envelope.map_err(|_| Failure::garbled(&request.action))?.metadata)
 }
 
 #[cfg(test)]
@@ -64,12 +74,12 @@ mod tests {
     #[tokio::test]
     async fn every_page_is_read() {
         let (client, _) = scripted(|line, _| match line {
-            "GET /things?resourceVersion=0&limit=500" => r#"{"items":[{"a":1}],"metadata":{"continue":"next"}}"#,
+            "GET /things?limit=500" => r#"{"items":[{"a":1}],"metadata":{"continue":"next"}}"#,
             "GET /things?limit=500&continue=next" => r#"{"metadata":{"resourceVersion":"7"},"items":[{"b":2}]}"#,
             _ => "",
         });
         let mut seen = Vec::new();
-        let version = for_each(&client, request().with("resourceVersion", "0"), |json| seen.push(json.to_owned()));
+        let version = for_each(&client, request(), |json| seen.push(json.to_owned()));
         assert_eq!(version.await.unwrap(), "7");
         assert_eq!(seen, [r#"{"a":1}"#, r#"{"b":2}"#]);
     }

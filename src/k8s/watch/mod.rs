@@ -23,17 +23,18 @@ use tokio::{
 
 use super::{
     client::{Client, Request},
-    discovery,
+    discovery::Discovery,
     failure::Failure,
     list,
 };
 
+const ANY_VERSION: &str = "0";
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 /// A watch is renewed this often, so that a dead connection shows as silence soon.
 const WATCH_SECONDS: &str = "60";
 /// A watch that lasted this long was healthy, however it ended.
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
-const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(15) };
+const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(8) };
 
 /// Sees each object's whole JSON, userData included, on the thread that reads it.
 pub type Tap = Arc<dyn Fn(Seen<'_>) + Send + Sync>;
@@ -51,6 +52,7 @@ pub enum Seen<'a> {
 
 pub struct Watch {
     client: Client,
+    discovery: Discovery,
     /// Bounded: while the listener is behind, nothing is read, and the server holds the rest.
     listener: mpsc::Sender<Observed>,
     tap: Option<Tap>,
@@ -61,12 +63,20 @@ pub struct Watch {
 /// Where the watch of one kind stands.
 #[derive(Debug)]
 enum Position {
-    /// Nothing is known yet.
-    Start,
     /// Everything up to this `resourceVersion` has been sent.
     At(String),
-    /// The server cannot tell us what we missed.
+    /// It needs a list, and one that is not older than this version will do.
+    Behind(String),
+    /// It needs a live list.
     Lost,
+}
+
+impl Position {
+    fn fall_behind(&mut self) {
+        if let Self::At(version) = self {
+            *self = Self::Behind(std::mem::take(version));
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,18 +87,17 @@ struct WatchEvent<'a> {
 }
 
 impl Watch {
-    pub fn new(client: Client, listener: mpsc::Sender<Observed>, tap: Option<Tap>) -> Self {
-        Self { client, listener, tap, rediscover: Notify::new() }
+    pub fn new(client: Client, discovery: Discovery, listener: mpsc::Sender<Observed>, tap: Option<Tap>) -> Self {
+        Self { client, discovery, listener, tap, rediscover: Notify::new() }
     }
 
-    /// Never ends. `known` is what discovery last found.
-    pub async fn run(self, known: Vec<Resource>) {
+    /// Never ends.
+    pub async fn run(self) {
         let this = &self;
-        let later = stream::unfold(known.clone(), |known| async move {
-            let served = this.next_change(&known).await;
-            Some((served.clone(), served))
-        });
-        let mut changes = pin!(stream::iter([known]).chain(later));
+        let mut changes = pin!(stream::unfold(None, |last| async move {
+            let served = this.next_change(last).await;
+            Some((served.clone(), Some(served)))
+        }));
         let mut watches = FuturesUnordered::new();
         let mut handles = BTreeMap::<Resource, AbortHandle>::new();
         loop {
@@ -111,19 +120,26 @@ impl Watch {
         }
     }
 
-    async fn next_change(&self, known: &[Resource]) -> Vec<Resource> {
+    async fn next_change(&self, last: Option<Vec<Resource>>) -> Vec<Resource> {
+        let mut failures = 0;
         loop {
-            let _ = timeout(DISCOVERY_INTERVAL, self.rediscover.notified()).await;
-            match discovery::served(&self.client, known).await {
-                Ok(served) if served != known => return served,
-                Ok(_) => {}
-                Err(error) => tracing::warn!(%error, "cannot tell whether the served kinds have changed"),
+            if last.is_some() {
+                let _ = timeout(DISCOVERY_INTERVAL, self.rediscover.notified()).await;
+            }
+            match self.discovery.served().await {
+                Ok(served) if last.as_ref() != Some(&served) => return served,
+                Ok(_) => failures = 0,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot tell which kinds are served; trying again");
+                    sleep(RETRY.after(failures)).await;
+                    failures = failures.saturating_add(1);
+                }
             }
         }
     }
 
     async fn follow(&self, resource: Resource) {
-        let mut position = Position::Start;
+        let mut position = Position::Behind(ANY_VERSION.to_owned());
         let mut failures = 0;
         loop {
             let outcome = if let Position::At(version) = &position {
@@ -142,7 +158,13 @@ impl Watch {
                         position = Position::At(version);
                         continue;
                     }
-                    Err(failure) => Err(failure),
+                    Err(failure) => {
+                        // The cache will never reach our version, as after etcd was restored.
+                        if matches!(failure.code, Some(410 | 504)) {
+                            position = Position::Lost;
+                        }
+                        Err(failure)
+                    }
                 }
             };
             match outcome {
@@ -157,19 +179,21 @@ impl Watch {
     }
 
     async fn relist(&self, resource: Resource, position: &Position) -> Result<String, Failure> {
-        let mut request = Request::about(Method::GET, "list", resource);
-        // The server's cache is several times faster, and may lag. A stale claim is harmless, as each
-        // write names its version, but a stale class could condemn new claims. Nor may time run backwards.
-        if resource.kind.role() == Role::Claim && matches!(position, Position::Start) {
-            request = request.with("resourceVersion", "0");
-        }
         self.show(Seen::RelistBegun(resource));
+        let request = Request::about(Method::GET, "list", resource);
         let mut objects = Vec::new();
-        let version = list::for_each(&self.client, request, |json| {
+        let keep = |json: &str| {
             self.show(Seen::Listed(resource, json));
             objects.push(codec::decode(resource, json));
-        })
-        .await?;
+        };
+        let version = match position {
+            // A stale claim is harmless, as each write names its version. A stale class could condemn
+            // new claims, and classes are few.
+            Position::Behind(version) if resource.kind.role() == Role::Claim => {
+                list::for_each_cached(&self.client, request, version, keep).await?
+            }
+            _ => list::for_each(&self.client, request, keep).await?,
+        };
         tracing::debug!(kind = %resource.kind, objects = objects.len(), "listed");
         self.show(Seen::RelistDone(resource));
         self.send(Observed::Relisted(resource.kind, objects)).await;
@@ -181,7 +205,7 @@ impl Watch {
         let mut response = self.client.send(request).await.inspect_err(|failure| {
             // The version is too old or too new, or the CRD may be another by the time it is back.
             if matches!(failure.code, Some(404 | 410 | 504)) {
-                *position = Position::Lost;
+                position.fall_behind();
             }
         })?;
         let mut line = Vec::new();
@@ -190,7 +214,7 @@ impl Watch {
                 line.extend_from_slice(piece);
                 if line.ends_with(b"\n") {
                     let version = self.deliver(resource, &request.action, &line).await;
-                    *position = Position::At(version.inspect_err(|_| *position = Position::Lost)?);
+                    *position = Position::At(version.inspect_err(|_| position.fall_behind())?);
                     line.clear();
                 }
             }

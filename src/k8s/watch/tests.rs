@@ -21,7 +21,7 @@ fn events(events: &[(&str, Value)]) -> (http::StatusCode, String) {
 }
 
 /// What a listener hears in the first minute.
-async fn heard(client: Client, known: Resource) -> Vec<String> {
+async fn heard(client: Client) -> Vec<String> {
     let (listener, mut observed) = mpsc::channel(1);
     let mut heard = Vec::new();
     let listen = async {
@@ -36,7 +36,7 @@ async fn heard(client: Client, known: Resource) -> Vec<String> {
             });
         }
     };
-    let run = futures::future::join(Watch::new(client, listener, None).run(vec![known]), listen);
+    let run = futures::future::join(Watch::new(client.clone(), Discovery::new(client), listener, None).run(), listen);
     assert!(timeout(Duration::from_mins(1), run).await.is_err());
     heard
 }
@@ -44,16 +44,18 @@ async fn heard(client: Client, known: Resource) -> Vec<String> {
 #[tokio::test(start_paused = true)]
 async fn a_watch_resumes_where_it_was_and_relists_when_it_cannot() {
     let mut is_down = true;
-    let (client, _) = scripted(move |line, _| match line.rsplit(['?', '&']).next().unwrap() {
-        "limit=500" if line.contains("resourceVersion=0") => list("1", &[claim("a", "1")]),
+    let (client, received) = scripted(move |line, _| match line.rsplit(['?', '&']).next().unwrap() {
+        "resourceVersion=0" => list("1", &[claim("a", "1")]),
         "resourceVersion=1" => events(&[("ADDED", claim("b", "2")), ("BOOKMARK", claim("", "3"))]),
         "resourceVersion=3" if std::mem::take(&mut is_down) => status(503, ""),
         "resourceVersion=3" => events(&[("DELETED", claim("a", "4")), ("ERROR", json!({"code": 410}))]),
+        "resourceVersion=4" if line.contains("NotOlderThan") => status(504, ""),
         "limit=500" => list("9", &[]),
         "resourceVersion=9" => events(&[]),
         _ => documents(&[CLAIMS], line),
     });
-    assert_eq!(heard(client, CLAIMS).await, [r#"served ["v1"]"#, "listed 1", "applied b", "deleted a", "listed 0"]);
+    assert_eq!(heard(client).await, [r#"served ["v1"]"#, "listed 1", "applied b", "deleted a", "listed 0"]);
+    assert!(received.lock().unwrap().iter().any(|line| line.ends_with("NotOlderThan&resourceVersion=4")));
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,19 +63,21 @@ async fn a_list_that_fails_is_never_published_and_is_retried_ever_more_slowly() 
     let half = r#"{"metadata":{},"items":[{"metadata":{"name":"a"}}"#;
     let (client, received) =
         scripted(|line, _| if line.contains("nodeclaims") { status(200, half) } else { documents(&[CLAIMS], line) });
-    assert_eq!(heard(client, CLAIMS).await, [r#"served ["v1"]"#]);
-    assert_eq!(received.lock().unwrap().iter().filter(|line| line.contains("nodeclaims")).count(), 9);
+    assert_eq!(heard(client).await, [r#"served ["v1"]"#]);
+    assert_eq!(received.lock().unwrap().iter().filter(|line| line.contains("nodeclaims")).count(), 12);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_newer_version_takes_over_from_the_old() {
     let old = Resource::new(Kind::NodeClaim, Api::V1Beta1);
+    let upgrade = Instant::now() + Duration::from_secs(15);
     let (client, received) = scripted(move |line, _| match line {
         _ if line.contains("watch=true") => events(&[]),
         _ if line.contains("nodeclaims") => list("1", &[]),
+        _ if Instant::now() < upgrade => documents(&[old], line),
         _ => documents(&[old, CLAIMS], line),
     });
-    assert_eq!(heard(client, old).await, [r#"served ["v1beta1"]"#, "listed 0", r#"served ["v1"]"#, "listed 0"]);
+    assert_eq!(heard(client).await, [r#"served ["v1beta1"]"#, "listed 0", r#"served ["v1"]"#, "listed 0"]);
     let received = received.lock().unwrap();
     let mut since = received.iter().skip_while(|line| !line.contains("/v1/nodeclaims"));
     assert!(!since.any(|line| line.contains("/v1beta1/nodeclaims")));
