@@ -7,7 +7,6 @@ from pathlib import Path
 
 from moto.ec2.models.instance_types import INSTANCE_TYPE_OFFERINGS, INSTANCE_TYPES
 
-from rig.aws import wire
 from rig.aws.query import page
 from rig.cluster import RIG_NAMESPACE
 from rig.common import CLUSTER_NAME, REGION, Json, now
@@ -26,8 +25,8 @@ def binary() -> Path | None:
     return Path(path).resolve() if (path := os.environ.get("KARPENTER_BIN")) else None
 
 
-def start(runner: Nodeward, instance_types: tuple[str, ...] | None = FEW_TYPES) -> Controller:
-    """Starts Karpenter with its default settings. With None, it sees the region's whole catalogue."""
+def start(runner: Nodeward, instance_types: tuple[str, ...] = FEW_TYPES) -> Controller:
+    """Starts Karpenter with its default settings. EC2 offers it only these instance types."""
     program = binary()
     assert program, NOT_SET
     runner.aws.account.overrides |= _launcher_answers(instance_types, runner.cluster.servers.url)
@@ -38,22 +37,19 @@ def start(runner: Nodeward, instance_types: tuple[str, ...] | None = FEW_TYPES) 
     return controller
 
 
-def _launcher_answers(wanted: tuple[str, ...] | None, endpoint: str) -> dict[str, Callable[[Json], Json]]:
+def _launcher_answers(wanted: tuple[str, ...], endpoint: str) -> dict[str, Callable[[Json], Json]]:
     offerings = [
         offering
         for offering in INSTANCE_TYPE_OFFERINGS["availability-zone"][REGION]
-        if offering["InstanceType"] in (wanted or INSTANCE_TYPES)
+        if offering["InstanceType"] in wanted
     ]
-    names = sorted(
-        {offering["InstanceType"] for offering in offerings if not offering["InstanceType"].startswith("mac")}
-    )
     spot_prices = [
         {"InstanceType": o["InstanceType"], "AvailabilityZone": o["Location"], "SpotPrice": "0.1", "Timestamp": now()}
         for o in offerings
     ]
     cluster = {"endpoint": endpoint, "kubernetesNetworkConfig": {"serviceIpv4Cidr": "10.100.0.0/16"}}
     return {
-        "ec2:DescribeInstanceTypes": _paged("InstanceTypes", [wire.Frozen(INSTANCE_TYPES[name]) for name in names]),
+        "ec2:DescribeInstanceTypes": _paged("InstanceTypes", [INSTANCE_TYPES[name] for name in wanted]),
         "ec2:DescribeInstanceTypeOfferings": _paged("InstanceTypeOfferings", offerings),
         "ec2:DescribeSpotPriceHistory": _paged("SpotPriceHistory", spot_prices),
         "ec2:DescribeInstanceStatus": _paged("InstanceStatuses", []),

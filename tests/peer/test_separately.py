@@ -1,7 +1,6 @@
 """The same classes, claims and edits under Karpenter and then under nodeward."""
 
 from datetime import timedelta
-from fnmatch import fnmatchcase
 
 from peer import karpenter, story
 from peer.facts import Facts, settled
@@ -11,8 +10,25 @@ from rig.fleet import Fleet, K
 from rig.kinds import CLASS
 from rig.nodeward import Nodeward
 
-# Facts on which nodeward departs from Karpenter on purpose. Each pattern must match a difference.
-DELIBERATE: dict[str, str] = {}
+# The facts on which nodeward departs from Karpenter on purpose. The run must differ in these and no others.
+DELIBERATE = {
+    # A lasting failure is False with a reason of its own, where Karpenter stays Unknown.
+    "class/alias-unpublished/AMIsReady",
+    "class/alias-unpublished/ValidationSucceeded",
+    "class/alias-unpublished/Ready",
+    "class/role-missing/InstanceProfileReady",
+    "class/role-missing/ValidationSucceeded",
+    "class/role-missing/Ready",
+    # A half-made profile is kept for the next attempt, not deleted and made again.
+    "iam/role-missing",
+    # An unknown name is PlacementGroupNotFound, not PlacementGroupResolutionFailed.
+    "class/placement-none/PlacementGroupReady",
+    # `tags: {}` is refused, where Karpenter selects every subnet in the account.
+    "class/subnet-everything/subnets",
+    "class/subnet-everything/SubnetsReady",
+    "class/subnet-everything/ValidationSucceeded",
+    "class/subnet-everything/Ready",
+}
 
 
 def play(fleet: Fleet, specs: dict[str, Json], cases: dict[str, story.Case], blocks: tuple[str, str]) -> Facts:
@@ -34,6 +50,8 @@ def play(fleet: Fleet, specs: dict[str, Json], cases: dict[str, story.Case], blo
 
     eventually(lambda: fleet.deleted(ending), "the ending block's claim to be deleted", timeout=180)
     eventually(lambda: not fleet.cluster.find(CLASS, "doomed"), "the class to be finalized")
+    # nodeward judges a node that is newer than its own look at the placement group only after the next look.
+    eventually(lambda: fleet.drift(misplaced), "the misplaced claim to drift", timeout=180)
     outcome = settled(fleet)
     assert fleet.drifted() == story.expected_drift(cases, launched) | {misplaced.name: "PlacementGroupDrift"}
     assert not fleet.deleted(lasting)
@@ -63,10 +81,8 @@ def test_both_make_the_same_of_the_same_fleet(fleet: Fleet, network: Network, no
     nodeward.start("manage", base={})
     ours = play(fleet, specs, cases, blocks)
 
-    differing = sorted(key for key in theirs.keys() | ours.keys() if theirs.get(key) != ours.get(key))
-    report = {key: f"{key}\n  Karpenter: {theirs.get(key)}\n  nodeward:  {ours.get(key)}" for key in differing}
-    print(
-        f"{len(specs) + len(cases)} classes, {len(theirs)} facts, {len(differing)} differ", *report.values(), sep="\n"
-    )
-    assert not [key for key in differing if not any(fnmatchcase(key, pattern) for pattern in DELIBERATE)]
-    assert not [pattern for pattern in DELIBERATE if not any(fnmatchcase(key, pattern) for key in differing)]
+    differing = {key for key in theirs.keys() | ours.keys() if theirs.get(key) != ours.get(key)}
+    print(f"{len(fleet.cluster.items(CLASS))} classes, {len(theirs)} facts, {len(differing)} differ")
+    for key in sorted(differing):
+        print(f"{key}\n  Karpenter: {theirs.get(key)}\n  nodeward:  {ours.get(key)}")
+    assert differing == DELIBERATE

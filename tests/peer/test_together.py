@@ -27,12 +27,12 @@ def test_nodeward_predicts_agrees_and_yields(fleet: Fleet, network: Network, nod
     edited = [fleet.class_manifest(name, **case.spec | case.edit) for name, case in cases.items()]
     plan = nodeward.command("plan", "-o", "json", "-f", "-", stdin="\n---\n".join(map(json.dumps, edited)))
     assert plan.returncode == 2, plan.stdout + plan.stderr
-    predicted = json.loads(plan.stdout)
+    predicted = {claim["name"]: claim["reason"] for claim in json.loads(plan.stdout)["claims"]}
 
     story.edit(fleet, cases)
     expected = story.expected_drift(cases, launched)
     eventually(lambda: fleet.drifted() == expected, "Karpenter to mark the claims", timeout=180)
-    assert predicted["summary"]["newlyDrifted"] == len(expected)
+    assert predicted == expected
 
     for controller in (observer, manager):
         controller.wait_passes("drift")

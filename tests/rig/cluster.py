@@ -72,11 +72,12 @@ class Cluster:
         return created
 
     def store(self, kind: Kind, manifests: list[Json]) -> None:
-        """Writes up to 100 custom resources straight to etcd, status included, without validation."""
+        """Writes up to 100 Nodes or custom resources straight to etcd, status included, without validation."""
+        folder = "minions" if kind == NODE else f"{kind.group}/{kind.plural}"
         puts = []
         for manifest in manifests:
             born = {"uid": str(uuid.uuid4()), "creationTimestamp": timestamp(now()), "generation": 1}
-            key = f"/registry/{kind.group}/{kind.plural}/{manifest['metadata']['name']}"
+            key = f"/registry/{folder}/{manifest['metadata']['name']}"
             value = json.dumps(merged(manifest, {"metadata": born | {"resourceVersion": None}}))
             puts.append({"requestPut": {"key": _base64(key.encode()), "value": _base64(value.encode())}})
         url = f"{self.servers.etcd_url}/v3/kv/txn"

@@ -149,11 +149,7 @@ class Fleet:
         provider_id = f"aws:///{zone}/{instance}"
         metadata = {"labels": labels, "annotations": self.stamps(node_class) | (annotations or {})}
         self._create_claim(launched, class_name, metadata, provider_id, image)
-        node = NODE.new(
-            launched.node, spec={"providerID": provider_id}, status={"conditions": [true_condition("Ready")]}
-        )
-        joined = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
-        self.cluster.create(merged(node, {"metadata": {"labels": labels | joined}}))
+        self.cluster.create(joined_node(launched.node, provider_id, labels))
         return launched
 
     def _labels(self, pool: str, class_name: str, zone: str, arch: str, gpu: bool, reservation: str) -> dict[str, str]:
@@ -244,3 +240,9 @@ def instance_tags(pool: str, class_name: str, claim: str) -> dict[str, str]:
         K + "ec2nodeclass": class_name,
         "eks:eks-cluster-name": CLUSTER_NAME,
     }
+
+
+def joined_node(name: str, provider_id: str, labels: dict[str, str]) -> Json:
+    node = NODE.new(name, spec={"providerID": provider_id}, status={"conditions": [true_condition("Ready")]})
+    joined = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
+    return merged(node, {"metadata": {"labels": labels | joined}})

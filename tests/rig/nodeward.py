@@ -58,9 +58,11 @@ class Controller(Process):
     def metric(self, name: str, /, **labels: str) -> float | None:
         """The sum of the series with these labels, or None if there is none. Write `class_` for `class`."""
         wanted = {key.rstrip("_"): value for key, value in labels.items()}
+        # Karpenter has tens of thousands of series, too many to parse.
+        lines = "\n".join(line for line in self.metrics().splitlines() if line.startswith(name))
         values = [
             sample.value
-            for family in text_string_to_metric_families(self.metrics())
+            for family in text_string_to_metric_families(lines)
             for sample in family.samples
             if sample.name == name and wanted.items() <= sample.labels.items()
         ]

@@ -1,0 +1,56 @@
+"""Runs the trials, prints the tables, and saves the raw figures and the chart. Exits 2 if a target is missed."""
+
+import argparse
+import json
+import multiprocessing
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from threading import BrokenBarrierError
+
+from bench import chart, report, trial
+from peer import karpenter
+from rig.common import ROOT
+
+
+def run_trials(shapes: list[trial.Shape], window: float, folder: Path) -> list[trial.Result]:
+    # moto keeps its state in globals, so each account needs a process.
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as shared, ProcessPoolExecutor(len(shapes), context) as pool:
+        turn, everyone = shared.Lock(), shared.Barrier(len(shapes))
+        runs = [pool.submit(trial.run, shape, window, folder / str(shape), turn, everyone) for shape in shapes]
+        for error in [run.exception() for run in runs]:
+            if error and not isinstance(error, BrokenBarrierError):
+                raise error
+        return [run.result() for run in runs]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__)
+    parser.add_argument("--claims", type=int, nargs="+", default=[1000, 10000], help="fleet sizes (1000 10000)")
+    parser.add_argument("--classes", type=int, default=100, help="classes in each fleet (100)")
+    parser.add_argument("--window", type=float, default=300, help="seconds at rest, best a multiple of 300 (300)")
+    args = parser.parse_args()
+    if not 10 <= args.classes <= min(args.claims):
+        parser.error("there must be at least 10 classes, and a claim for each")
+    if not karpenter.binary():
+        print(f"{karpenter.NOT_SET}. Measuring nodeward alone.", file=sys.stderr)
+
+    (ROOT / "target").mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="bench-", dir=ROOT / "target"))
+    print(f"Logs and results go to {folder}", file=sys.stderr)
+    shapes = [trial.Shape(claims, args.classes, 10) for claims in sorted(set(args.claims))]
+    results = run_trials([*shapes, trial.Shape(max(args.claims), args.classes, 1)], args.window, folder)
+    (folder / "results.json").write_text(json.dumps([asdict(result) for result in results], indent=2))
+    (folder / "benchmarks.svg").write_text(chart.svg(results[:-1]))
+
+    tables = {report.title(result): list(report.rows(result)) for result in results}
+    print(f"{report.hardware()}; {args.window:g} s at rest\n")
+    print(*(report.table(title, rows) for title, rows in tables.items()), sep="\n")
+    return 2 if any(row.met is False for rows in tables.values() for row in rows) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
