@@ -233,7 +233,7 @@ impl Election {
 }
 
 fn timed_out() -> Failure {
-    Failure::new(ErrorKind::Timeout, "reach leases", "")
+    Failure::new(ErrorKind::Timeout, "a request for the Lease", "")
 }
 
 #[cfg(test)]
