@@ -1,6 +1,6 @@
 //! Plays random histories, and prints the first that the referee faults as a scenario file.
 //!
-//! `cargo run --release -p nodeward-actors --example simulate -- FIRST_SEED COUNT > failing.yaml`
+//! `cargo run --release --example simulate -- FIRST_SEED COUNT > failing.yaml`
 
 use std::{error::Error, process::ExitCode};
 

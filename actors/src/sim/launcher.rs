@@ -200,5 +200,6 @@ impl State {
                 self.store.merge(&key, &launched, now);
             }
         }
+        self.consult(now, |referee, state| referee.see_world(state, now));
     }
 }

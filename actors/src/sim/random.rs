@@ -1,4 +1,4 @@
-//! Random histories for the referee to judge: an hour of edits, launches and faults, and then calm.
+//! Random histories for the referee to judge: half an hour of edits, launches and faults, and then calm.
 
 use std::time::Duration;
 
@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::scenario::{BadScenario, Scenario};
 use crate::{messages::ActorName, time::after};
 
-const STORM_ENDS: u64 = 3600;
+const STORM_ENDS: u64 = 1800;
 /// Time for a stalled actor's restart, the guard's warm-up after it, and a sweep.
-const SETTLED_AT: u64 = STORM_ENDS + 1800;
+const SETTLED_AT: u64 = STORM_ENDS + 1080;
 const CLASSES: [&str; 3] = ["default", "batch", "gpu"];
 const ORPHANS: [&str; 2] = ["demo_1", "demo_2"];
 const FOREIGN: [&str; 5] = ["static", "demo_7", "demo_8", "demo_9", "lt-foreign"];
@@ -41,21 +41,21 @@ const ACTIONS: [&str; 20] = [
 pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
     let mut history = History { dice: Rng::with_seed(seed), nodes: 0, now: 5 };
     let mut steps = vec![history.opening()];
-    while history.now < STORM_ENDS - 200 {
+    while history.now < STORM_ENDS - 100 {
         for mut step in history.events() {
             step["at"] = seconds(history.now);
             steps.push(step);
         }
         // Often no time passes, because races need things to happen together.
-        history.now += *history.pick(&[0, 0, 1, 2, 5, 10, 20, 40, 90, 180]);
+        history.now += *history.pick(&[0, 0, 1, 2, 5, 10, 20, 40, 60, 120]);
     }
     steps.extend(calm());
 
     let config = json!({
         "mode": "manage",
-        "karpenter": {"jobs_removed": history.dice.bool()},
+        "karpenter": {"jobs_removed": history.dice.u8(..4) > 0},
         "resolver": {"alias_interval": "2m"},
-        "guard": {"protection": "10m"},
+        "guard": {"protection": "6m"},
         "collector": {"interval": history.pick(&["30s", "2m"])},
         "drift": {"interval": "2m"},
     });
@@ -74,12 +74,12 @@ fn time_of_day(seconds: u64) -> Value {
 
 /// Faults stop. One more block falls due, on time; then everything must be right, and stay so in silence.
 fn calm() -> [Value; 4] {
-    let due = STORM_ENDS + 900;
+    let due = STORM_ENDS + 600;
     [
         json!({"at": seconds(STORM_ENDS), "heal": true, "lag": {}, "relist": true, "alter": {"cr-calm": {"end": time_of_day(due + 2400)}}}),
         json!({"at": seconds(due + 2), "expect": {"reaped": true}}),
         json!({"at": seconds(SETTLED_AT), "expect": {"settled": true, "gaveUp": false}}),
-        json!({"at": seconds(SETTLED_AT + 300), "expect": {"settled": true, "calls": {"patch *": 0, "delete *": 0, "create *": 0, "iam:Create*": 0, "iam:Remove*": 0, "iam:Delete*": 0}}}),
+        json!({"at": seconds(SETTLED_AT + 150), "expect": {"settled": true, "calls": {"patch *": 0, "delete *": 0, "create *": 0, "iam:Create*": 0, "iam:Remove*": 0, "iam:Delete*": 0}}}),
     ]
 }
 
@@ -119,10 +119,10 @@ impl History {
             })
         };
         let reservations = [
-            reservation("cr-block", "capacity-block", self.dice.u64(2700..5400)),
-            reservation("cr-ultra", "capacity-block", self.dice.u64(4500..5400)),
+            reservation("cr-block", "capacity-block", self.dice.u64(2700..4200)),
+            reservation("cr-ultra", "capacity-block", self.dice.u64(4500..5000)),
             reservation("cr-calm", "capacity-block", 86_400),
-            reservation("cr-plain", "default", self.dice.u64(600..3000)),
+            reservation("cr-plain", "default", self.dice.u64(600..1700)),
         ];
         let template = |id: &str, cluster: &str| json!({"id": id, "tags": {"eks:eks-cluster-name": cluster, "karpenter.k8s.aws/ec2nodeclass": "batch"}});
         json!({

@@ -115,8 +115,7 @@ impl Referee {
     }
 
     /// No healthy node is marked, and what others wrote is kept.
-    pub fn judge_patch(&mut self, state: &State, key: &Key, old: &Value, new: &Value, now: Timestamp) -> Vec<String> {
-        self.see_world(state, now);
+    pub fn judge_patch(&self, state: &State, key: &Key, old: &Value, new: &Value, now: Timestamp) -> Vec<String> {
         let items = |object: &Value, pointer: &str| {
             object.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default()
         };

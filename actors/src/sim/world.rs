@@ -89,6 +89,12 @@ impl World {
         state.store.objects().filter_map(|object| state.store.json(&object.meta().key)).collect()
     }
 
+    /// Changes a NodeClaim in a way that bears on nothing, as each pod that comes or goes does.
+    pub fn touch(&self, claim: &str) {
+        let patch = serde_json::json!({"status": {"lastPodEventTime": self.now()}});
+        self.state().store.merge(&Key::new(crate::model::Kind::NodeClaim, claim), &patch, self.now());
+    }
+
     /// Counts a call, delays it, and runs it unless a fault gets in the way.
     pub(super) async fn call<T>(
         &self,
