@@ -89,6 +89,10 @@ impl Watcher {
                 self.env.say(Remark::warning("KarpenterUnknown", format!("cannot tell whether Karpenter runs: {why}")));
             }
         }
+        // A rebuilt watcher may be long in syncing, and the others work on from the last view.
+        if rival != Rival::Absent {
+            self.env.give_way();
+        }
         self.rival = Some(rival);
         self.publish_soon(ctx);
     }

@@ -89,6 +89,19 @@ mod supervision {
     }
 }
 
+#[test]
+fn claims_that_cannot_be_written_hold_up_no_others() {
+    let edit = json!({"tags": {"Name": "new"}});
+    assert_holds(&scenario(&json!([
+        {"classes": {"a": {}, "b": {}}},
+        {"at": "10s", "launch": [{"name": "stuck", "pool": "NodePool/a", "count": 400}, {"name": "fine", "pool": "NodePool/b"}]},
+        {"at": "20s", "classes": {"a": edit}, "faults": [{"action": "patch nodeclaims", "about": "stuck", "error": "denied"}]},
+        {"at": "2m", "classes": {"b": edit}},
+        {"at": "2m 1s", "expect": {"marked": {"fine": "NodeClassDrift"}}, "heal": true},
+        {"at": "3m 10s", "expect": {"verdicts": {"drifted": 401, "disagreements": 0}}},
+    ])));
+}
+
 /// An hour at rest, at the default intervals, with 100 classes.
 mod cost {
     use super::*;

@@ -74,12 +74,16 @@ scenarios! {
     lagging_class_watch
     lagging_iam
     launcher_disagrees
+    launcher_on_another_version
     legacy_profile
+    legacy_profile_outlives_claim
     machines_and_claims
     observe_changes_nothing
     one_stuck_profile
     open_reservation
+    parameter_ahead_of_its_image
     placement_group
+    pool_names_another_class
     profile_pile_up
     profile_repair
     restart_budget
@@ -88,9 +92,11 @@ scenarios! {
     several_causes
     stuck_finalizer
     subnet_order
+    takeover_reads_afresh
     takeover_with_wrong_bundle
     template_empty_result
     template_launch_template
+    template_takeover
     template_without_groups
     throttled_ssm
     ultraserver_block

@@ -15,6 +15,7 @@ pub const DIALECT: Dialect = Dialect {
     abilities: Abilities {
         dated_status: true,
         finalizer: true,
+        selects_reservations: true,
         rotating_profiles: true,
         cluster_tag: "eks:eks-cluster-name",
         template_cluster_tag: "eks:eks-cluster-name",

@@ -12,6 +12,7 @@ pub const DIALECT: Dialect = Dialect {
     abilities: Abilities {
         dated_status: false,
         finalizer: true,
+        selects_reservations: false,
         rotating_profiles: false,
         cluster_tag: "karpenter.sh/managed-by",
         template_cluster_tag: "karpenter.k8s.aws/cluster",

@@ -123,7 +123,7 @@ impl Ledger {
         let Some(class) = view.class_for(claim).filter(|_| is_disputed) else { return };
         if self.disputes.insert(class.meta.key.clone(), class.stamp.clone()).as_ref() != Some(&class.stamp) {
             let message = format!(
-                "{}, such as {}; these are not marked. Check cluster_ca_bundle",
+                "{}, such as {}; these are not marked. Check cluster_ca_bundle and resolver.hash_version",
                 Gap::LAUNCHER_DISAGREES,
                 claim.meta.name()
             );

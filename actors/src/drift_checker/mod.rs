@@ -3,6 +3,7 @@
 
 mod batch;
 mod ledger;
+mod retries;
 
 use std::{
     cell::RefCell,
@@ -18,6 +19,7 @@ use tokio::time::Instant;
 use self::{
     batch::{Batch, Judged, Written},
     ledger::Ledger,
+    retries::Retries,
 };
 use crate::{
     backoff::Backoff,
@@ -31,8 +33,6 @@ use crate::{
 
 /// Instances that launched since the last listing are asked for together, at most this often.
 const LOOKUP_SPACING: Duration = Duration::from_secs(10);
-/// When this many writes fail and none succeeds, the fault is not with the claims.
-const OUTAGE: usize = 16;
 
 pub struct DriftChecker {
     env: Rc<Env>,
@@ -45,11 +45,7 @@ pub struct DriftChecker {
     /// By pool, so that a batch has few pools and classes to confirm.
     queue: BTreeSet<(Option<Key>, Key)>,
     judging: bool,
-    /// Claims whose write or confirmation failed, and when to try them again.
-    retry: BTreeSet<Key>,
-    retry_at: Option<Instant>,
-    failed_rounds: u32,
-    paused: bool,
+    retries: Retries,
     survey: Survey,
     alarm: Alarm,
 }
@@ -113,10 +109,7 @@ impl DriftChecker {
             expected: BTreeMap::new(),
             queue: BTreeSet::new(),
             judging: false,
-            retry: BTreeSet::new(),
-            retry_at: None,
-            failed_rounds: 0,
-            paused: false,
+            retries: Retries::default(),
             survey: Survey {
                 running: false,
                 next_listing: now,
@@ -186,11 +179,8 @@ impl DriftChecker {
 
     fn advance(&mut self, ctx: &mut Context<Self>) {
         let now = Instant::now();
-        if self.retry_at.take_if(|at| *at <= now).is_some() {
-            self.paused = false;
-            let retry = std::mem::take(&mut self.retry);
-            self.enqueue_keys(retry);
-        }
+        let retries = self.retries.take_due(now, IDS_PER_QUERY);
+        self.enqueue_keys(retries);
         self.start_survey(ctx);
         self.start_batch(ctx);
         self.ledger.publish();
@@ -198,7 +188,7 @@ impl DriftChecker {
         let Survey { running, next_listing, next_lookup, unseen, .. } = &self.survey;
         let survey_at =
             (!running).then(|| if unseen.is_empty() { *next_listing } else { *next_listing.min(next_lookup) });
-        if let Some(at) = survey_at.into_iter().chain(self.retry_at).min() {
+        if let Some(at) = survey_at.into_iter().chain(self.retries.next_round()).min() {
             self.alarm.set(ctx, at, Self::advance);
         }
     }
@@ -253,7 +243,7 @@ impl DriftChecker {
     }
 
     fn start_batch(&mut self, ctx: &mut Context<Self>) {
-        if self.judging || self.paused || self.queue.is_empty() {
+        if self.judging || self.queue.is_empty() {
             return;
         }
         let keys = std::iter::from_fn(|| self.queue.pop_first()).take(IDS_PER_QUERY);
@@ -284,9 +274,9 @@ impl DriftChecker {
                 Written::Failed(error) => {
                     failed += 1;
                     first_error.get_or_insert_with(|| error.clone());
-                    self.retry.insert(key.clone());
+                    self.retries.add(key);
                 }
-                Written::Postponed => drop(self.retry.insert(key.clone())),
+                Written::Postponed => self.retries.add(key),
                 Written::NotNeeded | Written::Outdated => {}
             }
             if let Some(id) = self.facts.unseen(&judged.claim).filter(|_| judged.verdict.is_some()) {
@@ -300,12 +290,8 @@ impl DriftChecker {
             self.env
                 .say(Remark::warning("WriteFailed", format!("cannot update the drift of {failed} claims: {error}")));
         }
-        self.paused = failed >= OUTAGE && succeeded == 0;
-        if !self.retry.is_empty() && self.retry_at.is_none() {
-            self.retry_at = Some(Instant::now() + Backoff::RETRY.after(self.failed_rounds));
-            self.failed_rounds = self.failed_rounds.saturating_add(1);
-        } else if self.retry.is_empty() && self.queue.is_empty() {
-            self.failed_rounds = 0;
+        if succeeded > 0 && failed == 0 {
+            self.retries.hurry();
         }
         self.advance(ctx);
     }

@@ -117,6 +117,11 @@ impl Env {
         self.actor.job().map(mode_of) == Some(Mode::Manage)
     }
 
+    /// Closes the gate on the jobs that yield, at once. Only the supervisor opens it again.
+    pub fn give_way(&self) {
+        self.shared.yielding.set(true);
+    }
+
     /// Marks the actor as having work in hand.
     pub fn begin_task(&self) -> Counted {
         if self.tasks.is_zero() {

@@ -21,18 +21,20 @@ pub async fn resolve(class: &Class, context: &Context<'_>) -> Found<Vec<ImageEnt
 /// Every image that the class selects, those that lose to a better one included.
 pub async fn candidates(class: &Class, context: &Context<'_>) -> Found<Vec<Candidate>> {
     match &class.intent.images {
-        ImageSource::Selected { terms, search } => selected(terms, *search, context.cache).await,
+        ImageSource::Selected { terms, search } => selected(terms, *search, &class.status.amis, context.cache).await,
         ImageSource::Published(catalog) => published(catalog, &class.status.amis, context).await,
         ImageSource::Invalid(failure) => Err(failure.clone()),
     }
 }
 
-async fn selected(terms: &[Term], search: ImageSearch, cache: &Cache) -> Found<Vec<Candidate>> {
+async fn selected(terms: &[Term], search: ImageSearch, offered: &[ImageEntry], cache: &Cache) -> Found<Vec<Candidate>> {
     let names: Vec<String> = selectors::image_parameters(terms).cloned().collect();
     let values = parameters(&names, cache, Refresh::EachInterval).await?;
     let ids: Vec<String> = values.into_iter().flatten().filter(|value| value.starts_with("ami-")).collect();
     let found = cache.union(&selectors::images(terms, &ids, search)?).await?;
-    Ok(found.images.values().filter_map(|image| Candidate::selected(image, search)).collect())
+    let candidates = found.images.values().filter_map(|image| Candidate::selected(image, search)).collect();
+    let undescribed: Vec<&String> = ids.iter().filter(|id| found.images.get(id).is_none()).collect();
+    unless_lagging(candidates, &undescribed, offered)
 }
 
 async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<'_>) -> Found<Vec<Candidate>> {
@@ -66,10 +68,18 @@ async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<
         }
     }
 
-    // EC2 can lag behind SSM. Dropping a variant for that would drift every node that runs it.
+    unless_lagging(candidates, &undescribed, offered)
+}
+
+/// EC2 can lag behind SSM. Dropping a variant for that would drift every node that runs it.
+fn unless_lagging(
+    candidates: Vec<Candidate>,
+    undescribed: &[&String],
+    offered: &[ImageEntry],
+) -> Found<Vec<Candidate>> {
     let is_lost = |old: &ImageEntry| candidates.iter().all(|candidate| candidate.requirements != old.requirements);
     if !undescribed.is_empty() && offered.iter().any(is_lost) {
-        let message = format!("{name} names {}, which EC2 does not describe", listed(undescribed));
+        let message = format!("SSM names {}, which EC2 does not describe", listed(undescribed));
         return Err(Failure::passing("AMINotVisible", message));
     }
     Ok(candidates)

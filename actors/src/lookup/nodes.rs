@@ -141,7 +141,7 @@ impl NodeFacts {
         let state = self.state.borrow();
         let dropped = |case: &Case| {
             let id = state.instance(&case.claim).ok()?.reserved_in()?;
-            case.expected.reservations.as_ref().is_ok_and(|wanted| !wanted.contains(id)).then(|| id.clone())
+            (!case.expected.reservations.as_ref().ok()?.as_ref()?.contains(id)).then(|| id.clone())
         };
         cases.filter_map(dropped).collect()
     }

@@ -44,10 +44,13 @@ impl Class {
 
 /// What a class's API can express. The rules ask this, never the API version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct Abilities {
     /// Conditions say which generation the status describes.
     pub dated_status: bool,
     pub finalizer: bool,
+    /// Without reservation selectors, a node's reservation is no business of its class.
+    pub selects_reservations: bool,
     /// A role change makes a new profile. Otherwise the class has one fixed name, at path `/`.
     pub rotating_profiles: bool,
     /// The tags that hold the cluster's name on a profile and on a launch template.

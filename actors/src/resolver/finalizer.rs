@@ -8,8 +8,14 @@ use crate::{
     lookup::profiles::{self, Inspection},
     model::{Change, Failure, Filter, ProfileName, ProfileSource, Query, View},
     ports::{Cloud, ErrorKind, PortResult, unless},
-    rules::{collect::References, profile},
+    rules::{
+        collect::{References, Spared},
+        profile,
+    },
 };
+
+/// With the backoff between them, about seven minutes.
+const TRIES_FOR_AN_INSTANCE_TO_END: u32 = 15;
 
 impl Pass {
     pub async fn finalize(&mut self) -> PortResult<()> {
@@ -62,8 +68,8 @@ impl Pass {
                     .or_else(|error| if self.needs_iam() { Err(error) } else { Ok(()) }),
             );
         }
-        results.push(self.delete_launch_templates().await);
-        results.into_iter().collect::<PortResult<()>>()?;
+        results.push(self.delete_launch_templates().await.map_err(Failure::from));
+        results.into_iter().collect::<Result<(), _>>()?;
         Ok(true)
     }
 
@@ -91,14 +97,21 @@ impl Pass {
             .collect())
     }
 
-    async fn delete_own_profile(&self, name: &ProfileName, references: &References) -> PortResult<()> {
+    async fn delete_own_profile(&self, name: &ProfileName, references: &References) -> Result<(), Failure> {
         let (env, class) = (self.env(), &self.class);
         let remark = match profiles::inspect(env, name, references, env.site()).await? {
             Inspection::Unused(found) if profile::belongs_to(env.site(), class, &found) => {
                 delete_profile(env, &found).await?;
                 Remark::info("ProfileDeleted", format!("deleted {name}"))
             }
-            Inspection::Spared(why) => Remark::info("ProfileLeft", format!("{name} is left to the collector: {why}")),
+            // The collector knows a legacy name only while its class exists, so this is the last chance.
+            Inspection::Spared(why @ Spared::OnInstance(_))
+                if *name == profile::legacy_name(env.site(), class.meta.name())
+                    && self.failures < TRIES_FOR_AN_INSTANCE_TO_END =>
+            {
+                return Err(Failure::passing("Retrying", format!("{name} cannot be deleted yet: {why}")));
+            }
+            Inspection::Spared(why) => Remark::info("ProfileLeft", format!("{name} is left as it is: {why}")),
             Inspection::Unused(_) | Inspection::Gone => return Ok(()),
         };
         env.tell(&class.meta, remark);

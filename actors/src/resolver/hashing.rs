@@ -17,7 +17,8 @@ impl Pass {
     pub async fn keep_hash(&mut self, manages: bool) -> PortResult<()> {
         let class = self.class.clone();
         let env = self.env();
-        let (stamp, basis) = match stamp::next_step(&class, env.site(), &env.settings().resolver, env.now()) {
+        let at_stake = || manages && self.view.claims_of(&class.meta.key).next().is_some();
+        let (stamp, basis) = match stamp::next_step(&class, env.site(), &env.settings().resolver, at_stake, env.now()) {
             HashStep::UpToDate => return Ok(()),
             HashStep::Hold { why, record } => {
                 self.figures.hash_mismatch = true;

@@ -106,6 +106,7 @@ impl Handler<ClusterChanged> for NodeClassResolver {
         }
         // Karpenter's status may be newer than our cached facts, so a takeover starts afresh.
         if std::mem::replace(&mut self.yielding, yielding) && !yielding {
+            self.tools.cache.clear();
             self.next_interval = Instant::now();
         }
         self.advance(ctx);
@@ -209,7 +210,7 @@ impl NodeClassResolver {
             return;
         }
         (slot.due, slot.edited) = (None, false);
-        let pass = Pass::new(self.tools.clone(), slot.latest(class), self.view.clone());
+        let pass = Pass::new(self.tools.clone(), slot.latest(class), self.view.clone(), slot.failures);
         self.running.insert(key, class.meta.deleting);
         self.start_task(ctx, Box::pin(pass.run()), |this, pass, ctx| {
             this.finish_pass(pass);

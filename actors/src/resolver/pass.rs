@@ -25,12 +25,14 @@ pub struct Pass {
     pub remarks: BTreeSet<Remark>,
     pub figures: ClassFigures,
     pub retry: bool,
+    /// How many passes in a row have failed before this one.
+    pub failures: u32,
 }
 
 impl Pass {
-    pub fn new(tools: Rc<Tools>, class: Arc<Class>, view: View) -> Self {
+    pub fn new(tools: Rc<Tools>, class: Arc<Class>, view: View, failures: u32) -> Self {
         let (superseded, remarks, figures) = (Vec::new(), BTreeSet::new(), ClassFigures::default());
-        Self { tools, class, view, superseded, remarks, figures, retry: false }
+        Self { tools, class, view, superseded, remarks, figures, retry: false, failures }
     }
 
     pub fn env(&self) -> &Env {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::hash::{self, HashVersion};
 use crate::{
-    model::{Claim, Class, DriftReason, HashBasis, HashStamp, Site},
+    model::{Claim, Class, DriftReason, HashBasis, HashStamp, READY, Site},
     settings::ResolverSettings,
 };
 
@@ -41,7 +41,14 @@ fn computed_with(class: &Class, site: &Site, version: HashVersion) -> Result<Has
     hash.map(|hash| HashStamp::new(hash, version)).map_err(|error| format!("the spec cannot be hashed: {error}"))
 }
 
-pub fn next_step(class: &Class, site: &Site, settings: &ResolverSettings, now: Timestamp) -> HashStep {
+/// `at_stake` says whether a wrong hash would drift any node. It is asked only when nothing else decides.
+pub fn next_step(
+    class: &Class,
+    site: &Site,
+    settings: &ResolverSettings,
+    at_stake: impl Fn() -> bool,
+    now: Timestamp,
+) -> HashStep {
     let basis_of = |stamp: &HashStamp| HashBasis {
         version: HashBasis::VERSION,
         uid: class.meta.uid.clone(),
@@ -79,7 +86,7 @@ pub fn next_step(class: &Class, site: &Site, settings: &ResolverSettings, now: T
 
     // An edit is settled under the old version first, or a migration would hide it.
     if ours != *stored {
-        if let Some(doubt) = doubt(class, site, version).filter(|_| !settings.accept_hash_change) {
+        if let Some(doubt) = doubt(class, site, version, at_stake).filter(|_| !settings.accept_hash_change) {
             return hold(format!(
                 "we compute hash {} but the class has {}, and {doubt}. Check cluster_ca_bundle; \
                  if the change is real, set resolver.accept_hash_change, which drifts every node of the class",
@@ -94,19 +101,20 @@ pub fn next_step(class: &Class, site: &Site, settings: &ResolverSettings, now: T
 }
 
 /// Why an edit may not be what makes our hash differ from the annotation.
-fn doubt(class: &Class, site: &Site, version: HashVersion) -> Option<&'static str> {
+fn doubt(class: &Class, site: &Site, version: HashVersion, at_stake: impl Fn() -> bool) -> Option<&'static str> {
     let basis = class.basis.as_ref();
     let hashed_this_generation = basis.is_some_and(|basis| basis.generation == class.meta.generation);
-    // A condition that bears no date shows nothing about edits.
-    let status_is_of_this_generation =
-        class.is_reconciled() && class.status.conditions.iter().any(|found| found.observed_generation.is_some());
+    // Without a basis, only a dated condition shows whether there has been an edit.
+    let status_generation = class.status.condition(READY).and_then(|ready| ready.observed_generation);
 
     if version.uses_ca_bundle() && basis.is_some_and(|basis| basis.ca_bundle_digest != site.ca_bundle_digest()) {
         Some("the CA bundle has changed")
     } else if basis.is_some_and(|basis| basis.disputed) {
         Some("we have never been able to reproduce its hash")
-    } else if hashed_this_generation || (basis.is_none() && status_is_of_this_generation) {
+    } else if hashed_this_generation || (basis.is_none() && status_generation == Some(class.meta.generation)) {
         Some("it has not been edited")
+    } else if basis.is_none() && status_generation.is_none() && at_stake() {
+        Some("nothing shows that it has been edited")
     } else {
         None
     }

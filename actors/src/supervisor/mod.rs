@@ -120,7 +120,6 @@ impl Supervisor {
     }
 
     fn publish_modes(&self, yielding: bool) {
-        self.shared.yielding.set(yielding);
         let mut figures = self.shared.board.figures();
         figures.yielding = yielding;
         figures.modes =
@@ -163,6 +162,7 @@ impl Handler<ViewChanged> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, ViewChanged { view, yielding }: ViewChanged, _: &mut Context<Self>) {
+        self.shared.yielding.set(yielding);
         let old = self.state.take();
         let was_yielding = old.as_ref().map(|old| old.yielding);
         let mut resolutions = old.map(|old| old.resolutions).unwrap_or_default();

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Known;
 use crate::{
     model::{
-        AMIS_READY, CAPACITY_RESERVATIONS_READY, Class, GroupId, HashStamp, ImageEntry, PlacementGroupId,
+        AMIS_READY, CAPACITY_RESERVATIONS_READY, Class, GroupId, HashStamp, ImageEntry, Key, PlacementGroupId,
         ReservationId, SECURITY_GROUPS_READY, SUBNETS_READY, Site, SubnetId, Truth,
     },
     rules::{
@@ -19,11 +19,12 @@ use crate::{
 /// An inner `None` means that the class has no wish in the matter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expected {
+    pub class: Key,
     pub hash: Known<Option<HashTarget>>,
     pub images: Known<Option<Vec<ImageEntry>>>,
     pub security_groups: Known<Option<BTreeSet<GroupId>>>,
     pub subnets: Known<BTreeSet<SubnetId>>,
-    pub reservations: Known<BTreeSet<ReservationId>>,
+    pub reservations: Known<Option<BTreeSet<ReservationId>>>,
     /// Here `None` is a wish: to be in no group.
     pub placement_group: Known<Option<PlacementGroupId>>,
     /// When the lists are our own resolution, its time. The launcher resolves by itself then, so a
@@ -61,10 +62,10 @@ impl Expected {
 
         let status = &class.status;
         let reservations = if class.intent.reservations.is_empty() {
-            Ok(BTreeSet::new())
+            Ok(Some(BTreeSet::new()))
         } else {
             let ids = status.capacity_reservations.iter().map(|entry| entry.id.clone());
-            published(class, CAPACITY_RESERVATIONS_READY).map(|()| ids.collect())
+            published(class, CAPACITY_RESERVATIONS_READY).map(|()| Some(ids.collect()))
         };
         let groups = status.security_groups.iter().map(|entry| entry.id.clone());
         let subnets = status.subnets.iter().map(|entry| entry.id.clone());
@@ -89,13 +90,14 @@ impl Expected {
         let groups = known(&found.security_groups)
             .and_then(|groups| some("security group", groups.iter().map(|group| group.id.clone())));
         Self {
+            class: class.meta.key.clone(),
             hash,
             images: images.map(Some),
             security_groups: groups.map(Some),
             subnets: known(&found.subnets)
                 .and_then(|subnets| some("subnet", subnets.iter().map(|subnet| subnet.id.clone()))),
             reservations: known(&found.reservations)
-                .map(|entries| entries.iter().map(|entry| entry.id.clone()).collect()),
+                .map(|entries| Some(entries.iter().map(|entry| entry.id.clone()).collect())),
             placement_group: known(&found.placement_group).cloned(),
             lists_as_of: None,
             placement_as_of: None,
@@ -105,6 +107,7 @@ impl Expected {
 
     fn unresolved(class: &Class, hash: Known<Option<HashTarget>>, why: &Arc<str>) -> Self {
         Self {
+            class: class.meta.key.clone(),
             hash,
             images: Err(why.clone()),
             security_groups: Err(why.clone()),
@@ -127,7 +130,7 @@ impl Expected {
             self.security_groups = Ok(None);
         }
         if intent.reservations.is_empty() {
-            self.reservations = Ok(BTreeSet::new());
+            self.reservations = Ok(class.abilities.selects_reservations.then(BTreeSet::new));
         }
         if intent.placement_group.is_none() {
             self.placement_group = Ok(None);

@@ -55,6 +55,14 @@ fn unless_newer(finding: Finding, claim: &Claim, facts_as_of: Option<Timestamp>)
 
 fn hash(claim: &Claim, expected: &Expected) -> Finding {
     let pair = expected.hash.as_ref().map_err(Clone::clone)?.as_ref().zip(claim.stamp.as_ref());
+    if let Some((target, stamp)) = pair.filter(|(target, stamp)| target.stamp != **stamp) {
+        // Marking such a claim would only launch another like it, without end.
+        let arrived_late = claim.class.as_ref() == Some(&expected.class)
+            && target.since.is_some_and(|since| claim.meta.created > time::after(since, LAUNCH_GRACE));
+        if arrived_late || target.rival.as_ref() == Some(stamp) {
+            return Err(Gap::LAUNCHER_DISAGREES.into());
+        }
+    }
     let Some((target, stamp)) = pair.filter(|(target, stamp)| target.stamp.is_comparable_with(stamp)) else {
         // As in Karpenter, hashes that cannot be compared show no drift. Nor do they disprove it.
         let marked = claim.marked_for() == Some(DriftReason::Hash);
@@ -62,11 +70,6 @@ fn hash(claim: &Claim, expected: &Expected) -> Finding {
     };
     if stamp.hash == target.stamp.hash {
         return Ok(None);
-    }
-    // Marking such a claim would only launch another like it, without end.
-    let arrived_late = target.since.is_some_and(|since| claim.meta.created > time::after(since, LAUNCH_GRACE));
-    if arrived_late || target.rival.as_ref() == Some(stamp) {
-        return Err(Gap::LAUNCHER_DISAGREES.into());
     }
     Ok(Some(Cause::Hash { old: stamp.hash.clone(), new: target.stamp.hash.clone() }))
 }
@@ -117,8 +120,11 @@ fn networked<'a>(evidence: &Evidence<'a>) -> Known<&'a Instance> {
 }
 
 fn reservation(expected: &Expected, evidence: &Evidence<'_>) -> Finding {
+    if expected.reservations == Ok(None) {
+        return Ok(None);
+    }
     let Some(old) = evidence.instance.clone()?.reserved_in() else { return Ok(None) };
-    let wanted = expected.reservations.as_ref().map_err(Clone::clone)?;
+    let Some(wanted) = expected.reservations.as_ref().map_err(Clone::clone)? else { return Ok(None) };
     // One that ended or was cancelled also leaves status, but its nodes run on as on-demand.
     if wanted.contains(old) || !evidence.reservation_in_force.clone()? {
         return Ok(None);
