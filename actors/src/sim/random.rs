@@ -9,8 +9,9 @@ use super::scenario::{BadScenario, Scenario};
 use crate::{messages::ActorName, time::after};
 
 const STORM_ENDS: u64 = 1800;
-/// Time for a stalled actor's restart, the guard's warm-up after it, and a sweep.
-const SETTLED_AT: u64 = STORM_ENDS + 1080;
+/// Time for the last block's claims to drain, for their profile's protection to end, and for a sweep.
+/// No reservation changes state near it, since that would be a reason to write.
+const SETTLED_AT: u64 = STORM_ENDS + 1200;
 const CLASSES: [&str; 3] = ["default", "batch", "gpu"];
 const ORPHANS: [&str; 2] = ["demo_1", "demo_2"];
 const FOREIGN: [&str; 5] = ["static", "demo_7", "demo_8", "demo_9", "lt-foreign"];
@@ -119,8 +120,8 @@ impl History {
             })
         };
         let reservations = [
-            reservation("cr-block", "capacity-block", self.dice.u64(2700..4200)),
-            reservation("cr-ultra", "capacity-block", self.dice.u64(4500..5000)),
+            reservation("cr-block", "capacity-block", self.dice.u64(3300..4200)),
+            reservation("cr-ultra", "capacity-block", self.dice.u64(4400..4800)),
             reservation("cr-calm", "capacity-block", 86_400),
             reservation("cr-plain", "default", self.dice.u64(600..1700)),
         ];
