@@ -8,6 +8,7 @@ mod config;
 mod fence;
 mod k8s;
 mod logging;
+mod memory;
 mod record;
 mod render;
 mod serve;

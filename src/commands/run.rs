@@ -22,7 +22,7 @@ use crate::{
     config::{self, ConfigArgs},
     fence::Fence,
     k8s::{self, Connection, Election, Kubernetes},
-    logging,
+    logging, memory,
     record::{self, Recording},
     serve::{self, Standing, Vitals},
     worker::Worker,
@@ -52,6 +52,7 @@ async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recor
     let mut stop = pin!(stop_signal()?);
     let (worker, vitals) = (Worker::start("lease-and-http")?, Vitals::default());
     let _servers = serve::start(&worker, &settings, &vitals).await?;
+    actix::spawn(memory::keep_trimmed());
     let (wiring, election) = tokio::select! {
         connected = connect(settings, cluster, &worker, &vitals, recording.map(Recording::tap)) => connected?,
         () = &mut stop => return Ok(()),
