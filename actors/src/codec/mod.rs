@@ -8,6 +8,8 @@ mod class;
 mod defaults;
 pub mod patch;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod v1;
 mod v1alpha;
 mod v1beta1;
