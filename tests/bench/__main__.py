@@ -3,16 +3,34 @@
 import argparse
 import json
 import multiprocessing
+import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
 from pathlib import Path
 from threading import BrokenBarrierError
 
 from bench import chart, report, trial
 from peer import karpenter
-from rig.common import ROOT
+from rig.common import ROOT, Json
+
+
+def shapes(sizes: list[int], classes: int, karpenter_up_to: int) -> list[trial.Shape]:
+    """One for each size, one more for Karpenter if a size is too large for it, and one with a single selector set."""
+    most = karpenter_up_to if karpenter.binary() else 0
+    counts = sorted({*sizes, min(most, max(sizes))} - {0})
+    varied = [
+        trial.Shape(claims, classes, 10, with_karpenter=claims <= most, whole=claims in sizes) for claims in counts
+    ]
+    return [*varied, trial.Shape(max(sizes), classes, 1, with_karpenter=False, whole=False)]
+
+
+def embedded_scale() -> Json:
+    built = os.environ.get("NODEWARD_SCALE_BIN")
+    command = [built] if built else ["cargo", "run", "--locked", "--release", "--example", "scale"]
+    figures: Json = json.loads(subprocess.check_output(command, cwd=ROOT))
+    return figures
 
 
 def run_trials(shapes: list[trial.Shape], window: float, folder: Path) -> list[trial.Result]:
@@ -32,8 +50,9 @@ def main() -> int:
     parser.add_argument("--claims", type=int, nargs="+", default=[1000, 10000], help="fleet sizes (1000 10000)")
     parser.add_argument("--classes", type=int, default=100, help="classes in each fleet (100)")
     parser.add_argument("--window", type=float, default=300, help="seconds at rest, best a multiple of 300 (300)")
+    parser.add_argument("--karpenter-up-to", type=int, default=5000, help="the most claims that it is given (5000)")
     args = parser.parse_args()
-    if not 10 <= args.classes <= min(args.claims):
+    if not 10 <= args.classes <= min(*args.claims, args.karpenter_up_to):
         parser.error("there must be at least 10 classes, and a claim for each")
     if not karpenter.binary():
         print(f"{karpenter.NOT_SET}. Measuring nodeward alone.", file=sys.stderr)
@@ -41,12 +60,13 @@ def main() -> int:
     (ROOT / "target").mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="bench-", dir=ROOT / "target"))
     print(f"Logs and results go to {folder}", file=sys.stderr)
-    shapes = [trial.Shape(claims, args.classes, 10) for claims in sorted(set(args.claims))]
-    results = run_trials([*shapes, trial.Shape(max(args.claims), args.classes, 1)], args.window, folder)
-    (folder / "results.json").write_text(json.dumps([asdict(result) for result in results], indent=2))
-    (folder / "benchmarks.svg").write_text(chart.svg(results[:-1]))
+    results = run_trials(shapes(args.claims, args.classes, args.karpenter_up_to), args.window, folder)
+    (folder / "benchmarks.svg").write_text(chart.svg([result for result in results if result.shape.selector_sets > 1]))
+    scale = embedded_scale()
 
     tables = {report.title(result): list(report.rows(result)) for result in results}
+    growth = f"From {scale['small']['claims']:,} to {scale['large']['claims']:,} claims, in the embedded world"
+    tables[growth] = list(report.scale_rows(scale))
     print(f"{report.hardware()}; {args.window:g} s at rest\n")
     print(*(report.table(title, rows) for title, rows in tables.items()), sep="\n")
     return 2 if any(row.met is False for rows in tables.values() for row in rows) else 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from bench.measures import Rest
-from bench.report import five_job_calls_an_hour, millicores
+from bench.report import figure, five_job_calls_an_hour, millicores
 from bench.trial import Result
 
 _PANELS: dict[str, Callable[[str, Rest], float]] = {
@@ -11,7 +11,10 @@ _PANELS: dict[str, Callable[[str, Rest], float]] = {
     "CPU, millicores": lambda _, rest: millicores(rest),
     "AWS calls an hour, the five jobs": five_job_calls_an_hour,
 }
-_SERIES = {"nodeward": ("nodeward", "#0969da"), "karpenter": ("Karpenter, whole process", "#9a6700")}
+_SERIES = {
+    "nodeward": ("nodeward", "#0969da"),
+    "karpenter": ("Karpenter, whose memory and CPU also serve its other jobs", "#9a6700"),
+}
 _LABELS, _PANEL, _LONGEST_BAR, _BAR, _TOP = 110, 240, 170, 20, 68
 
 
@@ -50,7 +53,7 @@ def _panel(name: str, column: int, results: list[Result], group: int) -> Iterato
             value, y = read(controller, rest), _TOP + group * row + _BAR * index
             length = max(1, round(_LONGEST_BAR * value / largest))
             yield f'<rect x="{x}" y="{y}" width="{length}" height="{_BAR - 3}" fill="{_SERIES[controller][1]}"/>'
-            yield _text(x + length + 5, y + 13, f"{value:,.0f}" if value >= 10 else f"{value:.1f}")
+            yield _text(x + length + 5, y + 13, figure(value))
 
 
 def _text(x: int, y: int, text: str) -> str:

@@ -136,7 +136,7 @@ def bare_patch_rate(fleet: Fleet, claims: list[str], condition_type: str) -> flo
 
 def launch_into_ending_block(fleet: Fleet, like_class: str) -> tuple[float, set[str]]:
     """Returns the reaper's deadline, which is seconds away, and the claims to go then."""
-    block = fleet.aws.add_capacity_block(_LEAD + timedelta(seconds=20))
+    block = fleet.aws.add_capacity_block(_LEAD + timedelta(seconds=30))
     spec = fleet.node_class(like_class)["spec"] | {"capacityReservationSelectorTerms": [{"id": block}]}
     fleet.add_class("block", **spec)
     fleet.add_pool("block", "block")

@@ -12,6 +12,7 @@ import psutil
 
 from bench.measures import Rest
 from bench.trial import Result
+from rig.common import Json
 
 # Karpenter lists instances for its other jobs and its drift check only reads the result, so those are left out here.
 _FIVE_JOBS = re.compile(
@@ -48,73 +49,82 @@ def millicores(rest: Rest) -> float:
 
 
 def rows(result: Result) -> Iterator[Row]:
-    ours, theirs = result.rest["nodeward"], result.rest.get("karpenter")
-    calls = five_job_calls_an_hour("nodeward", ours)
-    if not result.marking:
+    if result.shape.selector_sets == 1:
+        calls = five_job_calls_an_hour("nodeward", result.rest["nodeward"])
         yield Row("AWS calls an hour", f"{calls:,.0f}", "", "at most 450", calls <= 450)
         return
+    yield from _rest_rows(result.rest["nodeward"], result.rest.get("karpenter"), result.shape.claims)
+    yield from _timed_rows(result)
 
-    memory, peak = ours.resident_mib, max(result.relist_peak_mib, ours.peak_mib)
-    yield Row(
-        "Resident memory at rest",
-        f"{memory:,.0f} MiB",
-        f"{theirs.resident_mib:,.0f} MiB" if theirs else "",
-        "at most 60 MiB, and a tenth of Karpenter's",
-        memory <= 60 and (not theirs or memory <= theirs.resident_mib / 10),
-    )
-    yield Row("Peak memory, through a relist", f"{peak:,.0f} MiB", "", "at most 100 MiB", peak <= 100)
-    their_calls = five_job_calls_an_hour("karpenter", theirs) if theirs else None
-    yield Row(
-        "AWS calls an hour, the five jobs",
-        f"{calls:,.0f}",
-        f"{their_calls:,.0f}" if their_calls else "",
-        "at most 2,000, and a tenth of Karpenter's",
-        calls <= 2000 and (not theirs or calls <= calls_an_hour(theirs) / 10),
-    )
-    if theirs and their_calls:
-        yield Row("AWS calls an hour, other jobs", "", f"{calls_an_hour(theirs) - their_calls:,.0f}")
-    yield Row(
-        "Kubernetes writes at rest, Lease aside",
-        str(ours.writes),
-        str(theirs.writes) if theirs else "",
-        "0",
-        not ours.writes,
-    )
-    yield Row(
-        "CPU at rest",
-        f"{millicores(ours):,.1f} millicores",
-        f"{millicores(theirs):,.0f} millicores" if theirs else "",
-        "at most a tenth of Karpenter's",
-        millicores(ours) <= millicores(theirs) / 10 if theirs else None,
-    )
-    delays = {name: statistics.median(seconds) for name, seconds in result.first_drift_seconds.items()}
+
+def _rest_rows(ours: Rest, theirs: Rest | None, claims: int) -> Iterator[Row]:
+    def row(measure: str, unit: str, mine: float, other: float | None, limit: float | None, tenth: bool = True) -> Row:
+        limits = {} if limit is None else {f"{limit:,.0f}{unit}": limit}
+        if other is not None and tenth:
+            limits["a tenth of Karpenter's"] = other / 10
+        target = f"at most {' and '.join(limits)}" if limits else ""
+        met = mine <= min(limits.values()) if limits else None
+        return Row(measure, figure(mine) + unit, "" if other is None else figure(other) + unit, target, met)
+
+    # The target for memory is set for a large fleet.
+    memory = theirs.resident_mib if theirs else None
+    yield row("Resident memory at rest", " MiB", ours.resident_mib, memory, 60, tenth=claims > 1000)
+    yield row("CPU at rest", " millicores", millicores(ours), millicores(theirs) if theirs else None, None)
+    calls = five_job_calls_an_hour("nodeward", ours)
+    yield row("AWS calls an hour", "", calls, calls_an_hour(theirs) if theirs else None, 2000)
+    if theirs:
+        shared = five_job_calls_an_hour("karpenter", theirs)
+        yield row("of those, for the five jobs", "", calls, shared, None, tenth=False)
+        yield row("of those, for other jobs", "", 0, calls_an_hour(theirs) - shared, None, tenth=False)
+    writes = theirs.writes if theirs else None
+    yield row("Kubernetes writes in the window, Lease aside", "", ours.writes, writes, 0, tenth=False)
+
+
+def _timed_rows(result: Result) -> Iterator[Row]:
+    delays = {name: 1000 * statistics.median(seconds) for name, seconds in result.first_drift_seconds.items()}
+    ours, theirs = delays["nodeward"], delays.get("karpenter")
     yield Row(
         "Class edit to first `Drifted`",
-        f"{1000 * delays['nodeward']:,.0f} ms",
-        f"{1000 * delays['karpenter']:,.0f} ms" if theirs else "",
-        "under 1 s, and no later than Karpenter",
-        delays["nodeward"] < 1 and delays["nodeward"] == min(delays.values()),
+        f"{ours:,.0f} ms",
+        f"{theirs:,.0f} ms" if theirs else "",
+        "under 1 s and no later than Karpenter" if theirs else "under 1 s",
+        ours < 1000 and ours == min(delays.values()),
     )
+    if not result.marking:
+        return
+    peak = max(result.relist_peak_mib, result.rest["nodeward"].peak_mib)
+    yield Row("Peak memory, through a relist", f"{peak:,.0f} MiB", "", "at most 100 MiB", peak <= 100)
     rate, bare = result.marking.claims_per_second, statistics.mean(result.bare_rates)
     share = f"{rate:.0f} claims/s, {rate / bare:.0%} of a bare loop's {bare:.0f}"
-    yield Row("Marking the fleet", share, "", "at least 90%", rate >= 0.9 * bare)
+    yield Row("Marking the whole fleet", share, "", "at least 90%", rate >= 0.9 * bare)
     late = result.marking.reaper_late_seconds
-    yield Row(
-        "A block's 10 claims deleted, while marking",
-        f"{late:.1f} s after the deadline",
-        "",
-        "within 5 s",
-        0 <= late <= 5,
-    )
+    yield Row("Deleting a block's 10 claims meanwhile", f"{late:.1f} s late", "", "within 5 s", 0 <= late <= 5)
     yield Row("`plan` on a snapshot", f"{1000 * result.plan_seconds:,.0f} ms", "", "under 1 s", result.plan_seconds < 1)
 
 
+def scale_rows(scale: Json) -> Iterator[Row]:
+    """For the output of the `scale` example."""
+    for key, measure, unit, limit in [
+        ("seconds", "Time", "s", 12),
+        ("peakMiB", "Peak memory", "MiB", 12),
+        ("eventMicros", "One claim's event", "µs", 2),
+    ]:
+        small, large = scale["small"][key], scale["large"][key]
+        growth = f"{figure(small)} to {figure(large)} {unit}, {large / small:.1f} times"
+        yield Row(measure, growth, "", f"at most {limit} times", large <= limit * small)
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
 def table(title: str, lines: list[Row]) -> str:
+    """In Markdown, without the columns that would be empty."""
     verdicts = {True: "yes", False: "**no**", None: ""}
-    body = [f"| {r.measure} | {r.nodeward} | {r.karpenter} | {r.target} | {verdicts[r.met]} |" for r in lines]
-    return "\n".join(
-        [f"### {title}", "", "| Measure | nodeward | Karpenter | Target | Met |", "|---" * 5 + "|", *body, ""]
-    )
+    cells = [[row.measure, row.nodeward, row.karpenter, row.target, verdicts[row.met]] for row in lines]
+    names = ["Measure", "nodeward", "Karpenter", "Target", "Met"]
+    columns = [[name, "---", *values] for name, *values in zip(names, *cells, strict=True) if any(values)]
+    return f"### {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
 
 
 def title(result: Result) -> str:

@@ -3,10 +3,11 @@
 Trials run in separate processes. They rest at the same time, and take turns for everything that is timed.
 """
 
+import json
 import sys
 import time
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from threading import Barrier
 
@@ -24,6 +25,8 @@ from rig.servers import Servers
 EDITS = 5
 # Claims that the bare loop patches, once before nodeward marks the fleet and once after.
 BARE_SAMPLE = 1000
+# Karpenter's metrics for each node can overload a small machine until it loses its lease.
+_LIGHTER = {"DISABLE_CLUSTER_STATE_OBSERVABILITY": "true", "DISABLE_LEADER_ELECTION": "true"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Shape:
     claims: int
     classes: int
     selector_sets: int
+    with_karpenter: bool
+    # Whether it goes on to plan, relist and mark the fleet.
+    whole: bool
 
     def __str__(self) -> str:
         return f"{self.claims}-claims-{self.selector_sets}-sets"
@@ -38,8 +44,6 @@ class Shape:
 
 @dataclass
 class Result:
-    """A trial with one selector set has no Karpenter, and ends after the rest."""
-
     shape: Shape
     rest: dict[str, measures.Rest] = field(default_factory=dict)
     first_drift_seconds: dict[str, list[float]] = field(default_factory=dict)
@@ -64,7 +68,7 @@ def run(shape: Shape, window: float, folder: Path, turn: AbstractContextManager[
                 with turn:
                     trial.time_karpenter()
                 everyone.wait()
-                if shape.selector_sets > 1:
+                if shape.whole or shape.with_karpenter:
                     with turn:
                         trial.time_nodeward()
                 assert not aws.crashes, aws.crashes[0]
@@ -78,13 +82,12 @@ class Trial:
     def __init__(self, shape: Shape, fleet: Fleet, runner: Nodeward) -> None:
         self.shape, self.fleet, self.runner = shape, fleet, runner
         self.result = Result(shape)
-        self.with_karpenter = bool(karpenter.binary()) and shape.selector_sets > 1
         self.running: dict[str, Controller] = {}
 
         self._say("making classes")
         self.classes = world.add_classes(fleet, shape.classes, shape.selector_sets)
         # A claim needs the hashes of its class and pool, and only Karpenter hashes pools.
-        first = karpenter.start(runner) if self.with_karpenter else self._start_nodeward()
+        first = karpenter.start(runner) if shape.with_karpenter else self._start_nodeward()
         for name in self.classes:
             fleet.wait_ready(name, timeout=600)
         first.stop()
@@ -96,20 +99,20 @@ class Trial:
         self._say("starting")
         self.running["nodeward"] = self._start_nodeward()
         self._wait_until_judged(self.running["nodeward"])
-        if self.with_karpenter:
-            peer = self.running["karpenter"] = karpenter.start(self.runner, world.INSTANCE_TYPES)
+        if self.shape.with_karpenter:
+            peer = self.running["karpenter"] = karpenter.start(self.runner, world.INSTANCE_TYPES, **_LIGHTER)
 
             def caught_up() -> bool:
-                assert peer.running, peer.log()[-3000:]
                 judged = peer.metric("controller_runtime_reconcile_total", controller="nodeclaim.disruption") or 0
                 return judged >= self.shape.claims and (peer.metric("workqueue_depth") or 0) < self.shape.classes
 
-            eventually(caught_up, "Karpenter to catch up", timeout=1800, every=15)
+            peer.wait_until(caught_up, "Karpenter to catch up", timeout=1800, every=15)
         self._say("ready")
 
     def rest(self, window: float) -> None:
         self._say(f"resting for {window:g} s")
         self.result.rest = measures.at_rest(self.fleet, list(self.running.values()), window)
+        self._say("rested")
         nodeward = self.running.pop("nodeward")
         assert nodeward.metric("nodeward_claims", verdict="current") == self.shape.claims
         assert nodeward.metric("nodeward_mode", mode="manage") == 4
@@ -124,6 +127,14 @@ class Trial:
     def time_nodeward(self) -> None:
         fleet, result, claims = self.fleet, self.result, self.shape.claims
 
+        self._say("timing nodeward")
+        # With a lease, it would exit while the API server is away.
+        nodeward = self._start_nodeward({"leader_election": {"enabled": False}})
+        self._wait_until_judged(nodeward)
+        self._time_edits(nodeward)
+        if not self.shape.whole:
+            return self._say("done")
+
         self._say("timing plan")
         edited = [
             fleet.class_manifest(name, **fleet.node_class(name)["spec"], tags={"a": "b"}) for name in self.classes
@@ -131,13 +142,9 @@ class Trial:
         result.plan_seconds = measures.plan_seconds(self.runner, edited, claims)
 
         self._say("relisting")
-        # It would give up its lease, and exit, while the API server is away.
-        nodeward = self._start_nodeward({"leader_election": {"enabled": False}})
-        self._wait_until_judged(nodeward)
         result.relist_peak_mib = measures.relist_peak_mib(fleet, nodeward)
 
-        self._say("timing nodeward")
-        self._time_edits(nodeward)
+        self._say("marking")
         sample = self.claims[:BARE_SAMPLE]
         result.bare_rates.append(measures.bare_patch_rate(fleet, sample, "BareBefore"))
         deadline, doomed = measures.launch_into_ending_block(fleet, self.classes[0])
@@ -163,4 +170,6 @@ class Trial:
         eventually(judged, "nodeward to judge every claim", timeout=900, every=2)
 
     def _say(self, step: str) -> None:
-        print(f"{time.strftime('%H:%M:%S')} {self.shape}: {step}", file=sys.stderr, flush=True)
+        """Also saves the figures so far, so that a late failure does not lose them."""
+        (self.runner.folder / "result.json").write_text(json.dumps(asdict(self.result), indent=2))
+        print(f"{time.strftime('%H:%M:%S')} {self.shape}: {step}\n", end="", file=sys.stderr, flush=True)

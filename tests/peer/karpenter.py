@@ -25,12 +25,12 @@ def binary() -> Path | None:
     return Path(path).resolve() if (path := os.environ.get("KARPENTER_BIN")) else None
 
 
-def start(runner: Nodeward, instance_types: tuple[str, ...] = FEW_TYPES) -> Controller:
-    """Starts Karpenter with its default settings. EC2 offers it only these instance types."""
+def start(runner: Nodeward, instance_types: tuple[str, ...] = FEW_TYPES, **settings: str) -> Controller:
+    """Starts Karpenter with these environment variables. EC2 offers it only these instance types."""
     program = binary()
     assert program, NOT_SET
     runner.aws.account.overrides |= _launcher_answers(instance_types, runner.cluster.servers.url)
-    settings = {"CLUSTER_NAME": CLUSTER_NAME, "LEADER_ELECTION_NAMESPACE": RIG_NAMESPACE}
+    settings |= {"CLUSTER_NAME": CLUSTER_NAME, "LEADER_ELECTION_NAMESPACE": RIG_NAMESPACE}
     controller = Controller("karpenter", [program], runner.folder, runner.environment("karpenter", env=settings))
     runner.started.append(controller)
     controller.wait_ready(timeout=600)

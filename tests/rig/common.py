@@ -102,9 +102,9 @@ class Process:
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
 
-    def wait_until(self, check: Callable[[], object], what: str, timeout: float = 120) -> None:
+    def wait_until(self, check: Callable[[], object], what: str, timeout: float = 120, every: float = 0.2) -> None:
         """Like `eventually`, but gives up at once if the process exits."""
-        eventually(lambda: not self.running or check(), what, timeout)
+        eventually(lambda: not self.running or check(), what, timeout, every)
         assert self.running, f"exit {self.child.returncode} while waiting for {what}:\n{self.log()[-3000:]}"
 
     def stop(self, timeout: float = 20) -> int:
