@@ -154,6 +154,12 @@ fn each_mistake_is_named_with_its_line() {
 }
 
 #[test]
+fn what_pasting_does_to_a_file_is_named() {
+    assert!(refusal(&CLASS.replacen(": ", ":\u{A0}", 1)).contains("no-break space"));
+    assert!(refusal(&format!("```yaml\n{CLASS}```")).contains("Markdown fence"));
+}
+
+#[test]
 fn kubelet_is_free_form_only_from_v6() {
     let found = read_bytes(format!("{CLASS}  kubelet:\n    maxPod: 5\n").as_bytes()).unwrap();
     assert_eq!(found.classes[0].check(HashVersion::V6), Ok(()));

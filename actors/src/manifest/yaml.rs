@@ -37,6 +37,17 @@ pub fn for_each_document(text: &str, mut visit: impl FnMut(&Node)) -> Result<(),
     Ok(())
 }
 
+/// Names the usual causes that the parser's message does not. It may notice one a line late.
+fn advice(text: &str, line: usize) -> &'static str {
+    let has = |sign: &str| text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains(sign));
+    let causes = [
+        ("{{", "; if this is a template, render it first"),
+        ("\u{A0}", "; there is a no-break space on this line or the one above"),
+        ("```", "; remove the Markdown fence"),
+    ];
+    causes.into_iter().find(|(sign, _)| has(sign)).map_or("", |(_, advice)| advice)
+}
+
 /// JSON values one after another, as `jq` prints them, are not YAML until they are cut apart.
 fn split_json_stream(text: &str) -> Vec<&str> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
@@ -82,8 +93,7 @@ impl Builder {
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|error| {
                 let line = error.marker().line();
-                let is_template = text.lines().nth(line.saturating_sub(1)).is_some_and(|line| line.contains("{{"));
-                let advice = if is_template { "; if this is a template, render it first" } else { "" };
+                let advice = advice(text, line);
                 SyntaxError {
                     line: self.lines_before + line,
                     message: format!("not valid YAML: {}{advice}", error.info()),

@@ -1,8 +1,8 @@
 //! A pool's disruption budgets, as they bear on drift.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use croner::Cron;
+use croner::{Cron, parser::CronParser};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use serde::Deserialize;
 use serde_json::Value;
@@ -34,7 +34,9 @@ impl Budget {
         let (window, when) = match (&written.schedule, &written.duration) {
             (None, None) => (None, String::new()),
             (Some(schedule), Some(length)) => {
-                let cron = Cron::from_str(&schedule.replace("@midnight", "@daily")).map_err(|_| bad("a schedule"))?;
+                // Karpenter also takes `0/10` and `@midnight`.
+                let parser = CronParser::builder().sloppy_ranges(true).build();
+                let cron = parser.parse(&schedule.replace("@midnight", "@daily")).map_err(|_| bad("a schedule"))?;
                 let nanoseconds = duration::nanoseconds(length).ok_or_else(|| bad("a duration"))?;
                 (Some((cron, SignedDuration::from_nanos(nanoseconds))), format!(", {length} from \"{schedule}\""))
             }
@@ -146,6 +148,12 @@ mod tests {
     fn windows_that_touch_never_open() {
         let list = budgets(&json!([{"nodes": "0", "schedule": "@midnight", "duration": "24h"}]));
         assert_eq!(list.next_change(january(5, "12:00"), 10), None);
+    }
+
+    #[test]
+    fn a_step_may_start_from_a_number() {
+        let list = budgets(&json!([{"nodes": "0", "schedule": "0 2/6 ? * *", "duration": "1h"}]));
+        assert_eq!(list.next_change(january(5, "12:00"), 10), Some((january(5, "14:00"), Some(0))));
     }
 
     #[test]

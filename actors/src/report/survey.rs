@@ -85,7 +85,10 @@ impl<'a> Survey<'a> {
                 Ok(_) => bundle.source.clone(),
                 Err(error) => format!("{} ({} {})", bundle.source, error.action, error.kind),
             });
-            format!("No CA bundle fits (tried {}); set CLUSTER_CA_BUNDLE to the one that Karpenter uses", listed(tried))
+            format!(
+                "No CA bundle fits (tried {}); set CLUSTER_CA_BUNDLE to the one that Karpenter uses, or wait if it has yet to see the last edit",
+                listed(tried)
+            )
         } else {
             "Karpenter may not have seen the last edit yet".to_owned()
         };

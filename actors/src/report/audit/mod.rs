@@ -111,7 +111,7 @@ pub async fn audit(facts: &Facts, settings: &Settings) -> Audit {
     let resolved = survey.resolve(facts.view.classes.values()).await;
     let mut audit = Audit { version: FORMAT_VERSION, ..Audit::default() };
     for why in survey.unreadable_objects() {
-        audit.skip(&[Check::UnreadyClass], &why);
+        audit.skip(&[Check::UnreadyClass, Check::ForeignSecurityGroup, Check::EndingBlock], &why);
     }
     for class in resolved.values() {
         classes::check(class, &survey, &mut audit);
