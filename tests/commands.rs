@@ -1,0 +1,149 @@
+//! The built binary, offline: the examples in the docs, and the ways in which manifests are handed to it.
+
+#![cfg(test)]
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const NODEWARD: &str = env!("CARGO_BIN_EXE_nodeward");
+const RETAG: &str = "config/edits/retag.yaml";
+
+struct Ran {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+/// With no cluster and no AWS account to be found.
+fn run_with(program: &str, arguments: &str, stdin: Stdio) -> Ran {
+    let nowhere = [
+        ("KUBECONFIG", "/dev/null"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("AWS_ACCESS_KEY_ID", "none"),
+        ("AWS_SECRET_ACCESS_KEY", "none"),
+    ];
+    let mut command = Command::new(program);
+    command.args(arguments.split_whitespace()).current_dir(ROOT).env_clear().envs(nowhere).stdin(stdin);
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+fn run(arguments: &str) -> Ran {
+    run_with(NODEWARD, arguments, Stdio::null())
+}
+
+fn plan(arguments: &str) -> Ran {
+    run(&format!("plan --snapshot config/snapshot.json {arguments}"))
+}
+
+/// The arguments of each nodeward command in a `console` block, and the output shown for it.
+fn examples(page: &str) -> Vec<(&str, Vec<&str>)> {
+    let blocks = page.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
+    let commands = blocks.flat_map(|block| block.split("\n$ ").skip(1)).filter_map(|example| {
+        let mut lines = example.trim_end().lines();
+        let command = lines.next()?.split(" # ").next()?;
+        let arguments =
+            ["nodeward ", "cargo run -- ", "cargo run -q -- "].iter().find_map(|start| command.strip_prefix(start))?;
+        Some((arguments, lines.collect::<Vec<_>>()))
+    });
+    commands.filter(|(_, shown)| !shown.is_empty()).collect()
+}
+
+/// A line of `...` stands for any lines.
+fn is_shown_as(printed: &[&str], shown: &[&str]) -> bool {
+    match shown.split_first() {
+        None => printed.is_empty(),
+        Some((&"...", rest)) => (0..=printed.len()).any(|skipped| is_shown_as(&printed[skipped..], rest)),
+        Some((line, rest)) => printed.first() == Some(line) && is_shown_as(&printed[1..], rest),
+    }
+}
+
+fn assert_examples_are_true(file: &str) {
+    let page = fs::read_to_string(Path::new(ROOT).join(file)).unwrap();
+    let examples = examples(&page);
+    for command in ["plan", "explain"] {
+        assert!(examples.iter().any(|(arguments, _)| arguments.starts_with(command)), "{file} does not show {command}");
+    }
+    for (arguments, shown) in examples {
+        let Ran { stdout, stderr, .. } = run(arguments);
+        let printed = stdout + &stderr;
+        assert!(
+            is_shown_as(&printed.lines().collect::<Vec<_>>(), &shown),
+            "{file}: `nodeward {arguments}` prints\n{printed}"
+        );
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    assert_examples_are_true("README.md");
+}
+
+#[test]
+fn the_page_on_commands_shows_real_output() {
+    assert_examples_are_true("docs/commands.md");
+}
+
+#[test]
+fn a_file_a_folder_and_standard_input_give_the_same_plan() {
+    let folder = tempfile::tempdir().unwrap();
+    let place = |name: &str, text: &str| {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    let class = Path::new(ROOT).join(RETAG);
+    place("deep/er/class.YML", &fs::read_to_string(&class).unwrap());
+    place("kustomization.yaml", "resources: [deep]");
+    place("README.md", "not: [yaml");
+    place(".git/hidden.yaml", "not: [yaml");
+
+    let expected = plan(&format!("-f {RETAG}"));
+    assert_eq!((expected.code, expected.stderr.as_str()), (2, ""));
+    let folder = folder.path().display();
+    let piped = run_with(NODEWARD, "plan --snapshot config/snapshot.json -f -", File::open(class).unwrap().into());
+    for ran in [piped, plan(&format!("-f {folder}")), plan(&format!("-f {folder} {folder}/deep/er/class.YML"))] {
+        assert_eq!((ran.code, &ran.stdout), (2, &expected.stdout), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn bad_input_exits_1_with_its_cause() {
+    for (arguments, cause) in [
+        ("-f config/edits", "config/edits/retag.yaml:2: EC2NodeClass/default is given twice"),
+        ("-f absent.yaml", "cannot read absent.yaml"),
+        ("-f src", "the folder src has no .yaml"),
+        ("-f /dev/zero", "/dev/zero:1: the file is larger than the limit"),
+        ("-f -", "<stdin>:1: there is no EC2NodeClass"),
+        ("--kubernetes-version next", "not a Kubernetes version"),
+        ("", "--filename"),
+    ] {
+        let ran = plan(arguments);
+        assert_eq!((ran.code, ran.stdout.as_str()), (1, ""), "{arguments}");
+        assert!(ran.stderr.contains(cause), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn the_shipped_snapshot_answers_every_command() {
+    for arguments in ["plan -f config/edits/drop-zone.yaml", "plan --kubernetes-version 1.35", "explain --all", "audit"]
+    {
+        let ran = run(&format!("{arguments} --snapshot config/snapshot.json -o json"));
+        let report: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+        assert_eq!((ran.code, report["version"].as_u64()), (2, Some(1)), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn the_kubectl_plugin_is_nodeward_under_that_name() {
+    let plugin = |arguments: &str| run_with(env!("CARGO_BIN_EXE_kubectl-nodeward"), arguments, Stdio::null());
+    let (arguments, help) = ("explain --snapshot config/snapshot.json", plugin("plan --help").stdout);
+    assert_eq!((plugin(arguments).code, plugin(arguments).stdout), (2, run(arguments).stdout));
+    assert!(help.contains("Usage: kubectl nodeward plan"), "{help}");
+}

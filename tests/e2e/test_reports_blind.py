@@ -1,0 +1,155 @@
+"""A report that could not look never says that all is well."""
+
+import json
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+
+import pytest
+
+from e2e.reports import CLEAN, ERROR, INCOMPLETE, report
+from rig.aws.builders import Aws, Network
+from rig.cluster import Cluster
+from rig.common import Json
+from rig.fleet import Fleet
+from rig.kinds import Kind
+from rig.nodeward import Nodeward
+
+RBAC = "rbac.authorization.k8s.io/v1"
+ROLE, BINDING = Kind(RBAC, "ClusterRole"), Kind(RBAC, "ClusterRoleBinding")
+
+# The exit codes of plan, explain and audit without each read. They are clean only where they do not use it.
+ALL_BLIND, ONLY_AUDIT = (INCOMPLETE, INCOMPLETE, INCOMPLETE), (CLEAN, CLEAN, INCOMPLETE)
+WITHOUT_AWS_READ = {
+    "ec2:DescribeSubnets": ALL_BLIND,
+    "ec2:DescribeSecurityGroups": ALL_BLIND,
+    "ec2:DescribeImages": ALL_BLIND,
+    "ec2:DescribeInstances": ALL_BLIND,
+    "ec2:DescribeCapacityReservations": ALL_BLIND,
+    "ec2:DescribePlacementGroups": ALL_BLIND,
+    "ssm:GetParameter": ALL_BLIND,
+    "iam:ListInstanceProfiles": ONLY_AUDIT,
+    "iam:GetInstanceProfile": ONLY_AUDIT,
+}
+NEEDED = ["ec2nodeclasses", "nodeclaims", "nodepools"]
+OPTIONAL = ["nodes", "pods", "controllerrevisions", "deployments", "configmaps"]
+
+
+@pytest.fixture
+def manifest(fleet: Fleet, aws: Aws, network: Network, images: dict[str, str], nodeward: Nodeward) -> Json:
+    """The class of a healthy fleet whose reports need every read."""
+    reservation, group = aws.add_reservation(AvailableInstanceCount=0), aws.add_placement_group("tight")
+    spec: Json = {"capacityReservationSelectorTerms": [{"id": reservation}], "placementGroupSelector": {"id": group}}
+    fleet.add_class(**spec)
+    fleet.add_pool()
+    controller = nodeward.start("manage")
+    fleet.wait_ready()
+    controller.stop()
+    fleet.launch(reservation=reservation, labels={"karpenter.k8s.aws/placement-group-id": group})
+    # Only IAM and EC2 together show that this one is not an orphan.
+    in_use = aws.add_orphan("demo_1")
+    aws.add_instance(images["x86_64/standard"], network.subnets[0], network.groups, profile=in_use)
+    return fleet.class_manifest(**spec)
+
+
+def run_all(nodeward: Nodeward, manifest: Json, kubeconfig: Path) -> tuple[tuple[int, ...], list[str]]:
+    """The exit codes of plan, explain and audit, and what each said."""
+
+    def run(command: str) -> tuple[int, Json]:
+        return report(nodeward, *command.split(), stdin=json.dumps(manifest), kubeconfig=kubeconfig)
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(run, ["plan -f -", "explain", "audit"]))
+    return tuple(code for code, _ in results), [json.dumps(said) for _, said in results]
+
+
+@pytest.mark.parametrize("fault", ["deny", "throttle"])
+def test_each_aws_read_that_fails_is_named(fault: str, manifest: Json, aws: Aws, nodeward: Nodeward) -> None:
+    kubeconfig = nodeward.cluster.kubeconfig("cli")
+    assert run_all(nodeward, manifest, kubeconfig)[0] == (CLEAN, CLEAN, CLEAN)
+    assert aws.counts("cli").keys() == WITHOUT_AWS_READ.keys()
+
+    for action, expected in WITHOUT_AWS_READ.items():
+        with getattr(aws, fault)(action):
+            codes, said = run_all(nodeward, manifest, kubeconfig)
+        assert codes == expected, (action, said)
+        assert all(action in text for code, text in zip(codes, said, strict=True) if code != CLEAN), (action, said)
+
+
+def test_a_snapshot_keeps_a_failed_read_as_failed(manifest: Json, aws: Aws, nodeward: Nodeward) -> None:
+    with aws.deny("ec2:DescribeInstances"):
+        taken = nodeward.command("snapshot", "-o", "facts.json")
+    assert (taken.returncode, "ec2:DescribeInstances was denied" in taken.stderr) == (INCOMPLETE, True)
+    for command in ("plan -f -", "explain", "audit"):
+        code, _ = report(nodeward, *command.split(), "--snapshot", "facts.json", stdin=json.dumps(manifest))
+        assert code == INCOMPLETE, command
+
+
+@contextmanager
+def denied(cluster: Cluster, resource: str) -> Iterator[Path]:
+    """The kubeconfig of an account that may read all that the reports read, but for one resource."""
+    name, allowed = f"no-{resource}", [other for other in NEEDED + OPTIONAL if other != resource]
+    subject = {"kind": "ServiceAccount", "name": name, "namespace": "readers"}
+    cluster.create(ROLE.new(name, rules=[{"apiGroups": ["*"], "resources": allowed, "verbs": ["get", "list"]}]))
+    cluster.create(BINDING.new(name, subjects=[subject], roleRef={"kind": ROLE.name, "name": name}))
+    yield cluster.kubeconfig(name, "readers")
+    assert 403 in {request.status for request in cluster.requests(name) if request.resource == resource}
+
+
+@contextmanager
+def throttled(cluster: Cluster, segment: str) -> Iterator[Path]:
+    """The kubeconfig of a relay to the API server that answers 429 to each path with this segment."""
+    refused = []
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            status, body = 429, b"{}"
+            if segment in self.path.partition("?")[0].split("/"):
+                refused.append(self.path)
+            else:
+                answer = cluster.servers.admin.get(cluster.servers.url + self.path, timeout=60)
+                status, body = answer.status_code, answer.content
+            self.send_response_only(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        Thread(target=relay.serve_forever, daemon=True).start()
+        kubeconfig = cluster.kubeconfig("relayed")
+        address = f"http://127.0.0.1:{relay.server_port}"
+        kubeconfig.write_text(kubeconfig.read_text().replace(cluster.servers.url, address))
+        try:
+            yield kubeconfig
+        finally:
+            relay.shutdown()
+    assert refused
+
+
+@pytest.mark.parametrize("fault", [denied, throttled])
+def test_each_kubernetes_read_that_fails_is_an_error_or_not_needed(
+    fault: Callable[[Cluster, str], AbstractContextManager[Path]], manifest: Json, cluster: Cluster, nodeward: Nodeward
+) -> None:
+    edited = json.dumps(manifest | {"spec": manifest["spec"] | {"context": "x"}})
+    for resource in NEEDED + OPTIONAL:
+        with fault(cluster, resource) as kubeconfig:
+            codes, said = run_all(nodeward, manifest, kubeconfig)
+            _, planned = report(nodeward, "plan", "-f", "-", stdin=edited, kubeconfig=kubeconfig)
+
+        if resource in NEEDED:
+            assert codes == (ERROR, ERROR, ERROR) and all(f"list {resource}" in text for text in said), said
+        else:
+            assert (codes, planned["summary"]["newlyDrifted"]) == ((CLEAN, CLEAN, CLEAN), 1), (resource, said)
+        if resource in ("nodes", "pods"):
+            assert f"list {resource}" in planned["pools"][0]["pace"]["caveats"][0]
+
+
+@pytest.mark.parametrize(("segment", "expected"), [("version", ALL_BLIND), ("karpenter.sh", (ERROR, ERROR, ERROR))])
+def test_a_throttled_version_or_discovery_is_not_taken_for_an_answer(
+    segment: str, expected: tuple[int, ...], manifest: Json, cluster: Cluster, nodeward: Nodeward
+) -> None:
+    with throttled(cluster, segment) as kubeconfig:
+        codes, said = run_all(nodeward, manifest, kubeconfig)
+    assert codes == expected, said
