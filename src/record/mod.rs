@@ -29,8 +29,8 @@ use crate::k8s::{Seen, Tap};
 
 /// In a quiet cluster, a killed process's recording ends at most this long before it did.
 const HEARTBEAT: Duration = Duration::from_secs(10);
-/// Reads that begin this close together are one look at AWS, and their changes are replayed as one.
-const ONE_LOOK: Duration = Duration::from_millis(10);
+/// Reads that begin this close together, with no write between them, are one look at AWS, and their changes are replayed as one.
+const ONE_LOOK: Duration = Duration::from_millis(200);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Recording")]
@@ -112,7 +112,7 @@ struct Running {
     recorder: Recorder,
     lines: Lines,
     start: Instant,
-    last_look: Duration,
+    last_look: Option<Duration>,
 }
 
 impl Tape {
@@ -121,7 +121,7 @@ impl Tape {
         if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
             let (recorder, start) = (Recorder::new(settings, site), Instant::now());
             if lines.add(recorder.header(site, Timestamp::now())).is_ok() {
-                *state = State::Running(Box::new(Running { recorder, lines, start, last_look: Duration::ZERO }));
+                *state = State::Running(Box::new(Running { recorder, lines, start, last_look: None }));
             }
         }
     }
@@ -130,14 +130,20 @@ impl Tape {
         self.time(|running| running.start.elapsed())
     }
 
-    /// The time at which to say that a read of AWS begins.
+    /// When the look began that a read of AWS, starting now, is part of.
     fn look(&self) -> Duration {
         self.time(|running| {
             let now = running.start.elapsed();
-            if now > running.last_look + ONE_LOOK {
-                running.last_look = now;
-            }
-            running.last_look
+            running.last_look.take_if(|look| now > *look + ONE_LOOK);
+            *running.last_look.get_or_insert(now)
+        })
+    }
+
+    /// Gives the time. What is read after a write may be someone's answer to it, and must not be dated before it.
+    fn end_look(&self) -> Duration {
+        self.time(|running| {
+            running.last_look = None;
+            running.start.elapsed()
         })
     }
 

@@ -61,15 +61,15 @@ impl<P: ?Sized> Overheard<P> {
             write(recorder);
             Vec::new()
         });
-        self.tape.now()
+        self.tape.end_look()
     }
 }
 
 #[async_trait(?Send)]
 impl Cloud for Overheard<dyn Cloud> {
     async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        self.call(self.tape.look(), self.port.read(query), &|recorder, answer, call| recorder.read(query, answer, call))
-            .await
+        let (look, read) = (self.tape.look(), self.port.read(query));
+        self.call(self.tape.now(), read, &|recorder, answer, call| recorder.read(query, answer, call, look)).await
     }
 
     async fn write(&self, change: &Change) -> PortResult<()> {

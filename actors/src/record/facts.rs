@@ -50,7 +50,7 @@ struct Sight {
 /// The actors that ask this by routine.
 pub fn readers(query: &Query) -> &'static [ActorName] {
     match query {
-        Query::Reservation(_) | Query::CapacityBlock(_) => &[ActorName::Resolver, ActorName::Reaper],
+        Query::Reservation(_) | Query::CapacityBlock(_) => &[ActorName::Reaper],
         Query::ClusterInstances(_) | Query::Instances(_) => &[ActorName::Drift],
         Query::Profile(_) | Query::InstancesWithProfile { .. } => &[ActorName::Collector],
         _ if opens_a_sweep(query) => &[ActorName::Collector],
@@ -68,7 +68,8 @@ impl Facts {
         Self { memory, forgotten_before, known, sights, asked, roles }
     }
 
-    pub fn learn(&mut self, query: &Query, answer: &Inventory, call: Call) -> Vec<Step> {
+    /// `look` is the call's start, or that of a call which began with it.
+    pub fn learn(&mut self, query: &Query, answer: &Inventory, call: Call, look: Duration) -> Vec<Step> {
         self.forget_the_distant_past(call.began);
         let answer = fit_to_store(answer.clone());
         let digest = digest(&answer);
@@ -90,8 +91,8 @@ impl Facts {
                 Some(sight) if only_detailed.contains(&id) => sight.dated,
                 // It never was gone: no query that would find it as it is now has missed it.
                 Some(sight) if sight.missing && asked.is_none_or(|asked| asked < sight.dated) => sight.dated,
-                _ if last_digest.is_some() => call.began,
-                _ => self.earliest(sight.map(|sight| sight.seen).max(asked), call),
+                _ if last_digest.is_some() => look,
+                _ => self.earliest(sight.map(|sight| sight.seen).max(asked), look),
             };
             let dated = date.max(sight.unwrap_or_default().dated);
             let (step, fact) = (steps.entry(dated).or_insert_with(|| step_at(dated)), news.take(&id));
@@ -113,12 +114,12 @@ impl Facts {
             }
         }
         if !matches!(query, Query::Instances(_)) {
-            self.asked.insert(query.clone(), (call.began, digest));
+            self.asked.insert(query.clone(), (look, digest));
         }
 
         // What a sweep may delete depends on the time, and its own length shifts the next one.
-        let is_cue = last_digest.is_some_and(|last| last != digest || opens_a_sweep(query));
-        let wake = is_cue.then(|| Step { wake: readers(query).to_vec(), ..step_at(call.began) });
+        let is_cue = last_digest.is_some_and(|last| last != digest || !steps.is_empty() || opens_a_sweep(query));
+        let wake = is_cue.then(|| Step { wake: readers(query).to_vec(), ..step_at(look) });
         steps.into_values().chain(wake).collect()
     }
 
@@ -207,8 +208,8 @@ impl Facts {
         last
     }
 
-    fn earliest(&self, contrary: Option<Duration>, call: Call) -> Duration {
-        just_after(contrary).max(self.forgotten_before).min(call.began)
+    fn earliest(&self, contrary: Option<Duration>, latest: Duration) -> Duration {
+        just_after(contrary).max(self.forgotten_before).min(latest)
     }
 
     fn forget_the_distant_past(&mut self, now: Duration) {

@@ -41,6 +41,7 @@ pub struct Recorder {
     /// Each with the time of its last read.
     kubernetes: Option<(KubernetesVersion, Duration)>,
     karpenter_is_live: Option<(bool, Duration)>,
+    resolver_looked: Option<Duration>,
 }
 
 impl Recorder {
@@ -57,6 +58,7 @@ impl Recorder {
             faults: Faults::new(memory),
             kubernetes: None,
             karpenter_is_live: None,
+            resolver_looked: None,
         }
     }
 
@@ -74,14 +76,28 @@ impl Recorder {
         format!("{}steps:\n{}", lines.concat(), line(&Step { stop: true, ..step_at(Duration::ZERO) }))
     }
 
-    pub fn read(&mut self, query: &Query, answer: &PortResult<Inventory>, call: Call) -> Vec<Step> {
+    /// Reads with the same `look` began together, and their changes are replayed as one.
+    pub fn read(&mut self, query: &Query, answer: &PortResult<Inventory>, call: Call, look: Duration) -> Vec<Step> {
         // A list of ids is never asked for twice, so a fault that named them would never end.
         let about = if matches!(query, Query::Instances(_)) { "Instances([".to_owned() } else { format!("{query:?}") };
         let mut steps = self.faults.note(query.action(), &about, failure(answer), call, facts::readers(query));
         if let Ok(answer) = answer {
-            steps.extend(self.facts.learn(query, answer, call));
+            steps.extend(self.facts.learn(query, answer, call, look));
+        }
+        if matches!(query, Query::Subnets(_)) && self.opens_an_interval(look) {
+            steps.push(Step { wake: vec![ActorName::Resolver], ..step_at(look) });
         }
         steps
+    }
+
+    /// The replayed resolver looks only when the recorded one did. At other times it could publish a
+    /// state that never was: half of a change, of which the reaper happened to read one part first.
+    fn opens_an_interval(&mut self, look: Duration) -> bool {
+        let opens = self.resolver_looked.is_none_or(|last| look >= last + self.settings.resolver.interval.get() / 2);
+        if opens {
+            self.resolver_looked = Some(look);
+        }
+        opens
     }
 
     pub fn will_change(&mut self, change: &Change) {

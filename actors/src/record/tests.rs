@@ -32,7 +32,7 @@ fn tagged(key: &str) -> Vec<Filter> {
 }
 
 fn read(recorder: &mut Recorder, query: &Query, answer: Value, seconds: u64) -> Value {
-    json!(recorder.read(query, &Ok(serde_json::from_value(answer).unwrap()), call(seconds)))
+    json!(recorder.read(query, &Ok(serde_json::from_value(answer).unwrap()), call(seconds), at(seconds)))
 }
 
 fn templates(ids: &[&str]) -> Value {
@@ -54,6 +54,26 @@ fn a_first_answer_is_backdated_and_a_routine_one_wakes_its_reader() {
         read(&mut recorder, &query, templates(&["y"]), 15),
         json!([{"at": "15s", "cloud": templates(&["y"]), "remove": ["x"]}, {"at": "15s", "wake": ["resolver"]}])
     );
+}
+
+#[test]
+fn the_resolver_is_woken_once_in_each_of_its_intervals() {
+    let mut recorder = recorder();
+    let wakes = [("a", 0), ("b", 1), ("a", 60), ("b", 61)].map(|(key, seconds)| {
+        read(&mut recorder, &Query::Subnets(tagged(key)), json!({}), seconds)[0]["wake"][0] == "resolver"
+    });
+    assert_eq!(wakes, [true, false, true, false]);
+}
+
+#[test]
+fn tags_are_dated_with_the_listing_that_lacked_them() {
+    let mut recorder = recorder();
+    let profile = |tags| json!({"profiles": [{"name": "p", "path": "/", "arn": "arn", "tags": tags}]});
+    read(&mut recorder, &Query::Profiles { path_prefix: "/".into() }, profile(json!({})), 5);
+    // Part of the listing's look, although it began after that was answered.
+    let answer = Ok(serde_json::from_value(profile(json!({"k": "v"}))).unwrap());
+    let steps = json!(recorder.read(&Query::Profile("p".into()), &answer, call(6), at(5)));
+    assert_eq!((&steps[0]["at"], &steps[0]["cloud"]["profiles"][0]["tags"]), (&json!("0s"), &json!({"k": "v"})));
 }
 
 #[test]
@@ -113,8 +133,8 @@ fn a_fault_lasts_from_one_success_to_the_next() {
     let throttled = Err(PortError::new(ErrorKind::Throttled, "ssm:GetParameter", ""));
     let fault = json!([{"action": "ssm:GetParameter", "about": "Parameter(\"/p\")", "error": "throttled"}]);
     read(&mut recorder, &query, json!({}), 1);
-    assert_eq!(json!(recorder.read(&query, &throttled, call(2))[0]), json!({"at": "1s 1ms", "faults": fault}));
-    assert_eq!(recorder.read(&query, &throttled, call(3)), []);
+    assert_eq!(json!(recorder.read(&query, &throttled, call(2), at(2))[0]), json!({"at": "1s 1ms", "faults": fault}));
+    assert_eq!(recorder.read(&query, &throttled, call(3), at(3)), []);
     assert_eq!(read(&mut recorder, &query, json!({}), 4)[0], json!({"at": "4s", "mend": fault}));
 }
 

@@ -136,6 +136,8 @@ impl Handler<Wake> for NodeClassResolver {
         self.tools.cache.clear();
         self.next_interval = Instant::now();
         self.advance(ctx);
+        // The next wake is due in one interval, and our own timer must not come before it.
+        self.next_interval += self.env.settings().resolver.interval.get();
     }
 }
 
