@@ -120,7 +120,8 @@ fn bad_input_exits_1_with_its_cause() {
         ("-f absent.yaml", "cannot read absent.yaml"),
         ("-f src", "the folder src has no .yaml"),
         ("-f /dev/zero", "/dev/zero:1: the file is larger than the limit"),
-        ("-f -", "<stdin>:1: there is no EC2NodeClass"),
+        ("-f - config/edits/retag.yaml", "<stdin>:1: there is no input"),
+        ("-f /dev/null", "/dev/null:1: there is no EC2NodeClass"),
         ("--kubernetes-version next", "not a Kubernetes version"),
         ("", "--filename"),
     ] {

@@ -47,6 +47,8 @@ fn escaped(text: &str) -> String {
             '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '~' | '&' | '$' => {
                 escaped.extend(['\\', character]);
             }
+            // Two code spans side by side would read as one.
+            '@' if escaped.ends_with("@`") => escaped.insert(escaped.len() - 1, '@'),
             // A backslash does not stop a mention.
             '@' if !escaped.ends_with(|c: char| c.is_ascii_alphanumeric()) => escaped.push_str("`@`"),
             _ => escaped.push(character),

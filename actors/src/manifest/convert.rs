@@ -55,7 +55,8 @@ impl Converter {
     /// Refuses what `envsubst`, Helm or the like should have filled in.
     pub fn refuse_placeholder(&mut self, text: &str, path: &str, line: usize) {
         let is_variable = |rest: &str| rest.starts_with(|c: char| c == '{' || c == '(' || c.is_ascii_uppercase());
-        if text.contains("{{") || text.split('$').skip(1).any(is_variable) {
+        let is_misplaced_user_data = path.ends_with(".userData");
+        if !is_misplaced_user_data && (text.contains("{{") || text.split('$').skip(1).any(is_variable)) {
             self.refuse(
                 line,
                 format!("{path} has an unfilled variable, in {text:?}; fill it in first, as envsubst does"),

@@ -22,7 +22,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::{Map, Value, json};
 
 pub use self::problem::{Location, Problem, Problems};
-use self::{convert::Converter, node::Node};
+use self::{
+    convert::Converter,
+    node::{Content, Entry, Node},
+};
 use crate::{
     codec,
     model::{Class, Key, Kind, Object, Pool, Resource, Role},
@@ -116,6 +119,9 @@ impl Reader {
     }
 
     fn read_document(&mut self, file: &Arc<str>, document: &Node) {
+        if let Some((line, message)) = disguise(document) {
+            return self.problems.push(Location { file: file.clone(), line }.problem(message.to_owned()));
+        }
         let is_list = document.text_at("kind").is_some_and(|kind| kind.ends_with("List"));
         let list = if is_list { document.get("items") } else { Some(document) };
         if let Some(items) = list.and_then(Node::items) {
@@ -158,6 +164,28 @@ impl Reader {
             Object::Unreadable(unreadable) => converter.refuse(at.line, unreadable.error.clone()),
             Object::Claim(_) => {}
         }
+    }
+}
+
+/// A flaw that could make a class pass for something else, and its line.
+fn disguise(document: &Node) -> Option<(usize, &'static str)> {
+    let entries = document.entries();
+    let is_ours =
+        |entry: &Entry| entry.value.text().is_some_and(|text| Kind::ALL.iter().any(|kind| kind.name() == text));
+    let kinds: Vec<&Entry> = entries.iter().filter(|entry| entry.key.eq_ignore_ascii_case("kind")).collect();
+    let has_items = document.get("items").is_some_and(|items| items.is_null() || items.items().is_some());
+    match kinds[..] {
+        _ if matches!(*document.content, Content::Unusable(_)) => {
+            Some((document.line, "the document cannot be read; if it is a template, render it first"))
+        }
+        [_, second, ..] if kinds.iter().any(|entry| is_ours(entry)) => {
+            Some((second.line, "duplicate key kind; is a --- missing between two objects?"))
+        }
+        [only] if only.key != "kind" && is_ours(only) => Some((only.line, "the key must be spelt kind, in lower case")),
+        [only] if only.value.text() == Some("List") && !has_items => {
+            Some((only.line, "a List must have a list of items"))
+        }
+        _ => None,
     }
 }
 
@@ -206,6 +234,11 @@ impl Converter {
         };
         let text = self.string(&name.value, "metadata.name", name.line)?;
         self.refuse_placeholder(text, "metadata.name", name.line);
+        // Otherwise `Default` would be planned as a new class, beside `default`.
+        let is_legal = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c);
+        if self.problems.is_empty() && (text.is_empty() || !text.chars().all(is_legal)) {
+            self.refuse(name.line, format!("metadata.name is {text:?}, but may have only a-z, 0-9, - and ."));
+        }
 
         let annotations = metadata.get("annotations").into_iter().flat_map(Node::entries);
         let annotations: Map<String, Value> = annotations

@@ -134,7 +134,11 @@ fn each_mistake_is_named_with_its_line() {
             added(&format!("---\n{POOL}  disruption: {{budget: []}}")),
             "21: unknown field spec.disruption.budget; did you mean budgets?",
         ),
-        (added(CLASS), "13: duplicate key apiVersion"),
+        (added("apiVersion: v1\nkind: ServiceAccount"), "14: duplicate key kind"),
+        (added("{{ toYaml .x }}: 1"), "1: the document cannot be read"),
+        (CLASS.replace("kind:", "Kind:"), "2: the key must be spelt kind"),
+        ("kind: List\nitem: []".to_owned(), "1: a List must have a list of items"),
+        (CLASS.replace("name: default", "name: Default"), "4: metadata.name is \"Default\""),
         (CLASS.replace("Role-demo", "Role-${CLUSTER_NAME}"), "6: spec.role has an unfilled variable"),
         (
             CLASS.replace(": demo}", ": $CLUSTER}"),

@@ -90,7 +90,8 @@ impl<'a> Walk<'a> {
         self.steps.push(step);
         let counts = parent_counts && (self.steps.len() == 1 || self.hash_alone(old) != self.hash_alone(new));
         let first = self.changes.len();
-        if self.steps == [Step::Key("userData")] {
+        // At any depth: one level of indentation too many makes it a tag.
+        if step == Step::Key("userData") {
             let new_text = if old.is_some() { "(hidden, changed)" } else { "(hidden)" };
             self.record(old.map(|_| "(hidden)".into()), new.map(|_| new_text.into()), counts);
         } else {
@@ -99,7 +100,7 @@ impl<'a> Walk<'a> {
 
         let parts = &mut self.changes[first..];
         if parts.is_empty() {
-            self.record(old.cloned(), new.cloned(), counts);
+            self.record(old.map(hidden), new.map(hidden), counts);
         } else if counts && parts.iter().all(|part| !part.changes_hash) {
             // It is the parent's presence or order that counts, which its parts make up together.
             for part in parts {
@@ -142,6 +143,18 @@ impl<'a> Walk<'a> {
             Step::Index(index) => format!("{path}[{index}]"),
         });
         self.changes.push(FieldChange { path, old, new, changes_hash });
+    }
+}
+
+/// The value without any userData inside it.
+fn hidden(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(hidden).collect(),
+        Value::Object(fields) => {
+            let shown = |key: &str, value| if key == "userData" { "(hidden)".into() } else { hidden(value) };
+            fields.iter().map(|(key, value)| (key.clone(), shown(key, value))).collect()
+        }
+        _ => value.clone(),
     }
 }
 
@@ -218,6 +231,14 @@ mod tests {
             (volumes(&["1Gi"]), volumes(&["2Gi", "1Gi"]), V5, format!("!{size}: (unset) -> 2Gi")),
         ] {
             assert_eq!(lines(old, new, version), expected);
+        }
+    }
+
+    #[test]
+    fn misplaced_user_data_is_hidden_too() {
+        for old in [json!({}), json!({"tags": "not a map"})] {
+            let changes = values(&old, &json!({"tags": {"userData": "hunter2"}}));
+            assert!(changes.len() == 1 && !changes[0].to_string().contains("hunter2"), "{changes:?}");
         }
     }
 

@@ -83,10 +83,21 @@ fn a_release_that_karpenter_has_not_seen_is_not_the_plans_doing() {
 }
 
 #[test]
+fn a_new_cause_on_an_unmarked_claim_is_new_drift() {
+    after(&format!("{}- {{stop: true, alter: {{i-n-1: {{subnet: subnet-c}}}}}}", fleet(1, "{}")), async |case| {
+        assert_eq!(case.plan(json!({})).await.summary.already_drifted, 1);
+        assert_eq!(case.plan(json!({"context": "x"})).await.summary.newly_drifted, 1);
+    });
+}
+
+#[test]
 fn a_changed_pool_template_is_never_zero_nodes() {
     let template = "{spec: {template: {metadata: {}, spec: {expireAfter: 720h0m0s}}}}";
     after(&format!("{}- patch: {{NodePool/default: {template}}}", fleet(3, "{}")), async |case| {
-        let plan_pool = async |patch| case.plan_objects(&[case.edited("NodePool", &patch)]).await;
+        let class = case.edited("EC2NodeClass", &json!({}));
+        let plan_pool = async |patch| case.plan_objects(&[class.clone(), case.edited("NodePool", &patch)]).await;
+        let alone = case.plan_objects(&[case.edited("NodePool", &json!({}))]).await;
+        assert_says(&alone.incomplete, "in.json:1: the input has pools but no class");
 
         let harmless =
             plan_pool(json!({"weight": 5, "template": {"metadata": null, "spec": {"expireAfter": null}}})).await;

@@ -24,6 +24,8 @@ pub fn read(paths: &[PathBuf], wanted: Wanted) -> anyhow::Result<Manifests> {
             // A file named twice, as by itself and through its folder, is not a class given twice.
             if seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())) {
                 let source = read_one(&file).with_context(|| format!("cannot read {}", file.display()))?;
+                let is_empty_pipe = file.as_os_str() == "-" && source.bytes.trim_ascii().is_empty();
+                ensure!(!is_empty_pipe, "<stdin>:1: there is no input; did the command before the pipe fail?");
                 total += source.bytes.len();
                 ensure!(
                     total <= MAX_TOTAL_BYTES,

@@ -79,9 +79,11 @@ impl Fate {
     ) -> Self {
         let claim = &after.claim;
         let was_drifted = matches!(before.verdict.outcome(), Outcome::Drifted(_));
+        let has_new_cause = after.verdict.causes.iter().any(|cause| !before.verdict.causes.contains(cause));
         let is_unaffected = |class: &Key| after.verdict.gaps.iter().all(|gap| is_left_alone(class, gap.check));
         let effect = match after.verdict.outcome() {
-            Outcome::Drifted(_) if was_drifted || claim.mark.is_some() => Effect::AlreadyDrifted,
+            // Karpenter may not share our old verdict, so a new cause on an unmarked claim is new drift.
+            Outcome::Drifted(_) if claim.mark.is_some() || !has_new_cause => Effect::AlreadyDrifted,
             Outcome::Drifted(_) => Effect::NewlyDrifted,
             _ if pool.is_some_and(|edit| edit.doubt.is_some()) => Effect::Unknown,
             _ if claim.has_foreign_mark() => Effect::AlreadyDrifted,

@@ -109,11 +109,14 @@ pub async fn plan(
 
     let summary =
         fates.iter().map(|fate| fate.effect).chain(others.iter().map(|claim| Effect::untouched(claim))).collect();
-    if manifests.classes.is_empty() {
-        notes.extend(manifests.pools.first().map(|pool| format!("{}: the input has pools but no class", pool.at)));
-    }
+    let unplanned = manifests.pools.iter().filter_map(|manifest| manifest.pool.class.as_ref());
+    let unplanned: BTreeSet<&Key> = unplanned.filter(|class| !forecast.after.contains_key(class)).collect();
+    notes.extend(unplanned.iter().map(|class| format!("{class} is named by a pool, but is not in the input")));
 
     let mut incomplete = forecast.doubts.clone();
+    // The step that should have rendered the classes may have failed.
+    let lone_pool = manifests.pools.first().filter(|_| manifests.classes.is_empty());
+    incomplete.extend(lone_pool.map(|pool| format!("{}: the input has pools but no class", pool.at)));
     incomplete.extend(edits.values().filter_map(|edit| edit.doubt.clone()));
     incomplete.extend(survey.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
     let unknown = fates.iter().filter(|fate| fate.effect == Effect::Unknown);
