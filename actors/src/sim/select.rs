@@ -54,7 +54,7 @@ impl Inventory {
                 found.instances = those(&self.instances, |instance| instance.cluster.as_deref() == Some(cluster));
             }
             Query::Instances(ids) => {
-                found.instances = by_id(&self.instances, ids.iter().map(crate::model::InstanceId::as_str))
+                found.instances = by_id(&self.instances, ids.iter().map(crate::model::InstanceId::as_str));
             }
             Query::InstancesWithProfile { arn } => {
                 let name = arn.rsplit('/').next();
