@@ -30,7 +30,7 @@ fn story() -> anyhow::Result<String> {
         match line.voice {
             Voice::Narrator => writeln!(story, "\n{}", line.text)?,
             Voice::Actor(actor, Level::Info | Level::Warning) => {
-                writeln!(story, "  {time}  {actor:<10}  {}", line.text)?
+                writeln!(story, "  {time}  {actor:<10}  {}", line.text)?;
             }
             Voice::Failure => bail!("the demo went wrong at {time}: {}", line.text),
             Voice::World | Voice::Effect | Voice::Actor(_, Level::Debug) => {}
