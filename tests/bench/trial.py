@@ -87,7 +87,9 @@ class Trial:
         self._say("making classes")
         self.classes = world.add_classes(fleet, shape.classes, shape.selector_sets)
         # A claim needs the hashes of its class and pool, and only Karpenter hashes pools.
-        first = karpenter.start(runner) if shape.with_karpenter else self._start_nodeward()
+        first = (
+            karpenter.start(runner, karpenter.FEW_TYPES, **_LIGHTER) if shape.with_karpenter else self._start_nodeward()
+        )
         for name in self.classes:
             fleet.wait_ready(name, timeout=600)
         first.stop()

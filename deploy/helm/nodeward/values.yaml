@@ -53,8 +53,8 @@ podDisruptionBudget:
 
 resources:
   requests:
-    cpu: 50m
-    memory: 128Mi
+    cpu: 10m
+    memory: 96Mi
   limits:
     memory: 512Mi
 
