@@ -68,8 +68,12 @@ fn user_of(state: &State, name: &ProfileName) -> Option<String> {
         .values()
         .find(|instance| is_it(&instance.profile))
         .map(|instance| instance.id.to_string());
-    let launch =
-        state.launching.iter().find(|(_, profile)| is_it(profile)).map(|(key, _)| format!("the launch of {key}"));
+    // A launch whose claim is gone never makes an instance.
+    let launch = state
+        .launching
+        .iter()
+        .find(|(key, profile)| is_it(profile) && state.store.get(key).is_some())
+        .map(|(key, _)| format!("the launch of {key}"));
     let class = classes(state).find(|class| !class.meta.deleting && is_it(&class.status.instance_profile));
     instance.or(launch).or(class.map(|class| class.meta.key.to_string()))
 }
