@@ -204,9 +204,13 @@ class Story:
         assert self.cluster.find(CLASS, "default")
         assert self.aws.profiles()[profile].role == NEXT_ROLE
 
+        # The instances end well before the last claim, or a replay's finalizer, which takes no time, still sees them.
+        for node in self.nodes:
+            self.aws.terminate(node.instance)
+        self.manager.wait_passes("drift")
         with self.change(None):
             while self.nodes:
-                self.fleet.retire(self.nodes.pop())
+                self.fleet.remove_objects(self.nodes.pop())
         eventually(lambda: not self.cluster.find(CLASS, "default"), "the class to go")
         assert {name: left.role for name, left in self.aws.profiles().items()} == {self.foreign: ROLE}
         assert self.aws.launch_templates() == ["of-another-class"]

@@ -199,6 +199,9 @@ class Fleet:
     def retire(self, launched: Launched) -> None:
         """Ends the instance, the Node and the claim, as Karpenter's core does after draining."""
         self.aws.terminate(launched.instance)
+        self.remove_objects(launched)
+
+    def remove_objects(self, launched: Launched) -> None:
         self.cluster.remove(NODE, launched.node)
         self.cluster.remove(self.api.claim, launched.name)
 
