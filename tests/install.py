@@ -1,6 +1,7 @@
 """Installs pinned programs from conda-forge into a folder: `install.py FOLDER SPEC...`."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -20,3 +21,5 @@ async def install_once(prefix: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install_once(Path(sys.argv[1]), sys.argv[2:]))
+    # rattler's threads can crash the interpreter as it shuts down, and a finished install would then count as failed.
+    os._exit(0)
