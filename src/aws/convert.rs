@@ -5,7 +5,7 @@ use aws_sdk_iam::types as iam;
 use jiff::Timestamp;
 use nodeward_actors::model::{
     AttachedGroup, CapacityBlock, Image, Instance, LaunchTemplate, PlacementGroup, Profile, Reservation, SecurityGroup,
-    Subnet, Tags,
+    Subnet, Tags, interned,
 };
 
 pub const CLUSTER_TAG_PREFIX: &str = "kubernetes.io/cluster/";
@@ -94,7 +94,7 @@ pub fn instance(instance: ec2::Instance, asked_cluster: Option<&str>) -> Convert
     let clusters =
         instance.tags().iter().filter_map(|tag| Some((tag.key()?.strip_prefix(CLUSTER_TAG_PREFIX)?, tag.value())));
     let cluster = clusters.max_by_key(|&(name, value)| (Some(name) == asked_cluster, value == Some("owned"), name));
-    let cluster = cluster.map(|(name, _)| name.into());
+    let cluster = cluster.map(|(name, _)| interned(name));
 
     let profile_arn = instance.iam_instance_profile.and_then(|profile| given(profile.arn));
     let preference = instance.capacity_reservation_specification.and_then(|wish| wish.capacity_reservation_preference);
@@ -116,7 +116,7 @@ fn attached_groups(groups: Vec<ec2::GroupIdentifier>) -> Converted<Vec<AttachedG
     let mut attached = Vec::with_capacity(groups.len());
     for group in groups {
         let id = required(group.group_id, "id of an instance's security group")?;
-        attached.push(AttachedGroup { id, name: group.group_name.unwrap_or_default().into() });
+        attached.push(AttachedGroup { id, name: interned(&group.group_name.unwrap_or_default()) });
     }
     attached.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(attached)

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{BASIS_ANNOTATION, Dialect};
 use crate::{
-    model::{ClassStatus, HashStamp, Key, Meta, Resource},
+    model::{ClassStatus, HashStamp, Key, Meta, Resource, interned},
     rules::hash::Spec,
 };
 
@@ -62,8 +62,8 @@ impl WireMeta {
     pub fn stamp(&self, dialect: &Dialect) -> Option<HashStamp> {
         let version = dialect.version_annotation.and_then(|key| self.annotation(key));
         Some(HashStamp {
-            hash: self.annotation(dialect.hash_annotation)?.into(),
-            version: version.unwrap_or(dialect.unlabelled_version).into(),
+            hash: interned(self.annotation(dialect.hash_annotation)?),
+            version: interned(version.unwrap_or(dialect.unlabelled_version)),
         })
     }
 

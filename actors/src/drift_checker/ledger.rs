@@ -26,7 +26,8 @@ pub struct Ledger {
 
 struct Entry {
     outcome: Outcome,
-    group: Option<DriftGroup>,
+    /// Boxed, since most claims have none.
+    group: Option<Box<DriftGroup>>,
     has_gap: bool,
     disagrees: bool,
     /// A digest of the causes last told.
@@ -77,7 +78,8 @@ impl Ledger {
         let name_of = |key: Option<&Key>| key.map(|key| key.name.clone()).unwrap_or_default();
         let group = if let Outcome::Drifted(reason) = outcome {
             let class = name_of(view.class_for(claim).map(|class| &class.meta.key));
-            Some(DriftGroup { class, pool: name_of(claim.pool.as_ref()), reason: reason_name(claim.meta.api, reason) })
+            let (pool, reason) = (name_of(claim.pool.as_ref()), reason_name(claim.meta.api, reason));
+            Some(Box::new(DriftGroup { class, pool, reason }))
         } else {
             None
         };
@@ -137,7 +139,7 @@ impl Ledger {
         add(&mut self.figures.unknown, entry.outcome == Outcome::Unknown);
         add(&mut self.figures.disagreements, entry.disagrees);
         add(&mut self.with_gaps, entry.has_gap);
-        if let Some(group) = &entry.group {
+        if let Some(group) = entry.group.as_deref() {
             let count = self.figures.drifted.entry(group.clone()).or_default();
             add(count, true);
             if *count == 0 {

@@ -1,5 +1,7 @@
 //! An EC2NodeClass or AWSNodeTemplate.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -63,9 +65,9 @@ pub struct Abilities {
 /// The hash annotations of a class or claim. They are text, as Karpenter compares them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HashStamp {
-    pub hash: Box<str>,
+    pub hash: Arc<str>,
     /// Empty when the annotation is missing.
-    pub version: Box<str>,
+    pub version: Arc<str>,
 }
 
 impl HashStamp {

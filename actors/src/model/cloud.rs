@@ -2,7 +2,7 @@
 //!
 //! Scenarios and snapshots store these, so a field may be added but never renamed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -147,7 +147,7 @@ pub struct Instance {
     pub id: InstanceId,
     /// From its `kubernetes.io/cluster/<name>` tag.
     #[serde(skip_serializing_if = "is_default")]
-    pub cluster: Option<Box<str>>,
+    pub cluster: Option<Arc<str>>,
     pub image: ImageId,
     pub subnet: SubnetId,
     pub groups: Vec<AttachedGroup>,
@@ -173,7 +173,7 @@ impl Instance {
 #[serde(default, deny_unknown_fields)]
 pub struct AttachedGroup {
     pub id: GroupId,
-    pub name: Box<str>,
+    pub name: Arc<str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

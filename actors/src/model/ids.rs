@@ -4,8 +4,10 @@ use std::{borrow::Borrow, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use super::interned;
+
 macro_rules! identifiers {
-    ($($name:ident),*) => {$(
+    ($store:path: $($name:ident),*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
@@ -18,13 +20,13 @@ macro_rules! identifiers {
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
-                Self(text.into())
+                Self($store(text))
             }
         }
 
         impl From<String> for $name {
             fn from(text: String) -> Self {
-                Self(text.into())
+                Self::from(text.as_str())
             }
         }
 
@@ -42,7 +44,8 @@ macro_rules! identifiers {
     )*};
 }
 
-identifiers!(GroupId, ImageId, InstanceId, PlacementGroupId, ProfileName, ReservationId, SubnetId, Uid);
+identifiers!(interned: GroupId, ImageId, PlacementGroupId, ProfileName, ReservationId, SubnetId);
+identifiers!(Arc::from: InstanceId, Uid);
 
 impl ProfileName {
     /// The form to compare by: IAM ignores case in names.

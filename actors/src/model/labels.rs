@@ -1,5 +1,9 @@
 //! Label keys, and the few labels of a claim that are worth keeping.
 
+use std::sync::Arc;
+
+use super::interned;
+
 pub const ARCH: &str = "kubernetes.io/arch";
 pub const OS: &str = "kubernetes.io/os";
 pub const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
@@ -12,12 +16,12 @@ pub const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Labels {
     keys: &'static [&'static str],
-    values: Box<[Option<Box<str>>]>,
+    values: Box<[Option<Arc<str>>]>,
 }
 
 impl Labels {
     pub fn keep<'a>(keys: &'static [&'static str], lookup: impl Fn(&str) -> Option<&'a str>) -> Self {
-        Self { keys, values: keys.iter().map(|key| lookup(key).map(Box::from)).collect() }
+        Self { keys, values: keys.iter().map(|key| lookup(key).map(interned)).collect() }
     }
 
     /// Whether `key` was looked for. If not, its absence here says nothing about the claim.

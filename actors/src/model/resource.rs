@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use super::interned;
+
 /// What an object is to us, whichever API it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -132,7 +134,8 @@ pub struct Key {
 
 impl Key {
     pub fn new(kind: Kind, name: &str) -> Self {
-        Self { kind, name: name.into() }
+        // Every claim names a class and a pool, and nothing names a claim.
+        Self { kind, name: if kind.role() == Role::Claim { name.into() } else { interned(name) } }
     }
 }
 

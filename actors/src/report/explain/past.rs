@@ -1,6 +1,6 @@
 //! Turns a claim's old hash back into fields, from history or from old manifests.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     manifest::ClassManifest,
@@ -19,7 +19,7 @@ type Answer = Result<Vec<FieldChange>, String>;
 pub struct Past<'a> {
     survey: &'a Survey<'a>,
     from: &'a [ClassManifest],
-    answers: BTreeMap<(Key, Box<str>), Answer>,
+    answers: BTreeMap<(Key, Arc<str>), Answer>,
 }
 
 impl<'a> Past<'a> {

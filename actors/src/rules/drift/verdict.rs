@@ -13,8 +13,8 @@ use crate::model::{
 #[serde(tag = "check", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Cause {
     Hash {
-        old: Box<str>,
-        new: Box<str>,
+        old: Arc<str>,
+        new: Arc<str>,
     },
     /// `new` is `None` when no image of the class fits the node.
     Image {
