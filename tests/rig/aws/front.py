@@ -49,7 +49,6 @@ class Fault:
     errors: dict[str, tuple[str, int]]
     match: str = ""
     times: int | None = None
-    seconds: float = 0
     hits: int = 0
     lifted: bool = False
 
@@ -88,8 +87,6 @@ class Front:
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
     def close(self) -> None:
-        for fault in self._faults:
-            fault.lift()
         self._server.shutdown()
         self._server.server_close()
 
@@ -133,9 +130,6 @@ class Front:
     def outage(self, action: str = "*") -> Fault:
         return self.fail(action, "ServiceUnavailable", 503)
 
-    def delay(self, action: str, seconds: float, match: str = "", times: int | None = None) -> Fault:
-        return self._inject(Fault(action, {}, match, times, seconds))
-
     def _inject(self, fault: Fault) -> Fault:
         self._faults.append(fault)
         return fault
@@ -164,8 +158,6 @@ class Front:
             with self.lock:
                 if not fault.strikes(call):
                     continue
-            while time.time() < call.at + fault.seconds and not fault.lifted:
-                time.sleep(0.05)
             if call.service in fault.errors:
                 code, status = fault.errors[call.service]
                 message = _denial(call, call.action, "*") if fault.errors is _DENIED else "Injected by the test"
