@@ -18,6 +18,7 @@ DASHBOARD = CHART / "monitoring/dashboard.json"
 
 # The release, its namespace and its ServiceAccount.
 NAME = "nodeward"
+POD_NAME = "nodeward-5d9c7-x2k4p"
 DEPLOYMENT = Kind("apps/v1", "Deployment")
 CONFIG_MAP = Kind("v1", "ConfigMap")
 
@@ -44,6 +45,11 @@ def run_tool(
 def succeeded(result: subprocess.CompletedProcess[str]) -> str:
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def _value_of(variable: Json) -> str:
+    field = variable.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
+    return POD_NAME if field == "metadata.name" else str(variable["value"])
 
 
 class Helm:
@@ -77,13 +83,16 @@ class Helm:
     def start_pod(self, nodeward: Nodeward) -> Controller:
         """Does the kubelet's part: runs the container's arguments with its config, variables and token."""
         pod = self.pod_template()["spec"]
-        (container,), (volume,) = pod["containers"], pod["volumes"]
-        for file, text in self.cluster.get(CONFIG_MAP, volume["configMap"]["name"], NAME)["data"].items():
+        (container,) = pod["containers"]
+        for file, text in self.cluster.get(CONFIG_MAP, pod["volumes"][0]["configMap"]["name"], NAME)["data"].items():
             (nodeward.folder / file).write_text(text)
-        mount = container["volumeMounts"][0]["mountPath"]
-        args = [arg.replace(mount, str(nodeward.folder)) for arg in container["args"]]
-        token = self.cluster.kubeconfig(pod["serviceAccountName"], NAME)
-        env = nodeward.environment(NAME, token, {entry["name"]: entry["value"] for entry in container.get("env", [])})
+        variables = {entry["name"]: _value_of(entry) for entry in container["env"]}
+        args = container["args"]
+        for mount in container["volumeMounts"]:
+            args = [arg.replace(mount["mountPath"], str(nodeward.folder)) for arg in args]
+        for name, value in variables.items():
+            args = [arg.replace(f"$({name})", value) for arg in args]
+        env = nodeward.environment(NAME, self.cluster.kubeconfig(pod["serviceAccountName"], NAME), variables)
         controller = Controller(NAME, [binary(), *args], nodeward.folder, env)
         nodeward.started.append(controller)
         for probe in ("livenessProbe", "readinessProbe"):

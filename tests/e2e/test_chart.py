@@ -6,7 +6,7 @@ import tomllib
 import pytest
 import yaml
 
-from e2e.shipped import ALERTS, CHART, DASHBOARD, NAME, Helm, iam_policy, run_tool, succeeded
+from e2e.shipped import ALERTS, CHART, DASHBOARD, NAME, POD_NAME, Helm, iam_policy, run_tool, succeeded
 from rig.cluster import ApiError, Cluster
 from rig.common import ROOT, Json, eventually, merged
 from rig.fleet import Fleet
@@ -57,6 +57,14 @@ def test_a_restricted_namespace_admits_the_pod(helm: Helm, cluster: Cluster) -> 
     assert eventually(lambda: cluster.send("POST", dry_run, pod))["spec"]["serviceAccountName"] == NAME
     with pytest.raises(ApiError, match="violates PodSecurity"):
         cluster.send("POST", dry_run, merged(pod, {"spec": {"securityContext": None}}))
+
+
+def test_a_pod_with_a_recording_volume_records_under_its_own_name(helm: Helm, fleet: Fleet, nodeward: Nodeward) -> None:
+    fleet.add_class("recorded")
+    helm.install({"recording": {"volume": {"emptyDir": {}}}, "config": {"bind_address": "127.0.0.1"}})
+    assert {"name": "recordings", "emptyDir": {}} in helm.pod_template()["spec"]["volumes"]
+    helm.start_pod(nodeward)
+    eventually(lambda: '"recorded"' in (nodeward.folder / f"{POD_NAME}.yaml").read_text(), "the class to be recorded")
 
 
 def karpenter_writes_allowed(cluster: Cluster) -> set[str]:

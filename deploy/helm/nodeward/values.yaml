@@ -58,6 +58,12 @@ resources:
   limits:
     memory: 512Mi
 
+# Records what the leader sees, for `nodeward replay`, in a file named after its pod.
+recording:
+  # Any volume source, such as `emptyDir: {}` or a persistentVolumeClaim that every replica can mount. Empty: off.
+  volume: {}
+  limitMiB: 64
+
 # More environment variables, such as HTTPS_PROXY.
 env: []
 podLabels: {}

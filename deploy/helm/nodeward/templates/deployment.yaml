@@ -54,9 +54,17 @@ spec:
         - name: nodeward
           image: {{ include "nodeward.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [run, --config, /etc/nodeward/nodeward.toml]
-          {{- if or .Values.region .Values.env }}
+          args:
+            - run
+            - --config=/etc/nodeward/nodeward.toml
+            {{- if .Values.recording.volume }}
+            - --record=/var/lib/nodeward/$(POD_NAME).yaml
+            - --record-limit={{ .Values.recording.limitMiB | int64 }}
+            {{- end }}
           env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
             {{- with .Values.region }}
             - name: AWS_REGION
               value: {{ quote . }}
@@ -64,7 +72,6 @@ spec:
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- end }}
           ports:
             - name: metrics
               containerPort: {{ .Values.ports.metrics }}
@@ -90,7 +97,15 @@ spec:
             - name: config
               mountPath: /etc/nodeward
               readOnly: true
+            {{- if .Values.recording.volume }}
+            - name: recordings
+              mountPath: /var/lib/nodeward
+            {{- end }}
       volumes:
         - name: config
           configMap:
             name: {{ include "nodeward.name" . }}
+        {{- with .Values.recording.volume }}
+        - name: recordings
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
