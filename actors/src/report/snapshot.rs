@@ -11,7 +11,9 @@ use super::{ClusterFacts, Facts, Nodes, audit, plan::plan, survey::Survey};
 use crate::{
     codec,
     manifest::{Manifests, Problems},
-    model::{Change, Filter, Identified, ImageSearch, Inventory, KubernetesVersion, Query, Resource, Table, View},
+    model::{
+        Change, Filter, Identified, ImageSearch, Inventory, KubernetesVersion, Query, Resource, Table, View, listed,
+    },
     ports::{Cloud, ErrorKind, PortError, PortResult},
     rules::selectors,
     settings::Settings,
@@ -209,11 +211,28 @@ impl Saved {
     }
 }
 
+/// Tells the queries of one action apart, so that people see which selector the snapshot lacks.
+fn selector_of(query: &Query) -> String {
+    match query {
+        Query::Subnets(filters)
+        | Query::SecurityGroups(filters)
+        | Query::Reservations(filters)
+        | Query::Images { filters, .. } => {
+            let each = filters.iter().map(|filter| format!("{}={}", filter.name, filter.values.join("|")));
+            format!(" ({})", listed(each))
+        }
+        Query::Parameter(name) => format!(" ({name})"),
+        Query::PlacementGroup(selector) => format!(" ({selector})"),
+        _ => String::new(),
+    }
+}
+
 #[async_trait(?Send)]
 impl Cloud for Saved {
     async fn read(&self, query: &Query) -> PortResult<Inventory> {
         self.0.get(query).cloned().or_else(|| self.by_ids(query).map(Ok)).unwrap_or_else(|| {
-            Err(PortError::new(ErrorKind::Unavailable, format!("looking up {} in the snapshot", query.action()), ""))
+            let action = format!("looking up {}{} in the snapshot", query.action(), selector_of(query));
+            Err(PortError::new(ErrorKind::Unavailable, action, ""))
         })
     }
 

@@ -54,10 +54,13 @@ fn a_selector_that_the_snapshot_cannot_answer_is_unknown() {
 
         let saved = plan(json!({"id": "subnet-a"})).await;
         assert_eq!((saved.summary.newly_drifted, saved.conclusion(0)), (1, Found));
-        for term in [json!({"id": "subnet-c"}), json!({"tags": {"karpenter.sh/discovery": "dem*"}})] {
+        for (term, named) in [
+            (json!({"id": "subnet-c"}), "subnet-id=subnet-c"),
+            (json!({"tags": {"karpenter.sh/discovery": "dem*"}}), "tag:karpenter.sh/discovery=dem*"),
+        ] {
             let unsaved = plan(term).await;
             assert_eq!((unsaved.summary.unknown, unsaved.conclusion(9)), (2, Incomplete));
-            assert_says(&unsaved.incomplete, "ec2:DescribeSubnets in the snapshot");
+            assert_says(&unsaved.incomplete, &format!("ec2:DescribeSubnets ({named}) in the snapshot"));
         }
     });
 }
