@@ -102,5 +102,6 @@ scenarios! {
     ultraserver_block
     unknown_spec_field
     validation
+    yielding_before_a_resync
     yielding_to_karpenter
 }

@@ -84,6 +84,13 @@ mod tests {
     }
 
     #[test]
+    fn no_run_of_at_signs_mentions_anyone() {
+        let mut document = Document::new(false);
+        document.list("Notes", &["@@team al2023@latest".to_owned()]);
+        assert!(markdown::write(&document).contains("- `@@`team al2023@latest"));
+    }
+
+    #[test]
     fn a_long_table_is_cut_short_unless_all_is_asked_for() {
         assert!(markdown::write(&document(false)).contains("and 92 more"));
         assert_eq!(markdown::write(&document(true)).matches("| `` a").count(), 100);
