@@ -43,7 +43,8 @@ pub fn image(image: ec2::Image, asked_owners: &[String]) -> Converted<Image> {
     if asked_owners.iter().any(|owner| owner == "self") && !owners.iter().any(|owner| asked_owners.contains(owner)) {
         owners.push("self".to_owned());
     }
-    let date = |text, what| given(text).map(|text| text.parse().map_err(|_| Unreadable(what))).transpose();
+    let date =
+        |text: Option<String>, what| given(text).map(|text| text.parse().map_err(|_| Unreadable(what))).transpose();
     Ok(Image {
         id: required(image.image_id, "id of an image")?,
         name: image.name.unwrap_or_default(),
@@ -90,33 +91,36 @@ pub fn is_terminated(instance: &ec2::Instance) -> bool {
     instance.state().and_then(ec2::InstanceState::name) == Some(&ec2::InstanceStateName::Terminated)
 }
 
-pub fn instance(instance: ec2::Instance, asked_cluster: Option<&str>) -> Converted<Instance> {
+/// Borrows, unlike the others. A fleet's instances are kept, and if each took the place of the SDK's record
+/// as that was freed, they would pin a whole page's worth of memory.
+pub fn instance(instance: &ec2::Instance, asked_cluster: Option<&str>) -> Converted<Instance> {
     let clusters =
         instance.tags().iter().filter_map(|tag| Some((tag.key()?.strip_prefix(CLUSTER_TAG_PREFIX)?, tag.value())));
     let cluster = clusters.max_by_key(|&(name, value)| (Some(name) == asked_cluster, value == Some("owned"), name));
     let cluster = cluster.map(|(name, _)| interned(name));
 
-    let profile_arn = instance.iam_instance_profile.and_then(|profile| given(profile.arn));
-    let preference = instance.capacity_reservation_specification.and_then(|wish| wish.capacity_reservation_preference);
+    let profile_arn = instance.iam_instance_profile().and_then(|profile| given(profile.arn()));
+    let preference =
+        instance.capacity_reservation_specification().and_then(|wish| wish.capacity_reservation_preference.as_ref());
     Ok(Instance {
-        id: required(instance.instance_id, "id of an instance")?,
+        id: required(instance.instance_id(), "id of an instance")?,
         cluster,
-        image: instance.image_id.unwrap_or_default().into(),
-        subnet: instance.subnet_id.unwrap_or_default().into(),
-        groups: attached_groups(instance.security_groups.unwrap_or_default())?,
+        image: instance.image_id().unwrap_or_default().into(),
+        subnet: instance.subnet_id().unwrap_or_default().into(),
+        groups: attached_groups(instance.security_groups())?,
         profile: profile_arn.and_then(|arn| arn.rsplit('/').next().map(Into::into)),
-        reservation: given(instance.capacity_reservation_id).map(Into::into),
-        reservations_only: preference == Some(ec2::CapacityReservationPreference::CapacityReservationsOnly)
+        reservation: given(instance.capacity_reservation_id()).map(Into::into),
+        reservations_only: preference == Some(&ec2::CapacityReservationPreference::CapacityReservationsOnly)
             && instance.instance_lifecycle != Some(ec2::InstanceLifecycleType::Spot),
     })
 }
 
-/// By id, since EC2's order varies. Sized exactly: collecting in place would keep the SDK's larger allocation.
-fn attached_groups(groups: Vec<ec2::GroupIdentifier>) -> Converted<Vec<AttachedGroup>> {
+/// By id, since EC2's order varies. Sized exactly, which `collect` would not do.
+fn attached_groups(groups: &[ec2::GroupIdentifier]) -> Converted<Vec<AttachedGroup>> {
     let mut attached = Vec::with_capacity(groups.len());
     for group in groups {
-        let id = required(group.group_id, "id of an instance's security group")?;
-        attached.push(AttachedGroup { id, name: interned(&group.group_name.unwrap_or_default()) });
+        let id = required(group.group_id(), "id of an instance's security group")?;
+        attached.push(AttachedGroup { id, name: interned(group.group_name().unwrap_or_default()) });
     }
     attached.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(attached)
@@ -143,11 +147,11 @@ pub fn profile(profile: iam::InstanceProfile) -> Converted<Profile> {
     })
 }
 
-fn given(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.is_empty())
+fn given<S: AsRef<str>>(text: Option<S>) -> Option<S> {
+    text.filter(|text| !text.as_ref().is_empty())
 }
 
-fn required<T: From<String>>(text: Option<String>, what: &'static str) -> Converted<T> {
+fn required<S: AsRef<str>, T: From<S>>(text: Option<S>, what: &'static str) -> Converted<T> {
     given(text).map(T::from).ok_or(Unreadable(what))
 }
 

@@ -120,8 +120,7 @@ impl Aws {
             &[filter, filters::not_terminated()],
             |filters, token| request.clone().set_filters(filters).set_next_token(token).send(),
             |page| {
-                let launches = page.reservations.into_iter().flatten();
-                let instances = launches.flat_map(|launch| launch.instances.unwrap_or_default());
+                let instances = page.reservations.iter().flatten().flat_map(types::Reservation::instances);
                 let living = instances.filter(|instance| !convert::is_terminated(instance));
                 Page::of(living, |instance| convert::instance(instance, cluster), page.next_token)
             },
