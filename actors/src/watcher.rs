@@ -14,8 +14,9 @@ use crate::{
     worker::{Alarm, Worker, supervised},
 };
 
-/// A burst of events becomes one view. This also bounds the workers' mail.
-const COALESCE: Duration = Duration::from_millis(20);
+/// A burst of events becomes one view. This also bounds the workers' mail. An edit waits for it twice
+/// before a claim is marked.
+const COALESCE: Duration = Duration::from_millis(5);
 /// Karpenter takes longer than this from winning its Lease to its first write.
 const RIVAL_POLL: Duration = Duration::from_secs(2);
 const HEARTBEAT: Duration = Duration::from_mins(1);
