@@ -1,7 +1,7 @@
 //! How time and memory grow with the fleet, in the embedded world. Prints JSON.
 //!
 //! `cargo run --release --example scale`. Each size runs in a process of its own, so that its peak
-//! memory is its own. The figures include the embedded world, which also grows with the fleet.
+//! memory is its own. The figures are medians, and include the embedded world, which also grows with the fleet.
 
 #![allow(clippy::disallowed_methods, reason = "a benchmark reads the real clock")]
 
@@ -12,6 +12,7 @@ use serde_json::{Map, Value, json};
 
 const CLASSES: u32 = 100;
 const EVENTS: u32 = 20_000;
+const ROUNDS: usize = 5;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -30,10 +31,24 @@ fn compare() -> Outcome<Value> {
             Command::new(std::env::current_exe()?).arg(claims).stderr(std::process::Stdio::inherit()).output()?;
         Ok(serde_json::from_slice(&output.stdout)?)
     };
-    let (small, large) = (in_own_process("10000")?, in_own_process("100000")?);
+    let (mut small, mut large) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        small.push(in_own_process("10000")?);
+        large.push(in_own_process("100000")?);
+    }
+    let (small, large) = (medians(&small), medians(&large));
     let ratio = |figure: &str| Some(large[figure].as_f64()? / small[figure].as_f64()?);
     let ratios = json!({"seconds": ratio("seconds"), "peakMiB": ratio("peakMiB"), "eventMicros": ratio("eventMicros")});
     Ok(json!({"small": small, "large": large, "ratios": ratios}))
+}
+
+fn medians(runs: &[Value]) -> Value {
+    let median = |figure: &str| {
+        let mut values: Vec<&Value> = runs.iter().map(|run| &run[figure]).collect();
+        values.sort_by(|a, b| a.as_f64().unwrap_or_default().total_cmp(&b.as_f64().unwrap_or_default()));
+        values[values.len() / 2].clone()
+    };
+    ["claims", "seconds", "peakMiB", "eventMicros"].into_iter().map(|figure| (figure, median(figure))).collect()
 }
 
 fn measure(claims: u32) -> Outcome<Value> {

@@ -50,7 +50,7 @@ def main() -> int:
     parser.add_argument("--claims", type=int, nargs="+", default=[1000, 10000], help="fleet sizes (1000 10000)")
     parser.add_argument("--classes", type=int, default=100, help="classes in each fleet (100)")
     parser.add_argument("--window", type=float, default=300, help="seconds at rest, best a multiple of 300 (300)")
-    parser.add_argument("--karpenter-up-to", type=int, default=2000, help="the most claims that it is given (2000)")
+    parser.add_argument("--karpenter-up-to", type=int, default=10000, help="the most claims that it is given (10000)")
     args = parser.parse_args()
     if not 10 <= args.classes <= min(*args.claims, args.karpenter_up_to):
         parser.error("there must be at least 10 classes, and a claim for each")
