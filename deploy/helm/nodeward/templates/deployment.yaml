@@ -57,9 +57,11 @@ spec:
           args:
             - run
             - --config=/etc/nodeward/nodeward.toml
-            {{- if .Values.recording.volume }}
+            {{- if (.Values.recording).volume }}
             - --record=/var/lib/nodeward/$(POD_NAME).yaml
-            - --record-limit={{ .Values.recording.limitMiB | int64 }}
+            {{- with .Values.recording.limitMiB }}
+            - --record-limit={{ int64 . }}
+            {{- end }}
             {{- end }}
           env:
             - name: POD_NAME
@@ -97,7 +99,7 @@ spec:
             - name: config
               mountPath: /etc/nodeward
               readOnly: true
-            {{- if .Values.recording.volume }}
+            {{- if (.Values.recording).volume }}
             - name: recordings
               mountPath: /var/lib/nodeward
             {{- end }}
@@ -105,7 +107,7 @@ spec:
         - name: config
           configMap:
             name: {{ include "nodeward.name" . }}
-        {{- with .Values.recording.volume }}
+        {{- with (.Values.recording).volume }}
         - name: recordings
           {{- toYaml . | nindent 10 }}
         {{- end }}
