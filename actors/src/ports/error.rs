@@ -31,6 +31,8 @@ pub enum ErrorKind {
     /// We did not send it: the job only observes, or we are stopping, or no longer lead.
     #[error("was withheld")]
     Withheld,
+    #[error("is not in the snapshot; to save it, give `snapshot` the plan's -f and --kubernetes-version")]
+    NotSaved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

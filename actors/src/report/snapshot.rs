@@ -213,13 +213,14 @@ impl Saved {
 
 /// Tells the queries of one action apart, so that people see which selector the snapshot lacks.
 fn selector_of(query: &Query) -> String {
+    let spelt = |filter: &Filter| format!("{}={}", filter.name, filter.values.join("|"));
     match query {
-        Query::Subnets(filters)
-        | Query::SecurityGroups(filters)
-        | Query::Reservations(filters)
-        | Query::Images { filters, .. } => {
-            let each = filters.iter().map(|filter| format!("{}={}", filter.name, filter.values.join("|")));
-            format!(" ({})", listed(each))
+        Query::Subnets(filters) | Query::SecurityGroups(filters) | Query::Reservations(filters) => {
+            format!(" ({})", listed(filters.iter().map(spelt)))
+        }
+        Query::Images { filters, owners, .. } => {
+            let owners = (!owners.is_empty()).then(|| Filter::new("owner", owners));
+            format!(" ({})", listed(filters.iter().chain(&owners).map(spelt)))
         }
         Query::Parameter(name) => format!(" ({name})"),
         Query::PlacementGroup(selector) => format!(" ({selector})"),
@@ -231,8 +232,7 @@ fn selector_of(query: &Query) -> String {
 impl Cloud for Saved {
     async fn read(&self, query: &Query) -> PortResult<Inventory> {
         self.0.get(query).cloned().or_else(|| self.by_ids(query).map(Ok)).unwrap_or_else(|| {
-            let action = format!("looking up {}{} in the snapshot", query.action(), selector_of(query));
-            Err(PortError::new(ErrorKind::Unavailable, action, ""))
+            Err(PortError::new(ErrorKind::NotSaved, format!("{}{}", query.action(), selector_of(query)), ""))
         })
     }
 

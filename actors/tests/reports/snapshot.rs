@@ -60,7 +60,7 @@ fn a_selector_that_the_snapshot_cannot_answer_is_unknown() {
         ] {
             let unsaved = plan(term).await;
             assert_eq!((unsaved.summary.unknown, unsaved.conclusion(9)), (2, Incomplete));
-            assert_says(&unsaved.incomplete, &format!("ec2:DescribeSubnets ({named}) in the snapshot"));
+            assert_says(&unsaved.incomplete, &format!("ec2:DescribeSubnets ({named}) is not in the snapshot"));
         }
     });
 }
