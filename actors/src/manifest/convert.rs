@@ -76,12 +76,18 @@ impl Converter {
         for Entry { key, line, .. } in unknown {
             // A line of userData that lost its indentation reads as a key, and must not be quoted.
             let could_be_user_data = user_data.is_some_and(|user_data| user_data.line < *line);
-            let message = match nearest(key, known.iter().copied()) {
-                Some(meant) if !could_be_user_data || strsim::osa_distance(key, meant) <= 3 => {
-                    format!("unknown field {}; did you mean {meant}?", child(path, key))
+            // At the top, a lost indentation is likelier than a bad misspelling.
+            let is_close = |meant: &&str| match strsim::osa_distance(key, meant) {
+                distance if path.is_empty() => distance <= 2,
+                distance => !could_be_user_data || distance <= 3,
+            };
+            let message = match nearest(key, known.iter().copied()).filter(is_close) {
+                Some(meant) => format!("unknown field {}; did you mean {meant}?", child(path, key)),
+                None if could_be_user_data => "unknown field; if this line is part of userData, indent it".to_owned(),
+                None if path.is_empty() => {
+                    format!("unknown field {}; if it belongs in spec, indent it", child(path, key))
                 }
-                _ if could_be_user_data => "unknown field; if this line is part of userData, indent it".to_owned(),
-                _ => format!("unknown field {}", child(path, key)),
+                None => format!("unknown field {}", child(path, key)),
             };
             self.refuse(*line, message);
         }

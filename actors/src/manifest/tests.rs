@@ -112,6 +112,7 @@ fn json_may_escape_a_character_as_a_surrogate_pair() {
 fn each_mistake_is_named_with_its_line() {
     let added = |lines: &str| format!("{CLASS}{lines}");
     for (text, message) in [
+        (added("tags: {}"), "13: unknown field tags; if it belongs in spec, indent it"),
         (added("  tgas: {}"), "13: unknown field spec.tgas; did you mean tags?"),
         (added("  tags:\n    team: no"), "14: spec.tags.team must be a string, but is a boolean; put it in quotes"),
         (added("  tags: [a]"), "13: spec.tags must be a map, but is a list"),

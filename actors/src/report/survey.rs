@@ -146,11 +146,14 @@ impl<'a> Survey<'a> {
                 Standing::Exempt => continue,
                 Standing::Settled(verdict) => (None, verdict),
                 Standing::Against(class) => {
-                    if let Some(expected) = expected.get(&class.meta.key) {
+                    let verdict = if let Some(expected) = expected.get(&class.meta.key) {
                         cases.push(Case { claim: claim.clone(), expected: expected.clone() });
                         places.push(judged.len());
-                    }
-                    (Some(class.clone()), Verdict::unknown("its class was not evaluated".into()))
+                        Verdict::unknown("it has not been judged".into())
+                    } else {
+                        Verdict::unknown(format!("{} is not in the input", class.meta.key).into())
+                    };
+                    (Some(class.clone()), verdict)
                 }
             };
             judged.push(Judged { claim: claim.clone(), class, verdict });

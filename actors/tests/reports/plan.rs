@@ -28,6 +28,18 @@ fn one_tag_rolls_the_fleet() {
 }
 
 #[test]
+fn a_misspelt_class_name_is_pointed_out() {
+    after(&fleet(2, "{}"), async |case| {
+        let live = case.edited("EC2NodeClass", &json!({}));
+        let mut misspelt = live.clone();
+        misspelt["metadata"] = json!({"name": "defualt"});
+        let plan = case.plan_objects(&[misspelt.clone()]).await;
+        assert_says(&plan.notes, "EC2NodeClass/defualt would be a new class, beside default");
+        assert_eq!(case.plan_objects(&[misspelt, live]).await.notes, Vec::<String>::new());
+    });
+}
+
+#[test]
 fn a_default_spelled_out_or_left_out_drifts_nothing() {
     after(&fleet(3, "{}"), async |case| {
         for options in [json!({}), json!({"httpEndpoint": null}), json!(null)] {

@@ -22,6 +22,7 @@ use crate::{
     model::{Claim, Key, KubernetesVersion, Object, View},
     rules::diff::FieldChange,
     settings::Settings,
+    text::nearest,
 };
 
 #[derive(Debug, Serialize)]
@@ -112,6 +113,7 @@ pub async fn plan(
     let unplanned = manifests.pools.iter().filter_map(|manifest| manifest.pool.class.as_ref());
     let unplanned: BTreeSet<&Key> = unplanned.filter(|class| !forecast.after.contains_key(class)).collect();
     notes.extend(unplanned.iter().map(|class| format!("{class} is named by a pool, but is not in the input")));
+    notes.extend(likely_misnamed(manifests, &facts.view));
 
     let mut incomplete = forecast.doubts.clone();
     // The step that should have rendered the classes may have failed.
@@ -132,6 +134,16 @@ pub async fn plan(
         claims: fates.iter().filter(|fate| fate.effect != Effect::Unchanged).map(Fate::describe).collect(),
         notes,
         incomplete,
+    })
+}
+
+/// A misspelt name makes a new class, which drifts nothing and would pass for a harmless edit.
+fn likely_misnamed<'a>(manifests: &'a Manifests, view: &'a View) -> impl Iterator<Item = String> + 'a {
+    let given = || manifests.classes.iter().map(|manifest| &manifest.class.meta.key);
+    given().filter(|key| view.get(key).is_none()).filter_map(move |new| {
+        let left_alone = view.classes.keys().filter(|live| given().all(|key| key != *live));
+        let meant = nearest(&new.name, left_alone.map(|key| &*key.name))?;
+        Some(format!("{new} would be a new class, beside {meant}; check the name if that is the one to edit"))
     })
 }
 
