@@ -11,7 +11,7 @@ use nodeward_actors::text::printable;
 
 use crate::commands;
 
-/// Keeps Karpenter's AWS node classes, and the nodes made from them, in order.
+/// Says why Karpenter's nodes on AWS drifted and what an edit would replace, and keeps their node classes in order.
 #[derive(Debug, Parser)]
 #[command(name = "nodeward", version)]
 pub struct Cli {

@@ -29,7 +29,8 @@ impl Report for Plan {
             causes.into_iter().map(|(class, cause)| vec![cell(&class.name), cell(&cause.nodes), cell(&cause.detail)]);
         document.table(&["CLASS", "NODES", "WOULD DIFFER IN"], causes);
 
-        let pools = self.pools.iter().filter(|pool| pool.counts.total() > pool.counts.unchanged).map(|pool| {
+        let all = document.all;
+        let pools = self.pools.iter().filter(|pool| all || pool.counts.total() > pool.counts.unchanged).map(|pool| {
             let Counts { newly_drifted, already_drifted, no_longer_drifted, unchanged, unknown } = pool.counts;
             let counts = [newly_drifted, already_drifted, no_longer_drifted, unchanged, unknown];
             [cell(&pool.pool.name), cell(&name_of(pool.class.as_ref()))]

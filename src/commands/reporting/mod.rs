@@ -47,7 +47,7 @@ pub struct ReportArgs {
     /// How to write the report
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
-    /// Show every row and every claim
+    /// Show every row, and list the claims concerned
     #[arg(long)]
     all: bool,
     /// Answer from a file that `snapshot` wrote, with no cluster and no AWS
