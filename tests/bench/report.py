@@ -19,8 +19,8 @@ _FIVE_JOBS = re.compile(
     r"iam:.*|ssm:.*|ec2:Describe(Subnets|SecurityGroups|Images|CapacityReservations|PlacementGroups)"
 )
 
-# nodeward's calls an hour on timers longer than the window: five alias paths once, and the collector's listing twice.
-SLOW_TIMER_CALLS = 7
+# nodeward's calls on slow timers, by their period in seconds: five alias paths, and the collector's listing.
+_SLOW_TIMERS = {3600: 5, 1800: 1}
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,10 @@ def calls_an_hour(rest: Rest, counted: Callable[[str], object] = bool) -> float:
 
 
 def five_job_calls_an_hour(controller: str, rest: Rest) -> float:
-    return (
-        calls_an_hour(rest) + SLOW_TIMER_CALLS
-        if controller == "nodeward"
-        else calls_an_hour(rest, _FIVE_JOBS.fullmatch)
-    )
+    if controller != "nodeward":
+        return calls_an_hour(rest, _FIVE_JOBS.fullmatch)
+    unseen = sum(calls * 3600 / period for period, calls in _SLOW_TIMERS.items() if period > rest.seconds)
+    return calls_an_hour(rest) + unseen
 
 
 def millicores(rest: Rest) -> float:
