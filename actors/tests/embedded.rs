@@ -102,6 +102,18 @@ fn claims_that_cannot_be_written_hold_up_no_others() {
     ])));
 }
 
+#[test]
+fn an_edit_just_after_a_start_goes_before_the_other_classes_first_passes() {
+    let classes: serde_json::Map<_, _> = (0..200).map(|number| (format!("c{number}"), json!({}))).collect();
+    assert_holds(&scenario(&json!([
+        {"classes": classes},
+        {"at": "10s", "launch": [{"name": "a", "pool": "NodePool/c99"}]},
+        {"at": "20s", "lag": {"calls": "1s"}, "start": {}},
+        {"at": "23s", "classes": {"c99": {"tags": {"Name": "new"}}}},
+        {"at": "35s", "expect": {"marked": {"a": "NodeClassDrift"}}},
+    ])));
+}
+
 /// An hour at rest, at the default intervals, with 100 classes.
 mod cost {
     use super::*;

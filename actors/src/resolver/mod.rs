@@ -90,7 +90,8 @@ impl Handler<ClusterChanged> for NodeClassResolver {
             let Some(class) = change.new else { continue };
             let slot = self.slots.entry(change.key.clone()).or_default();
             if !is_same_class || change.old.is_some_and(|old| old.meta.generation != class.meta.generation) {
-                (slot.edited, slot.failures) = (true, 0);
+                // At a start every class is new to us, and a real edit must not queue behind them all.
+                (slot.edited, slot.failures) = (!old.classes.is_empty(), 0);
             }
             if slot.edited || !slot.is_own_write(class) {
                 slot.due = Some(Instant::now());
