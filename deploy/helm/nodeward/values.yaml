@@ -51,6 +51,7 @@ ports:
 podDisruptionBudget:
   enabled: true
 
+# Sized for 10,000 claims; docs/benchmarks.md has the reasoning.
 resources:
   requests:
     cpu: 10m
