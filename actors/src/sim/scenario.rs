@@ -38,10 +38,6 @@ pub struct Span(pub Duration);
 impl Span {
     /// Even on a paused clock the actors' timers take a while to play.
     pub const LONGEST: Duration = Duration::from_hours(31 * 24);
-
-    pub fn seconds(seconds: u64) -> Self {
-        Self(Duration::from_secs(seconds))
-    }
 }
 
 impl TryFrom<String> for Span {
