@@ -2,10 +2,13 @@
 
 import json
 import re
+import time
 from collections import defaultdict
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from e2e.signals import frozen
 from e2e.story import Sign, Story
 from rig.aws.builders import DISCOVERY, Aws, Network
 from rig.cluster import Cluster
@@ -15,6 +18,8 @@ from rig.kinds import CLASS, POOL
 from rig.nodeward import Nodeward
 
 RECORDED = "recorded: "
+# The recorder takes reads that begin within 0.2 s as one look.
+PAST_ONE_LOOK = 0.25
 SECRET = "join-token-8f14e45fceea167a"
 
 
@@ -48,14 +53,17 @@ def test_the_story_replays_to_the_same_decisions(
     file = tmp_path / "story.yaml"
     controller = nodeward.start("manage", args=["--record", file])
 
-    def once_status_is_written(_: Sign | None) -> AbstractContextManager[None]:
-        """On a slow machine an edit can overtake the last one's status write. A replay has no such races."""
+    @contextmanager
+    def at_a_quiet_moment(_: Sign | None) -> Iterator[None]:
+        """A replay has no races: no edit may overtake a status write, and no change fall inside one look at AWS."""
         node_class = cluster.find(CLASS, "default")
         if node_class and "deletionTimestamp" not in node_class["metadata"]:
             fleet.wait_ready()
-        return nullcontext()
+        with frozen(controller):
+            time.sleep(PAST_ONE_LOOK)
+            yield
 
-    Story(fleet, network, controller, once_status_is_written).play()
+    Story(fleet, network, controller, at_a_quiet_moment).play()
     assert controller.stop() == 0
 
     # The servers' own logs vouch for the recording's account of what was done.
