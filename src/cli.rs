@@ -1,17 +1,11 @@
 //! The command line, and how a command's outcome becomes an exit code.
 
-use std::{
-    io::{self, Write as _},
-    process::ExitCode,
-};
+use std::{io, io::Write as _, process::ExitCode};
 
 use clap::{Args as _, CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 use nodeward_core::text::printable;
 
-use crate::{
-    causes::causes,
-    commands::{self, cluster_args::ClusterArgs},
-};
+use crate::{causes::causes, commands, commands::cluster_args::ClusterArgs};
 
 /// Says why Karpenter's nodes on AWS drifted and what an edit would replace, and keeps their node classes in order.
 #[derive(Debug, Parser)]

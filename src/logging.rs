@@ -1,14 +1,11 @@
 //! Logs, on stderr: text for a terminal and JSON for anything else.
 
-use std::io::{self, IsTerminal as _};
+use std::{io, io::IsTerminal as _};
 
 use nodeward_core::text::{printable, printable_json};
 use tracing::Level;
 use tracing_subscriber::{
-    field::MakeExt as _,
-    filter::Targets,
-    fmt::{self, FormatFields},
-    layer::SubscriberExt as _,
+    field::MakeExt as _, filter::Targets, fmt, fmt::FormatFields, layer::SubscriberExt as _,
     util::SubscriberInitExt as _,
 };
 
@@ -79,6 +76,6 @@ mod tests {
             assert!(!filter.would_enable(library, &Level::ERROR), "{library}");
         }
         assert!(filter.would_enable("nodeward::k8s", &Level::TRACE));
-        assert!(filter.would_enable("nodeward_actors::journal", &Level::TRACE));
+        assert!(filter.would_enable("nodeward_actors::runtime::journal", &Level::TRACE));
     }
 }

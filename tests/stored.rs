@@ -4,14 +4,14 @@
 
 use std::{fs, process::Command};
 
-use nodeward_actors::sim::{self, Scenario, Voice};
 use nodeward_core::{
     codec,
+    hash::hash,
     model::{Object, Revision},
     report::snapshot::Snapshot,
-    rules::hash::hash,
     settings::Settings,
 };
+use nodeward_sim::{Scenario, Voice};
 use serde_json::{Value, json};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/347afa9");
@@ -84,7 +84,7 @@ fn a_snapshot_gives_the_same_reports_and_exit_codes() {
 #[test]
 fn a_recording_replays_to_the_same_writes_and_faults() {
     let scenario = Scenario::read(text("recording.yaml").as_bytes()).unwrap();
-    let transcript = sim::play(&scenario).unwrap().transcript;
+    let transcript = nodeward_sim::play(&scenario).unwrap().transcript;
     let writes: Vec<String> =
         transcript.iter().filter(|line| line.voice == Voice::Effect).map(ToString::to_string).collect();
     assert_eq!(writes, text("replayed-writes.txt").lines().collect::<Vec<_>>());

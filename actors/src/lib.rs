@@ -1,4 +1,4 @@
-//! nodeward's actors and the embedded world that they are tested in. The rules are in `nodeward_core`.
+//! nodeward's actors. The rules are in `nodeward_core`.
 //!
 //! ```text
 //! Cluster port ─▶ Watcher ─▶ Supervisor ─┬─▶ NodeClassResolver ── Protect ──┐
@@ -7,19 +7,14 @@
 //!                                        ├─▶ DriftChecker
 //!                                        ├─▶ ReservationReaper
 //!                                        ├─▶ RolloutManager
-//!                                        └─▶ Historian
+//!                                        └─▶ HistoryRecorder
 //! ```
 //!
-//! Imports run one way: `record`, `sim`, `supervisor`, `jobs`, `runtime`.
-
-pub mod record;
-pub mod sim;
+//! Imports run one way: `supervisor`, `jobs`, `runtime`.
 
 mod jobs;
-mod released;
-mod runtime;
+pub mod runtime;
 mod supervisor;
 
-pub use released::*;
-pub use runtime::{Extras, Wiring};
+pub use runtime::{Dependencies, Extras};
 pub use supervisor::{Breakdown, Controller, GaveUp};

@@ -147,7 +147,7 @@ fn a_circle_through_a_re_export_would_be_found() {
     for (name, folder, source) in [
         ("", "", ""),
         ("a", "a", "pub use inner::Thing;"),
-        ("a inner", "a", "pub struct Thing(crate::b::Other);"),
+        ("a inner", "a", "pub struct Thing( crate::b::Other);"),
         ("b", "b", "use super::a::{self, Thing};"),
     ] {
         sample.add(name.split_whitespace().map(str::to_owned).collect(), Path::new(folder), source);

@@ -1,8 +1,8 @@
 //! Makes `kubectl nodeward` work, by handing over to the `nodeward` that is installed beside it.
 
 use std::{
-    env,
-    io::{self, Write as _},
+    env, io,
+    io::Write as _,
     os::unix::process::CommandExt as _,
     process::{Command, ExitCode},
 };

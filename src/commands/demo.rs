@@ -3,10 +3,7 @@
 use std::{fmt::Write as _, process::ExitCode, time::Duration};
 
 use anyhow::{Context as _, bail};
-use nodeward_actors::{
-    journal::Level,
-    sim::{self, FullScenario, Voice, World, scenario::FullStep},
-};
+use nodeward_actors::runtime::journal::Level;
 use nodeward_core::{
     manifest::{Input, Source},
     report::{
@@ -14,6 +11,7 @@ use nodeward_core::{
         plan::{Removal, plan_in_full},
     },
 };
+use nodeward_sim::{FullScenario, Voice, World, scenario::FullStep};
 use serde_json::{Value, json};
 
 use super::reporting::{files, print};
@@ -31,7 +29,7 @@ fn story() -> anyhow::Result<String> {
     let scenario = FullScenario::read(SCENARIO)?;
     let mut reports = Vec::new();
     let ask = async |step: &FullStep, world: &World| reports.push(report(&scenario, step, world).await);
-    let (played, ()) = sim::play_watched(&scenario, ask, async |_| ())?;
+    let (played, ()) = nodeward_sim::play_watched(&scenario, ask, async |_| ())?;
 
     let mut story =
         "A simulated cluster, with nodeward's real actors and reports. No AWS account is used.\n".to_owned();
@@ -91,7 +89,7 @@ async fn past(world: &World) -> anyhow::Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use nodeward_actors::sim::{self, Scenario};
+    use nodeward_sim::Scenario;
 
     #[test]
     fn tells_the_whole_story_in_two_screens() {
@@ -114,7 +112,7 @@ mod tests {
     #[test]
     fn the_shipped_day_in_manage_mode_meets_its_expectations() {
         let scenario = Scenario::read(include_bytes!("../../config/scenarios/manage-mode.yaml")).unwrap();
-        let played = sim::play(&scenario).unwrap();
+        let played = nodeward_sim::play(&scenario).unwrap();
         assert_eq!(played.failures().chain(played.warnings()).next(), None);
     }
 }

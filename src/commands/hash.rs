@@ -4,12 +4,10 @@ use std::{fmt::Write as _, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use nodeward_core::{
+    hash::{hash, pool_hash},
     manifest::{ClassManifest, PoolManifest, Wanted},
     model::{Api, HashVersion, Role, listed},
-    rules::{
-        hash::{hash, pool_hash},
-        stamp,
-    },
+    nodeclass::stamp,
     text::printable,
 };
 
@@ -83,7 +81,7 @@ fn hash_classes(args: &Args) -> anyhow::Result<()> {
 
 fn version_for(manifest: &ClassManifest, asked: Option<HashVersion>) -> anyhow::Result<HashVersion> {
     let class = &manifest.class;
-    match (class.abilities.hash_versions, asked) {
+    match (class.features.hash_versions, asked) {
         // A template has no versions to choose from.
         ([only], _) => Ok(*only),
         (versions, Some(asked)) if versions.contains(&asked) => Ok(asked),

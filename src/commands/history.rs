@@ -12,7 +12,7 @@ use nodeward_core::{
 use super::reporting::{print, read_snapshot, with_progress};
 use crate::{
     commands::cluster_args::ClusterArgs,
-    k8s::{Connection, chronicle},
+    k8s::{Connection, history},
     render::{Format, render},
 };
 
@@ -48,7 +48,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let (records, now) = with_progress(async |_| {
         let Some(path) = &args.snapshot else {
             let connection = Connection::open(&cluster.target()).await?;
-            let records = chronicle::read(&connection, args.namespace.as_deref()).await;
+            let records = history::read(&connection, args.namespace.as_deref()).await;
             return Ok((Rc::new(records.context("cannot read the history")?), Timestamp::now()));
         };
         let facts = read_snapshot(path)?;

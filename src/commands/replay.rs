@@ -1,13 +1,9 @@
 //! `nodeward replay`: plays a scenario file through the real actors.
 
-use std::{
-    io::{self, Write as _},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{io, io::Write as _, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow, bail};
-use nodeward_actors::sim::{self, FullScenario};
+use nodeward_sim::FullScenario;
 
 use super::reporting::tell;
 
@@ -24,10 +20,10 @@ pub fn execute(Args { file }: &Args) -> anyhow::Result<ExitCode> {
         Some(line) => anyhow!("{name}:{line}: {}", error.problem),
         None => anyhow!("{name}: {}", error.problem),
     })?;
-    for doubt in sim::durations::doubts(&bytes) {
+    for doubt in nodeward_sim::durations::doubts(&bytes) {
         tell("warning", &format!("{name}: {}: {}", doubt.key, doubt.readings));
     }
-    let played = sim::play_full(&scenario)?;
+    let played = nodeward_sim::play_full(&scenario)?;
 
     let mut out = io::BufWriter::new(io::stdout().lock());
     let printed = played.transcript.iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush());

@@ -5,9 +5,9 @@
 
 use std::{net::IpAddr, pin::pin, process::ExitCode, rc::Rc};
 
-use nodeward_actors::{Controller, Extras, Wiring, journal};
+use nodeward_actors::{Controller, Dependencies, Extras, runtime::journal};
 use nodeward_core::{
-    model::Site,
+    model::ClusterIdentity,
     settings::{HistorySettings, Mode, Settings},
     text,
 };
@@ -18,17 +18,20 @@ use tokio::{
 };
 
 use crate::{
-    aws::{self, Aws},
     clock::SystemClock,
     commands::cluster_args::ClusterArgs,
-    config::{self, Config, ConfigArgs, RolloutTables},
-    fence::Fence,
-    k8s::{self, ChronicleApi, Connection, Election, Kubernetes, RolloutApi, rollouts::RolloutOptions},
-    logging, memory,
-    record::{self, Recording},
-    serve::{self, Admission, Leadership, Vitals},
+    config,
+    config::{Config, ConfigArgs, RolloutTables},
+    k8s,
+    k8s::{Connection, Election, HistoryApi, Kubernetes, RolloutApi, rollouts::RolloutOptions},
+    logging, memory, record,
+    record::Recording,
+    serve,
+    serve::{Admission, Leadership, ServerState},
     worker::IoThread,
 };
+use nodeward_aws::Aws;
+use nodeward_core::ports::fence::Fence;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -69,20 +72,20 @@ async fn run(
     recording: Option<&Recording>,
 ) -> anyhow::Result<()> {
     let mut stop = pin!(stop_signal()?);
-    let (worker, vitals) = (IoThread::start("lease-and-http")?, Vitals::default());
-    let _servers = serve::start(&worker, &settings, bind_address, &vitals).await?;
+    let (worker, server_state) = (IoThread::start("lease-and-http")?, ServerState::default());
+    let _servers = serve::start(&worker, &settings, bind_address, &server_state).await?;
     let mut admission = if rollouts.needs_webhooks() {
-        Some(Admission::listen(rollouts, bind_address, vitals.admission.clone()).await?)
+        Some(Admission::listen(rollouts, bind_address, server_state.admission.clone()).await?)
     } else {
         None
     };
     actix::spawn(memory::keep_trimmed());
     let tap = recording.map(Recording::tap);
     let (ports, election) = tokio::select! {
-        connected = connect(settings, history, admission.as_mut(), cluster, &worker, &vitals, tap) => connected?,
+        connected = connect(settings, history, admission.as_mut(), cluster, &worker, &server_state, tap) => connected?,
         () = &mut stop => return Ok(()),
     };
-    take_part(ports, election, &worker, &vitals, recording, stop).await?;
+    take_part(ports, election, &worker, &server_state, recording, stop).await?;
     if let Some(admission) = admission {
         admission.leave().await;
     }
@@ -91,24 +94,24 @@ async fn run(
 
 /// Stands by or leads, until told to stop.
 async fn take_part(
-    ports: (Wiring, Extras),
+    ports: (Dependencies, Extras),
     election: Option<Election>,
     worker: &IoThread,
-    vitals: &Vitals,
+    server_state: &ServerState,
     recording: Option<&Recording>,
     mut stop: impl Future<Output = ()> + Unpin,
 ) -> anyhow::Result<()> {
-    let Some(election) = election else { return lead(ports, vitals, recording, stop).await };
+    let Some(election) = election else { return lead(ports, server_state, recording, stop).await };
 
     let (won, elected) = oneshot::channel();
     let (resign, resigning) = oneshot::channel();
-    let mut campaign = worker.spawn(campaign(election, vitals.clone(), won, resigning));
+    let mut campaign = worker.spawn(campaign(election, server_state.clone(), won, resigning));
     let work = async {
         tokio::select! {
             Ok(()) = elected => {}
             () = &mut stop => return Ok(()),
         }
-        lead(ports, vitals, recording, stop).await
+        lead(ports, server_state, recording, stop).await
     };
     let outcome = tokio::select! {
         // The fence has closed, so the actors need no orderly stop.
@@ -126,27 +129,27 @@ async fn connect(
     admission: Option<&mut Admission>,
     cluster: &ClusterArgs,
     worker: &IoThread,
-    vitals: &Vitals,
+    server_state: &ServerState,
     tap: Option<k8s::Tap>,
-) -> anyhow::Result<((Wiring, Extras), Option<Election>)> {
+) -> anyhow::Result<((Dependencies, Extras), Option<Election>)> {
     let fence = if settings.leader_election.enabled { Fence::closed() } else { Fence::open() };
     let connection = Connection::open(&cluster.target()).await?;
-    let aws = Aws::connect(aws::Options {
+    let aws = Aws::connect(nodeward_aws::Options {
         requests_per_second: settings.aws.requests_per_second,
         fence: fence.clone(),
-        metrics: vitals.aws.clone(),
+        metrics: server_state.aws.clone(),
     })
     .await?;
 
     let or = |set: &str, found: &str| if set.is_empty() { found } else { set }.to_owned();
     let namespace = or(&settings.leader_election.namespace, connection.namespace());
-    let site = Site {
+    let site = ClusterIdentity {
         cluster: settings.cluster_name.clone(),
         region: aws.region().to_string(),
         ca_bundle: or(&settings.cluster_ca_bundle, connection.ca_bundle()),
     };
     let election = if settings.leader_election.enabled {
-        Some(Election::new(&connection, worker, namespace.clone(), fence.clone(), vitals.board.clone()).await?)
+        Some(Election::new(&connection, worker, namespace.clone(), fence.clone(), server_state.metrics.clone()).await?)
     } else {
         None
     };
@@ -158,7 +161,7 @@ async fn connect(
         "started"
     );
 
-    let chronicle = ChronicleApi::new(&connection, namespace.clone(), fence.clone(), vitals.watches.clone());
+    let chronicle = HistoryApi::new(&connection, namespace.clone(), fence.clone(), server_state.watches.clone());
     let mut extras = Extras::default().with_history(history, Rc::new(chronicle));
     if let Some(admission) = admission {
         admission.follow_holds(&connection, &namespace);
@@ -174,30 +177,30 @@ async fn connect(
             extras = extras.with_rollouts(rollout.clone(), Rc::new(RolloutApi::new(&connection, options)));
         }
     }
-    let options = k8s::Options { namespace: Some(namespace), fence, tap, pulse: vitals.watches.clone() };
+    let options = k8s::Options { namespace: Some(namespace), fence, tap, health: server_state.watches.clone() };
     let kubernetes = Kubernetes::new(&connection, options);
-    let wiring = Wiring {
+    let dependencies = Dependencies {
         settings,
         site,
         cloud: Rc::new(aws),
         cluster: Rc::new(kubernetes),
         clock: Rc::new(SystemClock),
         journal: Rc::new(journal::Log),
-        board: vitals.board.clone(),
+        metrics: server_state.metrics.clone(),
     };
-    Ok(((wiring, extras), election))
+    Ok(((dependencies, extras), election))
 }
 
 /// Wins the Lease and keeps it, until it is lost or the other end of `resigning` is dropped.
 async fn campaign(
     mut election: Election,
-    vitals: Vitals,
+    server_state: ServerState,
     won: oneshot::Sender<()>,
     resigning: oneshot::Receiver<()>,
 ) -> anyhow::Result<()> {
     let standing_by = |leader: &str| {
         tracing::info!(leader, "standing by");
-        vitals.set_leadership(Leadership::Standby);
+        server_state.set_leadership(Leadership::Standby);
     };
     let hold = async {
         let term = election.win(standing_by).await;
@@ -213,18 +216,18 @@ async fn campaign(
 }
 
 async fn lead(
-    (wiring, extras): (Wiring, Extras),
-    vitals: &Vitals,
+    (dependencies, extras): (Dependencies, Extras),
+    server_state: &ServerState,
     recording: Option<&Recording>,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     tracing::info!("leading");
-    vitals.set_leadership(Leadership::LeaderSince(Instant::now()));
-    let (wiring, extras) = match recording {
-        Some(recording) => recording.begin(wiring, extras),
-        None => (wiring, extras),
+    server_state.set_leadership(Leadership::LeaderSince(Instant::now()));
+    let (dependencies, extras) = match recording {
+        Some(recording) => recording.begin(dependencies, extras),
+        None => (dependencies, extras),
     };
-    let controller = Controller::start_with(wiring, extras);
+    let controller = Controller::start_with(dependencies, extras);
     let outcome = tokio::select! {
         breakdown = controller.broke_down() => Err(breakdown.into()),
         () = stop => Ok(()),

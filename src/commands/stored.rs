@@ -1,8 +1,10 @@
 //! Reads and writes the files that nodeward itself stores: snapshots and scenarios.
 
 use std::{
-    fs::{self, File, Permissions},
-    io::{self, BufRead as _, BufReader, Read as _, Write as _},
+    fs,
+    fs::{File, Permissions},
+    io,
+    io::{BufRead as _, BufReader, Read as _, Write as _},
     os::unix::fs::PermissionsExt as _,
     path::{Path, PathBuf},
 };
@@ -13,7 +15,7 @@ use nodeward_core::text;
 /// The snapshot of a 100,000-node fleet is about a fifth of this.
 const MAX_BYTES: u64 = 2 << 30;
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     read_at_most(path, MAX_BYTES)
@@ -63,14 +65,14 @@ pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
 /// Where a path leads, whether or not anything is there, and whether it goes by way of an open file descriptor.
 fn follow_links(path: &Path) -> (PathBuf, bool) {
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let chain: Vec<PathBuf> = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS + 1).collect();
+    let chain: Vec<PathBuf> = std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS + 1).collect();
     let is_descriptor = chain.iter().any(|step| step.starts_with("/dev/fd") || step.starts_with("/proc"));
     (chain.last().map_or(path, PathBuf::as_path).to_owned(), is_descriptor)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{os::fd::AsRawFd as _, os::unix::fs::symlink};
+    use std::os::{fd::AsRawFd as _, unix::fs::symlink};
 
     use super::*;
 

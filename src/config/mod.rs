@@ -15,7 +15,8 @@ use anyhow::{Context as _, anyhow, bail, ensure};
 use nodeward_core::{
     months,
     settings::{HistorySettings, Settings},
-    text::{self, nearest},
+    text,
+    text::nearest,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -16,7 +16,8 @@ use super::{
     proxy,
     request::Request,
 };
-use crate::{causes::causes, fence::Fence};
+use crate::causes::causes;
+use nodeward_core::ports::fence::Fence;
 
 /// The longest silence that we sit through. The server itself ends a request after a minute, and we
 /// ask it to end a watch as soon.

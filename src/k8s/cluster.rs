@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::{
-    StreamExt as _,
-    stream::{self, LocalBoxStream},
-};
+use futures::{StreamExt as _, stream, stream::LocalBoxStream};
 use k8s_openapi::api::coordination::v1 as coordination;
 use kube::core::params::ListParams;
 use nodeward_core::{
@@ -17,16 +14,19 @@ use nodeward_core::{
 use tokio::sync::mpsc;
 
 use super::{
-    Connection, Pulse, Tap,
+    Connection, Tap, WatchHealth,
     client::{Client, found},
-    discovery::{self, Discovery},
+    discovery,
+    discovery::Discovery,
     events::Publisher,
     failure::ApiFailure,
-    history, list,
+    list,
     request::{Collection, Request},
+    revisions,
     watch::Watch,
 };
-use crate::{fence::Fence, worker::IoThread};
+use crate::worker::IoThread;
+use nodeward_core::ports::fence::Fence;
 
 /// How many decoded events may wait for the watcher.
 const WATCH_BACKLOG: usize = 256;
@@ -36,12 +36,12 @@ pub struct Options {
     pub namespace: Option<String>,
     pub fence: Fence,
     pub tap: Option<Tap>,
-    pub pulse: Pulse,
+    pub health: WatchHealth,
 }
 
 impl Options {
     pub fn read_only() -> Self {
-        Self { namespace: None, fence: Fence::closed(), tap: None, pulse: Pulse::default() }
+        Self { namespace: None, fence: Fence::closed(), tap: None, health: WatchHealth::default() }
     }
 }
 
@@ -90,8 +90,8 @@ impl Kubernetes {
 impl Cluster for Kubernetes {
     fn watch(&self) -> LocalBoxStream<'static, Observed> {
         let (listener, mut observed) = mpsc::channel(WATCH_BACKLOG);
-        let Options { tap, pulse, .. } = &self.options;
-        let watch = Watch::new(self.client.clone(), self.discovery.clone(), listener, tap.clone(), pulse.clone());
+        let Options { tap, health, .. } = &self.options;
+        let watch = Watch::new(self.client.clone(), self.discovery.clone(), listener, tap.clone(), health.clone());
         let task = self.worker.spawn(watch.run());
         stream::poll_fn(move |context| {
             let _runs_while_the_stream_lives = &task;
@@ -153,16 +153,16 @@ impl Cluster for Kubernetes {
 
     async fn revisions(&self) -> PortResult<Vec<Revision>> {
         let namespace = self.options.namespace.clone();
-        Ok(self.call(|client| async move { history::read(&client, namespace.as_deref()).await }).await?)
+        Ok(self.call(|client| async move { revisions::read(&client, namespace.as_deref()).await }).await?)
     }
 
     async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.write(history::save(self.options.namespace.as_deref(), revision)).await?;
+        self.write(revisions::save(self.options.namespace.as_deref(), revision)).await?;
         Ok(())
     }
 
     async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.write(history::delete(self.options.namespace.as_deref(), revision)).await?;
+        self.write(revisions::delete(self.options.namespace.as_deref(), revision)).await?;
         Ok(())
     }
 

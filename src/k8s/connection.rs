@@ -10,7 +10,8 @@ use tokio::time::timeout;
 use super::{
     client::Client,
     discovery::Discovery,
-    kubeconfig::{self, Access, Target},
+    kubeconfig,
+    kubeconfig::{Access, Target},
     plugin::Plugin,
 };
 use crate::worker::IoThread;

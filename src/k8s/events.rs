@@ -11,7 +11,8 @@ use super::{
     client::Client,
     request::{Collection, Request},
 };
-use crate::{fence::Fence, worker::Task};
+use crate::worker::Task;
+use nodeward_core::ports::fence::Fence;
 
 const QUEUE_LENGTH: usize = 256;
 

@@ -9,7 +9,6 @@
 //! kube provides the kubeconfig, TLS, authentication and requests. Answers are read here, as text, so
 //! that a large list is never in memory at once and one bad object harms no other.
 
-pub mod chronicle;
 mod client;
 mod cluster;
 mod connection;
@@ -17,7 +16,7 @@ mod discovery;
 mod election;
 mod events;
 mod failure;
-mod history;
+pub mod history;
 pub mod installation;
 mod kubeconfig;
 mod list;
@@ -25,14 +24,15 @@ pub mod nodes;
 mod plugin;
 mod proxy;
 mod request;
+mod revisions;
 pub mod rollouts;
 mod split;
 mod watch;
 
-pub use chronicle::ChronicleApi;
 pub use cluster::{Kubernetes, Options};
 pub use connection::Connection;
 pub use election::Election;
+pub use history::HistoryApi;
 pub use kubeconfig::Target;
 pub use rollouts::RolloutApi;
-pub use watch::{Pulse, Seen, Silences, Tap};
+pub use watch::{Seen, Silences, Tap, WatchHealth};

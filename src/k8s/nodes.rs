@@ -3,70 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use k8s_openapi::api::{
-    core::v1::{Node, Pod},
-    policy::v1::PodDisruptionBudget,
-};
+use k8s_openapi::api::{core::v1, policy::v1::PodDisruptionBudget};
 use kube::core::params::ListParams;
 use nodeward_core::{
-    codec::workloads::PodReader,
-    model::View,
+    disruption::workloads::PodReader,
+    model::{View, wire::Node},
     report::{NodeDetails, NodeState, Nodes},
 };
-use serde::Deserialize;
 
 use super::{Connection, list, request::Collection};
 
 const UNFINISHED: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
-
-/// The fields of a Node that we read.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireNode {
-    metadata: Metadata,
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Metadata {
-    name: String,
-    deletion_timestamp: Option<String>,
-    labels: Marks,
-    annotations: Marks,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Marks {
-    #[serde(rename = "karpenter.sh/initialized")]
-    initialized: String,
-    #[serde(rename = "karpenter.sh/do-not-disrupt")]
-    do_not_disrupt: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    conditions: Vec<Condition>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    status: String,
-}
-
-impl WireNode {
-    fn state(&self) -> NodeState {
-        NodeState {
-            ready: self.status.conditions.iter().any(|found| found.r#type == "Ready" && found.status == "True"),
-            deleting: self.metadata.deletion_timestamp.is_some(),
-            do_not_disrupt: self.metadata.annotations.do_not_disrupt == "true",
-        }
-    }
-}
 
 /// Keeps only what concerns the nodes of `view`'s claims. `count` is told the kind of each object as it arrives.
 pub async fn read(
@@ -78,19 +25,19 @@ pub async fn read(
     let client = &connection.client;
     let ours: BTreeSet<&str> = view.claims.values().filter_map(|claim| claim.node.as_deref()).collect();
     let (mut states, mut uninitialized) = (BTreeMap::new(), BTreeSet::new());
-    let nodes = Collection::builtin::<Node>(None);
-    let nodes = list::for_each_as(client, &nodes, ListParams::default(), |node: WireNode| {
+    let nodes = Collection::builtin::<v1::Node>(None);
+    let nodes = list::for_each_as(client, &nodes, ListParams::default(), |node: Node| {
         count("nodes");
-        let name = &node.metadata.name;
-        if ours.contains(name.as_str()) {
-            states.insert(name.clone(), node.state());
-            uninitialized.extend((node.metadata.labels.initialized != "true").then(|| name.clone()));
+        let name = node.name();
+        if ours.contains(name) {
+            states.insert(name.to_owned(), NodeState::from(&node));
+            uninitialized.extend((!node.is_initialized()).then(|| name.to_owned()));
         }
     });
 
     let workloads = async {
         let mut reader = PodReader::new(view, now);
-        let (pdbs, pods) = (Collection::builtin::<PodDisruptionBudget>(None), Collection::builtin::<Pod>(None));
+        let (pdbs, pods) = (Collection::builtin::<PodDisruptionBudget>(None), Collection::builtin::<v1::Pod>(None));
         let pdbs = list::for_each_as(client, &pdbs, ListParams::default(), |pdb| {
             count("poddisruptionbudgets");
             reader.add_pdb(pdb);

@@ -3,7 +3,8 @@
 //! kube would run it three times for each client, and each run may ask for a second factor.
 
 use std::{
-    io::{self, IsTerminal as _},
+    io,
+    io::IsTerminal as _,
     process::{Command, Stdio},
     sync::Arc,
 };

@@ -6,10 +6,8 @@ use anyhow::Context as _;
 use http::Uri;
 use hyper_util::{
     client::{
-        legacy::{
-            self,
-            connect::{HttpConnector, proxy::SocksV5},
-        },
+        legacy,
+        legacy::connect::{HttpConnector, proxy::SocksV5},
         proxy::matcher::Matcher,
     },
     rt::{TokioExecutor, TokioTimer},
@@ -18,7 +16,7 @@ use kube::client::{Body, ConfigExt as _};
 use proxyvars::NoProxy;
 use tower::{BoxError, ServiceBuilder};
 
-use crate::proxy_url::{self, parse};
+use nodeward_core::ports::{proxy_url, proxy_url::parse};
 
 /// The kubeconfig's `proxy-url` is used whatever the environment says.
 pub fn choose(

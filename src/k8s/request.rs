@@ -5,10 +5,7 @@ use kube::core::{
     params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchParams},
     request::Error,
 };
-use nodeward_core::{
-    model::Resource,
-    ports::{self, ErrorKind},
-};
+use nodeward_core::{model::Resource, ports, ports::ErrorKind};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -1,13 +1,7 @@
 //! The recording's file, which a thread of its own writes, so that a slow disk holds nobody up.
 
 use std::{
-    fs::{self, File},
-    io::Write as _,
-    os::unix::fs::OpenOptionsExt as _,
-    path::Path,
-    sync::mpsc,
-    thread,
-    time::Duration,
+    fs, fs::File, io::Write as _, os::unix::fs::OpenOptionsExt as _, path::Path, sync::mpsc, thread, time::Duration,
 };
 
 use anyhow::{Context as _, ensure};

@@ -14,19 +14,20 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_actors::{
-    Extras, Wiring,
-    record::{self, Recorder},
-    sim::scenario::{FullStep, Span, Step},
-};
+use nodeward_actors::{Dependencies, Extras};
 use nodeward_core::{
-    model::Site,
+    model::ClusterIdentity,
     settings::{RolloutSettings, Settings},
+};
+use nodeward_sim::{
+    record,
+    record::Recorder,
+    scenario::{FullStep, Span, Step},
 };
 
 use self::{
     file::{Lines, Writer},
-    ports::Overheard,
+    ports::Recorded,
 };
 use crate::k8s::{Seen, Tap};
 
@@ -49,7 +50,7 @@ pub struct Args {
 
 /// Dropping this ends the recording, and waits until it is written.
 pub struct Recording {
-    tape: Tape,
+    sink: RecordingSink,
     _writer: Writer,
 }
 
@@ -57,39 +58,39 @@ impl Recording {
     pub fn open(args: &Args) -> anyhow::Result<Option<Self>> {
         let Some(path) = &args.record else { return Ok(None) };
         let (lines, writer) = file::create(path, u64::from(args.record_limit) << 20)?;
-        Ok(Some(Self { tape: Tape(Arc::new(Mutex::new(State::Waiting(lines)))), _writer: writer }))
+        Ok(Some(Self { sink: RecordingSink(Arc::new(Mutex::new(State::Waiting(lines)))), _writer: writer }))
     }
 
     pub fn tap(&self) -> Tap {
-        let tape = self.tape.clone();
-        Arc::new(move |seen| tape.add(|recorder, now| watched(&mut recorder.objects, seen, now)))
+        let sink = self.sink.clone();
+        Arc::new(move |seen| sink.add(|recorder, now| watched(&mut recorder.objects, seen, now)))
     }
 
     /// Starts the clock, and gives wiring whose calls are recorded. For the moment of becoming leader.
-    pub fn begin(&self, wiring: Wiring, mut extras: Extras) -> (Wiring, Extras) {
+    pub fn begin(&self, dependencies: Dependencies, mut extras: Extras) -> (Dependencies, Extras) {
         let mut rollout = RolloutSettings::default();
         if let Some((settings, port)) = extras.rollouts().cloned() {
-            extras = extras.with_rollouts(settings.clone(), Rc::new(Overheard { port, tape: self.tape.clone() }));
+            extras = extras.with_rollouts(settings.clone(), Rc::new(Recorded { port, sink: self.sink.clone() }));
             rollout = settings;
         }
-        self.tape.begin(&wiring.settings, rollout, &wiring.site);
-        let tape = self.tape.clone();
+        self.sink.begin(&dependencies.settings, rollout, &dependencies.site);
+        let sink = self.sink.clone();
         actix::spawn(async move {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
-                tape.add(|_, now| vec![record::remark("", now)]);
+                sink.add(|_, now| vec![record::remark("", now)]);
             }
         });
-        let cloud = Rc::new(Overheard { port: wiring.cloud, tape: self.tape.clone() });
-        let cluster = Rc::new(Overheard { port: wiring.cluster, tape: self.tape.clone() });
-        (Wiring { cloud, cluster, ..wiring }, extras)
+        let cloud = Rc::new(Recorded { port: dependencies.cloud, sink: self.sink.clone() });
+        let cluster = Rc::new(Recorded { port: dependencies.cluster, sink: self.sink.clone() });
+        (Dependencies { cloud, cluster, ..dependencies }, extras)
     }
 }
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.tape.add(|_, now| vec![record::remark("the controller stopped", now)]);
-        *self.tape.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = State::Ended;
+        self.sink.add(|_, now| vec![record::remark("the controller stopped", now)]);
+        *self.sink.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = State::Ended;
     }
 }
 
@@ -107,7 +108,7 @@ fn watched(objects: &mut record::Objects, seen: Seen<'_>, now: Duration) -> Vec<
 
 /// Shared by the actors' thread and the watch's.
 #[derive(Clone)]
-struct Tape(Arc<Mutex<State>>);
+struct RecordingSink(Arc<Mutex<State>>);
 
 enum State {
     /// A standby sees nothing.
@@ -123,8 +124,8 @@ struct Running {
     last_look: Option<Duration>,
 }
 
-impl Tape {
-    fn begin(&self, settings: &Settings, rollout: RolloutSettings, site: &Site) {
+impl RecordingSink {
+    fn begin(&self, settings: &Settings, rollout: RolloutSettings, site: &ClusterIdentity) {
         let Ok(mut state) = self.0.lock() else { return };
         if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
             let (recorder, start) = (Recorder::new(settings, site).with_rollouts(rollout), Instant::now());

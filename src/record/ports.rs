@@ -5,31 +5,31 @@ use std::{rc::Rc, time::Duration};
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
-use nodeward_actors::{
-    record::{Call, Recorder},
-    sim::scenario::FullStep,
-};
 use nodeward_core::{
     model::{Change, Identity, Inventory, Key, Kind, KubernetesVersion, Meta, Object, Query, Resource, Revision, Role},
-    ports::{Cloud, Cluster, Errand, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
-    rules::merge,
+    nodeclass::merge,
+    ports::{CallContext, Cloud, Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
+};
+use nodeward_sim::{
+    record::{Call, Recorder},
+    scenario::FullStep,
 };
 
-use super::Tape;
+use super::RecordingSink;
 
 /// Just under the shortest time that the actors allow a call.
 const TIMED_OUT: Duration = Duration::from_secs(9);
 
-pub struct Overheard<P: ?Sized> {
+pub struct Recorded<P: ?Sized> {
     pub port: Rc<P>,
-    pub tape: Tape,
+    pub sink: RecordingSink,
 }
 
 type Tell<'a, T, S> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<S>;
 
 /// Reports a call whose caller gives up on it, which is how the actors' own timeouts look from here.
 struct Pending<'a, T, S: Into<FullStep>> {
-    tape: &'a Tape,
+    sink: &'a RecordingSink,
     began: Duration,
     tell: Option<Tell<'a, T, S>>,
 }
@@ -37,76 +37,76 @@ struct Pending<'a, T, S: Into<FullStep>> {
 impl<T, S: Into<FullStep>> Drop for Pending<'_, T, S> {
     fn drop(&mut self) {
         let Some(tell) = self.tell else { return };
-        self.tape.add(|recorder, ended| {
+        self.sink.add(|recorder, ended| {
             let kind = if ended >= self.began + TIMED_OUT { ErrorKind::Timeout } else { ErrorKind::Withheld };
             tell(recorder, &Err(PortError::new(kind, "", "")), Call { began: self.began, ended })
         });
     }
 }
 
-impl<P: ?Sized> Overheard<P> {
+impl<P: ?Sized> Recorded<P> {
     pub async fn call<T, S: Into<FullStep>>(
         &self,
         began: Duration,
         call: impl Future<Output = PortResult<T>>,
         tell: Tell<'_, T, S>,
     ) -> PortResult<T> {
-        let mut pending = Pending { tape: &self.tape, began, tell: Some(tell) };
+        let mut pending = Pending { sink: &self.sink, began, tell: Some(tell) };
         let result = call.await;
         pending.tell = None;
-        self.tape.add(|recorder, ended| tell(recorder, &result, Call { began, ended }));
+        self.sink.add(|recorder, ended| tell(recorder, &result, Call { began, ended }));
         result
     }
 
     /// Warns the recorder that an echo is coming, and gives the time.
     fn announce(&self, write: impl FnOnce(&mut Recorder)) -> Duration {
-        self.tape.add(|recorder, _| {
+        self.sink.add(|recorder, _| {
             write(recorder);
             Vec::<FullStep>::new()
         });
-        self.tape.end_look()
+        self.sink.end_look()
     }
 }
 
 #[async_trait(?Send)]
-impl Cloud for Overheard<dyn Cloud> {
+impl Cloud for Recorded<dyn Cloud> {
     async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        self.read_for(Errand::default(), query).await
+        self.read_for(CallContext::default(), query).await
     }
 
     async fn write(&self, change: &Change) -> PortResult<()> {
-        self.write_for(Errand::default(), change).await
+        self.write_for(CallContext::default(), change).await
     }
 
-    async fn read_for(&self, errand: Errand<'_>, query: &Query) -> PortResult<Inventory> {
-        let (look, read) = (self.tape.look(), self.port.read_for(errand, query));
-        self.call(self.tape.now(), read, &|recorder, answer, call| recorder.read(query, answer, call, look)).await
+    async fn read_for(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+        let (look, read) = (self.sink.look(), self.port.read_for(context, query));
+        self.call(self.sink.now(), read, &|recorder, answer, call| recorder.read(query, answer, call, look)).await
     }
 
     /// Recorded as its parts. After a failure each is asked for alone, and recorded then.
-    async fn read_merged(&self, errand: Errand<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
-        let (look, read) = (self.tape.look(), self.port.read_merged(errand, merged, parts));
-        self.call(self.tape.now(), read, &|recorder, answer, call| {
+    async fn read_merged(&self, context: CallContext<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
+        let (look, read) = (self.sink.look(), self.port.read_merged(context, merged, parts));
+        self.call(self.sink.now(), read, &|recorder, answer, call| {
             let shares = answer.as_ref().ok().and_then(|answer| merge::shares(answer, parts)).unwrap_or_default();
             parts.iter().zip(shares).flat_map(|(part, share)| recorder.read(part, &Ok(share), call, look)).collect()
         })
         .await
     }
 
-    async fn write_for(&self, errand: Errand<'_>, change: &Change) -> PortResult<()> {
+    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
         let began = self.announce(|recorder| recorder.will_change(change));
-        let write = self.port.write_for(errand, change);
+        let write = self.port.write_for(context, change);
         self.call(began, write, &|recorder, result, call| recorder.changed(change, result, call)).await
     }
 
-    async fn exists(&self, errand: Errand<'_>, identity: &Identity) -> PortResult<bool> {
-        let exists = self.port.exists(errand, identity);
-        self.call(self.tape.now(), exists, &|recorder, answer, call| recorder.identity(identity, answer, call)).await
+    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
+        let exists = self.port.exists(context, identity);
+        self.call(self.sink.now(), exists, &|recorder, answer, call| recorder.identity(identity, answer, call)).await
     }
 }
 
 #[async_trait(?Send)]
-impl Cluster for Overheard<dyn Cluster> {
+impl Cluster for Recorded<dyn Cluster> {
     fn watch(&self) -> LocalBoxStream<'static, Observed> {
         self.port.watch()
     }
@@ -114,7 +114,7 @@ impl Cluster for Overheard<dyn Cluster> {
     async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
         let newest = Kind::ALL.into_iter().find(|kind| kind.role() == role);
         let action = format!("list {}", newest.map(Kind::plural).unwrap_or_default());
-        self.call(self.tape.now(), self.port.list(role), &|recorder, result, call| {
+        self.call(self.sink.now(), self.port.list(role), &|recorder, result, call| {
             recorder.looked(&action, "", result, call)
         })
         .await
@@ -122,7 +122,7 @@ impl Cluster for Overheard<dyn Cluster> {
 
     async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
         let (action, get) = (format!("get {}", resource.kind.plural()), self.port.get(resource, name));
-        self.call(self.tape.now(), get, &|recorder, result, call| recorder.looked(&action, name, result, call)).await
+        self.call(self.sink.now(), get, &|recorder, result, call| recorder.looked(&action, name, result, call)).await
     }
 
     async fn patch(&self, patch: &Patch) -> PortResult<Object> {
@@ -137,12 +137,12 @@ impl Cluster for Overheard<dyn Cluster> {
     }
 
     async fn version(&self) -> PortResult<KubernetesVersion> {
-        self.call(self.tape.now(), self.port.version(), &Recorder::version).await
+        self.call(self.sink.now(), self.port.version(), &Recorder::version).await
     }
 
     async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
         let leases = self.port.leases(name);
-        self.call(self.tape.now(), leases, &|recorder, result, call| recorder.leases(result, Timestamp::now(), call))
+        self.call(self.sink.now(), leases, &|recorder, result, call| recorder.leases(result, Timestamp::now(), call))
             .await
     }
 

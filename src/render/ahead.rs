@@ -1,7 +1,7 @@
 //! The steps that a NodeRollout puts between drifted nodes and their replacement.
 
 use nodeward_core::{
-    model::rollout::Phase,
+    api::Phase,
     report::{
         counted,
         rollout::{Ahead, PoolAhead, StepAhead},

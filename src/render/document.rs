@@ -2,9 +2,9 @@
 
 use nodeward_core::text::printable;
 
-const MOST_ROWS: usize = 8;
-const MOST_ITEMS: usize = 4;
-const LONGEST_TEXT: usize = 400;
+const MAX_ROWS: usize = 8;
+const MAX_ITEMS: usize = 4;
+const MAX_TEXT_LENGTH: usize = 400;
 
 /// The lines of one table cell.
 pub type Cell = Vec<String>;
@@ -44,7 +44,7 @@ impl Document {
     /// Nothing, if there are no rows.
     pub fn table(&mut self, header: &'static [&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) {
         let mut rows: Vec<Vec<Cell>> = rows.into_iter().collect();
-        let more = self.cut(&mut rows, MOST_ROWS);
+        let more = self.cut(&mut rows, MAX_ROWS);
         for cell in rows.iter_mut().flatten() {
             *cell = self.shortened(cell);
         }
@@ -69,7 +69,7 @@ impl Document {
 
     fn shortened(&self, items: &[String]) -> Vec<String> {
         let mut items = Vec::from_iter(items);
-        let more = self.cut(&mut items, MOST_ITEMS);
+        let more = self.cut(&mut items, MAX_ITEMS);
         items.into_iter().map(|item| self.text(item)).chain(more).collect()
     }
 
@@ -83,7 +83,7 @@ impl Document {
     }
 
     fn text(&self, text: &str) -> String {
-        match text.char_indices().nth(LONGEST_TEXT).filter(|_| !self.all) {
+        match text.char_indices().nth(MAX_TEXT_LENGTH).filter(|_| !self.all) {
             Some((end, _)) => printable(&text[..end]) + "...",
             None => printable(text),
         }

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use nodeward_core::{
     model::{
-        chronicle::{Edit, Reason, Span, Why},
+        history::{DeletionCause, Edit, Reason, Span},
         listed,
     },
     report::{
@@ -115,12 +115,12 @@ fn timeline(history: &History, document: &mut Document) {
     document.all = was_all;
 }
 
-fn reason(why: &Why) -> Cell {
+fn reason(why: &DeletionCause) -> Cell {
     [why.reason.name()].into_iter().chain(why.marked.as_deref()).map(str::to_owned).collect()
 }
 
 /// The latest edit comes first, so that a cell that is cut short keeps it.
-fn cause(why: &Why, edits: &[Edit]) -> Cell {
+fn cause(why: &DeletionCause, edits: &[Edit]) -> Cell {
     let edit = |edit: &Edit| {
         let manager = edit.manager.as_deref().unwrap_or("an unknown manager");
         format!("{manager} edited {} at {}: {}", edit.object, minute(edit.at), listed(&edit.fields))

@@ -1,7 +1,7 @@
 //! The images that classes are held to, and those that wait.
 
 use nodeward_core::{
-    model::rollout::{ImageStatus, WaitingImage, titled},
+    api::{ImageStatus, WaitingImage, titled},
     report::counted,
 };
 

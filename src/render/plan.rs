@@ -1,10 +1,10 @@
 use nodeward_core::{
+    hash::diff::FieldChange,
     model::{Key, listed},
     report::{
         counted,
         plan::{ClassState, Counts, Effect, FullEffect, FullPlan, PlannedChange, SelectorCause},
     },
-    rules::diff::FieldChange,
 };
 
 use super::{

@@ -1,10 +1,8 @@
 //! What the `rollout` commands print.
 
 use nodeward_core::{
-    model::{
-        listed,
-        rollout::{BadNode, Counts, Phase},
-    },
+    api::{BadNode, Counts, Phase},
+    model::listed,
     report::{
         counted,
         rollout::{Action, Orphan, Outcome, Overview, Receipt, RolloutReport, Waited},

@@ -1,6 +1,6 @@
 //! A document as plain columns.
 
-use std::io::{self, IsTerminal as _};
+use std::{io, io::IsTerminal as _};
 
 use comfy_table::{ContentArrangement, Table, presets};
 

@@ -4,48 +4,45 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use nodeward_actors::{
-    board::{Board, DriftFigures, Figures, ProfileState},
+use nodeward_actors::runtime::{
     messages::Staff,
+    metrics::{DriftMetrics, MetricValues, Metrics, ProfileState},
 };
-use nodeward_core::{lookup::identity::Presence, model::chronicle::Reason, settings::Mode, time::between};
+use nodeward_core::{model::history::Reason, nodeclass::lookup::identity::Presence, settings::Mode, time::between};
 
-use super::{
-    Leadership, Vitals,
-    family::{self, Family},
-    rollouts,
-};
-use crate::{aws::CallMetrics, k8s::Silences};
+use super::{Leadership, ServerState, family, family::Family, rollouts};
+use crate::k8s::Silences;
+use nodeward_core::ports::CallMetrics;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub fn render(vitals: &Vitals, watches: &Silences, now: Timestamp) -> prometheus::Result<String> {
-    let figures = &vitals.board.figures().clone();
-    let mut page = Vec::from(replica(vitals.leadership()));
-    let rollouts = &vitals.board.rollouts().clone();
-    page.extend(actors(&vitals.board, rollouts.mode.is_some()));
-    page.extend(progress(&vitals.board, watches));
+pub fn render(server_state: &ServerState, watches: &Silences, now: Timestamp) -> prometheus::Result<String> {
+    let values = &server_state.metrics.values().clone();
+    let mut page = Vec::from(replica(server_state.leadership()));
+    let rollouts = &server_state.metrics.rollouts().clone();
+    page.extend(actors(&server_state.metrics, rollouts.mode.is_some()));
+    page.extend(progress(&server_state.metrics, watches));
     // A replica that has not seen the fleet must not report an empty one.
-    if figures.synced {
-        page.extend(modes(figures, rollouts.mode));
-        let DriftFigures { current, unknown, drifted, .. } = &figures.drift;
+    if values.synced {
+        page.extend(modes(values, rollouts.mode));
+        let DriftMetrics { current, unknown, drifted, .. } = &values.drift;
         let drifted = drifted.values().sum();
         if watches.is_stale() {
             page.push(claims(0, 0, current + drifted + unknown));
         } else {
             page.push(claims(*current, drifted, *unknown));
-            page.extend(drift(&figures.drift, &vitals.board, now));
-            page.extend(classes(figures, &vitals.board));
+            page.extend(drift(&values.drift, &server_state.metrics, now));
+            page.extend(classes(values, &server_state.metrics));
         }
-        page.push(profiles(figures));
-        page.push(replaced(&vitals.board));
+        page.push(profiles(values));
+        page.push(replaced(&server_state.metrics));
         // Also from a stale view: a block ends whether or not we can see its claims.
-        page.extend(blocks(figures, now));
+        page.extend(blocks(values, now));
         // And a halt stands.
         page.extend(rollouts::families(rollouts, now));
     }
-    page.extend(aws_calls(&vitals.aws));
-    page.extend(vitals.admission.families());
+    page.extend(aws_calls(&server_state.aws));
+    page.extend(server_state.admission.families());
     family::encode(page)
 }
 
@@ -55,19 +52,19 @@ fn replica(leadership: Leadership) -> [Family; 2] {
     [build, Family::single("leader", "1 if this replica leads", matches!(leadership, Leadership::LeaderSince(_)))]
 }
 
-fn actors(board: &Board, has_rollouts: bool) -> [Family; 3] {
+fn actors(metrics: &Metrics, has_rollouts: bool) -> [Family; 3] {
     let mut passes = Family::counter("actor_passes_total", "Passes that an actor has finished");
     let mut restarts =
         Family::counter("actor_restarts_total", "Times that an actor was rebuilt after a panic or a hang");
     let mut successes =
         Family::gauge("actor_last_success_timestamp_seconds", "When an actor last finished a pass with no error");
-    let figures = board.actors();
+    let values = metrics.actors();
     let runs = |actor: &Staff| match actor {
         Staff::Founding(_) => true,
-        _ => figures.contains_key(actor) || (*actor == Staff::Rollout && has_rollouts),
+        _ => values.contains_key(actor) || (*actor == Staff::Rollout && has_rollouts),
     };
     for actor in Staff::all().filter(runs) {
-        let (own, label) = (figures.get(&actor).copied().unwrap_or_default(), ("actor", actor.name()));
+        let (own, label) = (values.get(&actor).copied().unwrap_or_default(), ("actor", actor.name()));
         passes.add([label, ("result", "ok")], own.passes_ok);
         passes.add([label, ("result", "failed")], own.passes_failed);
         restarts.add([label], own.restarts);
@@ -78,10 +75,10 @@ fn actors(board: &Board, has_rollouts: bool) -> [Family; 3] {
     [passes, restarts, successes]
 }
 
-fn progress(board: &Board, watches: &Silences) -> [Family; 2] {
+fn progress(metrics: &Metrics, watches: &Silences) -> [Family; 2] {
     let mut overdue =
         Family::gauge("actor_overdue_seconds", "How long a job has owed a good pass, or been at one piece of work");
-    for (job, time) in board.overdue() {
+    for (job, time) in metrics.overdue() {
         overdue.add([("actor", job.name())], time.as_secs());
     }
     let mut silence =
@@ -92,27 +89,27 @@ fn progress(board: &Board, watches: &Silences) -> [Family; 2] {
     [overdue, silence]
 }
 
-fn modes(figures: &Figures, of_rollouts: Option<Mode>) -> [Family; 2] {
+fn modes(values: &MetricValues, of_rollouts: Option<Mode>) -> [Family; 2] {
     let mut modes = Family::gauge("mode", "1 for the mode that a job is in now");
-    let of_jobs = figures.modes.iter().map(|(job, mode)| (job.name(), *mode));
+    let of_jobs = values.modes.iter().map(|(job, mode)| (job.name(), *mode));
     for (actor, effective) in of_jobs.chain(of_rollouts.map(|mode| (Staff::Rollout.name(), mode))) {
         for mode in Mode::ALL {
             modes.add([("actor", actor), ("mode", mode.name())], mode == effective);
         }
     }
-    [modes, Family::single("yielding", "1 while a job that is set to manage yields to Karpenter", figures.yielding)]
+    [modes, Family::single("yielding", "1 while a job that is set to manage yields to Karpenter", values.yielding)]
 }
 
-fn classes(figures: &Figures, board: &Board) -> [Family; 3] {
-    let doubts = board.identities();
+fn classes(values: &MetricValues, metrics: &Metrics) -> [Family; 3] {
+    let doubts = metrics.identities();
     let is_missing = |key| matches!(doubts.get(key), Some((_, Presence::Missing)));
-    let ready = figures.classes.iter().filter(|(key, class)| class.ready && !is_missing(*key)).count();
+    let ready = values.classes.iter().filter(|(key, class)| class.ready && !is_missing(*key)).count();
     let mut classes = Family::gauge("classes", "Node classes, by what the last pass found");
     classes.add([("state", "ready")], ready);
-    classes.add([("state", "not_ready")], figures.classes.len() - ready);
+    classes.add([("state", "not_ready")], values.classes.len() - ready);
     let mut mismatches = Family::gauge("hash_mismatch", "1 for a class whose hash is not the one that we compute");
     // A template and a class may share a name.
-    let names = figures.classes.iter().filter(|(_, class)| class.hash_mismatch).map(|(key, _)| &*key.name);
+    let names = values.classes.iter().filter(|(_, class)| class.hash_mismatch).map(|(key, _)| &*key.name);
     for name in names.collect::<BTreeSet<_>>() {
         mismatches.add([("class", name)], 1);
     }
@@ -132,14 +129,14 @@ fn claims(current: u64, drifted: u64, unknown: u64) -> Family {
     claims
 }
 
-fn drift(drift: &DriftFigures, board: &Board, now: Timestamp) -> [Family; 3] {
+fn drift(drift: &DriftMetrics, metrics: &Metrics, now: Timestamp) -> [Family; 3] {
     let mut drifted = Family::gauge("drifted_claims", "Claims that have drifted, by their first reason");
     for (group, count) in &drift.drifted {
         drifted.add([("class", &group.class), ("pool", &group.pool), ("reason", group.reason)], *count);
     }
     let mut ages =
         Family::gauge("oldest_drift_age_seconds", "How long a pool's longest-drifted claim has been drifted");
-    for (pool, since) in board.oldest_drift().iter() {
+    for (pool, since) in metrics.oldest_drift().iter() {
         ages.add([("pool", pool)], between(*since, now).as_secs());
     }
     let help = "Claims whose Drifted condition is not what our verdict calls for";
@@ -147,9 +144,9 @@ fn drift(drift: &DriftFigures, board: &Board, now: Timestamp) -> [Family; 3] {
 }
 
 /// Every reason shows from a pool's first day, or `increase()` would miss the first nodes to go for it.
-fn replaced(board: &Board) -> Family {
+fn replaced(metrics: &Metrics) -> Family {
     let mut counter = Family::counter("replaced_nodes_total", "Nodes that have gone, by why they went");
-    for (pool, counts) in &board.history().ended {
+    for (pool, counts) in &metrics.history().ended {
         for reason in Reason::ALL {
             counter.add([("pool", pool), ("reason", reason.name())], counts.get(&reason).copied().unwrap_or_default());
         }
@@ -157,7 +154,7 @@ fn replaced(board: &Board) -> Family {
     counter
 }
 
-fn profiles(Figures { profiles, .. }: &Figures) -> Family {
+fn profiles(MetricValues { profiles, .. }: &MetricValues) -> Family {
     let mut gauge = Family::gauge("instance_profiles", "Instance profiles, by what the last sweep found");
     if !profiles.is_empty() {
         for state in ProfileState::ALL {
@@ -167,11 +164,11 @@ fn profiles(Figures { profiles, .. }: &Figures) -> Family {
     gauge
 }
 
-fn blocks(figures: &Figures, now: Timestamp) -> [Family; 2] {
+fn blocks(values: &MetricValues, now: Timestamp) -> [Family; 2] {
     let mut ends = Family::gauge("capacity_block_end_seconds", "Time left until a capacity block ends");
     let mut claims =
         Family::gauge("capacity_block_claims", "Claims in a capacity block that are not yet being deleted");
-    for (id, block) in &figures.blocks {
+    for (id, block) in &values.blocks {
         ends.add([("reservation", id.as_str())], between(now, block.end).as_secs());
         claims.add([("reservation", id.as_str())], block.claims);
     }
@@ -196,36 +193,36 @@ fn aws_calls(aws: &CallMetrics) -> [Family; 3] {
 mod tests {
     use std::time::Duration;
 
-    use nodeward_actors::{
-        board::{BlockFigures, DriftGroup},
+    use nodeward_actors::runtime::{
         messages::ActorName,
+        metrics::{BlockMetrics, DriftGroup},
     };
     use nodeward_core::model::Kind;
     use tokio::time::Instant;
 
     use super::*;
 
-    fn page(leadership: Leadership, figures: &Figures) -> String {
-        page_with(leadership, figures, &Silences::default())
+    fn page(leadership: Leadership, values: &MetricValues) -> String {
+        page_with(leadership, values, &Silences::default())
     }
 
-    fn page_with(leadership: Leadership, figures: &Figures, watches: &Silences) -> String {
-        let vitals = Vitals::default();
-        vitals.set_leadership(leadership);
-        vitals.board.figures().clone_from(figures);
-        vitals.board.oldest_drift().insert("p".into(), Timestamp::from_second(-7).unwrap());
-        render(&vitals, watches, Timestamp::UNIX_EPOCH).unwrap()
+    fn page_with(leadership: Leadership, values: &MetricValues, watches: &Silences) -> String {
+        let server_state = ServerState::default();
+        server_state.set_leadership(leadership);
+        server_state.metrics.values().clone_from(values);
+        server_state.metrics.oldest_drift().insert("p".into(), Timestamp::from_second(-7).unwrap());
+        render(&server_state, watches, Timestamp::UNIX_EPOCH).unwrap()
     }
 
     #[test]
     fn a_stale_view_has_only_unknown_claims_and_keeps_its_blocks() {
-        let mut figures = Figures { synced: true, ..Figures::default() };
-        figures.drift.current = 2;
-        figures.drift.drifted.insert(DriftGroup { class: "c".into(), pool: "p".into(), reason: "AMIDrift" }, 3);
-        figures.blocks.insert("cr-1".into(), BlockFigures { end: Timestamp::UNIX_EPOCH, claims: 2 });
+        let mut values = MetricValues { synced: true, ..MetricValues::default() };
+        values.drift.current = 2;
+        values.drift.drifted.insert(DriftGroup { class: "c".into(), pool: "p".into(), reason: "AMIDrift" }, 3);
+        values.blocks.insert("cr-1".into(), BlockMetrics { end: Timestamp::UNIX_EPOCH, claims: 2 });
         let [fresh, stale] = [1, 600].map(|seconds| {
             let watches = Silences([(Kind::NodeClaim, Duration::from_secs(seconds))].into());
-            page_with(Leadership::LeaderSince(Instant::now()), &figures, &watches)
+            page_with(Leadership::LeaderSince(Instant::now()), &values, &watches)
         });
         for (series, while_fresh, while_stale) in [
             (r#"claims{verdict="current"} 2"#, true, false),
@@ -245,7 +242,7 @@ mod tests {
 
     #[test]
     fn a_standby_counts_from_zero_and_says_nothing_of_the_fleet() {
-        let page = page(Leadership::Standby, &Figures::default());
+        let page = page(Leadership::Standby, &MetricValues::default());
         assert!(page.contains("\nnodeward_leader 0\n"), "{page}");
         assert!(page.contains("# TYPE nodeward_actor_restarts_total counter\n"), "{page}");
         assert!(page.contains("\nnodeward_actor_restarts_total{actor=\"guard\"} 0\n"), "{page}");
@@ -254,11 +251,11 @@ mod tests {
 
     #[test]
     fn the_rollout_manager_shows_only_where_it_runs() {
-        let vitals = Vitals::default();
-        vitals.board.figures().synced = true;
-        let page = || render(&vitals, &Silences::default(), Timestamp::UNIX_EPOCH).unwrap();
+        let server_state = ServerState::default();
+        server_state.metrics.values().synced = true;
+        let page = || render(&server_state, &Silences::default(), Timestamp::UNIX_EPOCH).unwrap();
         assert!(!page().contains("rollout"), "{}", page());
-        vitals.board.rollouts().mode = Some(Mode::Manage);
+        server_state.metrics.rollouts().mode = Some(Mode::Manage);
         for series in [r#"mode{actor="rollout",mode="manage"} 1"#, r#"actor_restarts_total{actor="rollout"} 0"#] {
             assert!(page().contains(series), "{}", page());
         }
@@ -266,21 +263,21 @@ mod tests {
 
     #[test]
     fn labels_that_run_together_alike_are_two_series() {
-        let mut figures = Figures { synced: true, ..Figures::default() };
+        let mut values = MetricValues { synced: true, ..MetricValues::default() };
         for (class, pool) in [("a", "bc"), ("ab", "c")] {
-            figures.drift.drifted.insert(DriftGroup { class: class.into(), pool: pool.into(), reason: "AMIDrift" }, 1);
+            values.drift.drifted.insert(DriftGroup { class: class.into(), pool: pool.into(), reason: "AMIDrift" }, 1);
         }
-        let page = page(Leadership::LeaderSince(Instant::now()), &figures);
+        let page = page(Leadership::LeaderSince(Instant::now()), &values);
         assert_eq!(page.matches("\nnodeward_drifted_claims{").count(), 2, "{page}");
     }
 
     #[test]
     fn a_leader_reports_the_board_with_its_labels_escaped() {
-        let mut figures = Figures { synced: true, ..Figures::default() };
-        figures.drift.drifted.insert(DriftGroup { class: "a".into(), pool: "\"\\\n".into(), reason: "AMIDrift" }, 3);
-        figures.blocks.insert("cr-1".into(), BlockFigures { end: Timestamp::from_second(90).unwrap(), claims: 2 });
-        figures.actors.entry(ActorName::Guard).or_default().restarts = 4;
-        let page = page(Leadership::LeaderSince(Instant::now()), &figures);
+        let mut values = MetricValues { synced: true, ..MetricValues::default() };
+        values.drift.drifted.insert(DriftGroup { class: "a".into(), pool: "\"\\\n".into(), reason: "AMIDrift" }, 3);
+        values.blocks.insert("cr-1".into(), BlockMetrics { end: Timestamp::from_second(90).unwrap(), claims: 2 });
+        values.actors.entry(ActorName::Guard).or_default().restarts = 4;
+        let page = page(Leadership::LeaderSince(Instant::now()), &values);
         for line in [
             r#"nodeward_actor_restarts_total{actor="guard"} 4"#,
             r#"nodeward_drifted_claims{class="a",pool="\"\\\n",reason="AMIDrift"} 3"#,

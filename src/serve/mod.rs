@@ -15,17 +15,17 @@ use std::{
 use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 use jiff::Timestamp;
-use nodeward_actors::board::Board;
+use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::settings::Settings;
 use tokio::time::Instant;
 
 pub use self::admission::Admission;
 use self::listen::Addresses;
 use crate::{
-    aws::CallMetrics,
-    k8s::Pulse,
+    k8s::WatchHealth,
     worker::{IoThread, Task},
 };
+use nodeward_core::ports::CallMetrics;
 
 /// This replica's place in the election.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,15 +39,15 @@ pub enum Leadership {
 
 /// All that the endpoints report. Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct Vitals {
-    pub board: Board,
+pub struct ServerState {
+    pub metrics: Metrics,
     pub aws: CallMetrics,
-    pub watches: Pulse,
+    pub watches: WatchHealth,
     pub admission: admission::Status,
     leadership: Arc<Mutex<Leadership>>,
 }
 
-impl Vitals {
+impl ServerState {
     pub fn set_leadership(&self, leadership: Leadership) {
         *self.leadership.lock().unwrap_or_else(PoisonError::into_inner) = leadership;
     }
@@ -62,7 +62,7 @@ pub async fn start(
     worker: &IoThread,
     settings: &Settings,
     bind_address: Option<IpAddr>,
-    vitals: &Vitals,
+    server_state: &ServerState,
 ) -> anyhow::Result<Vec<Task<()>>> {
     let probes = Router::new().route("/healthz", get(healthz)).route("/readyz", get(readyz));
     let metrics = Router::new().route("/metrics", get(scrape));
@@ -72,7 +72,7 @@ pub async fn start(
     {
         let listeners = worker.spawn(Addresses::new(bind_address).listen(port, key)).await;
         for listener in listeners? {
-            let routes = routes.clone().with_state(vitals.clone());
+            let routes = routes.clone().with_state(server_state.clone());
             // axum retries a failed accept by itself, and never returns.
             servers.push(worker.spawn(async { drop(axum::serve(listener, routes).await) }));
         }
@@ -80,21 +80,22 @@ pub async fn start(
     Ok(servers)
 }
 
-async fn healthz(State(vitals): State<Vitals>) -> (StatusCode, &'static str) {
-    answer(probes::health(vitals.leadership(), &vitals.board.figures(), Instant::now()))
+async fn healthz(State(server_state): State<ServerState>) -> (StatusCode, &'static str) {
+    answer(probes::health(server_state.leadership(), &server_state.metrics.values(), Instant::now()))
 }
 
-async fn readyz(State(vitals): State<Vitals>) -> (StatusCode, &'static str) {
-    let controller = probes::readiness(vitals.leadership(), &vitals.board.figures(), &vitals.watches.silences());
-    answer(controller.and(vitals.admission.readiness()))
+async fn readyz(State(server_state): State<ServerState>) -> (StatusCode, &'static str) {
+    let controller =
+        probes::readiness(server_state.leadership(), &server_state.metrics.values(), &server_state.watches.silences());
+    answer(controller.and(server_state.admission.readiness()))
 }
 
 fn answer(check: Result<(), &'static str>) -> (StatusCode, &'static str) {
     check.map_or_else(|problem| (StatusCode::SERVICE_UNAVAILABLE, problem), |()| (StatusCode::OK, "ok"))
 }
 
-async fn scrape(State(vitals): State<Vitals>) -> impl IntoResponse {
-    let text = metrics::render(&vitals, &vitals.watches.silences(), Timestamp::now());
+async fn scrape(State(server_state): State<ServerState>) -> impl IntoResponse {
+    let text = metrics::render(&server_state, &server_state.watches.silences(), Timestamp::now());
     text.map(|text| ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
         .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
 }

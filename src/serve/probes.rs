@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nodeward_actors::board::Figures;
+use nodeward_actors::runtime::metrics::MetricValues;
 use tokio::time::Instant;
 
 use super::Leadership;
@@ -12,10 +12,10 @@ use crate::k8s::Silences;
 const STALL: Duration = Duration::from_secs(30);
 
 /// An outage of Kubernetes or AWS is no reason to fail: a restart would not help.
-pub fn health(leadership: Leadership, figures: &Figures, now: Instant) -> Result<(), &'static str> {
+pub fn health(leadership: Leadership, values: &MetricValues, now: Instant) -> Result<(), &'static str> {
     match leadership {
         Leadership::LeaderSince(since)
-            if now.saturating_duration_since(figures.supervisor_seen.unwrap_or(since)) > STALL =>
+            if now.saturating_duration_since(values.supervisor_seen.unwrap_or(since)) > STALL =>
         {
             Err("the supervisor has stalled")
         }
@@ -23,10 +23,10 @@ pub fn health(leadership: Leadership, figures: &Figures, now: Instant) -> Result
     }
 }
 
-pub fn readiness(leadership: Leadership, figures: &Figures, watches: &Silences) -> Result<(), &'static str> {
+pub fn readiness(leadership: Leadership, values: &MetricValues, watches: &Silences) -> Result<(), &'static str> {
     match leadership {
         Leadership::Candidate => Err("the leader election has not been joined yet"),
-        Leadership::LeaderSince(_) if !figures.synced => Err("classes, claims and pools have not all been listed yet"),
+        Leadership::LeaderSince(_) if !values.synced => Err("classes, claims and pools have not all been listed yet"),
         Leadership::LeaderSince(_) if watches.is_stale() => Err("the watch of classes, claims or pools has stopped"),
         Leadership::LeaderSince(_) | Leadership::Standby => Ok(()),
     }
@@ -42,7 +42,7 @@ mod tests {
     fn only_a_leader_whose_supervisor_has_stalled_is_unhealthy() {
         let start = Instant::now();
         let (leader, late) = (Leadership::LeaderSince(start), start + STALL * 2);
-        let seen = |supervisor_seen| Figures { supervisor_seen, ..Figures::default() };
+        let seen = |supervisor_seen| MetricValues { supervisor_seen, ..MetricValues::default() };
         assert!(health(leader, &seen(None), start).is_ok());
         assert!(health(leader, &seen(None), late).is_err());
         assert!(health(leader, &seen(Some(start)), late).is_err());
@@ -54,7 +54,7 @@ mod tests {
     fn a_standby_is_ready_and_a_leader_once_it_has_synced() {
         let leader = Leadership::LeaderSince(Instant::now());
         let is_ready = |leadership, synced| {
-            readiness(leadership, &Figures { synced, ..Figures::default() }, &Silences::default()).is_ok()
+            readiness(leadership, &MetricValues { synced, ..MetricValues::default() }, &Silences::default()).is_ok()
         };
         assert!(!is_ready(Leadership::Candidate, false));
         assert!(is_ready(Leadership::Standby, false));
@@ -65,7 +65,7 @@ mod tests {
     #[test]
     fn one_watch_that_has_stopped_makes_a_leader_unready() {
         let (leader, synced) =
-            (Leadership::LeaderSince(Instant::now()), Figures { synced: true, ..Figures::default() });
+            (Leadership::LeaderSince(Instant::now()), MetricValues { synced: true, ..MetricValues::default() });
         let is_ready = |seconds| {
             let watches =
                 Silences([(Kind::NodePool, Duration::ZERO), (Kind::NodeClaim, Duration::from_secs(seconds))].into());

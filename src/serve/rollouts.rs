@@ -1,22 +1,20 @@
 //! The rollouts' figures as metrics.
 
 use jiff::Timestamp;
-use nodeward_actors::board::RolloutFigures;
+use nodeward_actors::runtime::metrics::RolloutMetrics;
 use nodeward_core::{
-    model::{
-        Truth,
-        rollout::{Phase, RolloutStatus},
-    },
+    api::{Phase, RolloutStatus},
+    model::Truth,
     time::between,
 };
 
 use super::family::Family;
 
-pub fn families(figures: &RolloutFigures, now: Timestamp) -> impl Iterator<Item = Family> + use<> {
-    let statuses: Vec<_> = figures.statuses.iter().map(|(name, status)| (("rollout", name.as_str()), status)).collect();
+pub fn families(values: &RolloutMetrics, now: Timestamp) -> impl Iterator<Item = Family> + use<> {
+    let statuses: Vec<_> = values.statuses.iter().map(|(name, status)| (("rollout", name.as_str()), status)).collect();
     let mut orphans =
         Family::gauge("rollout_orphaned_pool", "1 for a pool that is held though its NodeRollout is gone");
-    for (pool, rollout) in &figures.orphans {
+    for (pool, rollout) in &values.orphans {
         orphans.add([("rollout", rollout), ("pool", pool)], 1);
     }
     of_rollouts(&statuses).into_iter().chain(of_pools(&statuses, now)).chain(of_images(&statuses)).chain([orphans])
@@ -103,10 +101,10 @@ mod tests {
             "phase": "Halted", "steps": 3, "badNodes": [{}], "blocked": [{}, {}], "pools": [pool, {"name": "idle"}],
             "conditions": [{"type": "Ready", "status": "False", "reason": "GateUntried"}],
         });
-        let mut figures = RolloutFigures::default();
-        figures.statuses.insert("r".to_owned(), serde_json::from_value(status).unwrap());
-        figures.orphans.insert("batch".to_owned(), "old".to_owned());
-        encode(families(&figures, Timestamp::from_second(90).unwrap()).collect()).unwrap()
+        let mut values = RolloutMetrics::default();
+        values.statuses.insert("r".to_owned(), serde_json::from_value(status).unwrap());
+        values.orphans.insert("batch".to_owned(), "old".to_owned());
+        encode(families(&values, Timestamp::from_second(90).unwrap()).collect()).unwrap()
     }
 
     #[test]

@@ -1,10 +1,6 @@
 //! Files and folders that are not what they should be.
 
-use std::{
-    fs::{self, File},
-    os::unix::fs::symlink,
-    path::Path,
-};
+use std::{fs, fs::File, os::unix::fs::symlink, path::Path};
 
 use tempfile::TempDir;
 

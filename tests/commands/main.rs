@@ -7,7 +7,8 @@ mod files;
 mod pools;
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     path::Path,
     process::{Command, Stdio},
 };

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 /// A duration in a file that may not be what its writer meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Doubt {
     /// Dotted, with the position in a list in brackets.
     pub key: String,

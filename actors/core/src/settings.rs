@@ -83,7 +83,6 @@ impl Period {
         Self(Duration::from_mins(minutes))
     }
 
-    #[doc(hidden)]
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
@@ -208,10 +207,8 @@ table!(ReaperSettings {
 });
 
 /// The `[rollout]` table. Its mode never follows the top-level one, so that no upgrade starts to hold nodes.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RolloutSettings {
     pub mode: Mode,
     pub interval: Period,
@@ -224,10 +221,8 @@ impl Default for RolloutSettings {
 }
 
 /// The `[history]` table.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct HistorySettings {
     /// It writes only objects of its own, so observing and managing are the same.
     pub mode: Option<Mode>,

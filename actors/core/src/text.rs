@@ -71,7 +71,6 @@ pub fn printable(text: &str) -> String {
 }
 
 /// The same JSON, with the [unprintable](is_unprintable) characters that its strings may hold raw escaped.
-#[doc(hidden)]
 pub fn printable_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for character in json.chars() {
@@ -88,7 +87,6 @@ pub fn printable_json(json: &str) -> String {
 }
 
 /// JSON is YAML but for a few characters, such as a raw DEL. Text that is not JSON is left as it is.
-#[doc(hidden)]
 pub fn json_as_yaml(text: &str) -> Cow<'_, str> {
     if serde_json::from_str::<IgnoredAny>(text).is_ok() { printable_json(text).into() } else { text.into() }
 }
@@ -96,9 +94,9 @@ pub fn json_as_yaml(text: &str) -> Cow<'_, str> {
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LEAST_SIMILARITY: f64 = 0.75;
-    const LONGEST_WORD: usize = 256;
+    const MAX_WORD_LENGTH: usize = 256;
 
-    if word.len() > LONGEST_WORD {
+    if word.len() > MAX_WORD_LENGTH {
         return None;
     }
     let word = word.to_lowercase();

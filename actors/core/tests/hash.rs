@@ -3,12 +3,9 @@
 #![cfg(test)]
 
 use nodeward_core::{
+    drift::pool::Requirements,
+    hash::{HashError, POOL_HASH_VERSION, diff, hash, legacy_profile_name, pool_hash},
     model::{HashVersion, Spec},
-    rules::{
-        diff,
-        hash::{HashError, POOL_HASH_VERSION, hash, legacy_profile_name, pool_hash},
-        pool::Requirements,
-    },
 };
 use serde_json::{Value, json};
 

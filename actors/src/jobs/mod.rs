@@ -3,7 +3,7 @@
 pub mod collector;
 pub mod drift_checker;
 pub mod guard;
-pub mod historian;
+pub mod history_recorder;
 pub mod reaper;
 pub mod resolver;
 pub mod rollout_manager;

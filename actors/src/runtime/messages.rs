@@ -5,8 +5,9 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use imbl::OrdMap;
 use nodeward_core::{
+    history::HistoryEvent,
     model::{Key, ProfileName, View},
-    rules::{chronicle::Testimony, resolution::Resolution},
+    nodeclass::resolution::Resolution,
     settings::Job,
 };
 use serde::{Deserialize, Serialize};
@@ -26,14 +27,14 @@ replies! {
     Protect => Protection,
     Condemn => Result<(), Refusal>,
     Settled => (),
-    Testify => (),
-    LastWords => (),
+    RecordHistory => (),
+    Flush => (),
     PassFinished => (),
     Probe => Duration,
     Shutdown => (),
     Sabotage => (),
-    Strike => (),
-    Mishap => (),
+    InjectFault => (),
+    ActorFault => (),
     Kill => (),
     Wake => (),
     WakeRollouts => (),
@@ -85,7 +86,6 @@ impl fmt::Display for ActorName {
 /// Any supervised actor. [`ActorName`] can gain no variant, so later actors are named here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Staff {
     Rollout,
     History,
@@ -175,10 +175,10 @@ pub enum Refusal {
 pub struct Settled(pub ProfileName);
 
 /// Any actor to the historian, by way of the supervisor, so that it keeps its place among the views.
-pub(crate) struct Testify(pub Testimony);
+pub struct RecordHistory(pub HistoryEvent);
 
 /// Supervisor to historian: the process is stopping, so write what is left.
-pub(crate) struct LastWords;
+pub struct Flush;
 
 /// No longer sent: an actor counts its passes on the board.
 pub struct PassFinished {
@@ -199,18 +199,18 @@ pub struct Kill;
 pub struct Wake(pub ActorName);
 
 /// The same for the rollout manager, which [`Wake`] cannot name.
-pub(crate) struct WakeRollouts;
+pub struct WakeRollouts;
 
 /// From a scenario, to show that supervision works. Nothing else sends it.
-pub(crate) struct Strike(pub Staff, pub Mishap);
+pub struct InjectFault(pub Staff, pub ActorFault);
 
 /// No longer sent, since it cannot name every actor.
 #[derive(Clone, Copy)]
-pub struct Sabotage(pub ActorName, pub Mishap);
+pub struct Sabotage(pub ActorName, pub ActorFault);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Mishap {
+pub enum ActorFault {
     Panic,
     Stop,
     /// The mailbox is no longer read.

@@ -1,11 +1,11 @@
 //! What every job is given. Nothing here knows a job or the supervisor by its type.
 
-pub mod board;
+mod dependencies;
 pub mod env;
 pub mod journal;
 pub mod messages;
+pub mod metrics;
 mod progress;
-mod wiring;
 pub mod worker;
 
-pub use wiring::{Extras, Wiring};
+pub use dependencies::{Dependencies, Extras};

@@ -3,7 +3,7 @@
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, SpawnHandle, fut::wrap_future};
 use tokio::time::Instant;
 
-use crate::runtime::{env::Env, messages::Mishap};
+use crate::runtime::{env::Env, messages::ActorFault};
 
 pub trait Worker: Actor<Context = Context<Self>> {
     fn env(&self) -> &Env;
@@ -22,13 +22,13 @@ pub trait Worker: Actor<Context = Context<Self>> {
         }));
     }
 
-    fn suffer(&self, mishap: Mishap, ctx: &mut Context<Self>) {
+    fn inject(&self, mishap: ActorFault, ctx: &mut Context<Self>) {
         match mishap {
             // Unwinds as a panic does, without the hook's report.
-            Mishap::Panic => std::panic::resume_unwind(Box::new("sabotage")),
-            Mishap::Stop => ctx.stop(),
-            Mishap::Hang => ctx.wait(wrap_future(std::future::pending())),
-            Mishap::Stall => {
+            ActorFault::Panic => std::panic::resume_unwind(Box::new("sabotage")),
+            ActorFault::Stop => ctx.stop(),
+            ActorFault::Hang => ctx.wait(wrap_future(std::future::pending())),
+            ActorFault::Stall => {
                 self.env().sabotaged.set(true);
                 self.start_task(ctx, std::future::pending::<()>(), |_, (), _| {});
             }
@@ -53,11 +53,11 @@ macro_rules! supervised {
             }
         }
 
-        impl actix::Handler<$crate::runtime::messages::Mishap> for $actor {
+        impl actix::Handler<$crate::runtime::messages::ActorFault> for $actor {
             type Result = ();
 
-            fn handle(&mut self, mishap: $crate::runtime::messages::Mishap, ctx: &mut Self::Context) {
-                $crate::runtime::worker::Worker::suffer(self, mishap, ctx);
+            fn handle(&mut self, mishap: $crate::runtime::messages::ActorFault, ctx: &mut Self::Context) {
+                $crate::runtime::worker::Worker::inject(self, mishap, ctx);
             }
         }
     };

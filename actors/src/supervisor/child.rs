@@ -13,12 +13,13 @@ use tokio::{
 
 use crate::{
     jobs::{
-        collector::ProfileCollector, drift_checker::DriftChecker, guard::ProfileGuard, historian::Historian,
-        reaper::ReservationReaper, resolver::NodeClassResolver, rollout_manager::RolloutManager, watcher::Watcher,
+        collector::ProfileCollector, drift_checker::DriftChecker, guard::ProfileGuard,
+        history_recorder::HistoryRecorder, reaper::ReservationReaper, resolver::NodeClassResolver,
+        rollout_manager::RolloutManager, watcher::Watcher,
     },
     runtime::{
         env::Env,
-        messages::{ActorName, ClusterChanged, Mishap, Probe, Staff, Wake},
+        messages::{ActorFault, ActorName, ClusterChanged, Probe, Staff, Wake},
     },
 };
 
@@ -42,26 +43,26 @@ pub enum Exit {
 
 #[derive(Default)]
 pub struct Child {
-    pub life: Option<Life>,
+    pub life: Option<RunningActor>,
     lives: u64,
     recent_failures: Vec<Instant>,
 }
 
 /// A running actor. Dropping this ends it, with all the work that it has in hand.
-pub struct Life {
+pub struct RunningActor {
     /// Tells a late report about an earlier life from one about this.
     pub number: u64,
     pub probe: Recipient<Probe>,
-    pub sabotage: Recipient<Mishap>,
+    pub sabotage: Recipient<ActorFault>,
     pub wake: Option<Recipient<Wake>>,
     pub guard: Option<Addr<ProfileGuard>>,
     pub rollouts: Option<Addr<RolloutManager>>,
-    pub historian: Option<Addr<Historian>>,
+    pub history_recorder: Option<Addr<HistoryRecorder>>,
     inbox: Option<Recipient<ClusterChanged>>,
     task: AbortHandle,
 }
 
-impl Life {
+impl RunningActor {
     pub fn hand(&self, state: &ClusterChanged) {
         if let Some(inbox) = &self.inbox {
             inbox.do_send(state.clone());
@@ -70,7 +71,7 @@ impl Life {
 
     fn start<A>(actor: A) -> (Self, Addr<A>, JoinHandle<()>)
     where
-        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Mishap>,
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<ActorFault>,
     {
         let running = Context::new().into_future(actor);
         let address = running.address();
@@ -84,7 +85,7 @@ impl Life {
                 wake: None,
                 guard: None,
                 rollouts: None,
-                historian: None,
+                history_recorder: None,
                 inbox: None,
                 task: task.abort_handle(),
             },
@@ -95,7 +96,7 @@ impl Life {
 
     fn start_worker<A>(actor: A) -> (Self, Addr<A>, JoinHandle<()>)
     where
-        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Mishap> + Handler<ClusterChanged>,
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<ActorFault> + Handler<ClusterChanged>,
     {
         let (mut life, address, task) = Self::start(actor);
         life.inbox = Some(address.clone().recipient());
@@ -104,7 +105,7 @@ impl Life {
 
     fn start_job<A>(actor: A) -> (Self, JoinHandle<()>)
     where
-        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<Mishap> + Handler<ClusterChanged> + Handler<Wake>,
+        A: Actor<Context = Context<A>> + Handler<Probe> + Handler<ActorFault> + Handler<ClusterChanged> + Handler<Wake>,
     {
         let (mut life, address, task) = Self::start_worker(actor);
         life.wake = Some(address.recipient());
@@ -112,7 +113,7 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for RunningActor {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -120,29 +121,29 @@ impl Drop for Life {
 
 impl Child {
     /// Starts a new life, and gives the future of its end.
-    pub fn build(&mut self, actor: Staff, env: Rc<Env>) -> (&Life, impl Future<Output = Exit> + use<>) {
+    pub fn build(&mut self, actor: Staff, env: Rc<Env>) -> (&RunningActor, impl Future<Output = Exit> + use<>) {
         let (mut life, task) = match actor {
             Staff::Founding(ActorName::Watcher) => {
-                let (life, _, task) = Life::start(Watcher::new(env));
+                let (life, _, task) = RunningActor::start(Watcher::new(env));
                 (life, task)
             }
-            Staff::Founding(ActorName::Resolver) => Life::start_job(NodeClassResolver::new(env)),
-            Staff::Founding(ActorName::Collector) => Life::start_job(ProfileCollector::new(env)),
-            Staff::Founding(ActorName::Drift) => Life::start_job(DriftChecker::new(env)),
-            Staff::Founding(ActorName::Reaper) => Life::start_job(ReservationReaper::new(env)),
+            Staff::Founding(ActorName::Resolver) => RunningActor::start_job(NodeClassResolver::new(env)),
+            Staff::Founding(ActorName::Collector) => RunningActor::start_job(ProfileCollector::new(env)),
+            Staff::Founding(ActorName::Drift) => RunningActor::start_job(DriftChecker::new(env)),
+            Staff::Founding(ActorName::Reaper) => RunningActor::start_job(ReservationReaper::new(env)),
             Staff::Founding(ActorName::Guard) => {
-                let (mut life, address, task) = Life::start_worker(ProfileGuard::new(env));
+                let (mut life, address, task) = RunningActor::start_worker(ProfileGuard::new(env));
                 life.guard = Some(address);
                 (life, task)
             }
             Staff::Rollout => {
-                let (mut life, address, task) = Life::start_worker(RolloutManager::new(env));
+                let (mut life, address, task) = RunningActor::start_worker(RolloutManager::new(env));
                 life.rollouts = Some(address);
                 (life, task)
             }
             Staff::History => {
-                let (mut life, address, task) = Life::start_worker(Historian::new(env));
-                life.historian = Some(address);
+                let (mut life, address, task) = RunningActor::start_worker(HistoryRecorder::new(env));
+                life.history_recorder = Some(address);
                 (life, task)
             }
         };
@@ -154,7 +155,7 @@ impl Child {
     }
 
     /// Ends this life. Gives the wait before the next, or `None` when the budget is spent.
-    pub fn bury(&mut self) -> Option<Duration> {
+    pub fn record_failure(&mut self) -> Option<Duration> {
         self.life = None;
         self.recent_failures.retain(|failure| failure.elapsed() < BUDGET_WINDOW);
         let earlier = u32::try_from(self.recent_failures.len()).unwrap_or(u32::MAX);

@@ -5,8 +5,8 @@ use futures::{FutureExt, channel::oneshot, future::Shared};
 
 use super::Supervisor;
 use crate::runtime::{
-    Extras, Wiring,
-    messages::{ActorName, Kill, Mishap, Shutdown, Staff, Strike, Wake, WakeRollouts},
+    Dependencies, Extras,
+    messages::{ActorFault, ActorName, InjectFault, Kill, Shutdown, Staff, Wake, WakeRollouts},
 };
 
 /// Restarts are not helping, and the process should exit.
@@ -19,9 +19,7 @@ pub enum GaveUp {
 }
 
 /// [`GaveUp`] for any actor.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Breakdown {
     #[error("the {0} keeps failing after restarts")]
     Of(Staff),
@@ -36,14 +34,13 @@ pub struct Controller {
 
 impl Controller {
     /// Must be called inside an actix `System`.
-    pub fn start(wiring: Wiring) -> Self {
-        Self::start_with(wiring, Extras::default())
+    pub fn start(dependencies: Dependencies) -> Self {
+        Self::start_with(dependencies, Extras::default())
     }
 
-    #[doc(hidden)]
-    pub fn start_with(wiring: Wiring, extras: Extras) -> Self {
+    pub fn start_with(dependencies: Dependencies, extras: Extras) -> Self {
         let (sender, receiver) = oneshot::channel();
-        Self { supervisor: Supervisor::new(wiring, extras, sender).start(), gave_up: receiver.shared() }
+        Self { supervisor: Supervisor::new(dependencies, extras, sender).start(), gave_up: receiver.shared() }
     }
 
     pub async fn gave_up(&self) -> GaveUp {
@@ -53,7 +50,6 @@ impl Controller {
         }
     }
 
-    #[doc(hidden)]
     pub async fn broke_down(&self) -> Breakdown {
         self.gave_up.clone().await.map_or(Breakdown::SupervisorStopped, Breakdown::Of)
     }
@@ -65,11 +61,11 @@ impl Controller {
     }
 
     /// Stops at once, as a killed process does.
-    pub(crate) async fn kill(&self) {
+    pub async fn kill(&self) {
         let _ = self.supervisor.send(Kill).await;
     }
 
-    pub(crate) fn wake(&self, actor: Staff) {
+    pub fn wake(&self, actor: Staff) {
         match actor {
             Staff::Founding(actor) => self.supervisor.do_send(Wake(actor)),
             Staff::Rollout => self.supervisor.do_send(WakeRollouts),
@@ -78,7 +74,7 @@ impl Controller {
         }
     }
 
-    pub(crate) fn sabotage(&self, actor: impl Into<Staff>, mishap: Mishap) {
-        self.supervisor.do_send(Strike(actor.into(), mishap));
+    pub fn sabotage(&self, actor: impl Into<Staff>, mishap: ActorFault) {
+        self.supervisor.do_send(InjectFault(actor.into(), mishap));
     }
 }

@@ -9,19 +9,19 @@ use actix::{ActorFutureExt, fut::wrap_future, prelude::*};
 use futures::{channel::oneshot, future::OptionFuture};
 use nodeward_core::{
     model::{Meta, listed},
-    rules::modes,
+    modes,
     settings::{Job, Mode},
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use self::child::{Child, Exit, Life};
+use self::child::{Child, Exit, RunningActor};
 pub use self::controller::{Breakdown, Controller, GaveUp};
 use crate::runtime::{
-    Extras, Wiring,
-    env::{Commons, Env, Recipients, Remark},
+    Dependencies, Extras,
+    env::{Env, Recipients, Remark, SharedState},
     messages::{
-        ActorName, ClusterChanged, Condemn, Kill, LastWords, Probe, Protect, Protection, Refusal, Resolved, Settled,
-        Shutdown, Staff, Strike, Testify, ViewChanged, Wake, WakeRollouts,
+        ActorName, ClusterChanged, Condemn, Flush, InjectFault, Kill, Probe, Protect, Protection, RecordHistory,
+        Refusal, Resolved, Settled, Shutdown, Staff, ViewChanged, Wake, WakeRollouts,
     },
     worker::Alarm,
 };
@@ -36,7 +36,7 @@ const STALL_LIMIT: Duration = Duration::from_mins(5);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 struct Supervisor {
-    shared: Rc<Commons>,
+    shared: Rc<SharedState>,
     children: BTreeMap<Staff, Child>,
     /// What a rebuilt worker is given. `None` until every kind has been listed.
     state: Option<ClusterChanged>,
@@ -45,8 +45,8 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(wiring: Wiring, extras: Extras, give_up: oneshot::Sender<Staff>) -> Self {
-        let shared = Rc::new(Commons::new(wiring, extras));
+    pub fn new(dependencies: Dependencies, extras: Extras, give_up: oneshot::Sender<Staff>) -> Self {
+        let shared = Rc::new(SharedState::new(dependencies, extras));
         let running = Staff::all().filter(|actor| shared.mode(*actor) != Mode::Off);
         let children = running.map(|actor| (actor, Child::default())).collect();
         Self { shared, children, state: None, give_up: Some(give_up), alarm: Alarm::default() }
@@ -56,7 +56,7 @@ impl Supervisor {
         self.shared.tell("supervisor", about, remark);
     }
 
-    fn life(&self, actor: Staff) -> Option<&Life> {
+    fn life(&self, actor: Staff) -> Option<&RunningActor> {
         self.children.get(&actor)?.life.as_ref()
     }
 
@@ -74,7 +74,7 @@ impl Supervisor {
     fn exited(&mut self, actor: Staff, number: u64, exit: Exit, ctx: &mut Context<Self>) {
         let is_current = |child: &&mut Child| child.life.as_ref().is_some_and(|life| life.number == number);
         let Some(child) = self.children.get_mut(&actor).filter(is_current) else { return };
-        let Some(wait) = child.bury() else {
+        let Some(wait) = child.record_failure() else {
             self.tell(None, Remark::warning("GaveUp", format!("the {actor} {exit}, and has failed too often")));
             self.give_up.take().map(|give_up| give_up.send(actor));
             return;
@@ -92,7 +92,7 @@ impl Supervisor {
         let with_collector = collector.and_then(|collector| collector.life.take()).is_some();
         ctx.run_later(wait, move |this, ctx| {
             for actor in [actor].into_iter().chain(with_collector.then_some(COLLECTOR)) {
-                this.shared.board.count(actor, |figures| figures.restarts += 1);
+                this.shared.metrics.count(actor, |values| values.restarts += 1);
                 this.tell(None, Remark::info("ActorRestarted", format!("the {actor} is back")));
                 this.build(actor, ctx);
             }
@@ -100,7 +100,7 @@ impl Supervisor {
     }
 
     fn round(&mut self, ctx: &mut Context<Self>) {
-        self.shared.board.figures().supervisor_seen = Some(Instant::now());
+        self.shared.metrics.values().supervisor_seen = Some(Instant::now());
         for (&actor, child) in &self.children {
             let Some(life) = &child.life else { continue };
             let (number, reply) = (life.number, timeout(REPLY_TIMEOUT, life.probe.send(Probe)));
@@ -122,15 +122,15 @@ impl Supervisor {
     }
 
     fn publish_modes(&self, yielding: bool) {
-        let mut figures = self.shared.board.figures();
-        figures.yielding = yielding;
-        figures.modes =
+        let mut values = self.shared.metrics.values();
+        values.yielding = yielding;
+        values.modes =
             Job::ALL.into_iter().map(|job| (job, modes::effective(job, &self.shared.settings, yielding))).collect();
     }
 
     fn announce_modes(&self, state: &ClusterChanged, was_yielding: bool) {
         let modes = listed(
-            self.shared.board.figures().modes.iter().map(|(job, mode)| format!("{} {}", job.name(), mode.name())),
+            self.shared.metrics.values().modes.iter().map(|(job, mode)| format!("{} {}", job.name(), mode.name())),
         );
         let remark = match (was_yielding, state.yielding) {
             (_, true) => {
@@ -176,7 +176,7 @@ impl Handler<ViewChanged> for Supervisor {
         if was_yielding != Some(yielding) {
             self.publish_modes(yielding);
             self.announce_modes(&state, was_yielding == Some(true));
-            self.shared.board.figures().synced = true;
+            self.shared.metrics.values().synced = true;
         }
         self.state = Some(state);
         self.broadcast();
@@ -237,20 +237,20 @@ impl Handler<Settled> for Supervisor {
     }
 }
 
-impl Handler<Testify> for Supervisor {
+impl Handler<RecordHistory> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, testify: Testify, _: &mut Context<Self>) {
-        if let Some(historian) = self.life(Staff::History).and_then(|life| life.historian.as_ref()) {
-            historian.do_send(testify);
+    fn handle(&mut self, record_history: RecordHistory, _: &mut Context<Self>) {
+        if let Some(history_recorder) = self.life(Staff::History).and_then(|life| life.history_recorder.as_ref()) {
+            history_recorder.do_send(record_history);
         }
     }
 }
 
-impl Handler<Strike> for Supervisor {
+impl Handler<InjectFault> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, Strike(actor, mishap): Strike, _: &mut Context<Self>) {
+    fn handle(&mut self, InjectFault(actor, mishap): InjectFault, _: &mut Context<Self>) {
         if let Some(life) = self.life(actor) {
             life.sabotage.do_send(mishap);
         }
@@ -284,7 +284,7 @@ impl Handler<Shutdown> for Supervisor {
         let shared = self.shared.clone();
         shared.closing.set(true);
         let last_words =
-            self.life(Staff::History).and_then(|life| life.historian.as_ref()).map(|it| it.send(LastWords));
+            self.life(Staff::History).and_then(|life| life.history_recorder.as_ref()).map(|it| it.send(Flush));
         let drained = timeout(SHUTDOWN_GRACE, async move {
             OptionFuture::from(last_words).await;
             while !shared.writes_in_flight.is_zero() {

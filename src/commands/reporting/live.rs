@@ -15,11 +15,12 @@ use nodeward_core::{
 
 use super::progress::{Progress, Shown};
 use crate::{
-    aws::{self, Aws, CallMetrics},
     commands::cluster_args::ClusterArgs,
-    fence::Fence,
-    k8s::{self, Connection, Kubernetes, RolloutApi, chronicle, installation::Installation, nodes},
+    k8s,
+    k8s::{Connection, Kubernetes, RolloutApi, history, installation::Installation, nodes},
 };
+use nodeward_aws::Aws;
+use nodeward_core::ports::{CallMetrics, fence::Fence};
 
 /// `keep` is given the JSON of each class, claim and pool, userData included.
 pub async fn gather(
@@ -31,9 +32,12 @@ pub async fn gather(
     // Before the spinner starts: a credential helper may prompt.
     let connection = Connection::open(&args.target()).await?;
     let requests_per_second = settings.aws.requests_per_second;
-    let aws =
-        Aws::connect(aws::Options { requests_per_second, fence: Fence::closed(), metrics: CallMetrics::default() })
-            .await?;
+    let aws = Aws::connect(nodeward_aws::Options {
+        requests_per_second,
+        fence: Fence::closed(),
+        metrics: CallMetrics::default(),
+    })
+    .await?;
     progress.begin("the cluster");
 
     let namespace = Some(settings.leader_election.namespace.clone()).filter(|namespace| !namespace.is_empty());
@@ -65,7 +69,7 @@ pub async fn gather(
     let connection = Rc::new(connection);
     let history = {
         let connection = connection.clone();
-        async move { chronicle::read(&connection, namespace.as_deref()).await.map(Rc::new) }
+        async move { history::read(&connection, namespace.as_deref()).await.map(Rc::new) }
     };
     let read = async move {
         let (nodes, details) = nodes::read(&connection, &hosts, taken, |kind| progress.count_one(kind)).await;

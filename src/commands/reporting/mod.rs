@@ -5,7 +5,8 @@ pub mod live;
 mod progress;
 
 use std::{
-    io::{self, Write as _},
+    io,
+    io::Write as _,
     path::{Path, PathBuf},
     process::ExitCode,
 };

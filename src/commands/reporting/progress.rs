@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use indicatif::{ProgressBar, ProgressStyle};
 use nodeward_core::{
     model::{Change, Identity, Inventory, Query},
-    ports::{Cloud, Errand, PortResult},
+    ports::{CallContext, Cloud, PortResult},
 };
 
 #[derive(Clone)]
@@ -48,8 +48,8 @@ impl<C: Cloud> Cloud for Shown<C> {
         self.0.write(change).await
     }
 
-    async fn exists(&self, errand: Errand<'_>, identity: &Identity) -> PortResult<bool> {
+    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
         self.1.count_one(identity.action());
-        self.0.exists(errand, identity).await
+        self.0.exists(context, identity).await
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use nodeward_core::{
-    model::rollout::{Ledger, NodeRollout, StoredLedger},
+    api::{Ledger, NodeRollout, StoredLedger},
     ports::{ErrorKind, PortError, Rollouts as _},
 };
 

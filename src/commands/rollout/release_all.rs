@@ -6,10 +6,10 @@ use anyhow::{Context as _, bail};
 use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 use nodeward_core::{
-    codec::rollout,
     model::{Claim, Object, Role},
     ports::{Cluster as _, ErrorKind, PortResult, unless},
     report::counted,
+    rollout::patch,
 };
 
 use super::configuration::ConfigurationArg;
@@ -18,9 +18,10 @@ use crate::{
         cluster_args::ClusterArgs,
         reporting::{print, tell},
     },
-    fence::Fence,
-    k8s::{self, Connection, Kubernetes, RolloutApi, rollouts::RELEASED_ALL_ANNOTATION},
+    k8s,
+    k8s::{Connection, Kubernetes, RolloutApi, rollouts::RELEASED_ALL_ANNOTATION},
 };
+use nodeward_core::ports::fence::Fence;
 
 const SWEEPS: usize = 10;
 const AT_ONCE: usize = 10;
@@ -96,11 +97,11 @@ async fn restore_claims(karpenter: &Kubernetes) -> anyhow::Result<usize> {
 
 fn if_touched(object: &Object) -> Option<&Claim> {
     let Object::Claim(claim) = object else { return None };
-    (claim.course().held || rollout::disown(claim).is_some()).then_some(claim)
+    (claim.held || patch::disown(claim).is_some()).then_some(claim)
 }
 
 /// Makes one write. A claim that needs two gets the second in the next sweep.
 async fn restore(karpenter: &Kubernetes, claim: &Claim) -> PortResult<()> {
-    let Some(patch) = rollout::unhold(claim).or_else(|| rollout::disown(claim)) else { return Ok(()) };
+    let Some(patch) = patch::unhold(claim).or_else(|| patch::disown(claim)) else { return Ok(()) };
     karpenter.patch(&patch).await.map(drop)
 }

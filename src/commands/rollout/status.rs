@@ -1,15 +1,15 @@
 //! `nodeward rollout status`.
 
-use std::{
-    io::{self, Write as _},
-    process::ExitCode,
-};
+use std::{io, io::Write as _, process::ExitCode};
 
 use anyhow::{Context as _, anyhow};
 use nodeward_core::report::rollout::Overview;
 use tokio::time::sleep;
 
-use super::reading::{self, OutputArgs, POLL};
+use super::{
+    reading,
+    reading::{OutputArgs, POLL},
+};
 use crate::{
     commands::{
         cluster_args::ClusterArgs,

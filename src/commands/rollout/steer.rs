@@ -5,12 +5,15 @@ use std::process::ExitCode;
 use anyhow::{Context as _, ensure};
 use jiff::Timestamp;
 use nodeward_core::{
-    model::rollout::NodeRollout,
+    api::NodeRollout,
     ports::{ErrorKind, Rollouts as _},
-    report::rollout::{self, Orphan, Receipt, Request, find},
+    report::{
+        rollout,
+        rollout::{Orphan, Receipt, Request, find},
+    },
 };
 
-use super::reading::{self, OutputArgs};
+use super::{reading, reading::OutputArgs};
 use crate::{
     commands::{cluster_args::ClusterArgs, reporting::print},
     k8s::RolloutApi,

@@ -9,7 +9,10 @@ use nodeward_core::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use super::reading::{self, OutputArgs, POLL};
+use super::{
+    reading,
+    reading::{OutputArgs, POLL},
+};
 use crate::{
     commands::{
         cluster_args::ClusterArgs,

@@ -12,7 +12,7 @@ use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use nodeward_actors::board::Board;
+use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::ports::ErrorKind;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
@@ -23,7 +23,8 @@ use super::{
     failure::ApiFailure,
     request::Collection,
 };
-use crate::{fence::Fence, worker::IoThread};
+use crate::worker::IoThread;
+use nodeward_core::ports::fence::Fence;
 
 const NAME: &str = "nodeward-leader-election";
 const LEASE_SECONDS: u16 = 15;
@@ -48,7 +49,7 @@ pub struct Election {
     namespace: String,
     identity: String,
     fence: Fence,
-    board: Board,
+    metrics: Metrics,
     /// The Lease as we last wrote it, which saves a read before each renewal.
     written: Option<Lease>,
     rival: Option<OtherHolder>,
@@ -77,14 +78,14 @@ impl Election {
         worker: &IoThread,
         namespace: String,
         fence: Fence,
-        board: Board,
+        metrics: Metrics,
     ) -> anyhow::Result<Self> {
         let access = connection.access.clone();
         let client = worker.spawn(async { Client::new(access) }).await?;
         // A restarted container has the same host name and process id, and must not inherit a term.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "nodeward".to_owned());
         let identity = format!("{host}_{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
-        Ok(Self { client, namespace, identity, fence, board, written: None, rival: None })
+        Ok(Self { client, namespace, identity, fence, metrics, written: None, rival: None })
     }
 
     /// Waits to become the leader, and opens the fence. Calls `standing_by` on finding a new one.
@@ -209,8 +210,8 @@ impl Election {
         let now = MicroTime(Timestamp::now());
         lease.metadata.name = Some(NAME.to_owned());
         if !lease.spec.as_ref().is_some_and(|spec| self.holds(spec)) {
-            self.board.history().quiet = quiet::read(&lease);
-        } else if let Some(span) = self.board.history().quiet {
+            self.metrics.history().quiet = quiet::read(&lease);
+        } else if let Some(span) = self.metrics.history().quiet {
             quiet::write(&mut lease, span);
         }
         let spec = lease.spec.get_or_insert_default();

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::core::params::ListParams;
-use nodeward_core::model::chronicle::Span;
+use nodeward_core::model::history::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

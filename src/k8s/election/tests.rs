@@ -46,7 +46,7 @@ fn candidate(store: &Shared, identity: &str) -> Election {
         namespace,
         identity,
         fence: Fence::closed(),
-        board: Board::default(),
+        metrics: Metrics::default(),
         written: None,
         rival: None,
     }

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::params::ListParams;
 use nodeward_core::{
-    model::rollout::StoredLedger,
+    api::StoredLedger,
     ports::{ErrorKind, PortResult},
 };
 use serde_json::json;
@@ -90,7 +90,7 @@ fn stored_in(namespace: Option<&str>) -> Collection {
 
 #[cfg(test)]
 mod tests {
-    use nodeward_core::model::rollout::Ledger;
+    use nodeward_core::api::Ledger;
 
     use super::*;
 

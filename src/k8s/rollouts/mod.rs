@@ -11,16 +11,17 @@ use std::{cell::RefCell, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use k8s_openapi::api::{
     admissionregistration::v1::MutatingWebhook,
-    core::v1::{ConfigMap, Node, Pod},
+    core::v1::{self, ConfigMap},
     policy::v1::PodDisruptionBudget,
 };
 use kube::core::params::ListParams;
 use nodeward_core::{
+    api,
+    api::{Gate, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
     codec,
     model::{
         KubernetesVersion, Object,
-        rollout::{self, Entries, Gate, NodeRollout, RolloutStatus, StoredLedger},
-        wire::{PodsOf, WireNode, WirePdb, WirePod},
+        wire::{Node, Pdb, Pod, PodsOf},
     },
     ports::{ErrorKind, Patch, PortError, PortResult, Rollouts},
 };
@@ -43,9 +44,10 @@ use super::{
     list,
     request::{Collection, Request},
 };
-use crate::{fence::Fence, worker::IoThread};
+use crate::worker::IoThread;
+use nodeward_core::ports::fence::Fence;
 
-const LONGEST_CALL: Duration = Duration::from_secs(30);
+const MAX_CALL: Duration = Duration::from_secs(30);
 /// An older server may drop `matchConditions` without a word, and launches would then depend on us.
 const OLDEST_SERVER: KubernetesVersion = KubernetesVersion { major: 1, minor: 30 };
 
@@ -104,7 +106,7 @@ impl RolloutApi {
     pub async fn is_installed(&self) -> PortResult<bool> {
         const ACTION: &str = "discover noderollouts";
 
-        let request = Request::document(ACTION, &format!("/apis/{}", rollout::API_VERSION));
+        let request = Request::document(ACTION, &format!("/apis/{}", api::API_VERSION));
         match self.call(ACTION, |client| async move { client.read(&request).await.map(drop) }).await {
             Ok(()) => Ok(true),
             Err(failure) if failure.code == Some(404) => Ok(false),
@@ -160,11 +162,11 @@ impl RolloutApi {
         self.write(Phase::Mutating.collection().patch(&self.options.configuration, patch)).await
     }
 
-    fn wanted(&self, configuration: &Configuration, entries: &Entries) -> PortResult<Vec<MutatingWebhook>> {
+    fn wanted(&self, configuration: &Configuration, entries: &WebhookScope) -> PortResult<Vec<MutatingWebhook>> {
         let Author::Us { service, ca_bundle } = &self.options.author else {
             return Err(cannot_register(ErrorKind::Withheld, "the entries are not ours to write"));
         };
-        if *entries == Entries::default() {
+        if *entries == WebhookScope::default() {
             return Ok(Vec::new());
         }
         let ca_bundle = ca_bundle.borrow().clone();
@@ -195,7 +197,7 @@ impl Rollouts for RolloutApi {
 
     fn publish(&self, about: &NodeRollout, warning: bool, reason: &'static str, message: String) {
         let (name, uid) = (about.name(), &about.metadata.uid);
-        let about = json!({"apiVersion": rollout::API_VERSION, "kind": rollout::KIND, "name": name, "uid": uid});
+        let about = json!({"apiVersion": api::API_VERSION, "kind": api::KIND, "name": name, "uid": uid});
         self.events.publish(Notice { about, warning, reason, message });
     }
 
@@ -222,7 +224,7 @@ impl Rollouts for RolloutApi {
         Ok(Some(gate))
     }
 
-    async fn set_gate(&self, seen: &Gate, entries: &Entries) -> PortResult<()> {
+    async fn set_gate(&self, seen: &Gate, entries: &WebhookScope) -> PortResult<()> {
         let webhooks = self.wanted(&self.configuration().await?.unwrap_or_default(), entries)?;
         let version = self.call("get version", |client| async move { discovery::version(&client).await });
         if !webhooks.is_empty() && version.await? < OLDEST_SERVER {
@@ -238,13 +240,13 @@ impl Rollouts for RolloutApi {
         Ok(codec::decode(patch.resource, &String::from_utf8_lossy(&body)))
     }
 
-    async fn node(&self, name: &str) -> PortResult<Option<WireNode>> {
-        let request = Collection::builtin::<Node>(None).get(name);
+    async fn node(&self, name: &str) -> PortResult<Option<Node>> {
+        let request = Collection::builtin::<v1::Node>(None).get(name);
         let action = request.action.clone();
         Ok(found(self.call(&action, |client| async move { client.read(&request).await?.json().await }).await)?)
     }
 
-    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<WirePod>> {
+    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<Pod>> {
         let (namespace, params) = match of {
             PodsOf::Node(node) => (None, ListParams::default().fields(&format!("spec.nodeName={node}"))),
             PodsOf::Workload { namespace, key, value } => {
@@ -252,16 +254,16 @@ impl Rollouts for RolloutApi {
                 (Some(namespace.as_str()), sample)
             }
         };
-        Ok(self.list(Collection::builtin::<Pod>(namespace), params).await?)
+        Ok(self.list(Collection::builtin::<v1::Pod>(namespace), params).await?)
     }
 
-    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<WirePdb>> {
+    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<Pdb>> {
         Ok(self.list(Collection::builtin::<PodDisruptionBudget>(Some(namespace)), ListParams::default()).await?)
     }
 }
 
 fn node_rollouts() -> Collection {
-    Collection::custom(rollout::API_VERSION, rollout::KIND, rollout::PLURAL)
+    Collection::custom(api::API_VERSION, api::KIND, api::PLURAL)
 }
 
 fn cannot_register(kind: ErrorKind, message: impl Into<String>) -> PortError {
@@ -269,5 +271,5 @@ fn cannot_register(kind: ErrorKind, message: impl Into<String>) -> PortError {
 }
 
 async fn within_limit<T>(action: &str, call: impl Future<Output = Result<T, ApiFailure>>) -> Result<T, ApiFailure> {
-    timeout(LONGEST_CALL, call).await.unwrap_or_else(|_| Err(ApiFailure::new(ErrorKind::Timeout, action, "")))
+    timeout(MAX_CALL, call).await.unwrap_or_else(|_| Err(ApiFailure::new(ErrorKind::Timeout, action, "")))
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Node;
 use kube::core::params::ListParams;
-use nodeward_core::{model::rollout::RELEASE_ANNOTATION, ports::PortResult, time::whole_seconds};
+use nodeward_core::{api::RELEASE_ANNOTATION, ports::PortResult, time::whole_seconds};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

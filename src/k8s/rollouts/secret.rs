@@ -7,14 +7,12 @@ use nodeward_core::ports::PortResult;
 use serde_json::json;
 
 use super::{Configuration, Phase, within_limit};
-use crate::{
-    fence::Fence,
-    k8s::{
-        Connection,
-        client::{Client, found},
-        request::Collection,
-    },
+use crate::k8s::{
+    Connection,
+    client::{Client, found},
+    request::Collection,
 };
+use nodeward_core::ports::fence::Fence;
 
 /// Empty, with no version, if it does not exist.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta},
 };
-use nodeward_core::model::rollout::Entries;
+use nodeward_core::api::WebhookScope;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -56,7 +56,7 @@ impl Webhook {
         format!("/{}", self.name())
     }
 
-    fn subjects(self, entries: &mut Entries) -> &mut BTreeSet<String> {
+    fn subjects(self, entries: &mut WebhookScope) -> &mut BTreeSet<String> {
         match self {
             Self::Drift => &mut entries.pools,
             Self::Counters => &mut entries.crowded_pools,
@@ -161,8 +161,8 @@ impl Configuration {
         self.webhooks.as_deref().unwrap_or_default()
     }
 
-    pub(super) fn entries(&self) -> Entries {
-        let mut entries = Entries::default();
+    pub(super) fn entries(&self) -> WebhookScope {
+        let mut entries = WebhookScope::default();
         for webhook in Webhook::ALL {
             let entry = self.stored().iter().find(|entry| entry.name == format!("{}.nodeward.io", webhook.name()));
             *webhook.subjects(&mut entries) = entry.and_then(|entry| webhook.selected(entry)).unwrap_or_default();
@@ -173,7 +173,7 @@ impl Configuration {
     /// Exactly as the API server would store them.
     pub(super) fn wanted(
         &self,
-        entries: &Entries,
+        entries: &WebhookScope,
         service: &Service,
         ca_bundle: &str,
     ) -> Result<Vec<MutatingWebhook>, serde_saphyr::Error> {
@@ -209,13 +209,13 @@ impl Configuration {
 mod tests {
     use super::*;
 
-    fn written(entries: &Entries, ca_bundle: &str) -> Configuration {
+    fn written(entries: &WebhookScope, ca_bundle: &str) -> Configuration {
         let service = Service { namespace: "ours".to_owned(), name: "gate".to_owned() };
         let webhooks = Some(Configuration::default().wanted(entries, &service, ca_bundle).unwrap());
         Configuration { webhooks, ..Configuration::default() }
     }
 
-    fn crowded() -> Entries {
+    fn crowded() -> WebhookScope {
         let entries =
             json!({"pools": ["a", "b"], "crowdedPools": ["b"], "crowdedClasses": ["c"], "imageClasses": ["d"]});
         serde_json::from_value(entries).unwrap()
@@ -227,7 +227,7 @@ mod tests {
         assert_eq!(configuration.entries(), crowded());
         let policies: Vec<_> = configuration.stored().iter().filter_map(|it| it.failure_policy.as_deref()).collect();
         assert_eq!(policies, ["Fail", "Ignore", "Ignore", "Ignore"]);
-        assert_eq!(written(&Entries::default(), "one").stored(), []);
+        assert_eq!(written(&WebhookScope::default(), "one").stored(), []);
     }
 
     #[test]

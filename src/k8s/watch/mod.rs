@@ -5,14 +5,15 @@
 //! here. With kube's it grew by 32 MiB in its default pages of 500, and by 193 MiB in one answer, which is
 //! how a server's cache gives a list. Pages of 100 brought it to 19 MiB, for 100 live reads in each list.
 
-mod pulse;
+mod health;
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
 use futures::{
     StreamExt as _,
     future::{AbortHandle, abortable},
-    stream::{self, FuturesUnordered},
+    stream,
+    stream::FuturesUnordered,
 };
 use kube::core::params::{ListParams, WatchParams};
 use nodeward_core::{
@@ -28,7 +29,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-pub use self::pulse::{Pulse, Silences};
+pub use self::health::{Silences, WatchHealth};
 use super::{
     client::Client,
     discovery::Discovery,
@@ -67,7 +68,7 @@ pub struct Watch {
     /// Bounded: while the listener is behind, nothing is read, and the server holds the rest.
     listener: mpsc::Sender<Observed>,
     tap: Option<Tap>,
-    pulse: Pulse,
+    health: WatchHealth,
     /// A kind has gone missing, so discovery need not wait for its turn.
     rediscover: Notify,
 }
@@ -104,9 +105,9 @@ impl Watch {
         discovery: Discovery,
         listener: mpsc::Sender<Observed>,
         tap: Option<Tap>,
-        pulse: Pulse,
+        health: WatchHealth,
     ) -> Self {
-        Self { client, discovery, listener, tap, pulse, rediscover: Notify::new() }
+        Self { client, discovery, listener, tap, health, rediscover: Notify::new() }
     }
 
     /// Never ends.
@@ -133,7 +134,7 @@ impl Watch {
             }
             let kinds: Vec<String> = served.iter().map(|it| format!("{}/{}", it.kind, it.version())).collect();
             tracing::info!(kinds = kinds.join(", "), "watching");
-            self.pulse.follow(&served);
+            self.health.follow(&served);
             self.show(Seen::Served(&served));
             self.send(Observed::Served(served)).await;
         }
@@ -170,7 +171,7 @@ impl Watch {
                     failures = 0;
                     // In a quiet cluster, the server's ending it is a watch's only sign of life.
                     if outcome.is_ok() {
-                        self.pulse.beat(resource.kind);
+                        self.health.beat(resource.kind);
                         continue;
                     }
                 }
@@ -220,7 +221,7 @@ impl Watch {
         tracing::debug!(kind = %resource.kind, objects = objects.len(), "listed");
         self.show(Seen::RelistDone(resource));
         self.send(Observed::Relisted(resource.kind, objects)).await;
-        self.pulse.beat(resource.kind);
+        self.health.beat(resource.kind);
         Ok(version)
     }
 
@@ -239,7 +240,7 @@ impl Watch {
                 if line.ends_with(b"\n") {
                     let version = self.deliver(resource, &request.action, &line).await;
                     *position = Position::At(version.inspect_err(|_| position.fall_behind())?);
-                    self.pulse.beat(resource.kind);
+                    self.health.beat(resource.kind);
                     line.clear();
                 }
             }

@@ -44,7 +44,7 @@ async fn heard(client: Client) -> Vec<String> {
         }
     };
     let run = futures::future::join(
-        Watch::new(client.clone(), Discovery::new(client), listener, None, Pulse::default()).run(),
+        Watch::new(client.clone(), Discovery::new(client), listener, None, WatchHealth::default()).run(),
         listen,
     );
     assert!(timeout(Duration::from_mins(1), run).await.is_err());
@@ -124,11 +124,11 @@ async fn goes_stale(fate: Fate) -> Option<u64> {
         };
         Body::from_stream(sleep(Duration::from_secs(seconds)).map(move |()| ending).into_stream()).into_response()
     });
-    let ((listener, _unread), pulse) = (mpsc::channel(8), Pulse::default());
-    let _watch = tokio::spawn(Watch::new(client.clone(), Discovery::new(client), listener, None, pulse.clone()).run());
+    let ((listener, _unread), health) = (mpsc::channel(8), WatchHealth::default());
+    let _watch = tokio::spawn(Watch::new(client.clone(), Discovery::new(client), listener, None, health.clone()).run());
     for second in 1..=600 {
         sleep(Duration::from_secs(1)).await;
-        if pulse.silences().is_stale() {
+        if health.silences().is_stale() {
             return Some(second);
         }
     }

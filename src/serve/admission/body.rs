@@ -12,14 +12,14 @@ use tokio::{
 /// A review has the object twice, and etcd stores at most 1.5 MiB of it.
 pub const LARGEST_BODY: usize = 4 << 20;
 /// The API server has given up by then.
-const LONGEST_READ: Duration = Duration::from_secs(5);
+const MAX_READ: Duration = Duration::from_secs(5);
 
 /// The body, and one of the `turns` that bound how many are in memory.
 pub async fn read(
     body: Body,
     turns: Arc<Semaphore>,
 ) -> Result<(Bytes, Option<OwnedSemaphorePermit>), (StatusCode, &'static str)> {
-    let read = timeout(LONGEST_READ, async {
+    let read = timeout(MAX_READ, async {
         let turn = turns.acquire_owned().await.ok();
         to_bytes(body, LARGEST_BODY).await.map(|body| (body, turn))
     });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nodeward_core::{model::rollout::Ledger, rules::rollout::images::Holds, text::printable};
+use nodeward_core::{api::Ledger, rollout::images::Holds, text::printable};
 use tokio::time::{Instant, sleep};
 
 use super::Status;

@@ -1,7 +1,7 @@
 //! The admission webhooks, which every replica serves on a thread of their own, whether or not it leads.
 //!
 //! ```text
-//! Secret ──▶ Keeper ──▶ Status ──▶ TlsListener ──▶ review ──▶ rules::rollout::gate
+//! Secret ──▶ CertificateRotator ──▶ Status ──▶ TlsListener ──▶ review ──▶ rules::rollout::gate
 //!               └─ CA bundle ─▶ the leader, which writes it into the entries
 //! ledger ──▶ holds ──▶ Status
 //! ```
@@ -10,23 +10,23 @@ mod body;
 mod certificates;
 mod edits;
 mod holds;
-mod keeper;
 mod refresh;
 mod review;
+mod rotator;
 mod status;
 mod tls;
 
 use std::{net::IpAddr, time::Duration};
 
 use futures::future::join_all;
-use nodeward_core::{rules::rollout::images::Holds, settings::Mode};
+use nodeward_core::{rollout::images::Holds, settings::Mode};
 use tokio::{
     sync::watch,
     time::{sleep, timeout},
 };
 
 pub use self::status::Status;
-use self::{edits::Steward, keeper::Keeper, status::Stage, tls::TlsListener};
+use self::{edits::EditWebhookSync, rotator::CertificateRotator, status::Stage, tls::TlsListener};
 use super::listen::Addresses;
 use crate::{
     config::RolloutTables,
@@ -46,7 +46,7 @@ pub struct Admission {
     status: Status,
     closing: watch::Sender<()>,
     servers: Vec<Task<()>>,
-    keeper: Option<Task<()>>,
+    rotator: Option<Task<()>>,
     holds: Option<Task<()>>,
     worker: IoThread,
 }
@@ -66,7 +66,7 @@ impl Admission {
                 .with_graceful_shutdown(async move { drop(closed.changed().await) });
             servers.push(worker.spawn(async { drop(server.await) }));
         }
-        Ok(Self { tables, status, closing, servers, keeper: None, holds: None, worker })
+        Ok(Self { tables, status, closing, servers, rotator: None, holds: None, worker })
     }
 
     /// Returns who writes the entries, with what that needs if it is we.
@@ -76,14 +76,14 @@ impl Admission {
         let (publisher, ca_bundle) = watch::channel(None);
         // The leader gives both configurations a new bundle within one interval, so either shows what is trusted.
         let phase = if self.tables.rollout.mode == Mode::Off { Phase::Validating } else { Phase::Mutating };
-        let keeper = Keeper {
+        let rotator = CertificateRotator {
             store: TlsStore::new(connection, namespace, settings.secret.clone(), phase, settings.configuration.clone()),
             settings: settings.clone(),
             service: service.clone(),
             status: self.status.clone(),
             ca_bundle: publisher,
         };
-        self.keeper = Some(self.worker.spawn(keeper.run(self.tables.rollout.interval.get())));
+        self.rotator = Some(self.worker.spawn(rotator.run(self.tables.rollout.interval.get())));
         if settings.fixed { Author::Chart } else { Author::Us { service, ca_bundle } }
     }
 
@@ -99,7 +99,7 @@ impl Admission {
 
     /// For as long as the process runs, on the caller's thread. `ca_bundle` is the one that classes are hashed with.
     pub fn check_edits(&self, connection: &Connection, api: RolloutApi, ca_bundle: &str) {
-        actix::spawn(Steward::new(self.status.edits(), &self.tables, connection, api, ca_bundle).run());
+        actix::spawn(EditWebhookSync::new(self.status.edits(), &self.tables, connection, api, ca_bundle).run());
     }
 
     pub fn tables(&self) -> &RolloutTables {
@@ -108,7 +108,7 @@ impl Admission {
 
     /// Goes on serving for a while, because a Service sends calls to a pod for some seconds after it is told to stop.
     pub async fn leave(self) {
-        drop(self.keeper);
+        drop(self.rotator);
         let was_serving = self.status.readiness().is_ok();
         self.status.enter(Stage::Leaving);
         if was_serving {

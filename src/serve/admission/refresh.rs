@@ -6,8 +6,8 @@ use tokio::time::Instant;
 
 const PERIOD: Duration = Duration::from_mins(5);
 /// The names come from outside.
-const MOST_POOLS: usize = 1024;
-const LONGEST_NAME: usize = 253;
+const MAX_POOLS: usize = 1024;
+const MAX_NAME_LENGTH: usize = 253;
 
 /// Since when this replica has kept each pool's counters.
 #[derive(Debug, Default)]
@@ -24,10 +24,10 @@ impl Refreshes {
             }
             return due;
         }
-        if self.0.len() >= MOST_POOLS {
+        if self.0.len() >= MAX_POOLS {
             self.0.retain(|_, since| !is_due(since));
         }
-        let has_room = self.0.len() < MOST_POOLS && pool.len() <= LONGEST_NAME;
+        let has_room = self.0.len() < MAX_POOLS && pool.len() <= MAX_NAME_LENGTH;
         if has_room {
             self.0.insert(pool.to_owned(), now);
         }
@@ -50,8 +50,8 @@ mod tests {
     #[test]
     fn a_pool_that_cannot_be_remembered_is_not_kept_for_ever() {
         let (mut refreshes, start) = (Refreshes::default(), Instant::now());
-        let passed = (0..MOST_POOLS + 3).filter(|pool| refreshes.take(&pool.to_string(), start)).count();
-        assert_eq!((passed, refreshes.0.len()), (3, MOST_POOLS));
+        let passed = (0..MAX_POOLS + 3).filter(|pool| refreshes.take(&pool.to_string(), start)).count();
+        assert_eq!((passed, refreshes.0.len()), (3, MAX_POOLS));
         assert!(!refreshes.take("later", start + PERIOD));
     }
 }

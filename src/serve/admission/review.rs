@@ -13,14 +13,14 @@ use kube::core::{
     DynamicObject,
     admission::{AdmissionResponse, AdmissionReview},
 };
-use nodeward_core::rules::rollout::{gate, images::keep_images};
+use nodeward_core::rollout::{gate, images::keep_images};
 use serde_json::json;
 use tokio::{sync::Semaphore, time::Instant};
 
 use super::{Status, body::read, refresh::Refreshes, status::Outcome};
 use crate::k8s::rollouts::Webhook;
 
-const MOST_BODIES: usize = 32;
+const MAX_BODIES: usize = 32;
 
 struct Reviewer {
     status: Status,
@@ -30,7 +30,7 @@ struct Reviewer {
 
 pub fn routes(status: Status) -> Router {
     let reviewer =
-        Arc::new(Reviewer { status, refreshes: Mutex::default(), reading: Semaphore::new(MOST_BODIES).into() });
+        Arc::new(Reviewer { status, refreshes: Mutex::default(), reading: Semaphore::new(MAX_BODIES).into() });
     Webhook::ALL.into_iter().fold(Router::new(), |routes, webhook| {
         let reviewer = reviewer.clone();
         routes.route(&webhook.path(), post(move |body: Body| async move { reviewer.answer(webhook, body).await }))

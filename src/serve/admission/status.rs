@@ -6,7 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_core::rules::rollout::images::Holds;
+use nodeward_core::rollout::images::Holds;
 use rustls::{
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,

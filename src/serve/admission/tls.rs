@@ -18,8 +18,8 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
-const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
-const MOST_HANDSHAKES: usize = 512;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_HANDSHAKES: usize = 512;
 
 pub fn identity(chain: &[u8], key: &[u8]) -> anyhow::Result<CertifiedKey> {
     let chain =
@@ -56,11 +56,11 @@ impl Listener for TlsListener {
     async fn accept(&mut self) -> (Self::Io, Self::Addr) {
         loop {
             tokio::select! {
-                (stream, peer) = Listener::accept(&mut self.tcp), if self.handshakes.len() < MOST_HANDSHAKES => {
+                (stream, peer) = Listener::accept(&mut self.tcp), if self.handshakes.len() < MAX_HANDSHAKES => {
                     let acceptor = self.acceptor.clone();
                     self.handshakes.spawn(async move {
                         stream.set_nodelay(true)?;
-                        Ok((timeout(LONGEST_HANDSHAKE, acceptor.accept(stream)).await??, peer))
+                        Ok((timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await??, peer))
                     });
                 }
                 Some(ended) = self.handshakes.join_next() => match ended.unwrap_or_else(|error| Err(error.into())) {

@@ -1,19 +1,15 @@
 //! Reads a claim of any API.
 
+use std::time::Duration;
+
 use super::{
-    dialect, exit, parse, reason_name,
-    wire::{
-        PLACEMENT_GROUP_LABEL, POOL_HASH_ANNOTATION, POOL_VERSION_ANNOTATION, PROFILE_ANNOTATION, RESERVATION_LABEL,
-        WireClaim,
-    },
+    dialect, parse, reason_name,
+    wire::{DEADLINE_ANNOTATION, PLACEMENT_GROUP_LABEL, PROFILE_ANNOTATION, RESERVATION_LABEL, WireClaim},
 };
 use crate::{
-    model::{
-        Api, Claim, Course, DriftReason, Key, Labels, Launch, Mark, Resource, interned,
-        labels::ZONE,
-        rollout::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
-    },
-    rules::hash::POOL_HASH_VERSION,
+    api::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
+    hash::duration::nanoseconds,
+    model::{Api, Claim, DriftCondition, DriftReason, Key, Launch, Resource, Termination, interned},
 };
 
 pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
@@ -26,26 +22,23 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
     let if_true = |name: &str| status.conditions.get(index_of(name)?).filter(|found| found.is_true());
     let held = index_of("Drifted").and_then(|index| status.conditions.get(index)).filter(|found| found.is_held());
     let held = held.filter(|_| resource.api == Api::V1);
-    let mark = if_true("Drifted").or(held).map(|condition| Mark {
+    let mark = if_true("Drifted").or(held).map(|condition| DriftCondition {
         reason: condition.reason.as_str().into(),
         ours: DriftReason::ALL.into_iter().find(|reason| reason_name(resource.api, *reason) == condition.reason),
         since: condition.last_transition_time,
     });
     let meta = metadata.to_meta(resource);
     let label = |key: &str| metadata.label(key).and_then(present);
-    let mut labels = Labels::keep(dialect.kept_labels, |key| metadata.label(key));
-    let has_known_pool_hash = metadata.annotation(POOL_VERSION_ANNOTATION) == Some(POOL_HASH_VERSION);
-    labels.course = Course {
-        held: held.is_some(),
-        release: metadata.annotation_or_empty(RELEASE_ANNOTATION).map(interned),
-        disruption: if_true("DisruptionReason").map(|condition| interned(&condition.reason)),
-        zone: label(ZONE).map(interned),
-        pool_hash: metadata.annotation(POOL_HASH_ANNOTATION).filter(|_| has_known_pool_hash).map(interned),
-        has_grace_period: spec.termination_grace_period.is_some(),
-        launch: metadata.annotation_or_empty(LAUNCH_ANNOTATION).map(|text| Launch::read(text).into()),
-        exit: meta.deleting.then(|| exit::decode(json)).flatten().map(Box::new),
-    };
-
+    let termination = metadata.deletion_timestamp.map(|deleted| Termination {
+        deleted,
+        owner: metadata.owning_pool(),
+        expire_after: spec.expire_after.as_deref().and_then(duration),
+        grace_period: spec.termination_grace_period.as_deref().and_then(duration),
+        deadline: metadata.annotation(DEADLINE_ANNOTATION).and_then(|deadline| deadline.parse().ok()),
+        drain_began: index_of("Drained").is_some(),
+        drained: if_true("Drained").and_then(|drained| drained.last_transition_time),
+        instance_terminating: if_true("InstanceTerminating").is_some(),
+    });
     let created = meta.created;
 
     Ok(Claim {
@@ -57,14 +50,26 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         instance: status.provider_id.rsplit('/').next().and_then(present).map(Into::into),
         image: present(&status.image_id).map(Into::into),
         node: present(&status.node_name).map(Into::into),
-        labels,
+        labels: metadata.labels(),
         reservation: label(RESERVATION_LABEL).map(Into::into),
         placement_group: label(PLACEMENT_GROUP_LABEL).map(Into::into),
         launched: if_true("Launched").map(|launched| launched.last_transition_time.unwrap_or_default().max(created)),
         initialized: if_true("Initialized").is_some(),
         mark,
         mark_index: index_of("Drifted"),
+        held: held.is_some(),
+        release: metadata.annotation_or_empty(RELEASE_ANNOTATION).map(interned),
+        disruption: if_true("DisruptionReason").map(|condition| interned(&condition.reason)),
+        pool_stamp: metadata.pool_stamp(),
+        grace_period: spec.termination_grace_period.as_deref().map(interned),
+        termination: termination.map(Box::new),
+        launch: metadata.annotation_or_empty(LAUNCH_ANNOTATION).map(|text| Launch::read(text).into()),
     })
+}
+
+/// `None` for `Never`.
+fn duration(text: &str) -> Option<Duration> {
+    nanoseconds(text)?.try_into().ok().map(Duration::from_nanos)
 }
 
 fn present(text: &str) -> Option<&str> {

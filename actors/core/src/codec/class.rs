@@ -17,12 +17,15 @@ pub fn decode(resource: Resource, json: &str) -> Result<Class, String> {
 
     Ok(Class {
         meta,
-        intent: (dialect.intent)(spec.as_value())?,
+        labels: metadata.labels(),
+        deleting_since: metadata.deletion_timestamp,
+        groups_written: metadata.groups_written(),
+        selectors: (dialect.selectors)(spec.as_value())?,
         finalizers: metadata.finalizers,
         spec,
         stamp,
         basis,
         status,
-        abilities: dialect.abilities,
+        features: dialect.features,
     })
 }

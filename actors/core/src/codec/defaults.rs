@@ -1,8 +1,8 @@
 //! The images that the APIs before v1 give a class that selects none.
 
 use crate::{
+    codec::alias,
     model::{Catalog, CatalogEntry, Failure, ImageSource, Refresh, Variant},
-    rules::alias,
 };
 
 pub fn images(family: &str) -> ImageSource {

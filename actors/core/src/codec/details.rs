@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::wire::ClaimCondition;
-use crate::model::{AllLabels, Details, READY, wire::null_as_default};
+use crate::model::{Details, Labels, READY, wire::null_as_default};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -19,7 +19,7 @@ struct Wire {
 #[serde(rename_all = "camelCase", default)]
 struct Metadata {
     #[serde(deserialize_with = "null_as_default")]
-    labels: AllLabels,
+    labels: Labels,
     #[serde(deserialize_with = "null_as_default")]
     annotations: Annotations,
     deletion_timestamp: Option<Timestamp>,
@@ -70,7 +70,6 @@ struct Conditions {
 }
 
 /// `None` if the object cannot be read.
-#[doc(hidden)]
 pub fn details(json: &str) -> Option<Details> {
     let Wire { metadata, spec, status } = serde_json::from_str(json).ok()?;
     let condition = |name: &str| status.conditions.iter().find(|condition| condition.name == name);

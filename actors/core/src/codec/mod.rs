@@ -3,14 +3,12 @@
 //! Each generation of Karpenter's API is a [`Dialect`] in a module of its own. Nothing beyond this
 //! module knows how they differ.
 
+pub mod alias;
 mod claim;
 mod class;
 mod defaults;
 mod details;
-mod exit;
 pub mod patch;
-#[doc(hidden)]
-pub mod rollout;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -18,8 +16,6 @@ mod v1;
 mod v1alpha;
 mod v1beta1;
 mod wire;
-#[doc(hidden)]
-pub mod workloads;
 
 use std::sync::Arc;
 
@@ -27,16 +23,17 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 pub use self::details::details;
-use self::wire::{ClaimSpec, WireMeta};
+use self::wire::ClaimSpec;
+pub(crate) use self::wire::POOL_HASH_ANNOTATION;
 use crate::model::{
-    Abilities, Api, ClassStatus, DriftReason, Intent, Key, Kind, Meta, Object, Pool, Resource, Role, Unreadable,
+    Api, ApiFeatures, ClassStatus, DriftReason, Key, Kind, Meta, Object, Pool, Resource, Role, Selectors, Unreadable,
 };
 
 const BASIS_ANNOTATION: &str = "nodeward.io/hash-basis";
 
 /// How one generation of the API spells things.
 struct Dialect {
-    abilities: Abilities,
+    features: ApiFeatures,
     hash_annotation: &'static str,
     version_annotation: Option<&'static str>,
     /// The version of a hash that has no version annotation.
@@ -44,11 +41,9 @@ struct Dialect {
     hash_reason: &'static str,
     pool_kind: Kind,
     pool_label: &'static str,
-    /// The claim labels that an image's requirements can name, and those that reports show.
-    kept_labels: &'static [&'static str],
     /// What the names of a claim's conditions start with.
     condition_prefix: &'static str,
-    intent: fn(&Value) -> Result<Intent, String>,
+    selectors: fn(&Value) -> Result<Selectors, String>,
     class_of_claim: fn(&ClaimSpec) -> Option<Key>,
     class_of_pool: fn(&Value) -> Option<Key>,
     /// Drops from the second status what this API cannot store. The first is the stored one.
@@ -113,9 +108,16 @@ pub fn reason_name(api: Api, reason: DriftReason) -> &'static str {
 
 fn decode_pool(resource: Resource, json: &str) -> Result<Pool, String> {
     let dialect = dialect(resource.api);
-    let pool = parse::<wire::WirePool>(json)?.slim(dialect);
-    let spec = Value::Object(pool.spec);
-    Ok(Pool { meta: WireMeta::to_meta(&pool.metadata, resource), class: (dialect.class_of_pool)(&spec), spec })
+    let wire::WirePool { metadata, spec, mut status } = parse::<wire::WirePool>(json)?.slim(dialect);
+    let spec = Value::Object(spec);
+    Ok(Pool {
+        meta: metadata.to_meta(resource),
+        class: (dialect.class_of_pool)(&spec),
+        spec,
+        labels: metadata.labels(),
+        stamp: metadata.pool_stamp(),
+        not_ready: status.conditions.pop().map(|ready| ready.reason),
+    })
 }
 
 /// Tracking the path costs time on every claim, so that waits until something is wrong.

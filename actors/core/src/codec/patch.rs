@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{BASIS_ANNOTATION, dialect, reason_name};
 use crate::{
-    model::{Claim, Class, ClassStatus, DriftReason, FINALIZER, HashBasis, HashStamp, Meta},
+    model::{Claim, Class, ClassStatus, DriftReason, FINALIZER, HashAnnotation, HashBasis, Meta},
     ports::Patch,
 };
 
@@ -18,7 +18,7 @@ pub fn finalizer(class: &Class, present: bool) -> Option<Patch> {
 }
 
 /// Writes the hash annotations of a class, with their basis, or of a claim.
-pub fn hash(meta: &Meta, stamp: &HashStamp, basis: Option<&HashBasis>) -> Patch {
+pub fn hash(meta: &Meta, stamp: &HashAnnotation, basis: Option<&HashBasis>) -> Patch {
     let dialect = dialect(meta.api);
     let mut annotations = json!({dialect.hash_annotation: stamp.hash});
     if let Some(key) = dialect.version_annotation {
@@ -69,7 +69,7 @@ pub fn mark(claim: &Claim, reason: Option<DriftReason>, now: Timestamp) -> Optio
 }
 
 /// One operation on a status.
-pub(super) fn guarded(meta: &Meta, operation: &Value) -> Patch {
+pub(crate) fn guarded(meta: &Meta, operation: &Value) -> Patch {
     let precondition = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version});
     Patch {
         resource: meta.resource(),
@@ -79,7 +79,7 @@ pub(super) fn guarded(meta: &Meta, operation: &Value) -> Patch {
     }
 }
 
-pub(super) fn merge(meta: &Meta, mut body: Value) -> Patch {
+pub(crate) fn merge(meta: &Meta, mut body: Value) -> Patch {
     body["metadata"]["resourceVersion"] = json!(meta.resource_version);
     Patch { resource: meta.resource(), name: meta.name().to_owned(), status: false, body }
 }

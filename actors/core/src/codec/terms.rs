@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::parse_value;
-use crate::model::{ImageSearch, ImageSource, Intent, PlacementSelector, ProfileSource, Tags, Term};
+use crate::model::{ImageSearch, ImageSource, PlacementSelector, ProfileSource, Selectors, Tags, Term};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -65,7 +65,7 @@ impl ClassSpec {
         ImageSource::Selected { terms, search: ImageSearch::BY_ARCHITECTURE }
     }
 
-    pub fn into_intent(self, images: ImageSource) -> Intent {
+    pub fn into_intent(self, images: ImageSource) -> Selectors {
         let placement_group = self.placement_group_selector.map(|selector| match given(&selector.id) {
             Some(id) => PlacementSelector::Id(id),
             None => PlacementSelector::Name(selector.name),
@@ -79,7 +79,7 @@ impl ClassSpec {
             // This kind cannot go without groups. A blank term is refused with a clear reason.
             security_groups.push(Term::default());
         }
-        Intent {
+        Selectors {
             subnets: to_terms(&self.subnet_selector_terms),
             security_groups,
             images,

@@ -4,16 +4,16 @@ use serde_json::Value;
 
 use super::{Dialect, terms::ClassSpec, wire::ClassRef};
 use crate::{
+    codec::alias,
     model::{
-        Abilities,
+        ApiFeatures,
         HashVersion::{V3, V4, V5, V6},
-        ImageSource, Intent, Key, Kind, Meta, labels,
+        ImageSource, Key, Kind, Meta, Selectors,
     },
-    rules::alias,
 };
 
 pub const DIALECT: Dialect = Dialect {
-    abilities: Abilities {
+    features: ApiFeatures {
         dated_status: true,
         finalizer: true,
         selects_reservations: true,
@@ -29,23 +29,15 @@ pub const DIALECT: Dialect = Dialect {
     hash_reason: "NodeClassDrift",
     pool_kind: Kind::NodePool,
     pool_label: "karpenter.sh/nodepool",
-    kept_labels: &[
-        labels::ARCH,
-        labels::OS,
-        labels::WINDOWS_BUILD,
-        labels::GPU_COUNT,
-        labels::ACCELERATOR_COUNT,
-        labels::INSTANCE_TYPE,
-    ],
     condition_prefix: "",
-    intent,
+    selectors,
     class_of_claim: |spec| class_key(spec.node_class_ref.as_ref()?),
     class_of_pool: |spec| class_key(&ClassRef::at(spec, "/template/spec/nodeClassRef")?),
     fit_status: |_, _| {},
     finish_mark,
 };
 
-fn intent(spec: &Value) -> Result<Intent, String> {
+fn selectors(spec: &Value) -> Result<Selectors, String> {
     let spec = ClassSpec::parse(spec)?;
     let images = match spec.ami_selector_terms.iter().find(|term| !term.alias.is_empty()) {
         Some(term) => alias::catalog(&term.alias).map_or_else(ImageSource::Invalid, ImageSource::Published),

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::{Dialect, defaults, parse_value, terms::trusted_owners, wire::ClassRef};
 use crate::model::{
-    Abilities, ClassStatus, HashVersion, ImageSearch, ImageSource, Intent, Key, Kind, ProfileSource, Tags, Term, labels,
+    ApiFeatures, ClassStatus, HashVersion, ImageSearch, ImageSource, Key, Kind, ProfileSource, Selectors, Tags, Term,
+    labels,
 };
 
 pub const DIALECT: Dialect = Dialect {
-    abilities: Abilities {
+    features: ApiFeatures {
         dated_status: false,
         finalizer: false,
         selects_reservations: false,
@@ -25,9 +26,8 @@ pub const DIALECT: Dialect = Dialect {
     hash_reason: "NodeTemplateDrift",
     pool_kind: Kind::Provisioner,
     pool_label: "karpenter.sh/provisioner-name",
-    kept_labels: WELL_KNOWN_LABELS,
     condition_prefix: "Machine",
-    intent,
+    selectors,
     // A Machine of an inline provider has no reference, and is ours all the same.
     class_of_claim: |spec| Some(template_key(spec.machine_template_ref.as_ref().unwrap_or(&ClassRef::default()))),
     class_of_pool: |spec| ClassRef::at(spec, "/providerRef").map(|reference| template_key(&reference)),
@@ -76,7 +76,7 @@ struct TemplateSpec {
     launch_template: Option<String>,
 }
 
-fn intent(spec: &Value) -> Result<Intent, String> {
+fn selectors(spec: &Value) -> Result<Selectors, String> {
     let spec: TemplateSpec = parse_value(spec, "spec.")?;
     let images = if spec.ami_selector.is_empty() {
         defaults::images(spec.ami_family.as_deref().unwrap_or("AL2"))
@@ -85,7 +85,7 @@ fn intent(spec: &Value) -> Result<Intent, String> {
         ImageSource::Selected { terms: vec![image_term(&spec.ami_selector)], search }
     };
     let groups = Some(&spec.security_group_selector).filter(|selector| !selector.is_empty());
-    Ok(Intent {
+    Ok(Selectors {
         subnets: vec![term(&spec.subnet_selector)],
         security_groups: groups.map(term).into_iter().collect(),
         images,

@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use super::{Dialect, defaults, terms::ClassSpec, v1, v1alpha, wire::ClassRef};
 use crate::model::{
-    Abilities, ClassStatus,
+    ApiFeatures, ClassStatus,
     HashVersion::{V1, V2},
-    Intent, Key, Kind, READY, Truth,
+    Key, Kind, READY, Selectors, Truth,
 };
 
 pub const DIALECT: Dialect = Dialect {
-    abilities: Abilities {
+    features: ApiFeatures {
         dated_status: false,
         finalizer: true,
         selects_reservations: false,
@@ -21,7 +21,7 @@ pub const DIALECT: Dialect = Dialect {
         default_hash_version: V2,
     },
     unlabelled_version: "v1",
-    intent,
+    selectors,
     class_of_claim: |spec| class_key(spec.node_class_ref.as_ref()?),
     class_of_pool: |spec| class_key(&ClassRef::at(spec, "/template/spec/nodeClassRef")?),
     fit_status,
@@ -29,7 +29,7 @@ pub const DIALECT: Dialect = Dialect {
     ..v1::DIALECT
 };
 
-fn intent(spec: &Value) -> Result<Intent, String> {
+fn selectors(spec: &Value) -> Result<Selectors, String> {
     let spec = ClassSpec::parse(spec)?;
     let images = if spec.ami_selector_terms.is_empty() {
         defaults::images(spec.ami_family.as_deref().unwrap_or_default())

@@ -7,16 +7,18 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::{BASIS_ANNOTATION, Dialect};
-use crate::model::{
-    ClassStatus, HashStamp, Key, Meta, Resource, Spec, interned,
-    labels::ZONE,
-    rollout::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
-    wire::null_as_default,
+use crate::{
+    api::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
+    model::{
+        ClassStatus, HashAnnotation, Key, Kind, Labels, Meta, READY, Resource, Spec, Uid, interned,
+        wire::null_as_default,
+    },
 };
 
 pub const PROFILE_ANNOTATION: &str = "karpenter.k8s.aws/instance-profile-name";
 pub const POOL_HASH_ANNOTATION: &str = "karpenter.sh/nodepool-hash";
 pub const POOL_VERSION_ANNOTATION: &str = "karpenter.sh/nodepool-hash-version";
+pub const DEADLINE_ANNOTATION: &str = "karpenter.sh/nodeclaim-termination-timestamp";
 pub const RESERVATION_LABEL: &str = "karpenter.k8s.aws/capacity-reservation-id";
 pub const PLACEMENT_GROUP_LABEL: &str = "karpenter.k8s.aws/placement-group-id";
 
@@ -29,13 +31,55 @@ pub struct WireMeta {
     generation: i64,
     creation_timestamp: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    deletion_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "null_as_default")]
     pub finalizers: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "null_as_default")]
     labels: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "null_as_default")]
     annotations: BTreeMap<String, String>,
+    /// Not saved: only the live history of nodes reads it.
+    #[serde(skip_serializing, deserialize_with = "null_as_default")]
+    owner_references: Vec<Owner>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "null_as_default")]
+    managed_fields: Vec<FieldManager>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    kind: String,
+    uid: Uid,
+}
+
+/// An entry of `managedFields`, as far as it says whether the client wrote a security group selector.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct FieldManager {
+    time: Option<Timestamp>,
+    fields_v1: ManagedFields,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ManagedFields {
+    #[serde(rename = "f:spec", default)]
+    spec: ManagedSpec,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ManagedSpec {
+    #[serde(rename = "f:securityGroupSelectorTerms", alias = "f:securityGroupSelector")]
+    groups: Option<Present>,
+}
+
+/// An object whose content does not matter.
+#[derive(Serialize, Deserialize)]
+struct Present {}
+
+impl FieldManager {
+    fn wrote_groups(&self) -> bool {
+        self.fields_v1.spec.groups.is_some()
+    }
 }
 
 impl WireMeta {
@@ -55,6 +99,26 @@ impl WireMeta {
         self.labels.get(key).map(String::as_str)
     }
 
+    pub fn labels(&self) -> Labels {
+        Labels::from(&self.labels)
+    }
+
+    pub fn owning_pool(&self) -> Option<Uid> {
+        let is_pool = |owner: &&Owner| [Kind::NodePool.name(), Kind::Provisioner.name()].contains(&owner.kind.as_str());
+        self.owner_references.iter().find(is_pool).map(|owner| owner.uid.clone())
+    }
+
+    pub fn groups_written(&self) -> Option<Timestamp> {
+        self.managed_fields.iter().filter(|manager| manager.wrote_groups()).filter_map(|manager| manager.time).max()
+    }
+
+    pub fn pool_stamp(&self) -> Option<HashAnnotation> {
+        Some(HashAnnotation {
+            hash: interned(self.annotation(POOL_HASH_ANNOTATION)?),
+            version: interned(self.annotation(POOL_VERSION_ANNOTATION)?),
+        })
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotation_or_empty(key).filter(|value| !value.is_empty())
     }
@@ -63,17 +127,16 @@ impl WireMeta {
         self.annotations.get(key).map(String::as_str)
     }
 
-    pub fn stamp(&self, dialect: &Dialect) -> Option<HashStamp> {
+    pub fn stamp(&self, dialect: &Dialect) -> Option<HashAnnotation> {
         let version = dialect.version_annotation.and_then(|key| self.annotation(key));
-        Some(HashStamp {
+        Some(HashAnnotation {
             hash: interned(self.annotation(dialect.hash_annotation)?),
             version: interned(version.unwrap_or(dialect.unlabelled_version)),
         })
     }
 
     fn slim(&mut self, dialect: &Dialect) {
-        let labels = [dialect.pool_label, RESERVATION_LABEL, PLACEMENT_GROUP_LABEL, ZONE];
-        self.labels.retain(|key, _| labels.iter().chain(dialect.kept_labels).any(|kept| kept == key));
+        self.managed_fields.retain(FieldManager::wrote_groups);
         let annotations = [
             dialect.hash_annotation,
             BASIS_ANNOTATION,
@@ -82,6 +145,7 @@ impl WireMeta {
             POOL_VERSION_ANNOTATION,
             RELEASE_ANNOTATION,
             LAUNCH_ANNOTATION,
+            DEADLINE_ANNOTATION,
         ];
         self.annotations.retain(|key, _| annotations.iter().chain(&dialect.version_annotation).any(|kept| kept == key));
     }
@@ -119,11 +183,27 @@ pub struct WirePool {
     pub metadata: WireMeta,
     #[serde(default)]
     pub spec: Map<String, Value>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "PoolStatus::is_empty")]
+    pub status: PoolStatus,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PoolStatus {
+    #[serde(deserialize_with = "null_as_default")]
+    pub conditions: Vec<ClaimCondition>,
+}
+
+impl PoolStatus {
+    fn is_empty(&self) -> bool {
+        self.conditions.is_empty()
+    }
 }
 
 impl WirePool {
     pub fn slim(mut self, dialect: &Dialect) -> Self {
         self.metadata.slim(dialect);
+        self.status.conditions.retain(|condition| condition.name == READY && !condition.is_true());
         // An inline provider is free-form, so it could hold anything. Only its presence matters.
         if let Some(provider) = self.spec.get_mut("provider") {
             *provider = Map::new().into();
@@ -157,6 +237,9 @@ pub struct ClaimSpec {
     pub machine_template_ref: Option<ClassRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub termination_grace_period: Option<String>,
+    /// Not saved: only the live history of nodes reads it.
+    #[serde(skip_serializing)]
+    pub expire_after: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 use super::{
-    Problem,
-    admission::{self, class as rules},
+    Problem, admission,
+    admission::class as rules,
     convert::{Converter, set_default},
     node::Entry,
     typed,
 };
 use crate::{
-    model::{Api, HashVersion, Resource, Spec},
-    rules::hash::{
+    hash::{
         HashError, hash,
         schema::{KUBELET, Record, Type},
     },
+    model::{Api, HashVersion, Resource, Spec},
 };
 
 /// Also returns what would be wrong with `kubelet` if it were not free-form.

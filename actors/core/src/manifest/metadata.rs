@@ -2,15 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    admission::{self, metadata::METADATA},
-    convert::Converter,
-    node::Node,
-    typed,
-};
+use super::{admission, admission::metadata::METADATA, convert::Converter, node::Node, typed};
 use crate::{
+    hash::schema::Type,
     model::{HashVersion, Kind},
-    rules::hash::schema::Type,
 };
 
 #[rustfmt::skip]

@@ -31,7 +31,10 @@ use std::{
 };
 
 use self::reader::Reader;
-use crate::model::{Class, HashVersion, Key, Pool, Role, Tags, rollout::NodeRollout};
+use crate::{
+    api::NodeRollout,
+    model::{Class, HashVersion, Key, Pool, Role, Tags},
+};
 
 pub use self::problem::{Location, Problem, Problems};
 
@@ -85,9 +88,7 @@ pub enum Wanted {
 }
 
 /// The manifests, with what else their files held.
-#[doc(hidden)]
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Input {
     pub manifests: Manifests,
     /// The `metadata.labels` of each class and pool.

@@ -3,18 +3,19 @@
 use serde_json::{Value, json};
 
 use super::{
-    admission::{self, pool as rules},
+    admission,
+    admission::pool as rules,
     convert::{Converter, set_default},
     node::Entry,
     typed,
 };
 use crate::{
-    model::{Api, HashVersion, Resource},
-    rules::hash::schema::{
-        Field, KUBELET, Record,
-        Type::{self, I64, List, Map, Size, Str},
+    hash::schema::{
+        Field, KUBELET, Record, Type,
+        Type::{I64, List, Map, Size, Str},
         unhashed as field,
     },
+    model::{Api, HashVersion, Resource},
 };
 
 pub fn stored_spec(resource: Resource, spec: &Entry, converter: &mut Converter) -> Value {

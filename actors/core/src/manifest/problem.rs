@@ -33,7 +33,7 @@ pub struct Problem {
 pub struct Problems(pub Vec<Problem>);
 
 impl Problems {
-    const MOST_SHOWN: usize = 20;
+    const MAX_SHOWN: usize = 20;
 
     pub(super) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
         if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
@@ -48,9 +48,9 @@ impl From<Problem> for Problems {
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut lines: Vec<String> = self.0.iter().take(Self::MOST_SHOWN).map(Problem::to_string).collect();
-        if self.0.len() > Self::MOST_SHOWN {
-            lines.push(format!("and {} more", self.0.len() - Self::MOST_SHOWN));
+        let mut lines: Vec<String> = self.0.iter().take(Self::MAX_SHOWN).map(Problem::to_string).collect();
+        if self.0.len() > Self::MAX_SHOWN {
+            lines.push(format!("and {} more", self.0.len() - Self::MAX_SHOWN));
         }
         f.write_str(&lines.join("\n"))
     }

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{convert::Converter, metadata, node::Node};
 use crate::{
-    model::rollout::{API_VERSION, GROUP, KIND, NodeRollout},
-    rules::rollout::policy_of,
+    api::{API_VERSION, GROUP, KIND, NodeRollout},
+    rollout::policy_of,
 };
 
 const SPEC_KEYS: &[&str] = &["pools", "approval", "steps", "halt", "images", "ignore", "edits"];

@@ -6,7 +6,7 @@ use super::{
     convert::{Converter, child},
     node::{Entry, Node},
 };
-use crate::{model::HashVersion, rules::hash::schema::Type};
+use crate::{hash::schema::Type, model::HashVersion};
 
 /// `version` decides which fields are known.
 pub fn convert(entry: &Entry, kind: Type, path: &str, version: HashVersion, converter: &mut Converter) -> Value {

@@ -1,8 +1,13 @@
 //! A NodeClaim or Machine, cut down to what the rules read.
 
+use std::{sync::Arc, time::Duration};
+
 use jiff::Timestamp;
 
-use super::{Course, HashStamp, ImageId, InstanceId, Key, Labels, Meta, PlacementGroupId, ProfileName, ReservationId};
+use super::{
+    HashAnnotation, ImageId, InstanceId, Key, Labels, Launch, Meta, POOL_HASH_VERSION, PlacementGroupId, ProfileName,
+    ReservationId, Uid, labels,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
@@ -10,7 +15,7 @@ pub struct Claim {
     /// The class it was launched from. `None` when it is another provider's claim.
     pub class: Option<Key>,
     pub pool: Option<Key>,
-    pub stamp: Option<HashStamp>,
+    pub stamp: Option<HashAnnotation>,
     pub profile: Option<ProfileName>,
     pub instance: Option<InstanceId>,
     pub image: Option<ImageId>,
@@ -21,15 +26,33 @@ pub struct Claim {
     /// When its instance was launched, if it has been.
     pub launched: Option<Timestamp>,
     pub initialized: bool,
-    pub mark: Option<Mark>,
+    pub mark: Option<DriftCondition>,
     /// Where the drift condition is in the list, whatever its status, so that a patch touches no other.
     pub mark_index: Option<usize>,
+    /// The gate has turned its `Drifted` condition to Unknown, which Karpenter does not act on.
+    pub held: bool,
+    /// The `nodeward.io/release` annotation: the target that it is released for.
+    pub release: Option<Arc<str>>,
+    /// Why Karpenter has begun to replace it, if it has.
+    pub disruption: Option<Arc<str>>,
+    /// The `karpenter.sh/nodepool-hash` annotation and its version.
+    pub pool_stamp: Option<HashAnnotation>,
+    /// Its `terminationGracePeriod`, as written. With one, its pods can delay its end but not prevent it.
+    pub grace_period: Option<Arc<str>>,
+    /// Only while it is being deleted.
+    pub termination: Option<Box<Termination>>,
+    /// Only if we changed its hashes, because `ignore` covers all that they differed in.
+    pub launch: Option<Arc<Launch>>,
 }
 
 impl Claim {
-    #[doc(hidden)]
-    pub fn course(&self) -> &Course {
-        &self.labels.course
+    pub fn zone(&self) -> Option<&str> {
+        self.labels.get(labels::ZONE).filter(|zone| !zone.is_empty())
+    }
+
+    /// Its pool hash, if that is of the version that we know.
+    pub fn pool_hash(&self) -> Option<&str> {
+        self.pool_stamp.as_ref().filter(|stamp| &*stamp.version == POOL_HASH_VERSION).map(|stamp| &*stamp.hash)
     }
 
     /// The reason of the drift condition, if it is one that we would set.
@@ -43,9 +66,26 @@ impl Claim {
     }
 }
 
+/// How far the deletion of a claim has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Termination {
+    pub deleted: Timestamp,
+    /// The pool that owns it. Deleting the pool with `--cascade=orphan` takes this off.
+    pub owner: Option<Uid>,
+    pub expire_after: Option<Duration>,
+    pub grace_period: Option<Duration>,
+    /// When its pods are deleted whatever blocks their eviction.
+    pub deadline: Option<Timestamp>,
+    /// Karpenter does not begin a drain if the instance is gone already.
+    pub drain_began: bool,
+    pub drained: Option<Timestamp>,
+    /// Its `InstanceTerminating` condition is True.
+    pub instance_terminating: bool,
+}
+
 /// A drift condition that is True, or would be if the gate did not hold it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mark {
+pub struct DriftCondition {
     pub reason: Box<str>,
     pub ours: Option<DriftReason>,
     pub since: Option<Timestamp>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ClassStatus, HashVersion, Intent, Meta, ProfileName, ProfileSource, Spec, Uid};
+use super::{ClassStatus, HashVersion, Labels, Meta, ProfileName, ProfileSource, Selectors, Spec, Uid};
 
 /// The finalizer that Karpenter puts on a class.
 pub const FINALIZER: &str = "karpenter.k8s.aws/termination";
@@ -13,14 +13,18 @@ pub const FINALIZER: &str = "karpenter.k8s.aws/termination";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Class {
     pub meta: Meta,
+    pub labels: Labels,
     pub finalizers: Vec<String>,
+    pub deleting_since: Option<Timestamp>,
+    /// When its security group selector was last written, or something else by the same client.
+    pub groups_written: Option<Timestamp>,
     /// As stored, for hashing and for diffs. It holds no userData text.
     pub spec: Spec,
-    pub intent: Intent,
-    pub stamp: Option<HashStamp>,
+    pub selectors: Selectors,
+    pub stamp: Option<HashAnnotation>,
     pub basis: Option<HashBasis>,
     pub status: ClassStatus,
-    pub abilities: Abilities,
+    pub features: ApiFeatures,
 }
 
 impl Class {
@@ -30,7 +34,7 @@ impl Class {
 
     /// The profiles that this class refers to, in status or in spec.
     pub fn profiles(&self) -> impl Iterator<Item = &ProfileName> {
-        let named = match &self.intent.profile {
+        let named = match &self.selectors.profile {
             ProfileSource::Named(name) => Some(name),
             ProfileSource::Role(_) | ProfileSource::None => None,
         };
@@ -46,7 +50,7 @@ impl Class {
 /// What a class's API can express. The rules ask this, never the API version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
-pub struct Abilities {
+pub struct ApiFeatures {
     /// Conditions say which generation the status describes.
     pub dated_status: bool,
     pub finalizer: bool,
@@ -63,13 +67,13 @@ pub struct Abilities {
 
 /// The hash annotations of a class or claim. They are text, as Karpenter compares them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HashStamp {
+pub struct HashAnnotation {
     pub hash: Arc<str>,
     /// Empty when the annotation is missing.
     pub version: Arc<str>,
 }
 
-impl HashStamp {
+impl HashAnnotation {
     pub fn new(hash: u64, version: HashVersion) -> Self {
         Self { hash: hash.to_string().into(), version: version.to_string().into() }
     }

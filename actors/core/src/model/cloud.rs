@@ -15,14 +15,14 @@ pub type Tags = BTreeMap<String, String>;
 /// The cluster and region that we serve.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Site {
+pub struct ClusterIdentity {
     pub cluster: String,
     pub region: String,
     /// The base64 text that the hash covers from v5 on.
     pub ca_bundle: String,
 }
 
-impl Site {
+impl ClusterIdentity {
     /// Enough to tell one CA bundle from another in an annotation.
     pub fn ca_bundle_digest(&self) -> String {
         let digest = Sha256::digest(self.ca_bundle.as_bytes());
@@ -114,7 +114,6 @@ pub struct Reservation {
 
 impl Reservation {
     pub const BLOCK: &str = "capacity-block";
-    #[doc(hidden)]
     pub const ORDINARY: &str = "default";
 
     /// When it ends, if it is a capacity block.

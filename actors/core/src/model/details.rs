@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AllLabels, Key};
+use super::{Key, Labels};
 
 /// Snapshots store this, so a field may be added but never renamed.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Details {
-    #[serde(skip_serializing_if = "AllLabels::is_empty")]
-    pub labels: AllLabels,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
     /// The `karpenter.sh/nodepool-hash` annotation of a pool or claim, and its version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pool_hash: Option<String>,
@@ -42,5 +40,4 @@ pub struct Details {
     pub not_ready: Option<String>,
 }
 
-#[doc(hidden)]
 pub type DetailsByKey = BTreeMap<Key, Details>;

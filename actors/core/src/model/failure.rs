@@ -13,9 +13,7 @@ pub struct Failure {
 }
 
 /// What callers tell failures apart by.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FailureKind {
     /// A retry may succeed.
     Passing,
@@ -34,7 +32,6 @@ impl Failure {
         Self::lasting(ACCESS_DENIED, format!("not allowed to call {action}"))
     }
 
-    #[doc(hidden)]
     pub fn kind(&self) -> FailureKind {
         match (self.lasting, self.reason) {
             (false, _) => FailureKind::Passing,

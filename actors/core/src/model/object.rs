@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Api, Claim, Class, Key, Resource, Uid};
+use super::{Api, Claim, Class, HashAnnotation, Key, Labels, Resource, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
@@ -29,6 +29,9 @@ impl Meta {
     }
 }
 
+/// What Karpenter v1.0 and later call the algorithm of [`pool_hash`].
+pub const POOL_HASH_VERSION: &str = "v3";
+
 /// A NodePool or Provisioner.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pool {
@@ -37,6 +40,18 @@ pub struct Pool {
     pub class: Option<Key>,
     /// As stored; the reports read the template and the budgets from it.
     pub spec: Value,
+    pub labels: Labels,
+    /// The `karpenter.sh/nodepool-hash` annotation and its version.
+    pub stamp: Option<HashAnnotation>,
+    /// The reason of a `Ready` condition that is there and is not True.
+    pub not_ready: Option<String>,
+}
+
+impl Pool {
+    /// One that Karpenter has not seen yet.
+    pub fn new(meta: Meta, class: Option<Key>, spec: Value) -> Self {
+        Self { meta, class, spec, labels: Labels::default(), stamp: None, not_ready: None }
+    }
 }
 
 /// An object that the API server holds and we cannot decode.

@@ -30,9 +30,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 wire! {
-    pub WirePod { metadata: Metadata, spec: PodSpec, status: PodStatus, }
-    pub WirePdb { metadata: Metadata, spec: PdbSpec, status: PdbStatus, }
-    pub WireNode { metadata: Metadata, status: NodeStatus, }
+    pub Pod { metadata: Metadata, spec: PodSpec, status: PodStatus, }
+    pub Pdb { metadata: Metadata, spec: PdbSpec, status: PdbStatus, }
+    pub Node { metadata: Metadata, status: NodeStatus, }
 
     pub(crate) Metadata {
         namespace: String,
@@ -78,7 +78,17 @@ wire! {
     pub(crate) NodeStatus { conditions: Vec<WireCondition>, }
 }
 
-impl WirePod {
+impl Node {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub fn is_initialized(&self) -> bool {
+        self.metadata.labels.get("karpenter.sh/initialized").is_some_and(|value| value == "true")
+    }
+}
+
+impl Pod {
     pub fn namespace(&self) -> &str {
         &self.metadata.namespace
     }

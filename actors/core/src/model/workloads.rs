@@ -6,30 +6,26 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct NodePods {
     /// How many would need another node.
     pub movable: usize,
     /// Those that hold the node back, or that its drain waits for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notable: Vec<Pod>,
+    pub notable: Vec<NotablePod>,
 }
 
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
-pub struct Pod {
+pub struct NotablePod {
     /// With its namespace.
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub do_not_disrupt: Option<Protection>,
     /// Those that select it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub pdbs: Vec<Arc<Pdb>>,
+    pub pdbs: Vec<Arc<PdbState>>,
     /// Its `Ready` is False.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unready: bool,
@@ -42,21 +38,17 @@ pub struct Pod {
 }
 
 /// What a pod's `karpenter.sh/do-not-disrupt` asks for.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Protection {
     Indefinite,
     Until(Timestamp),
 }
 
 /// A `PodDisruptionBudget`.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
-pub struct Pdb {
+pub struct PdbState {
     /// With its namespace.
     pub name: String,
     pub disruptions_allowed: i32,

@@ -11,10 +11,8 @@ use crate::{
     settings::Job,
 };
 
-#[doc(hidden)]
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a read whose pages grow with the fleet.
-#[doc(hidden)]
 pub const FLEET_TIMEOUT: Duration = Duration::from_mins(4);
 
 #[async_trait(?Send)]
@@ -26,37 +24,31 @@ pub trait Cloud {
     async fn write(&self, change: &Change) -> PortResult<()>;
 
     /// A read that is sure to end. A port that queues or pages replaces this, and times each request instead.
-    #[doc(hidden)]
-    async fn read_for(&self, _: Errand<'_>, query: &Query) -> PortResult<Inventory> {
+    async fn read_for(&self, _: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         let limit = if matches!(query, Query::ClusterInstances(_)) { FLEET_TIMEOUT } else { CALL_TIMEOUT };
         within(limit, query.action(), self.read(query)).await
     }
 
     /// Reads `merged` on behalf of its `parts`, for a port that must know what was really asked.
-    #[doc(hidden)]
-    async fn read_merged(&self, errand: Errand<'_>, merged: &Query, _parts: &[Query]) -> PortResult<Inventory> {
-        self.read_for(errand, merged).await
+    async fn read_merged(&self, context: CallContext<'_>, merged: &Query, _parts: &[Query]) -> PortResult<Inventory> {
+        self.read_for(context, merged).await
     }
 
     /// A write that ends within [`CALL_TIMEOUT`] of leaving, and does not leave if the errand objects by then.
-    #[doc(hidden)]
-    async fn write_for(&self, errand: Errand<'_>, change: &Change) -> PortResult<()> {
-        (errand.may_write)()?;
+    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+        (context.may_write)()?;
         within(CALL_TIMEOUT, change.action(), self.write(change)).await
     }
 
     /// Whether IAM has it. Like [`Cloud::read_for`], it is sure to end.
-    #[doc(hidden)]
-    async fn exists(&self, _: Errand<'_>, identity: &Identity) -> PortResult<bool> {
+    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
         Err(PortError::new(ErrorKind::Unavailable, identity.action(), "this source of facts cannot ask"))
     }
 }
 
 /// Whom a call is made for.
-#[doc(hidden)]
 #[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Errand<'a> {
+pub struct CallContext<'a> {
     /// `None` for a command.
     pub job: Option<Job>,
     /// Told of each request that leaves or ends.
@@ -65,19 +57,18 @@ pub struct Errand<'a> {
     pub may_write: &'a dyn Fn() -> PortResult<()>,
 }
 
-impl<'a> Errand<'a> {
+impl<'a> CallContext<'a> {
     pub fn new(job: Option<Job>, on_progress: &'a dyn Fn()) -> Self {
         Self { job, on_progress, may_write: &|| Ok(()) }
     }
 }
 
-impl Default for Errand<'_> {
+impl Default for CallContext<'_> {
     fn default() -> Self {
         Self::new(None, &|| ())
     }
 }
 
-#[doc(hidden)]
 pub async fn within<T>(limit: Duration, action: &str, call: impl Future<Output = PortResult<T>>) -> PortResult<T> {
     timeout(limit, call).await.unwrap_or_else(|_| Err(PortError::new(ErrorKind::Timeout, action, "")))
 }

@@ -3,16 +3,20 @@
 //! The binary implements them on kube and the AWS SDK, and the simulation on an embedded world.
 //! They are used from one thread, so their futures need not be `Send`.
 
-mod chronicle;
+mod call_metrics;
 mod cloud;
 mod cluster;
 mod error;
+pub mod fence;
+mod history;
+pub mod proxy_url;
 mod rollouts;
 
-pub use chronicle::{Chronicle, Records};
+pub use call_metrics::CallMetrics;
 pub use cloud::*;
 pub use cluster::*;
 pub use error::*;
+pub use history::{HistoryStore, Records};
 use jiff::Timestamp;
 pub use rollouts::Rollouts;
 

@@ -3,13 +3,14 @@
 use async_trait::async_trait;
 
 use super::{Patch, PortResult};
-use crate::model::{
-    Object,
-    rollout::{Entries, Gate, NodeRollout, RolloutStatus, StoredLedger},
-    wire::{PodsOf, WireNode, WirePdb, WirePod},
+use crate::{
+    api::{Gate, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
+    model::{
+        Object,
+        wire::{Node, Pdb, Pod, PodsOf},
+    },
 };
 
-#[doc(hidden)]
 #[async_trait(?Send)]
 pub trait Rollouts {
     /// Fails with `NotFound` if the CRD is not installed.
@@ -30,14 +31,14 @@ pub trait Rollouts {
     async fn gate(&self) -> PortResult<Option<Gate>>;
 
     /// Fails if the configuration has changed since it was `seen`.
-    async fn set_gate(&self, seen: &Gate, entries: &Entries) -> PortResult<()>;
+    async fn set_gate(&self, seen: &Gate, entries: &WebhookScope) -> PortResult<()>;
 
     /// A dry run: the object as the patch would leave it, webhooks included.
     async fn try_patch(&self, patch: &Patch) -> PortResult<Object>;
 
-    async fn node(&self, name: &str) -> PortResult<Option<WireNode>>;
+    async fn node(&self, name: &str) -> PortResult<Option<Node>>;
 
-    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<WirePod>>;
+    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<Pod>>;
 
-    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<WirePdb>>;
+    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<Pdb>>;
 }

@@ -11,15 +11,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{
-        Claim, Details, DetailsByKey, Key, KubernetesVersion, NodePods, Revision, View,
-        rollout::{NodeRollout, owner_of},
-    },
+    api::{NodeRollout, owner_of},
+    disruption::blockers::{Blocker, pods},
+    model::{Claim, Details, DetailsByKey, Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
     ports::{Cloud, PortError, PortResult, Records},
-    rules::{
-        blockers::{Blocker, pods},
-        rollout::{Unready, troubled},
-    },
+    rollout::{Unready, troubled},
 };
 
 #[derive(Clone)]
@@ -32,9 +28,7 @@ pub struct Facts {
 }
 
 /// The facts, with those that a snapshot may be too old to hold.
-#[doc(hidden)]
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct FullFacts {
     pub base: Facts,
     /// `None` if they were not saved.
@@ -163,10 +157,8 @@ impl Nodes {
 }
 
 /// What the blockers' rules read of Karpenter's nodes, beyond [`Nodes`].
-#[doc(hidden)]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct NodeDetails {
     /// The nodes that lack the label `karpenter.sh/initialized`.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -199,4 +191,14 @@ pub struct NodeState {
     pub deleting: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub do_not_disrupt: bool,
+}
+
+impl From<&Node> for NodeState {
+    fn from(Node { metadata, status }: &Node) -> Self {
+        Self {
+            ready: status.conditions.iter().any(|found| found.r#type == "Ready" && found.status == "True"),
+            deleting: metadata.deletion_timestamp.is_some(),
+            do_not_disrupt: metadata.annotations.do_not_disrupt.as_deref() == Some("true"),
+        }
+    }
 }

@@ -1,10 +1,7 @@
 //! Which of a pool's claims the rollout gate holds, and on whose behalf.
 
 use super::{FullFacts, rollout::unready};
-use crate::{
-    model::{Claim, rollout::NodeRollout},
-    rules::blockers::Blocker,
-};
+use crate::{api::NodeRollout, disruption::blockers::Blocker, model::Claim};
 
 /// The gate in front of one pool.
 pub(super) struct Gating {
@@ -28,13 +25,12 @@ impl Gating {
 
     /// A claim that has no mark yet will be held when it gets one. One whose mark is True has passed.
     pub fn blocker_of(&self, claim: &Claim) -> Option<&Blocker> {
-        let course = claim.course();
-        (course.release.is_none() && (course.held || claim.mark.is_none())).then_some(&self.blocker)
+        (claim.release.is_none() && (claim.held || claim.mark.is_none())).then_some(&self.blocker)
     }
 }
 
 pub(super) fn is_held(claim: &Claim) -> bool {
-    claim.course().held && claim.course().release.is_none() && !claim.meta.deleting
+    claim.held && claim.release.is_none() && !claim.meta.deleting
 }
 
 /// What a report must say it has not checked, if it shows a hold and cannot name its NodeRollout.

@@ -4,13 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::FullFacts;
 use crate::{
-    lookup::fleet::Judged,
-    model::{HashStamp, Key, View, rollout::Ignore},
-    rules::{
-        drift::Cause,
-        pool::PoolReason,
-        rollout::{Adopter, policy_of},
-    },
+    api::Ignore,
+    drift::{class::Cause, fleet::Judged, pool::PoolReason},
+    model::{HashAnnotation, Key, View},
+    rollout::{Adopter, policy_of},
 };
 
 /// The claims that have drifted and would not be replaced for it. `view` is the one that they were judged in.
@@ -41,7 +38,7 @@ pub(super) fn ignored<'a>(
             return Some(true);
         }
         let stamp =
-            claim.stamp.clone().map(|own| HashStamp { hash: new_hash.unwrap_or(own.hash), version: own.version });
+            claim.stamp.clone().map(|own| HashAnnotation { hash: new_hash.unwrap_or(own.hash), version: own.version });
         let pool = view.pools.get(key)?;
         let adopter = adopters.entry((key, stamp.as_ref().map(|stamp| stamp.hash.clone())));
         Some(

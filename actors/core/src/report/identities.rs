@@ -7,10 +7,10 @@ use std::{
 
 use futures::future::join_all;
 
-use super::survey::Survey;
+use super::evaluator::Evaluator;
 use crate::{
-    lookup::identity::{self, Presence},
     model::{Class, Identity, Key, listed},
+    nodeclass::lookup::{identity, identity::Presence},
 };
 
 #[derive(Default)]
@@ -21,14 +21,15 @@ pub struct Identities {
 }
 
 impl Identities {
-    pub async fn of<'a>(classes: impl IntoIterator<Item = &'a Arc<Class>>, survey: &Survey<'_>) -> Self {
+    pub async fn of<'a>(classes: impl IntoIterator<Item = &'a Arc<Class>>, evaluator: &Evaluator<'_>) -> Self {
         let mut users = BTreeMap::<Identity, Vec<&Key>>::new();
         for class in classes.into_iter().filter(|class| !class.meta.deleting) {
             if let Some(identity) = identity::named_by(class) {
                 users.entry(identity).or_default().push(&class.meta.key);
             }
         }
-        let checks = users.keys().map(|identity| identity::check(&*survey.facts.cloud, identity, survey.settings));
+        let checks =
+            users.keys().map(|identity| identity::check(&*evaluator.facts.cloud, identity, evaluator.settings));
         let presences = join_all(checks).await;
 
         let (mut missing, mut by_reason) = (BTreeMap::new(), BTreeMap::<String, BTreeSet<String>>::new());

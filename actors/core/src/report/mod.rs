@@ -2,27 +2,25 @@
 //!
 //! ```text
 //! live cluster and AWS ─┐                       ┌─▶ explain
-//!                       ├─▶ Facts ─▶ Survey ────┼─▶ plan
+//!                       ├─▶ Facts ─▶ Evaluator ────┼─▶ plan
 //! snapshot file ────────┘   (the actors' rules) └─▶ audit
 //! ```
 
 pub mod audit;
+mod evaluator;
 pub mod explain;
 mod facts;
 mod gating;
 mod harmless;
-#[doc(hidden)]
 pub mod history;
 mod identities;
-mod occupancy;
 mod pace;
 mod pacer;
 pub mod plan;
-#[doc(hidden)]
 pub mod rollout;
 mod saved_cloud;
 pub mod snapshot;
-mod survey;
+mod workloads;
 
 use std::{collections::BTreeMap, fmt::Display};
 

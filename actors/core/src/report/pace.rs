@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::tally;
 use crate::{
+    disruption::blockers::{Assessment, Blocker, Held},
     model::Key,
-    rules::blockers::{Assessment, Blocker, Held},
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -44,10 +44,8 @@ pub(super) struct FullPace {
 }
 
 /// What holds a pool's drifted nodes back, beyond what its [`Pace`] says.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Holds {
     /// How many can go now if what could not be read holds none back. `None` if the budgets cannot be read.
     pub can_go_at_most: Option<usize>,
@@ -57,9 +55,7 @@ pub struct Holds {
     pub free_reserved_slots: Option<usize>,
 }
 
-#[doc(hidden)]
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Hold {
     #[serde(flatten)]
     pub blocker: BlockerReport,
@@ -67,9 +63,7 @@ pub struct Hold {
     pub nodes: usize,
 }
 
-#[doc(hidden)]
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct BlockerReport {
     #[serde(flatten)]
     pub blocker: Blocker,

@@ -4,48 +4,49 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     FullFacts, Hold, Holds, Pace, counted,
+    evaluator::Evaluator,
     gating::Gating,
-    occupancy::Occupancy,
     pace::{FullPace, Window},
-    survey::Survey,
+    workloads::NodeWorkloads,
 };
 use crate::{
-    model::{Claim, Class, Failure, Key, Pool, READY, Reservation, Truth, View},
-    rules::{
-        blockers::{self, Blocker, Capacity, Held, Supply},
+    disruption::{
+        blockers,
+        blockers::{Blocker, Capacity, Held, Supply},
         budget::Budgets,
-        selectors,
     },
+    model::{Claim, Class, Failure, Key, Pool, READY, Reservation, Truth, View},
+    nodeclass::selectors,
 };
 
 pub(super) struct Pacer<'a> {
     facts: &'a FullFacts,
-    survey: &'a Survey<'a>,
+    evaluator: &'a Evaluator<'a>,
     /// The live one, or the one that a plan would leave.
     view: &'a View,
     claims: BTreeMap<&'a Key, Vec<&'a Claim>>,
 }
 
 impl<'a> Pacer<'a> {
-    pub fn new(facts: &'a FullFacts, survey: &'a Survey<'a>, view: &'a View) -> Self {
+    pub fn new(facts: &'a FullFacts, evaluator: &'a Evaluator<'a>, view: &'a View) -> Self {
         let mut claims: BTreeMap<&Key, Vec<&Claim>> = BTreeMap::new();
         for claim in view.claims.values() {
             if let Some(pool) = &claim.pool {
                 claims.entry(pool).or_default().push(claim);
             }
         }
-        Self { facts, survey, view, claims }
+        Self { facts, evaluator, view, claims }
     }
 
     /// `pool` may have any spec, the live one or a planned one.
     pub async fn pace(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> FullPace {
         let now = self.facts.cluster.taken;
-        let occupancy = Occupancy::read(self.facts, !drifted.is_empty()).await;
+        let workloads = NodeWorkloads::read(self.facts, !drifted.is_empty()).await;
         let claims = self.claims.get(&pool.meta.key).map_or(&[][..], Vec::as_slice);
         let members: Vec<_> =
-            claims.iter().map(|claim| occupancy.member(claim, drifted.contains(&claim.meta.key))).collect();
+            claims.iter().map(|claim| workloads.member(claim, drifted.contains(&claim.meta.key))).collect();
 
-        let mut failures: Vec<String> = occupancy.failures().collect();
+        let mut failures: Vec<String> = workloads.failures().collect();
         let mut supply = self.readiness(pool);
         match self.reservations(pool).await {
             Ok(reservations) => supply.reservations = reservations,
@@ -72,7 +73,7 @@ impl<'a> Pacer<'a> {
             next_window: next_change.map(|(at, allowance)| Window { at, allowance }),
             caveats: failures,
         };
-        let assumed = claims.iter().filter(|claim| occupancy.assumes_node_of(claim)).count();
+        let assumed = claims.iter().filter(|claim| workloads.assumes_node_of(claim)).count();
         if assumed > 0 {
             pace.caveats.push(format!("{} without a Node object, taken as ready", counted(assumed, "claim")));
         }
@@ -108,7 +109,7 @@ impl<'a> Pacer<'a> {
     async fn reservations(&self, pool: &Pool) -> Result<Option<Vec<Reservation>>, Failure> {
         let capacity = Capacity::of(pool).ok().filter(Capacity::is_only_reserved);
         let Some((capacity, class)) = capacity.zip(self.class_of(pool)) else { return Ok(None) };
-        let found = self.survey.cache.union(&selectors::reservations(&class.intent.reservations)?).await?;
+        let found = self.evaluator.cache.union(&selectors::reservations(&class.selectors.reservations)?).await?;
         let live = self.facts.view.classes.get(&class.meta.key);
         let entries = || live.iter().flat_map(|class| &class.status.capacity_reservations);
         let is_usable = |reservation: &Reservation| {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use crate::{
     model::{Change, Filter, Identified, Identity, ImageSearch, Inventory, Query, Table, listed},
-    ports::{Cloud, Errand, ErrorKind, PortError, PortResult},
-    rules::selectors,
+    nodeclass::selectors,
+    ports::{CallContext, Cloud, ErrorKind, PortError, PortResult},
 };
 
 type Answers = BTreeMap<Query, PortResult<Inventory>>;
@@ -48,8 +48,8 @@ impl Cloud for Saving {
         read_only(change)
     }
 
-    async fn exists(&self, errand: Errand<'_>, identity: &Identity) -> PortResult<bool> {
-        let answer = self.cloud.exists(errand, identity).await;
+    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
+        let answer = self.cloud.exists(context, identity).await;
         self.identities.borrow_mut().insert(identity.clone(), answer.clone());
         answer
     }
@@ -126,7 +126,7 @@ impl Cloud for Saved {
         })
     }
 
-    async fn exists(&self, _: Errand<'_>, identity: &Identity) -> PortResult<bool> {
+    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
         self.1.get(identity).cloned().unwrap_or_else(|| Err(PortError::new(ErrorKind::NotSaved, identity.action(), "")))
     }
 

@@ -2,27 +2,23 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use futures::{
-    FutureExt as _,
-    future::{self, OptionFuture},
-};
+use futures::{FutureExt as _, future, future::OptionFuture};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{
     ClusterFacts, Facts, FullFacts, NodeDetails, Nodes, audit,
+    evaluator::Evaluator,
     plan::plan,
     saved_cloud::{Saved, Saving},
-    survey::Survey,
 };
 use crate::{
+    api::NodeRollout,
     codec,
     manifest::{Manifests, Problems},
-    model::{
-        DetailsByKey, Identity, ImageSearch, Inventory, KubernetesVersion, Query, Resource, View, rollout::NodeRollout,
-    },
+    model::{DetailsByKey, Identity, ImageSearch, Inventory, KubernetesVersion, Query, Resource, View},
+    nodeclass::selectors,
     ports::{PortError, PortResult, Records},
-    rules::selectors,
     settings::Settings,
 };
 
@@ -78,7 +74,6 @@ impl Snapshot {
         Self::take_in_full(&facts.clone().into(), objects, settings, manifests, upgrade).await
     }
 
-    #[doc(hidden)]
     pub async fn take_in_full(
         facts: &FullFacts,
         objects: Vec<Box<RawValue>>,
@@ -96,7 +91,7 @@ impl Snapshot {
         let running: Vec<String> =
             facts.view.claims.values().filter_map(|claim| claim.image.as_ref()).map(ToString::to_string).collect();
         let query = Vec::from_iter(selectors::images_by_id(&running, ImageSearch::BY_ARCHITECTURE));
-        let _ = Survey::new(facts, settings).cache.union(&query).await;
+        let _ = Evaluator::new(facts, settings).cache.union(&query).await;
 
         let mut cluster = facts.cluster.clone();
         if !settings.cluster_ca_bundle.is_empty() {
@@ -124,7 +119,6 @@ impl Snapshot {
     }
 
     /// The failed reads that leave an answer complete, but without some of its advice.
-    #[doc(hidden)]
     pub fn lesser_failures(&self) -> impl Iterator<Item = &PortError> {
         let identities = self.identities.iter().filter_map(|(_, answer)| answer.as_ref().err());
         let history = self.history.iter().filter_map(|records| records.as_ref().err());
@@ -152,7 +146,6 @@ impl Snapshot {
         self.into_full_facts().map(|facts| facts.base)
     }
 
-    #[doc(hidden)]
     pub fn into_full_facts(self) -> Result<FullFacts, BadSnapshot> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]

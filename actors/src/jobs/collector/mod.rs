@@ -5,20 +5,21 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use actix::prelude::*;
 use nodeward_core::{
     backoff::Backoff,
-    lookup::profiles::{self, Inspection},
     model::{Failure, Profile, ProfileName, View},
-    ports::PortResult,
-    rules::{
-        collect::{self, References, Spared},
+    nodeclass::{
+        collect,
+        collect::{References, Spared},
+        lookup::{profiles, profiles::Inspection},
         place,
     },
+    ports::PortResult,
 };
 use tokio::time::Instant;
 
 use crate::runtime::{
-    board::ProfileState,
     env::{Env, Remark},
     messages::{ClusterChanged, Condemn, Refusal, Settled, Wake},
+    metrics::ProfileState,
     worker::{Alarm, Worker, supervised},
 };
 
@@ -107,7 +108,7 @@ impl ProfileCollector {
                 self.cancelled_sweeps = self.cancelled_sweeps.saturating_add(1);
             }
         }
-        self.env.board().figures().profiles = counts;
+        self.env.metrics().values().profiles = counts;
         self.alarm.set(ctx, Instant::now() + wait, Self::start_sweep);
     }
 }

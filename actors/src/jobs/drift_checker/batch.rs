@@ -5,13 +5,14 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 use futures::{StreamExt, future::join_all, stream};
 use nodeward_core::{
     codec::patch,
-    lookup::{
-        fleet::{self, Rigour},
+    drift::{
+        class::{Expected, MarkChange, Verdict},
+        fleet,
+        fleet::Freshness,
         nodes::NodeFacts,
     },
     model::{Claim, Class, DriftReason, Key, Meta, View},
     ports::{ErrorKind, PortError},
-    rules::drift::{Expected, MarkChange, Verdict},
     settings::{Job, Mode},
 };
 
@@ -60,7 +61,7 @@ impl Batch {
         let (priors, claims): (Vec<Prior>, Vec<Arc<Claim>>) = claims.into_iter().unzip();
 
         let (mut results, mut doubtful) = (Vec::new(), Vec::new());
-        for (prior, mut judged) in priors.into_iter().zip(self.judge(claims, Rigour::Cached).await) {
+        for (prior, mut judged) in priors.into_iter().zip(self.judge(claims, Freshness::Cached).await) {
             let is_news = judged.verdict.as_ref().map(Verdict::outcome) != prior.outcome;
             if prior.outdated {
                 judged.written = Written::Outdated;
@@ -73,21 +74,24 @@ impl Batch {
         if manages {
             results.extend(self.confirm_and_write(doubtful).await);
         } else {
-            results
-                .extend(self.judge(doubtful.into_iter().map(|judged| judged.claim).collect(), Rigour::Confirmed).await);
+            results.extend(
+                self.judge(doubtful.into_iter().map(|judged| judged.claim).collect(), Freshness::Confirmed).await,
+            );
         }
         results
     }
 
     /// One result for each claim, in their order.
-    async fn judge(&mut self, claims: Vec<Arc<Claim>>, rigour: Rigour) -> Vec<Handled> {
+    async fn judge(&mut self, claims: Vec<Arc<Claim>>, freshness: Freshness) -> Vec<Handled> {
         let ClusterChanged { view, resolutions, .. } = &self.state;
         let expected = |class: &Class| {
             let own = resolutions.get(&class.meta.key).map(Arc::as_ref);
             let compute = || Rc::new(Expected::of(class, own, self.env.site()));
             Some(self.expected.entry(class.meta.key.clone()).or_insert_with(compute).clone())
         };
-        let judged = fleet::judge(&claims, view, expected, &self.facts, rigour, self.env.now()).await;
+        // A pool's drift reasons are Karpenter's to write, so no pool is checked here.
+        let pools = fleet::Pools::default();
+        let judged = fleet::judge(&claims, view, &pools, expected, &self.facts, freshness, self.env.now()).await;
         let mut judged = judged.into_iter().peekable();
         let unwritten = |claim: Arc<Claim>| {
             let judged = judged.next_if(|judged| Arc::ptr_eq(&judged.claim, &claim));
@@ -118,7 +122,8 @@ impl Batch {
         let (mut results, readable): (Vec<_>, Vec<_>) =
             doubtful.into_iter().partition(|judged| matches!(judged.written, Written::Failed(_)));
 
-        let confirmed = self.judge(readable.into_iter().map(|judged| judged.claim).collect(), Rigour::Confirmed).await;
+        let confirmed =
+            self.judge(readable.into_iter().map(|judged| judged.claim).collect(), Freshness::Confirmed).await;
         let writes = confirmed.into_iter().map(async |judged| Handled { written: self.write(&judged).await, ..judged });
         results.extend(stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await);
         results

@@ -6,8 +6,8 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 use nodeward_core::{
     codec::reason_name,
-    model::{Claim, HashStamp, Key, View, fnv},
-    rules::drift::{Gap, MarkChange, Outcome, Verdict},
+    drift::class::{Gap, MarkChange, Outcome, Verdict},
+    model::{Claim, HashAnnotation, Key, View, fnv},
 };
 
 use self::tally::{Counted, Tally};
@@ -24,7 +24,7 @@ pub struct Ledger {
     entries: BTreeMap<Key, Entry>,
     tally: Tally,
     /// The class hash that we last said the launcher disagrees with.
-    disputes: BTreeMap<Key, Option<HashStamp>>,
+    disputes: BTreeMap<Key, Option<HashAnnotation>>,
 }
 
 struct Entry {
@@ -131,6 +131,6 @@ impl Ledger {
     }
 
     pub fn publish(&mut self) {
-        self.tally.publish(self.env.board());
+        self.tally.publish(self.env.metrics());
     }
 }

@@ -19,9 +19,9 @@ use std::{
 
 use actix::prelude::*;
 use nodeward_core::{
-    lookup::nodes::NodeFacts,
+    drift::{class::Expected, nodes::NodeFacts},
+    history::HistoryEvent,
     model::{Key, View, changes},
-    rules::{chronicle::Testimony, drift::Expected},
 };
 use tokio::time::Instant;
 
@@ -68,7 +68,7 @@ impl Handler<ClusterChanged> for DriftChecker {
                 && change.new.is_none_or(|new| new.meta.deleting)
                 && let Some(instance) = self.facts.instance_of(claim)
             {
-                self.env.testify(Testimony::Instance(claim.meta.uid.clone(), Box::new(instance)));
+                self.env.record_history(HistoryEvent::Instance(claim.meta.uid.clone(), Box::new(instance)));
             }
             match change.new {
                 Some(claim) => self.enqueue(claim),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use actix::prelude::*;
-use nodeward_core::{lookup::nodes::IDS_PER_QUERY, model::Claim};
+use nodeward_core::{drift::nodes::IDS_PER_QUERY, model::Claim};
 
 use super::{
     DriftChecker,

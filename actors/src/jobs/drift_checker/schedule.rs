@@ -4,9 +4,8 @@ use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 use actix::prelude::*;
 use nodeward_core::{
-    lookup::nodes::IDS_PER_QUERY,
+    drift::{class::Expected, nodes::IDS_PER_QUERY},
     model::{Claim, Key, changes},
-    rules::drift::Expected,
 };
 use tokio::time::Instant;
 

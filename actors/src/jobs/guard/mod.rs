@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use actix::prelude::*;
 use nodeward_core::{
     model::{ProfileName, View, changes, listed},
-    rules::collect::References,
+    nodeclass::collect::References,
 };
 use tokio::time::Instant;
 

@@ -11,18 +11,17 @@ use std::{
 
 use actix::prelude::*;
 use nodeward_core::{
-    lookup::Cache,
     model::{Claim, ReservationId, View, changes},
-    rules::expiry::Schedule,
+    nodeclass::{expiry::Schedule, lookup::Cache},
     time::between,
 };
 use tokio::{sync::Semaphore, time::Instant};
 
 use self::{tracked::Tracked, visit::visit};
 use crate::runtime::{
-    board::BlockFigures,
     env::Env,
     messages::{ClusterChanged, Wake},
+    metrics::BlockMetrics,
     worker::{Alarm, Worker, supervised},
 };
 
@@ -112,12 +111,12 @@ impl ReservationReaper {
     /// Updates the board, and forgets a reservation that has no claims left.
     fn publish(&mut self, id: &ReservationId) {
         let Some(tracked) = self.reservations.get(id) else { return };
-        let mut figures = self.env.board().figures();
-        figures.blocks.remove(id);
+        let mut values = self.env.metrics().values();
+        values.blocks.remove(id);
         if tracked.claims.is_empty() {
             self.reservations.remove(id);
         } else if let Some(Schedule { end, .. }) = tracked.schedule {
-            figures.blocks.insert(id.clone(), BlockFigures { end, claims: tracked.claims.len() as u64 });
+            values.blocks.insert(id.clone(), BlockMetrics { end, claims: tracked.claims.len() as u64 });
         }
     }
 
@@ -126,7 +125,7 @@ impl ReservationReaper {
         if now >= self.next_heartbeat {
             self.next_heartbeat = now + self.env.settings().reaper.interval.get();
             self.kinds.expire(self.env.now());
-            self.env.board().figures().blocks.retain(|id, _| self.reservations.contains_key(id));
+            self.env.metrics().values().blocks.retain(|id, _| self.reservations.contains_key(id));
             self.env.pass_finished(self.reservations.values().all(|tracked| tracked.failures == 0));
         }
         let is_due = |tracked: &mut Tracked| tracked.next_visit.take_if(|at| *at <= now).is_some();

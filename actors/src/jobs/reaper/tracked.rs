@@ -7,10 +7,9 @@ use std::{
 
 use nodeward_core::{
     backoff::Backoff,
-    lookup::blocks::Timing,
     model::{Claim, Key, ReservationId, View},
+    nodeclass::{expiry::Schedule, lookup::blocks::Timing},
     ports::{ErrorKind, PortResult},
-    rules::expiry::Schedule,
     time::{between, spoken},
 };
 use tokio::time::Instant;

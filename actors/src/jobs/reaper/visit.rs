@@ -4,14 +4,13 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use nodeward_core::{
-    lookup::{
-        Cache,
-        blocks::{self, Timing},
+    history::HistoryEvent,
+    model::{Claim, Query, Reservation, ReservationEntry, ReservationId, history::Reason},
+    nodeclass::{
+        expiry::Schedule,
+        lookup::{Cache, blocks, blocks::Timing},
     },
-    model::{Claim, Query, Reservation, ReservationEntry, ReservationId, chronicle::Reason},
     ports::{Cloud, ErrorKind, PortResult, unless},
-    rules::chronicle::Testimony,
-    rules::expiry::Schedule,
     time::between,
 };
 use tokio::{sync::Semaphore, time::timeout};
@@ -64,7 +63,7 @@ pub async fn visit(
         if result.is_ok() {
             let message = format!("deleted, because block {id} is ending");
             env.tell(&claim.meta, Remark::info("ClaimDeleted", message).with_event());
-            env.testify(Testimony::Deleted(claim.meta.uid.clone(), Reason::Reaper));
+            env.record_history(HistoryEvent::Deleted(claim.meta.uid.clone(), Reason::Reaper));
         }
         (claim, unless(ErrorKind::NotFound, result))
     });

@@ -2,13 +2,13 @@
 
 use nodeward_core::{
     codec::patch,
-    lookup::profiles::{self, Inspection},
     model::{Change, Failure, Filter, ProfileName, ProfileSource, Query, View},
-    ports::{Cloud, ErrorKind, PortResult, unless},
-    rules::{
+    nodeclass::{
         collect::{References, Spared},
+        lookup::{profiles, profiles::Inspection},
         profile,
     },
+    ports::{Cloud, ErrorKind, PortResult, unless},
 };
 use tokio::time::Instant;
 
@@ -82,7 +82,7 @@ impl Pass {
     /// Whether the class is known to own a profile. If not, IAM is tried but cannot hold it up, and
     /// anything from an earlier role is left to the collector.
     fn needs_iam(&self) -> bool {
-        match &self.class.intent.profile {
+        match &self.class.selectors.profile {
             ProfileSource::Role(_) => true,
             ProfileSource::Named(named) => (self.class.status.instance_profile.as_ref())
                 .is_some_and(|name| name != named && profile::looks_managed(self.env().site(), name)),
@@ -128,7 +128,7 @@ impl Pass {
     async fn delete_launch_templates(&self, live: &View) -> Result<(), Failure> {
         let (env, class) = (self.env(), &self.class);
         let tags = [
-            (class.abilities.template_cluster_tag, env.site().cluster.as_str()),
+            (class.features.template_cluster_tag, env.site().cluster.as_str()),
             (profile::CLASS_TAG, class.meta.name()),
         ];
         let filters = tags.iter().map(|(key, value)| Filter::new(format!("tag:{key}"), [*value])).collect();

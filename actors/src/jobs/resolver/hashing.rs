@@ -3,9 +3,12 @@
 use futures::{StreamExt, stream};
 use nodeward_core::{
     codec::patch,
-    model::HashStamp,
+    model::HashAnnotation,
+    nodeclass::{
+        stamp,
+        stamp::{HashEvidence, HashStep},
+    },
     ports::{ErrorKind, PortResult, unless},
-    rules::stamp::{self, HashStep, Witnesses},
 };
 
 use super::pass::Pass;
@@ -32,11 +35,11 @@ impl Pass {
             past => past.unwrap_or_default(),
         };
         let at_stake = manages && self.view.claims_of(&class.meta.key).next().is_some();
-        let witnesses = Witnesses::new(&class, site, &self.view, &past, at_stake);
+        let witnesses = HashEvidence::new(&class, site, &self.view, &past, at_stake);
         let (stamp, basis) = match stamp::decide(&witnesses, settings, env.now()) {
             HashStep::UpToDate => return Ok(()),
             HashStep::Hold { why, record } => {
-                self.figures.hash_mismatch = true;
+                self.values.hash_mismatch = true;
                 self.remarks.insert(Remark::warning("HashMismatch", why).with_event());
                 let Some(unchanged) = class.stamp.clone().zip(record).filter(|_| manages) else { return Ok(()) };
                 unchanged
@@ -57,7 +60,7 @@ impl Pass {
     }
 
     /// Tries every claim, and fails if any did: the class must keep its version until all have the new one.
-    async fn migrate_claims(&self, target: &HashStamp) -> PortResult<()> {
+    async fn migrate_claims(&self, target: &HashAnnotation) -> PortResult<()> {
         let patches = self.view.claims_of(&self.class.meta.key).filter_map(|claim| {
             stamp::migrated(claim, &self.class, target).map(|stamp| patch::hash(&claim.meta, &stamp, None))
         });

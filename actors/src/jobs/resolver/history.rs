@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nodeward_core::{
+    drift::pool,
     model::{Class, Key, Revision, Role, View},
-    ports::{ErrorKind, PortResult, unless},
-    rules::{
-        history::{SPARE_REVISIONS, surplus},
-        pool, stamp,
+    nodeclass::{
+        revisions::{SPARE_REVISIONS, surplus},
+        stamp,
     },
+    ports::{ErrorKind, PortResult, unless},
 };
 use tokio::sync::Mutex;
 
@@ -146,7 +147,7 @@ fn unwanted(stored: &Stored, key: &Key, view: &View, env: &Env) -> Vec<Revision>
     let current = class.and_then(|class| stamp::computed(class, env.site()).ok());
     // An adopted claim has the hash of a spec that it was not launched from.
     let launches: BTreeSet<&str> =
-        view.claims_of(key).filter_map(|claim| claim.course().launch.as_ref()?.class_hash.as_deref()).collect();
+        view.claims_of(key).filter_map(|claim| claim.launch.as_ref()?.class_hash.as_deref()).collect();
     let revisions: Vec<&Revision> =
         revisions.into_iter().filter(|revision| !launches.contains(&*revision.hash)).collect();
     let mut carried: Vec<_> = view

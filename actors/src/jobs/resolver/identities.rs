@@ -9,8 +9,11 @@ use std::{
 
 use nodeward_core::{
     backoff::Backoff,
-    lookup::identity::{self, NotChecked, Presence},
     model::{Class, Identity, Key, View, changes},
+    nodeclass::lookup::{
+        identity,
+        identity::{NotChecked, Presence},
+    },
     ports::ErrorKind,
     settings::ResolverSettings,
 };
@@ -19,7 +22,7 @@ use tokio::{task::JoinSet, time::Instant};
 use crate::runtime::env::{Env, Remark};
 
 /// How many intervals apart, at most, we ask for one that is missing.
-const LONGEST_DOUBT: u32 = 5;
+const MAX_DOUBT: u32 = 5;
 
 pub struct IdentityWatch {
     known: Rc<RefCell<Known>>,
@@ -47,9 +50,7 @@ impl Lookup {
         let (interval, seldom) = (settings.interval.get(), settings.alias_interval.get());
         let lasts = match self.doubts.checked_sub(1) {
             _ if after_edit => interval,
-            Some(earlier) => {
-                Backoff { first: interval, longest: interval.saturating_mul(LONGEST_DOUBT) }.after(earlier)
-            }
+            Some(earlier) => Backoff { first: interval, longest: interval.saturating_mul(MAX_DOUBT) }.after(earlier),
             None => seldom,
         };
         self.answered.is_some_and(|at| at.elapsed() >= lasts)
@@ -73,7 +74,7 @@ fn wanted_by(class: &Class) -> Option<Identity> {
 
 impl IdentityWatch {
     pub fn new(env: Rc<Env>) -> Self {
-        env.board().identities().clear();
+        env.metrics().identities().clear();
         let known = Known { env, view: View::default(), lookups: BTreeMap::new() };
         Self { known: Rc::new(RefCell::new(known)), questions: JoinSet::new() }
     }
@@ -134,7 +135,7 @@ impl Known {
             (presence != Presence::Present).then_some((class, identity, presence))
         });
         let Some((class, identity, presence)) = doubt else {
-            self.env.board().identities().remove(key);
+            self.env.metrics().identities().remove(key);
             return;
         };
         let remark = match &presence {
@@ -145,7 +146,7 @@ impl Known {
                 .with_event(),
         };
         let news = (identity, presence);
-        if self.env.board().identities().insert(key.clone(), news.clone()) != Some(news) {
+        if self.env.metrics().identities().insert(key.clone(), news.clone()) != Some(news) {
             self.env.tell(&class.meta, remark);
         }
     }

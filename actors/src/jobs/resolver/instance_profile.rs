@@ -1,13 +1,9 @@
 //! The pass's step for the instance profile: protect, then create, then attach. Status comes last.
 
 use nodeward_core::{
-    lookup::profiles,
     model::{Change, Failure, Profile, ProfileName, ProfileSource, Query, Refresh},
+    nodeclass::{lookup::profiles, profile, profile::ProfileStep, resolution::Found},
     ports::{Cloud, ErrorKind, PortResult},
-    rules::{
-        profile::{self, ProfileStep},
-        resolution::Found,
-    },
 };
 
 use super::pass::Pass;
@@ -20,7 +16,7 @@ impl Pass {
     /// The name that status should have.
     pub async fn keep_profile(&mut self, manages: bool) -> Found<Option<ProfileName>> {
         let class = self.class.clone();
-        let name = match &class.intent.profile {
+        let name = match &class.selectors.profile {
             ProfileSource::None => return Ok(None),
             ProfileSource::Named(name) => profile::named(name)?,
             ProfileSource::Role(role) if manages => self.provide(profile::role_name(role)?).await?,

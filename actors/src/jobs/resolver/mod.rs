@@ -19,8 +19,8 @@ use std::{
 use actix::prelude::*;
 use nodeward_core::{
     backoff::{Backoff, RateLimit},
-    lookup::Cache,
     model::{Changed, Class, Key, KubernetesVersion, Pool, Profile, View, changes},
+    nodeclass::lookup::Cache,
     ports::PortResult,
 };
 use tokio::{sync::Mutex, time::Instant};
@@ -83,7 +83,7 @@ impl Actor for NodeClassResolver {
     type Context = Context<Self>;
 
     fn started(&mut self, _: &mut Context<Self>) {
-        self.env.board().figures().classes.clear();
+        self.env.metrics().values().classes.clear();
     }
 }
 
@@ -191,7 +191,7 @@ impl NodeClassResolver {
         self.slots.remove(key);
         self.agenda.remove(key);
         self.tools.proven.borrow_mut().remove(key);
-        self.env.board().figures().classes.remove(key);
+        self.env.metrics().values().classes.remove(key);
     }
 
     fn advance(&mut self, ctx: &mut Context<Self>) {
@@ -244,7 +244,7 @@ impl NodeClassResolver {
     }
 
     fn finish_pass(&mut self, pass: Pass) {
-        let Pass { class, superseded, remarks, figures, retry, .. } = pass;
+        let Pass { class, superseded, remarks, values, retry, .. } = pass;
         let key = &class.meta.key;
         self.running.remove(key);
         self.env.pass_finished(!retry);
@@ -255,7 +255,7 @@ impl NodeClassResolver {
             self.env.tell(&class.meta, remark.clone());
         }
         slot.told = remarks;
-        self.env.board().figures().classes.insert(key.clone(), figures);
+        self.env.metrics().values().classes.insert(key.clone(), values);
 
         if retry {
             let wait = Backoff::RETRY.after(slot.failures).max(self.retries.reserve());

@@ -3,25 +3,24 @@
 use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 use nodeward_core::{
+    api::Ledger,
     codec::patch,
-    lookup::{
-        class::{self, Context},
-        place,
-    },
-    model::{Class, ClassStatus, Failure, Object, READY, View, listed, rollout::Ledger},
-    ports::{ErrorKind, Patch, PortError, PortResult, Rollouts},
-    rules::{
+    model::{Class, ClassStatus, Failure, Object, READY, View, listed},
+    nodeclass::{
+        lookup::{class, class::Context, place},
         resolution::Resolution,
-        status::{self, Assessment},
+        status,
+        status::Assessment,
     },
+    ports::{ErrorKind, Patch, PortError, PortResult, Rollouts},
     time::between,
 };
 
 use super::Tools;
 use crate::runtime::{
-    board::ClassFigures,
     env::{Env, Remark},
     messages::Resolved,
+    metrics::ClassMetrics,
 };
 
 pub struct Pass {
@@ -33,7 +32,7 @@ pub struct Pass {
     pub superseded: Vec<Box<str>>,
     /// What holds of the class now. Each is told once, when it first does.
     pub remarks: BTreeSet<Remark>,
-    pub figures: ClassFigures,
+    pub values: ClassMetrics,
     pub retry: bool,
     is_misplaced: bool,
     /// How many passes in a row have failed before this one.
@@ -42,8 +41,8 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(tools: Rc<Tools>, class: Arc<Class>, view: View, failures: u32) -> Self {
-        let (superseded, remarks, figures) = (Vec::new(), BTreeSet::new(), ClassFigures::default());
-        Self { tools, class, view, superseded, remarks, figures, retry: false, is_misplaced: false, failures }
+        let (superseded, remarks, values) = (Vec::new(), BTreeSet::new(), ClassMetrics::default());
+        Self { tools, class, view, superseded, remarks, values, retry: false, is_misplaced: false, failures }
     }
 
     pub fn env(&self) -> &Env {
@@ -52,7 +51,7 @@ impl Pass {
 
     pub async fn run(mut self) -> Self {
         let result = if self.class.meta.deleting { self.finalize().await } else { self.reconcile().await };
-        self.figures.ready &= !self.is_misplaced;
+        self.values.ready &= !self.is_misplaced;
         if let Err(error) = result {
             self.retry = true;
             // These only mean that the class or our mode has changed under us.
@@ -70,7 +69,7 @@ impl Pass {
     async fn reconcile(&mut self) -> PortResult<()> {
         // Read once, so that no pass does half its steps in each mode.
         let manages = self.env().manages();
-        if manages && self.class.abilities.finalizer {
+        if manages && self.class.features.finalizer {
             self.write(patch::finalizer(&self.class, true)).await?;
         }
         self.keep_hash(manages).await?;
@@ -92,14 +91,14 @@ impl Pass {
         let Assessment { status, failures } = status::assess(&class, &resolution, &profile, env.now());
         // An empty selection is no reason to hurry: it would be answered from the cache.
         self.retry |= resolution.failures().next().is_some() || profile.is_err();
-        self.figures.ready = status.condition(READY).is_some_and(|ready| ready.holds_for(class.meta.generation));
+        self.values.ready = status.condition(READY).is_some_and(|ready| ready.holds_for(class.meta.generation));
         self.remarks.extend(failures.iter().map(Remark::from));
         self.remarks
             .extend(resolution.warnings.iter().map(|why| Remark::warning("ReservationSkipped", why).with_event()));
         if withdraws_any(&class.status, &status) && self.require_own_place().await.is_err() {
             return Ok(());
         }
-        if !class.abilities.dated_status || class.intent.placement_group.is_some() {
+        if !class.features.dated_status || class.selectors.placement_group.is_some() {
             env.to.resolved.do_send(Resolved(class.meta.key.clone(), Arc::new(resolution)));
         }
 

@@ -3,8 +3,8 @@
 //! Each pass starts from live reads of the NodeRollouts and the ledger, so a restart is a pass like any other.
 
 mod harmless;
+mod image_poller;
 mod images;
-mod lookout;
 mod pass;
 mod reads;
 mod writes;
@@ -18,14 +18,14 @@ use std::{
 use actix::prelude::*;
 use nodeward_core::{
     model::{Changed, Claim, Key, Pool, View, changes},
-    rules::rollout::{Memory, images::ImageMemory},
+    rollout::{Memory, images::ImageMemory},
     settings::Mode,
 };
 use tokio::time::Instant;
 
 use self::{
-    harmless::Exhibits,
-    lookout::{Lookout, Looks},
+    harmless::IgnoreEvidence,
+    image_poller::{ImagePoller, Looks},
     pass::{Outcome, Pass},
 };
 use crate::runtime::{
@@ -41,9 +41,9 @@ pub struct RolloutManager {
     env: Rc<Env>,
     view: Option<View>,
     memories: BTreeMap<String, Memory>,
-    exhibits: Exhibits,
+    ignore_evidence: IgnoreEvidence,
     images: ImageMemory,
-    lookout: Lookout,
+    image_poller: ImagePoller,
     /// The pools that are held, and their classes.
     concerns: BTreeSet<Key>,
     /// What went wrong in the last pass. Each is logged once while it lasts.
@@ -84,14 +84,14 @@ impl Handler<WakeRollouts> for RolloutManager {
 
 impl RolloutManager {
     pub fn new(env: Rc<Env>) -> Self {
-        env.board().rollouts().mode = Some(if env.manages() { Mode::Manage } else { Mode::Observe });
+        env.metrics().rollouts().mode = Some(if env.manages() { Mode::Manage } else { Mode::Observe });
         Self {
             images: ImageMemory::default(),
-            lookout: Lookout::new(env.clone()),
+            image_poller: ImagePoller::new(env.clone()),
             env,
             view: None,
             memories: BTreeMap::new(),
-            exhibits: Exhibits::default(),
+            ignore_evidence: IgnoreEvidence::default(),
             concerns: BTreeSet::new(),
             failures: BTreeSet::new(),
             is_passing: false,
@@ -106,9 +106,8 @@ impl RolloutManager {
             self.concerns.contains(key) && old.map(|pool| pool.meta.generation) != new.map(|pool| pool.meta.generation)
         };
         let was_given_up = |Changed { old, new, .. }: Changed<'_, Claim>| {
-            old.zip(new.map(|claim| claim.course())).is_some_and(|(old, new)| {
-                new.release.is_some() && old.course().disruption.is_some() && new.disruption.is_none()
-            })
+            old.zip(new)
+                .is_some_and(|(old, new)| new.release.is_some() && old.disruption.is_some() && new.disruption.is_none())
         };
         changes(&old.classes, &new.classes).any(|class| self.concerns.contains(class.key))
             || changes(&old.pools, &new.pools).any(was_edited)
@@ -118,11 +117,11 @@ impl RolloutManager {
     fn start_pass(&mut self, ctx: &mut Context<Self>) {
         (self.is_passing, self.is_called_for) = (true, false);
         let mut images = std::mem::take(&mut self.images);
-        images.looks.clone_from(&self.lookout.looks);
+        images.looks.clone_from(&self.image_poller.looks);
         let pass = Pass::new(
             self.env.clone(),
             self.view.clone().unwrap_or_default(),
-            std::mem::take(&mut self.exhibits),
+            std::mem::take(&mut self.ignore_evidence),
             images,
         );
         let memories = std::mem::take(&mut self.memories);
@@ -130,22 +129,22 @@ impl RolloutManager {
     }
 
     fn finish_pass(&mut self, outcome: Outcome, ctx: &mut Context<Self>) {
-        let Outcome { memories, exhibits, images, inquiries, concerns, failures, has_more } = outcome;
+        let Outcome { memories, ignore_evidence, images, inquiries, concerns, failures, has_more } = outcome;
         self.images = images;
-        if let Some(looking) = inquiries.and_then(|asked| self.lookout.begin(asked, self.view.as_ref()?)) {
+        if let Some(looking) = inquiries.and_then(|asked| self.image_poller.begin(asked, self.view.as_ref()?)) {
             self.start_task(ctx, looking, Self::finish_looking);
         }
         for failure in failures.difference(&self.failures) {
             self.env.say(Remark::warning("RolloutHindered", failure));
         }
         self.env.pass_finished(failures.is_empty());
-        (self.memories, self.exhibits, self.concerns) = (memories, exhibits, concerns);
+        (self.memories, self.ignore_evidence, self.concerns) = (memories, ignore_evidence, concerns);
         (self.failures, self.is_passing) = (failures, false);
         let wait = if has_more || self.is_called_for { SOON } else { self.env.interval() };
         self.alarm.set(ctx, Instant::now() + wait, Self::start_pass);
     }
 
     fn finish_looking(&mut self, looks: Looks, _: &mut Context<Self>) {
-        self.lookout.finish(looks);
+        self.image_poller.finish(looks);
     }
 }

@@ -8,22 +8,18 @@ use std::{
 use futures::future::join3;
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{
-        Key, View,
-        rollout::{Entries, Gate, Ledger, NodeRollout, RolloutStatus, StoredLedger},
-    },
+    api::{Gate, Ledger, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
+    history::HistoryEvent,
+    model::{Key, View},
     ports::{ErrorKind, PortError, PortResult, Rollouts},
-    rules::{
-        chronicle::Testimony,
-        rollout::{
-            Custody, Lane, Memory, Notice, Unready,
-            images::{Holdings, ImageMemory, Inquiry},
-            troubled,
-        },
+    rollout::{
+        Memory, Notice, PoolRollout, RolloutSet, Unready,
+        images::{ImageMemory, ImagePins, Inquiry},
+        troubled,
     },
 };
 
-use super::harmless::Exhibits;
+use super::harmless::IgnoreEvidence;
 use crate::runtime::env::{Env, Remark};
 
 pub struct Pass {
@@ -37,7 +33,7 @@ pub struct Pass {
 #[derive(Default)]
 pub struct Outcome {
     pub memories: BTreeMap<String, Memory>,
-    pub exhibits: Exhibits,
+    pub ignore_evidence: IgnoreEvidence,
     pub images: ImageMemory,
     /// What AWS is to be asked about. `None` if the pass could not tell.
     pub inquiries: Option<Vec<Inquiry>>,
@@ -48,8 +44,8 @@ pub struct Outcome {
 }
 
 impl Pass {
-    pub fn new(env: Rc<Env>, view: View, exhibits: Exhibits, images: ImageMemory) -> Self {
-        Self { now: env.now(), env, view, outcome: Outcome { exhibits, images, ..Outcome::default() } }
+    pub fn new(env: Rc<Env>, view: View, ignore_evidence: IgnoreEvidence, images: ImageMemory) -> Self {
+        Self { now: env.now(), env, view, outcome: Outcome { ignore_evidence, images, ..Outcome::default() } }
     }
 
     pub async fn run(mut self, memories: BTreeMap<String, Memory>) -> Outcome {
@@ -81,40 +77,40 @@ impl Pass {
     ) {
         let read = Ledger::read(stored);
         let ledger = match &read {
-            Ok(_) if stored.text.is_none() => Custody::recovered_ledger(rollouts, gate.as_ref(), self.now),
+            Ok(_) if stored.text.is_none() => RolloutSet::recovered_ledger(rollouts, gate.as_ref(), self.now),
             Ok(ledger) => ledger.clone(),
-            Err(_) => Custody::presumed_ledger(gate.as_ref(), self.now),
+            Err(_) => RolloutSet::presumed_ledger(gate.as_ref(), self.now),
         };
         let holds = ledger.classes.clone();
-        let mut custody = Custody::new(rollouts, ledger, memories, &self.view, self.now);
-        for lane in custody.lanes_mut() {
-            self.refresh(lane).await;
-            self.sift(lane).await;
+        let mut rollout_set = RolloutSet::new(rollouts, ledger, memories, &self.view, self.now);
+        for pool_rollout in rollout_set.pool_rollouts_mut() {
+            self.refresh(pool_rollout).await;
+            self.sift(pool_rollout).await;
         }
-        let mut holdings = self.holdings(rollouts, holds);
-        self.refresh_classes(&mut holdings).await;
-        holdings.follow(&mut custody);
-        custody.follow(&self.view, self.env.site());
-        holdings.drop_orphans(&custody);
-        let gate = self.register(gate, |present| holdings.enter(custody.entries(present))).await;
+        let mut image_pins = self.image_pins(rollouts, holds);
+        self.refresh_classes(&mut image_pins).await;
+        image_pins.follow(&mut rollout_set);
+        rollout_set.follow(&self.view, self.env.site());
+        image_pins.drop_orphans(&rollout_set);
+        let gate = self.register(gate, |present| image_pins.enter(rollout_set.entries(present))).await;
         if let Some(gate) = &gate {
-            self.try_holds(&mut holdings, gate).await;
-            for lane in custody.lanes_mut() {
-                self.try_gate(lane, gate).await;
+            self.try_holds(&mut image_pins, gate).await;
+            for pool_rollout in rollout_set.pool_rollouts_mut() {
+                self.try_gate(pool_rollout, gate).await;
             }
         }
-        for lane in custody.lanes_to_judge() {
-            self.look_at_new_nodes(lane).await;
+        for pool_rollout in rollout_set.pools_to_judge() {
+            self.look_at_new_nodes(pool_rollout).await;
         }
-        custody.advance(self.env.interval());
-        for lane in custody.lanes_to_judge() {
-            self.survey(lane).await;
+        rollout_set.advance(self.env.interval());
+        for pool_rollout in rollout_set.pools_to_judge() {
+            self.survey(pool_rollout).await;
         }
-        custody.choose();
-        holdings.learn(&custody, &self.view);
+        rollout_set.choose();
+        image_pins.learn(&rollout_set, &self.view);
 
-        let mut ledger = custody.ledger();
-        ledger.classes = holdings.holds();
+        let mut ledger = rollout_set.ledger();
+        ledger.classes = image_pins.holds();
         let saved = match read {
             Ok(old) => self.save(&ledger, &old, stored).await.map_err(|why| Unready::LedgerNotSaved(why.to_string())),
             Err(why) => {
@@ -122,45 +118,52 @@ impl Pass {
                 Err(Unready::LedgerUnreadable(why))
             }
         };
-        let held = custody.lanes().map(Lane::name).collect();
-        let for_the_rest = Custody::writes_for_the_rest(&held, gate.as_ref(), &self.view);
-        let writes = custody.writes(saved.is_ok()).into_iter().chain(for_the_rest).collect();
-        self.write_claims(writes, &mut custody).await;
-        self.adopt(&custody).await;
+        let held = rollout_set.pool_rollouts().map(PoolRollout::name).collect();
+        let for_the_rest = RolloutSet::writes_for_the_rest(&held, gate.as_ref(), &self.view);
+        let writes = rollout_set.writes(saved.is_ok()).into_iter().chain(for_the_rest).collect();
+        self.write_claims(writes, &mut rollout_set).await;
+        self.adopt(&rollout_set).await;
         let is_saved = saved.is_ok();
         if is_saved {
-            self.write_images(&mut holdings).await;
+            self.write_images(&mut image_pins).await;
         }
         match saved {
-            Ok(()) => self.report(&custody, &holdings, gate.is_none().then_some(&Unready::WebhookMissing)).await,
+            Ok(()) => self.report(&rollout_set, &image_pins, gate.is_none().then_some(&Unready::WebhookMissing)).await,
             Err(why) => self.show_trouble(rollouts, &why).await,
         }
 
-        let pools = custody.lanes().filter_map(Lane::pool);
+        let pools = rollout_set.pool_rollouts().filter_map(PoolRollout::pool);
         self.outcome.concerns = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
-        self.outcome.memories = custody.into_memories();
+        self.outcome.memories = rollout_set.into_memories();
         self.outcome.images.imagined.clear();
-        self.put_away(holdings, is_saved);
+        self.put_away(image_pins, is_saved);
     }
 
     /// Gives every pool back to Karpenter, and says what would be held.
     async fn stand_aside(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<Gate>) {
-        let gate = self.register(gate, |_| Entries::default()).await;
+        let gate = self.register(gate, |_| WebhookScope::default()).await;
         if let Ok(old) = Ledger::read(stored) {
             // A failure has been noted, and the next pass tries again.
             let _ = self.save(&Ledger::default(), &old, stored).await;
         }
-        let mut custody = Custody::new(rollouts, Ledger::default(), BTreeMap::new(), &self.view, self.now);
-        self.write_claims(Custody::writes_for_the_rest(&BTreeSet::new(), gate.as_ref(), &self.view), &mut custody)
-            .await;
-        let holdings = self.imagine_holdings(rollouts);
+        let mut rollout_set = RolloutSet::new(rollouts, Ledger::default(), BTreeMap::new(), &self.view, self.now);
+        self.write_claims(
+            RolloutSet::writes_for_the_rest(&BTreeSet::new(), gate.as_ref(), &self.view),
+            &mut rollout_set,
+        )
+        .await;
+        let image_pins = self.dry_run_image_pins(rollouts);
         let why = if self.env.manages() { Unready::ReleasedAll } else { Unready::Observing };
-        self.report(&custody, &holdings, Some(&why)).await;
-        self.put_away(holdings, true);
+        self.report(&rollout_set, &image_pins, Some(&why)).await;
+        self.put_away(image_pins, true);
     }
 
     /// Writes the webhooks' entries if they are ours and differ, and returns the configuration as it then is.
-    async fn register(&mut self, gate: Option<Gate>, wanted: impl FnOnce(&Entries) -> Entries) -> Option<Gate> {
+    async fn register(
+        &mut self,
+        gate: Option<Gate>,
+        wanted: impl FnOnce(&WebhookScope) -> WebhookScope,
+    ) -> Option<Gate> {
         let gate = gate?;
         let entries = wanted(&gate.entries);
         if gate.fixed || (entries == gate.entries && !gate.outdated) {
@@ -185,20 +188,20 @@ impl Pass {
     }
 
     /// `unready` is a reason that applies to every NodeRollout.
-    async fn report(&mut self, custody: &Custody, holdings: &Holdings, unready: Option<&Unready>) {
-        let is_gate_shown = custody.lanes().any(Lane::is_proven);
+    async fn report(&mut self, rollout_set: &RolloutSet, image_pins: &ImagePins, unready: Option<&Unready>) {
+        let is_gate_shown = rollout_set.pool_rollouts().any(PoolRollout::is_proven);
         let mut statuses = Vec::new();
-        for group in &custody.groups {
+        for group in &rollout_set.groups {
             let rollout = &group.rollout;
-            group.notices().chain(holdings.notices(rollout)).for_each(|notice| self.announce(rollout, notice));
+            group.notices().chain(image_pins.notices(rollout)).for_each(|notice| self.announce(rollout, notice));
             let unready =
-                unready.cloned().or_else(|| group.unready(is_gate_shown)).or_else(|| holdings.unready(rollout));
+                unready.cloned().or_else(|| group.unready(is_gate_shown)).or_else(|| image_pins.unready(rollout));
             let mut status = group.status(unready.as_ref(), self.now);
-            status.images = holdings.status(rollout, &self.view);
+            status.images = image_pins.status(rollout, &self.view);
             statuses.push((rollout, status));
         }
-        let orphans = custody.orphans();
-        let known = std::mem::replace(&mut self.env.board().rollouts().orphans, orphans.clone());
+        let orphans = rollout_set.orphans();
+        let known = std::mem::replace(&mut self.env.metrics().rollouts().orphans, orphans.clone());
         for (pool, rollout) in orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
             let message = format!("{pool} stays held, since {rollout} was halted or paused when it was deleted");
             self.env.say(Remark::warning("HeldWithoutRollout", message));
@@ -211,7 +214,7 @@ impl Pass {
     }
 
     async fn show(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
-        self.env.board().rollouts().statuses =
+        self.env.metrics().rollouts().statuses =
             statuses.iter().map(|(rollout, status)| (rollout.name().to_owned(), status.clone())).collect();
         for (rollout, status) in statuses.iter().filter(|(rollout, status)| rollout.status != *status) {
             let written = self.env.write_status(rollout, status).await;
@@ -224,7 +227,7 @@ impl Pass {
         let (reason, line) = (occasion.name(), format!("NodeRollout {}: {message}", rollout.name()));
         self.env.say(if occasion.is_warning() { Remark::warning(reason, line) } else { Remark::info(reason, line) });
         self.env.publish(rollout, occasion.is_warning(), reason, message.clone());
-        self.env.testify(Testimony::Rollout(rollout.name().to_owned(), notice.clone()));
+        self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), notice.clone()));
     }
 
     pub(super) fn fail(&mut self, error: &PortError) {

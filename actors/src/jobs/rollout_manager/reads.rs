@@ -7,14 +7,14 @@ use std::{
 
 use futures::{StreamExt, stream};
 use nodeward_core::{
-    codec::{rollout::trial_mark, workloads::PodReader},
+    api::Gate,
+    disruption::workloads::PodReader,
     model::{
         Claim, Meta, Object, View,
-        rollout::Gate,
-        wire::{PodsOf, WireNode, WirePod},
+        wire::{Node, Pod, PodsOf},
     },
     ports::{PortResult, Rollouts},
-    rules::rollout::{Lane, Seen},
+    rollout::{PoolRollout, Seen, patch::trial_mark},
 };
 
 use super::pass::{Pass, is_overtaken};
@@ -33,21 +33,21 @@ pub(super) async fn for_each<T, R>(items: Vec<T>, call: impl AsyncFn(&T) -> R) -
 }
 
 impl Pass {
-    pub(super) async fn refresh(&mut self, lane: &mut Lane) {
-        if lane.is_astir() {
-            let read = self.read_pool_and_class(lane).await.inspect_err(|error| self.fail(error));
-            lane.see(read.map(|()| &self.view).map_err(|error| error.to_string()));
+    pub(super) async fn refresh(&mut self, pool_rollout: &mut PoolRollout) {
+        if pool_rollout.needs_live_read() {
+            let read = self.read_pool_and_class(pool_rollout).await.inspect_err(|error| self.fail(error));
+            pool_rollout.see(read.map(|()| &self.view).map_err(|error| error.to_string()));
         }
         let env = self.env.clone();
-        for (_, live) in for_each(lane.to_confirm(), async |claim| live_claim(&env, claim).await).await {
+        for (_, live) in for_each(pool_rollout.to_confirm(), async |claim| live_claim(&env, claim).await).await {
             if let Some(claim) = self.unless_failed(live).flatten() {
-                lane.confirm(claim);
+                pool_rollout.confirm(claim);
             }
         }
     }
 
-    pub(super) async fn read_pool_and_class(&mut self, lane: &Lane) -> PortResult<()> {
-        let Some(pool) = lane.pool() else { return Ok(()) };
+    pub(super) async fn read_pool_and_class(&mut self, pool_rollout: &PoolRollout) -> PortResult<()> {
+        let Some(pool) = pool_rollout.pool() else { return Ok(()) };
         self.read_into_view(&pool.meta).await?;
         let class = self.view.pools.get(&pool.meta.key).and_then(|pool| self.view.get(pool.class.as_ref()?));
         match class {
@@ -64,53 +64,55 @@ impl Pass {
         Ok(())
     }
 
-    pub(super) async fn try_gate(&mut self, lane: &mut Lane, gate: &Gate) {
-        let Some(claim) = lane.to_try(gate) else { return };
+    pub(super) async fn try_gate(&mut self, pool_rollout: &mut PoolRollout, gate: &Gate) {
+        let Some(claim) = pool_rollout.to_try(gate) else { return };
         match self.env.try_patch(&trial_mark(&claim)).await {
-            Ok(Object::Claim(tried)) if tried.course().held => lane.note_trial(gate, Ok(())),
+            Ok(Object::Claim(tried)) if tried.held => pool_rollout.note_trial(gate, Ok(())),
             // The gate rightly lets it pass, so it shows nothing.
-            Ok(Object::Claim(tried)) if tried.meta.deleting || tried.course().release.is_some() => {}
-            Ok(_) => lane.note_trial(gate, Err("a trial mark got through".to_owned())),
+            Ok(Object::Claim(tried)) if tried.meta.deleting || tried.release.is_some() => {}
+            Ok(_) => pool_rollout.note_trial(gate, Err("a trial mark got through".to_owned())),
             Err(error) if is_overtaken(&error) => {}
-            Err(error) => lane.note_trial(gate, Err(error.to_string())),
+            Err(error) => pool_rollout.note_trial(gate, Err(error.to_string())),
         }
     }
 
-    pub(super) async fn look_at_new_nodes(&mut self, lane: &mut Lane) {
+    pub(super) async fn look_at_new_nodes(&mut self, pool_rollout: &mut PoolRollout) {
         let env = self.env.clone();
-        for (claim, seen) in for_each(lane.to_look_at(), async |claim| look_at(&env, claim).await).await {
+        for (claim, seen) in for_each(pool_rollout.to_look_at(), async |claim| look_at(&env, claim).await).await {
             let seen = seen.inspect_err(|error| self.fail(error));
-            lane.note_look(&claim, seen.unwrap_or_else(|error| Seen::nothing(error.to_string())));
+            pool_rollout.note_look(&claim, seen.unwrap_or_else(|error| Seen::nothing(error.to_string())));
         }
-        for ((workload, _), pods) in for_each(lane.to_inquire_about(), async |(_, of)| env.pods(of).await).await {
+        for ((workload, _), pods) in for_each(pool_rollout.to_inquire_about(), async |(_, of)| env.pods(of).await).await
+        {
             if let Some(pods) = self.unless_failed(pods) {
-                lane.note_inquiry(workload, &pods, &self.view);
+                pool_rollout.note_inquiry(workload, &pods, &self.view);
             }
         }
-        for (_, pods) in for_each(lane.to_follow(), async |of| env.pods(of).await).await {
-            lane.note_followed(pods.as_deref().inspect_err(|error| self.fail(error)).map_err(ToString::to_string));
+        for (_, pods) in for_each(pool_rollout.to_follow(), async |of| env.pods(of).await).await {
+            pool_rollout
+                .note_followed(pods.as_deref().inspect_err(|error| self.fail(error)).map_err(ToString::to_string));
         }
     }
 
     /// Reads what would keep each likely node from going.
-    pub(super) async fn survey(&mut self, lane: &mut Lane) {
-        if let Err(error) = self.read_blockers(lane).await {
-            lane.note_failed_survey(&error.to_string());
+    pub(super) async fn survey(&mut self, pool_rollout: &mut PoolRollout) {
+        if let Err(error) = self.read_blockers(pool_rollout).await {
+            pool_rollout.note_failed_survey(&error.to_string());
             self.fail(&error);
         }
     }
 
-    async fn read_blockers(&self, lane: &mut Lane) -> PortResult<()> {
+    async fn read_blockers(&self, pool_rollout: &mut PoolRollout) -> PortResult<()> {
         let env = &*self.env;
         let mut hosts = Vec::new();
-        for (claim, found) in for_each(lane.to_survey(), async |claim| node_and_pods(env, claim).await).await {
+        for (claim, found) in for_each(pool_rollout.to_survey(), async |claim| node_and_pods(env, claim).await).await {
             let (node, pods) = found?;
             hosts.push((claim, node, pods));
         }
         let pods = || hosts.iter().flat_map(|(_, _, pods)| pods);
         let surveyed: View = hosts.iter().map(|(claim, ..)| Object::Claim(claim.clone())).collect();
         let mut reader = PodReader::new(&surveyed, self.now);
-        let namespaces: BTreeSet<&str> = pods().map(WirePod::namespace).collect();
+        let namespaces: BTreeSet<&str> = pods().map(Pod::namespace).collect();
         for (_, pdbs) in for_each(Vec::from_iter(namespaces), async |namespace| env.pdbs(namespace).await).await {
             pdbs?.into_iter().for_each(|pdb| reader.add_pdb(pdb));
         }
@@ -118,9 +120,9 @@ impl Pass {
         let mut summaries: BTreeMap<_, _> = reader.finish();
         for (claim, node, pods) in &hosts {
             let summary = claim.node.as_deref().and_then(|node| summaries.remove(node)).unwrap_or_default();
-            lane.note_survey(claim, node.as_ref(), pods, &summary);
+            pool_rollout.note_survey(claim, node.as_ref(), pods, &summary);
         }
-        lane.note_old_pods(&hosts.into_iter().flat_map(|(_, _, pods)| pods).collect::<Vec<_>>(), &self.view);
+        pool_rollout.note_old_pods(&hosts.into_iter().flat_map(|(_, _, pods)| pods).collect::<Vec<_>>(), &self.view);
         Ok(())
     }
 }
@@ -133,7 +135,7 @@ pub(super) async fn live_claim(env: &Env, claim: &Claim) -> PortResult<Option<Ar
     })
 }
 
-async fn node_and_pods(env: &Env, claim: &Claim) -> PortResult<(Option<WireNode>, Vec<WirePod>)> {
+async fn node_and_pods(env: &Env, claim: &Claim) -> PortResult<(Option<Node>, Vec<Pod>)> {
     let Some(name) = claim.node.as_deref() else { return Ok((None, Vec::new())) };
     Ok((env.node(name).await?, env.pods(&PodsOf::Node(name.to_owned())).await?))
 }

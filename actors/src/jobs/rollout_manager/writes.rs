@@ -3,12 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nodeward_core::{
-    codec::rollout::{disown, release, resubmit, unhold},
-    model::{Claim, Object, chronicle::Reason},
+    history::HistoryEvent,
+    model::{Claim, Object, history::Reason},
     ports::{ErrorKind, Patch, PortResult},
-    rules::{
-        chronicle::Testimony,
-        rollout::{Custody, Lane, Occasion, Write},
+    rollout::{
+        EventReason, PoolRollout, RolloutSet, Write,
+        patch::{disown, release, resubmit, unhold},
     },
 };
 
@@ -31,8 +31,8 @@ enum Effect {
 }
 
 impl Pass {
-    pub(super) async fn write_claims(&mut self, mut writes: Vec<(Write, Arc<Claim>)>, custody: &mut Custody) {
-        let targets = self.confirm_targets(&writes, custody).await;
+    pub(super) async fn write_claims(&mut self, mut writes: Vec<(Write, Arc<Claim>)>, rollout_set: &mut RolloutSet) {
+        let targets = self.confirm_targets(&writes, rollout_set).await;
         writes.retain(|(write, claim)| !write.lets_a_node_go() || targets.contains_key(pool(claim)));
         writes.sort_by_key(|(write, _)| *write);
         let has_more = writes.len() > WRITES_PER_PASS;
@@ -44,16 +44,21 @@ impl Pass {
             apply(&env, *write, claim, target.map_or(NO_TARGET, String::as_str)).await
         };
         for ((write, claim), effect) in for_each(writes, send).await {
-            let is_its = |lane: &Lane| lane.name() == pool(&claim);
+            let is_its = |pool_rollout: &PoolRollout| pool_rollout.name() == pool(&claim);
             match self.unless_failed(effect) {
                 Some(Effect::Done) => self.outcome.has_more |= has_more,
-                Some(Effect::NotHeld) => custody.lanes_mut().filter(|lane| is_its(lane)).for_each(Lane::doubt_proof),
+                Some(Effect::NotHeld) => rollout_set
+                    .pool_rollouts_mut()
+                    .filter(|pool_rollout| is_its(pool_rollout))
+                    .for_each(PoolRollout::doubt_proof),
                 Some(Effect::Deleted) => {
                     let why =
                         if write == Write::Evict { "is bad and blocks its own replacement" } else { "never came up" };
                     let message = format!("{}: deleted {}, which {why}", pool(&claim), claim.meta.name());
-                    if let Some(group) = custody.groups.iter().find(|group| group.lanes().iter().any(is_its)) {
-                        self.announce(&group.rollout, &Occasion::BadClaimDeleted.saying(message));
+                    if let Some(group) =
+                        rollout_set.groups.iter().find(|group| group.pool_rollouts().iter().any(is_its))
+                    {
+                        self.announce(&group.rollout, &EventReason::BadClaimDeleted.saying(message));
                     }
                 }
                 None => {}
@@ -62,14 +67,19 @@ impl Pass {
     }
 
     /// The reads of a pass take time, in which the target that it lets nodes go for may have changed.
-    async fn confirm_targets(&mut self, writes: &[(Write, Arc<Claim>)], custody: &Custody) -> BTreeMap<String, String> {
+    async fn confirm_targets(
+        &mut self,
+        writes: &[(Write, Arc<Claim>)],
+        rollout_set: &RolloutSet,
+    ) -> BTreeMap<String, String> {
         let mut targets = BTreeMap::new();
-        for lane in custody.lanes() {
-            let lets_go = |(write, claim): &(Write, Arc<Claim>)| write.lets_a_node_go() && pool(claim) == lane.name();
+        for pool_rollout in rollout_set.pool_rollouts() {
+            let lets_go =
+                |(write, claim): &(Write, Arc<Claim>)| write.lets_a_node_go() && pool(claim) == pool_rollout.name();
             if writes.iter().any(lets_go) {
-                let read = self.read_pool_and_class(lane).await;
-                if self.unless_failed(read).is_some() && lane.has_target_of(&self.view) {
-                    targets.insert(lane.name().to_owned(), lane.stored_target().to_owned());
+                let read = self.read_pool_and_class(pool_rollout).await;
+                if self.unless_failed(read).is_some() && pool_rollout.has_target_of(&self.view) {
+                    targets.insert(pool_rollout.name().to_owned(), pool_rollout.stored_target().to_owned());
                 }
             }
         }
@@ -86,9 +96,9 @@ async fn apply(env: &Env, write: Write, claim: &Arc<Claim>, target: &str) -> Por
         Write::Release => drop(env.patch(&release(claim, Some(target))).await?),
         Write::LetPass => drop(env.restore(&release(claim, Some(target))).await?),
         Write::TakeBack | Write::Hold => {
-            let is_loose = |claim: &Claim| claim.mark.is_some() && !claim.course().held && !claim.meta.deleting;
+            let is_loose = |claim: &Claim| claim.mark.is_some() && !claim.held && !claim.meta.deleting;
             // This fails if Karpenter has begun since the claim was read.
-            let take_back = claim.course().release.is_some().then(|| release(claim, None));
+            let take_back = claim.release.is_some().then(|| release(claim, None));
             if let Some(claim) = after(env, claim, take_back).await?.filter(|claim| is_loose(claim))
                 && matches!(env.patch(&resubmit(&claim)).await?, Object::Claim(sent) if is_loose(&sent))
             {
@@ -108,7 +118,7 @@ async fn apply(env: &Env, write: Write, claim: &Arc<Claim>, target: &str) -> Por
                 let result = env.delete(&claim.meta).await;
                 // One that timed out may have gone through.
                 if result.as_ref().err().is_none_or(|error| error.kind == ErrorKind::Timeout) {
-                    env.testify(Testimony::Deleted(claim.meta.uid.clone(), Reason::Rollout));
+                    env.record_history(HistoryEvent::Deleted(claim.meta.uid.clone(), Reason::Rollout));
                 }
                 return result.map(|()| Effect::Deleted);
             }

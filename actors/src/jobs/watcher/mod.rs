@@ -4,12 +4,11 @@ use std::{collections::BTreeSet, rc::Rc, sync::Arc, time::Duration};
 
 use actix::prelude::*;
 use nodeward_core::{
+    history::HistoryEvent,
     model::{Claim, Kind, Object, Role, View},
+    modes,
+    modes::Rival,
     ports::Observed,
-    rules::{
-        chronicle::Testimony,
-        modes::{self, Rival},
-    },
 };
 use tokio::time::Instant;
 
@@ -72,10 +71,10 @@ impl Watcher {
                 this.publishing = false;
                 let yielding = this.rival != Some(Rival::Absent);
                 if std::mem::take(&mut this.has_relisted_claims) {
-                    this.env.testify(Testimony::Relisted);
+                    this.env.record_history(HistoryEvent::Relisted);
                 }
                 if !this.gone.is_empty() {
-                    this.env.testify(Testimony::Gone(std::mem::take(&mut this.gone)));
+                    this.env.record_history(HistoryEvent::Gone(std::mem::take(&mut this.gone)));
                 }
                 this.env.to.view_changed.do_send(ViewChanged { view: this.view.clone(), yielding });
             });

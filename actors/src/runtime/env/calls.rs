@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use nodeward_core::{
     model::{Change, Identity, Inventory, KubernetesVersion, Meta, Object, Profile, Query, Revision, Role, View},
-    ports::{Cloud, Errand, ErrorKind, FLEET_TIMEOUT, Lease, Observed, Patch, PortError, PortResult, unless, within},
+    ports::{
+        CallContext, Cloud, ErrorKind, FLEET_TIMEOUT, Lease, Observed, Patch, PortError, PortResult, unless, within,
+    },
 };
 use tokio::time::Instant;
 
@@ -71,9 +73,9 @@ impl Env {
         may_write()?;
         let _in_flight = self.shared.writes_in_flight.one_more();
         let on_progress = || self.note_progress();
-        let mut errand = Errand::new(self.actor.job(), &on_progress);
-        errand.may_write = &may_write;
-        self.tracked(self.shared.cloud.write_for(errand, change)).await
+        let mut context = CallContext::new(self.actor.job(), &on_progress);
+        context.may_write = &may_write;
+        self.tracked(self.shared.cloud.write_for(context, change)).await
     }
 
     pub fn watch(&self) -> LocalBoxStream<'static, Observed> {
@@ -140,20 +142,21 @@ impl Env {
 impl Cloud for Env {
     async fn read(&self, query: &Query) -> PortResult<Inventory> {
         let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.read_for(Errand::new(self.actor.job(), &on_progress), query)).await
+        self.tracked(self.shared.cloud.read_for(CallContext::new(self.actor.job(), &on_progress), query)).await
     }
 
-    async fn read_merged(&self, _: Errand<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
+    async fn read_merged(&self, _: CallContext<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
         let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.read_merged(Errand::new(self.actor.job(), &on_progress), merged, parts)).await
+        self.tracked(self.shared.cloud.read_merged(CallContext::new(self.actor.job(), &on_progress), merged, parts))
+            .await
     }
 
     async fn write(&self, change: &Change) -> PortResult<()> {
         self.write_by(None, change).await
     }
 
-    async fn exists(&self, _: Errand<'_>, identity: &Identity) -> PortResult<bool> {
+    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
         let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.exists(Errand::new(self.actor.job(), &on_progress), identity)).await
+        self.tracked(self.shared.cloud.exists(CallContext::new(self.actor.job(), &on_progress), identity)).await
     }
 }

@@ -2,7 +2,7 @@
 //! refused unless the actor's job manages at that very moment.
 
 mod calls;
-mod chronicle;
+mod history;
 mod notes;
 mod place;
 mod recipients;
@@ -19,20 +19,20 @@ use std::{
 use jiff::Timestamp;
 use nodeward_core::{
     backoff::RateLimit,
-    rules::modes,
+    modes,
     settings::{Job, Mode},
 };
 use tokio::time::Instant;
 
-use crate::runtime::{Extras, Wiring, messages::Staff, progress::InHand};
+use crate::runtime::{Dependencies, Extras, messages::Staff, progress::InHand};
 
 pub use calls::CALL_TIMEOUT;
 pub use notes::Remark;
 pub use recipients::Recipients;
 
 /// What all actors share, and what outlives their restarts.
-pub struct Commons {
-    wiring: Wiring,
+pub struct SharedState {
+    dependencies: Dependencies,
     extras: Extras,
     pub yielding: Cell<bool>,
     pub closing: Cell<bool>,
@@ -41,11 +41,11 @@ pub struct Commons {
     event_limits: RefCell<BTreeMap<&'static str, RateLimit>>,
 }
 
-impl Commons {
-    pub fn new(wiring: Wiring, extras: Extras) -> Self {
+impl SharedState {
+    pub fn new(dependencies: Dependencies, extras: Extras) -> Self {
         Self {
-            yielding: Cell::new(modes::could_yield(&wiring.settings)),
-            wiring,
+            yielding: Cell::new(modes::could_yield(&dependencies.settings)),
+            dependencies,
             extras,
             closing: Cell::new(false),
             writes_in_flight: Count::default(),
@@ -87,11 +87,11 @@ impl Commons {
     }
 }
 
-impl Deref for Commons {
-    type Target = Wiring;
+impl Deref for SharedState {
+    type Target = Dependencies;
 
-    fn deref(&self) -> &Wiring {
-        &self.wiring
+    fn deref(&self) -> &Dependencies {
+        &self.dependencies
     }
 }
 
@@ -116,7 +116,7 @@ impl Count {
 /// One for each life of each actor.
 pub struct Env {
     actor: Staff,
-    shared: Rc<Commons>,
+    shared: Rc<SharedState>,
     pub to: Recipients,
     tasks: Count,
     last_progress: Cell<Instant>,
@@ -125,9 +125,9 @@ pub struct Env {
 }
 
 impl Env {
-    pub fn new(actor: Staff, shared: Rc<Commons>, to: Recipients) -> Self {
+    pub fn new(actor: Staff, shared: Rc<SharedState>, to: Recipients) -> Self {
         if shared.interval(actor).is_some() {
-            shared.board.progress.owe_pass(actor);
+            shared.metrics.progress.owe_pass(actor);
         }
         let (tasks, last_progress) = (Count::default(), Cell::new(Instant::now()));
         Self { actor, shared, to, tasks, last_progress, sabotaged: Cell::new(false) }
@@ -141,12 +141,12 @@ impl Env {
         self.shared.mode(Staff::Rollout) == Mode::Manage
     }
 
-    pub fn site(&self) -> &nodeward_core::model::Site {
+    pub fn site(&self) -> &nodeward_core::model::ClusterIdentity {
         &self.shared.site
     }
 
-    pub fn board(&self) -> &crate::runtime::board::Board {
-        &self.shared.board
+    pub fn metrics(&self) -> &crate::runtime::metrics::Metrics {
+        &self.shared.metrics
     }
 
     pub fn now(&self) -> Timestamp {
@@ -172,7 +172,7 @@ impl Env {
         if self.tasks.is_zero() {
             self.last_progress.set(Instant::now());
         }
-        (self.tasks.one_more(), self.board().progress.begin_work(self.actor))
+        (self.tasks.one_more(), self.metrics().progress.begin_work(self.actor))
     }
 
     /// How long the actor has had work in hand with no call returning.
@@ -182,14 +182,14 @@ impl Env {
 
     pub fn pass_finished(&self, ok: bool) {
         if let Some(interval) = self.shared.interval(self.actor) {
-            self.board().progress.pass_finished(self.actor, ok, interval);
+            self.metrics().progress.pass_finished(self.actor, ok, interval);
         }
-        self.board().count(self.actor, |figures| {
+        self.metrics().count(self.actor, |values| {
             if ok {
-                figures.passes_ok += 1;
-                figures.last_success = Some(self.now());
+                values.passes_ok += 1;
+                values.last_success = Some(self.now());
             } else {
-                figures.passes_failed += 1;
+                values.passes_failed += 1;
             }
         });
     }

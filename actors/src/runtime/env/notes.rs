@@ -7,11 +7,11 @@ use nodeward_core::{
     text::printable,
 };
 
-use super::{Commons, Env};
+use super::{Env, SharedState};
 use crate::runtime::journal::{Level, Note};
 
 /// The API server refuses a longer note.
-const LONGEST_EVENT: usize = 1000;
+const MAX_EVENT_LENGTH: usize = 1000;
 
 /// Something to say, before it is known who says it of what.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,11 +48,11 @@ impl From<&Failure> for Remark {
 
 pub(super) fn event_text(message: &str) -> String {
     let mut text = printable(message);
-    text.truncate(text.floor_char_boundary(LONGEST_EVENT));
+    text.truncate(text.floor_char_boundary(MAX_EVENT_LENGTH));
     text
 }
 
-impl Commons {
+impl SharedState {
     pub fn tell(&self, speaker: &'static str, about: Option<&Meta>, remark: Remark) {
         let Remark { level, reason, message, event } = remark;
         if let Some(about) = about.filter(|_| event && self.may_publish(reason)) {

@@ -3,8 +3,8 @@
 use std::{rc::Rc, time::Duration};
 
 use nodeward_core::{
-    lookup::{Cache, place},
     model::{Failure, View},
+    nodeclass::lookup::{Cache, place},
 };
 
 use super::Env;

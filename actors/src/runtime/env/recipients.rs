@@ -2,7 +2,7 @@
 
 use actix::{Actor, Addr, Context, Handler, Recipient};
 
-use crate::runtime::messages::{Condemn, Protect, Resolved, Settled, Testify, ViewChanged};
+use crate::runtime::messages::{Condemn, Protect, RecordHistory, Resolved, Settled, ViewChanged};
 
 pub struct Recipients {
     pub view_changed: Recipient<ViewChanged>,
@@ -10,7 +10,7 @@ pub struct Recipients {
     pub protect: Recipient<Protect>,
     pub condemn: Recipient<Condemn>,
     pub settled: Recipient<Settled>,
-    pub(super) testify: Recipient<Testify>,
+    pub(super) record_history: Recipient<RecordHistory>,
 }
 
 impl Recipients {
@@ -18,7 +18,7 @@ impl Recipients {
     pub(crate) fn at<A>(address: &Addr<A>) -> Self
     where
         A: Actor<Context = Context<A>> + Handler<ViewChanged> + Handler<Resolved>,
-        A: Handler<Protect> + Handler<Condemn> + Handler<Settled> + Handler<Testify>,
+        A: Handler<Protect> + Handler<Condemn> + Handler<Settled> + Handler<RecordHistory>,
     {
         Self {
             view_changed: address.clone().recipient(),
@@ -26,7 +26,7 @@ impl Recipients {
             protect: address.clone().recipient(),
             condemn: address.clone().recipient(),
             settled: address.clone().recipient(),
-            testify: address.clone().recipient(),
+            record_history: address.clone().recipient(),
         }
     }
 }

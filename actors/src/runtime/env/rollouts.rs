@@ -2,10 +2,10 @@
 
 use async_trait::async_trait;
 use nodeward_core::{
+    api::{Gate, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
     model::{
         Object,
-        rollout::{Entries, Gate, NodeRollout, RolloutStatus, StoredLedger},
-        wire::{PodsOf, WireNode, WirePdb, WirePod},
+        wire::{Node, Pdb, Pod, PodsOf},
     },
     ports::{ErrorKind, Patch, PortError, PortResult, Rollouts},
     settings::Mode,
@@ -59,8 +59,8 @@ impl Rollouts for Env {
         self.timed("get mutatingwebhookconfigurations", CALL_TIMEOUT, self.port()?.gate()).await
     }
 
-    async fn set_gate(&self, seen: &Gate, entries: &Entries) -> PortResult<()> {
-        let allowed = self.manages() || *entries == Entries::default();
+    async fn set_gate(&self, seen: &Gate, entries: &WebhookScope) -> PortResult<()> {
+        let allowed = self.manages() || *entries == WebhookScope::default();
         self.gated("update mutatingwebhookconfigurations", allowed, self.port()?.set_gate(seen, entries)).await
     }
 
@@ -69,15 +69,15 @@ impl Rollouts for Env {
             .await
     }
 
-    async fn node(&self, name: &str) -> PortResult<Option<WireNode>> {
+    async fn node(&self, name: &str) -> PortResult<Option<Node>> {
         self.timed("get nodes", CALL_TIMEOUT, self.port()?.node(name)).await
     }
 
-    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<WirePod>> {
+    async fn pods(&self, of: &PodsOf) -> PortResult<Vec<Pod>> {
         self.timed("list pods", CALL_TIMEOUT, self.port()?.pods(of)).await
     }
 
-    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<WirePdb>> {
+    async fn pdbs(&self, namespace: &str) -> PortResult<Vec<Pdb>> {
         self.timed("list poddisruptionbudgets", CALL_TIMEOUT, self.port()?.pdbs(namespace)).await
     }
 }

@@ -1,7 +1,8 @@
 //! Renders a Kustomize folder with the user's own program, so that the result is what they would apply.
 
 use std::{
-    io::{self, Seek as _},
+    io,
+    io::Seek as _,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -13,7 +14,7 @@ use super::read_to_limit;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RENDERERS: [(&str, &str); 2] = [("kustomize", "build"), ("kubectl", "kustomize")];
-const LONGEST_COMPLAINT: usize = 1000;
+const MAX_COMPLAINT_LENGTH: usize = 1000;
 
 pub fn is_kustomization(file: &Path) -> bool {
     FILE_NAMES.iter().any(|name| file.ends_with(name))
@@ -58,5 +59,5 @@ fn complaint(stderr: &[u8]) -> String {
         return "its message quotes userData, so run it yourself to see why".to_owned();
     }
     let error = text.lines().find(|line| !line.starts_with("# Warning")).unwrap_or("it gave no reason");
-    error.trim_start_matches("error: ").trim_start_matches("Error: ").chars().take(LONGEST_COMPLAINT).collect()
+    error.trim_start_matches("error: ").trim_start_matches("Error: ").chars().take(MAX_COMPLAINT_LENGTH).collect()
 }

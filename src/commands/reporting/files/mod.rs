@@ -6,7 +6,8 @@ pub mod kustomize;
 use std::{
     collections::BTreeSet,
     fs::File,
-    io::{self, Read},
+    io,
+    io::Read,
     path::{Path, PathBuf},
 };
 

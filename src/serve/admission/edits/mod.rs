@@ -1,35 +1,35 @@
 //! Warns of edits to classes and pools, and refuses those over a limit.
 //!
 //! ```text
-//! watch, NodeRollouts ──▶ Steward ──▶ EditCheck ──▶ route ──▶ report::plan::review
+//! watch, NodeRollouts ──▶ EditWebhookSync ──▶ EditCheck ──▶ route ──▶ report::plan::review
 //! ```
 
 mod route;
-mod steward;
+mod sync;
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use nodeward_core::report::plan::review::{Answer, Census, Review, Reviewer};
+use nodeward_core::report::plan::review::{Answer, ClaimIndex, Review, Reviewer};
 
-pub use self::{route::routes, steward::Steward};
-use crate::{k8s::Pulse, serve::family::Family};
+pub use self::{route::routes, sync::EditWebhookSync};
+use crate::{k8s::WatchHealth, serve::family::Family};
 
 /// All that a replica answers from. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub struct EditCheck {
     state: Arc<Mutex<State>>,
     /// Of the census's own watch.
-    pulse: Pulse,
+    health: WatchHealth,
 }
 
 #[derive(Debug, Default)]
 struct State {
     reviewer: Reviewer,
     /// Empty unless edits are checked.
-    census: Census,
+    claim_index: ClaimIndex,
     outcomes: BTreeMap<Outcome, u64>,
 }
 
@@ -63,10 +63,10 @@ impl EditCheck {
             self.count(Outcome::Passed);
             return Answer::default();
         };
-        let is_stale = self.pulse.silences().is_stale();
+        let is_stale = self.health.silences().is_stale();
         let (reviewer, sample) = {
             let state = self.state();
-            (state.reviewer.clone(), state.census.sample(&review).filter(|_| !is_stale))
+            (state.reviewer.clone(), state.claim_index.sample(&review).filter(|_| !is_stale))
         };
         let is_checked = sample.is_some();
         let answer = reviewer.answer(&review, sample).await;

@@ -24,10 +24,10 @@ use super::{EditCheck, Outcome};
 use crate::{k8s::rollouts::EDITS_PATH, serve::admission::body::read};
 
 /// Each has a thread, so that a sync of many objects holds up no answer of the gate.
-const MOST_AT_ONCE: usize = 4;
+const MAX_AT_ONCE: usize = 4;
 
 pub fn routes(check: EditCheck) -> Router {
-    let turns = Arc::new(Semaphore::new(MOST_AT_ONCE));
+    let turns = Arc::new(Semaphore::new(MAX_AT_ONCE));
     let handler = move |body: Body| async move {
         let answered = respond(check.clone(), turns, body).await;
         answered.inspect_err(|_| check.count(Outcome::Unchecked))
@@ -104,13 +104,15 @@ mod tests {
         let served = [Kind::NodePool, Kind::NodeClaim].map(|kind| Resource::new(kind, Api::V1));
 
         let check = EditCheck::default();
-        check.pulse.follow(&served);
+        check.health.follow(&served);
         let mut state = check.state();
         state.reviewer.refuses = true;
         state.reviewer.limits = Limits::of(&[serde_json::from_value(rollout).unwrap()]).into();
-        state.census.observe(Observed::Served(served.into()));
+        state.claim_index.observe(Observed::Served(served.into()));
         for (resource, object) in served.into_iter().zip([&pool, &claim]) {
-            state.census.observe(Observed::Relisted(resource.kind, vec![codec::decode(resource, &object.to_string())]));
+            state
+                .claim_index
+                .observe(Observed::Relisted(resource.kind, vec![codec::decode(resource, &object.to_string())]));
         }
         drop(state);
         (check, pool)

@@ -6,7 +6,7 @@ use super::{
     Rule::{AtLeast, AtMost, Between, EachKey, Holds, Matches, Needs, NeedsAny, NotEmpty, OneOf},
     Rules, are_distinct, has, is_quantity, items, keys, matches, text,
 };
-use crate::{manifest::convert::Converter, rules::hash::schema::alias_family};
+use crate::{hash::schema::alias_family, manifest::convert::Converter};
 
 const SWITCH: &[&str] = &["enabled", "disabled"];
 

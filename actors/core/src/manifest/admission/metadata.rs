@@ -1,23 +1,24 @@
 //! The rules for names, labels and annotations, which Kubernetes has for every kind.
 
 use super::{
-    Rule::{self, AtMost, EachKey, Holds},
+    Rule,
+    Rule::{AtMost, EachKey, Holds},
     Rules, text,
 };
 
-const LONGEST_NAME: usize = 63;
-const LONGEST_DOMAIN: usize = 253;
+const MAX_NAME_LENGTH: usize = 63;
+const MAX_DOMAIN_LENGTH: usize = 253;
 pub(super) const KEY_WORDS: &str = "be a name of letters, digits, -, _ and ., after an optional domain and /";
 
 pub(super) const LABEL_VALUE: Rule = Holds(
-    |value| text(value).is_empty() || (is_name(text(value)) && text(value).len() <= LONGEST_NAME),
+    |value| text(value).is_empty() || (is_name(text(value)) && text(value).len() <= MAX_NAME_LENGTH),
     "be at most 63 letters, digits, -, _ and ., with a letter or digit at each end",
 );
 
 #[rustfmt::skip]
 pub const METADATA: Rules = &[
     ("name", Holds(|name| is_domain(text(name)), "have only a-z, 0-9, - and ., with a letter or digit at each end")),
-    ("name", AtMost(LONGEST_DOMAIN)),
+    ("name", AtMost(MAX_DOMAIN_LENGTH)),
     ("labels", EachKey(is_key, KEY_WORDS)),
     ("labels.*", LABEL_VALUE),
     ("annotations", EachKey(|key| is_key(&key.to_lowercase()), KEY_WORDS)),
@@ -30,7 +31,7 @@ pub(super) fn is_qualified_name(key: &str) -> bool {
 
 fn is_key(key: &str) -> bool {
     let (domain, name) = key.split_once('/').unwrap_or(("", key));
-    is_qualified_name(key) && domain.len() <= LONGEST_DOMAIN && name.len() <= LONGEST_NAME
+    is_qualified_name(key) && domain.len() <= MAX_DOMAIN_LENGTH && name.len() <= MAX_NAME_LENGTH
 }
 
 fn is_name(name: &str) -> bool {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::convert::{Converter, child};
 
 /// Longer values are not quoted.
-const LONGEST_QUOTE: usize = 100;
+const MAX_QUOTE_LENGTH: usize = 100;
 
 pub type Rules = &'static [(&'static str, Rule)];
 
@@ -74,7 +74,7 @@ impl Rule {
             Self::Holds(holds, words) if !holds(value) => words.to_owned(),
             _ => return,
         };
-        let is_quotable = value.is_number() || (value.is_string() && length(value) <= LONGEST_QUOTE);
+        let is_quotable = value.is_number() || (value.is_string() && length(value) <= MAX_QUOTE_LENGTH);
         let found = if is_quotable { format!(" is {value}, but") } else { String::new() };
         converter.refuse_at(path, format!("{path}{found} must {demand}"));
     }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    Rule::{self, AtLeast, AtMost, Between, EachKey, Holds, Matches, Needs, NotEmpty, OneOf},
+    Rule,
+    Rule::{AtLeast, AtMost, Between, EachKey, Holds, Matches, Needs, NotEmpty, OneOf},
     Rules, are_distinct, has, is_quantity, items, keys,
     metadata::{KEY_WORDS, LABEL_VALUE, is_qualified_name},
     text,

@@ -9,8 +9,8 @@ mod rollouts;
 
 use super::{MAX_BYTES, Manifests, Source, Wanted, read};
 use crate::{
+    hash::{hash, samples},
     model::{HashVersion, Spec},
-    rules::hash::{hash, samples},
 };
 
 const CLASS: &str = "\

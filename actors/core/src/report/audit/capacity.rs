@@ -4,39 +4,38 @@ use std::collections::BTreeMap;
 
 use super::{Check, FullAudit, Severity};
 use crate::{
-    lookup::blocks,
     model::{Query, Reservation, ReservationId, Table},
-    report::{counted, survey::Survey, tally},
-    rules::{expiry::Schedule, selectors},
+    nodeclass::{expiry::Schedule, lookup::blocks, selectors},
+    report::{counted, evaluator::Evaluator, tally},
     time,
 };
 
-pub async fn check(survey: &Survey<'_>, audit: &mut FullAudit) {
+pub async fn check(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
     const CHECKS: &[Check] = &[Check::IdleReservation, Check::EndingBlock];
-    let view = &survey.facts.view;
+    let view = &evaluator.facts.view;
     let claims: BTreeMap<&ReservationId, usize> =
         tally(view.claims.values().filter_map(|claim| claim.reservation.as_ref())).into_iter().collect();
     let mut queries: Vec<Query> = claims.keys().map(|id| Query::Reservation((*id).clone())).collect();
     for class in view.classes.values() {
-        queries.extend(audit.need(CHECKS, selectors::reservations(&class.intent.reservations)).unwrap_or_default());
+        queries.extend(audit.need(CHECKS, selectors::reservations(&class.selectors.reservations)).unwrap_or_default());
     }
     let mut reservations = Table::default();
     for query in queries {
         reservations.extend(
-            audit.need(CHECKS, survey.cache.union(&[query]).await).unwrap_or_default().reservations.into_values(),
+            audit.need(CHECKS, evaluator.cache.union(&[query]).await).unwrap_or_default().reservations.into_values(),
         );
     }
 
     for reservation in reservations.values() {
         let claims = claims.get(&reservation.id).copied().unwrap_or_default();
-        check_use(reservation, survey, audit);
-        check_end(reservation, claims, survey, audit).await;
+        check_use(reservation, evaluator, audit);
+        check_end(reservation, claims, evaluator, audit).await;
     }
 }
 
-fn check_use(reservation: &Reservation, survey: &Survey<'_>, audit: &mut FullAudit) {
+fn check_use(reservation: &Reservation, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
     let Reservation { id, free_instances: free, total_instances: total, instance_type, zone, .. } = reservation;
-    if reservation.is_in_force(survey.facts.cluster.taken) && *free > 0 {
+    if reservation.is_in_force(evaluator.facts.cluster.taken) && *free > 0 {
         let severity = if free >= total { Severity::Warning } else { Severity::Info };
         let detail = format!("{free} of {total} {instance_type} in {zone} unused, and billed");
         let fix = "Let a pool launch that type in that zone as `reserved`, or shrink the reservation.";
@@ -44,9 +43,9 @@ fn check_use(reservation: &Reservation, survey: &Survey<'_>, audit: &mut FullAud
     }
 }
 
-async fn check_end(reservation: &Reservation, claims: usize, survey: &Survey<'_>, audit: &mut FullAudit) {
-    let (now, reaper) = (survey.facts.cluster.taken, &survey.settings.reaper);
-    let Some(timing) = blocks::timing(reservation, &survey.cache, reaper).await else { return };
+async fn check_end(reservation: &Reservation, claims: usize, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+    let (now, reaper) = (evaluator.facts.cluster.taken, &evaluator.settings.reaper);
+    let Some(timing) = blocks::timing(reservation, &evaluator.cache, reaper).await else { return };
     let schedule = timing.schedule;
     let is_near = schedule.deadline() <= now || schedule.warning(&reaper.warn_before, now).is_some();
     let if_ultraserver = Schedule { lead: reaper.ultraserver_lead.get(), ..schedule };

@@ -7,8 +7,8 @@ use crate::{
     model::{Class, ProfileSource, READY, Role, Truth},
     report::{
         FullFacts, counted,
+        evaluator::{Evaluator, ResolvedClass, is_failed_read},
         identities::Identities,
-        survey::{ResolvedClass, Survey, is_failed_read},
     },
     time,
 };
@@ -29,14 +29,14 @@ pub fn check(
     if_broken: Severity,
     identities: &Identities,
     facts: &FullFacts,
-    survey: &Survey<'_>,
+    evaluator: &Evaluator<'_>,
     audit: &mut FullAudit,
 ) {
     let key = &class.meta.key;
     if class.meta.deleting {
         return check_finalizer(class, facts, audit);
     }
-    if let ProfileSource::Role(role) = &class.intent.profile
+    if let ProfileSource::Role(role) = &class.selectors.profile
         && role.contains('/')
     {
         let detail =
@@ -46,7 +46,7 @@ pub fn check(
     }
 
     let mut problems = Vec::new();
-    for failure in survey.failures(class, found) {
+    for failure in evaluator.failures(class, found) {
         if is_failed_read(&failure) {
             audit.skip(&[Check::UnreadyClass], &failure);
         } else {
@@ -81,7 +81,7 @@ fn published_problems(class: &Class) -> Vec<String> {
             };
             shown.into_iter().map(describe).collect()
         }
-        None if class.abilities.dated_status || class.status.subnets.is_empty() => {
+        None if class.features.dated_status || class.status.subnets.is_empty() => {
             vec!["no controller has resolved it".to_owned()]
         }
         None => Vec::new(),

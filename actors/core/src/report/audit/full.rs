@@ -7,9 +7,7 @@ use serde::{Serialize, Serializer};
 use super::{Audit, Check, Finding, NotRun, Severity};
 use crate::report::{Conclusion, FORMAT_VERSION};
 
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum FullCheck {
     Base(Check),
     MissingClass,
@@ -59,9 +57,7 @@ impl Serialize for FullCheck {
     }
 }
 
-#[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct FullFinding {
     pub severity: Severity,
     pub id: FullCheck,
@@ -70,18 +66,14 @@ pub struct FullFinding {
     pub fix: &'static str,
 }
 
-#[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct FullNotRun {
     pub id: FullCheck,
     pub why: String,
 }
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FullAudit {
     pub version: u32,
     /// The gravest first.

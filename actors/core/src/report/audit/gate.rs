@@ -5,9 +5,7 @@ use std::{fmt, str::FromStr};
 use super::{FullAudit, FullCheck, FullFinding, Severity};
 use crate::text::nearest;
 
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Gate {
     /// With `None`, any finding fails.
     pub fail_on: Option<Severity>,
@@ -15,7 +13,6 @@ pub struct Gate {
 }
 
 /// `ID` or `ID:RESOURCE`.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Ignore {
     check: FullCheck,

@@ -4,20 +4,22 @@ use std::time::Duration;
 
 use super::{Check, FullAudit, Severity};
 use crate::{
-    lookup::images::candidates,
     model::{Class, ImageEntry, ImageSource, Term},
-    report::survey::Survey,
-    rules::images::{Candidate, choose},
+    nodeclass::{
+        images::{Candidate, choose},
+        lookup::images::candidates,
+    },
+    report::evaluator::Evaluator,
     time,
 };
 
 const DEPRECATION_NOTICE: Duration = Duration::from_hours(30 * 24);
 
-pub async fn check(class: &Class, survey: &Survey<'_>, audit: &mut FullAudit) {
-    if class.intent.own_launch_template {
+pub async fn check(class: &Class, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+    if class.selectors.own_launch_template {
         return;
     }
-    let context = survey.context();
+    let context = evaluator.context();
     let Some(all) = audit.need(&[Check::ShadowedImage, Check::DeprecatedImage], candidates(class, &context).await)
     else {
         return;
@@ -38,10 +40,10 @@ pub async fn check(class: &Class, survey: &Survey<'_>, audit: &mut FullAudit) {
     }
 
     // A name pattern is meant to match older images too. It is a mistake when a whole choice loses.
-    let ImageSource::Selected { terms, search } = &class.intent.images else { return };
+    let ImageSource::Selected { terms, search } = &class.selectors.images else { return };
     for term in terms.iter().flat_map(one_choice_each) {
         let mut alone = class.clone();
-        alone.intent.images = ImageSource::Selected { terms: vec![term.clone()], search: *search };
+        alone.selectors.images = ImageSource::Selected { terms: vec![term.clone()], search: *search };
         let selected = match term.ids.first() {
             Some(id) => all.iter().filter(|candidate| candidate.image.id.as_str() == id).cloned().collect(),
             None => audit.need(&[Check::ShadowedImage], candidates(&alone, &context).await).unwrap_or_default(),

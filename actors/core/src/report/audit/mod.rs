@@ -16,8 +16,8 @@ pub use self::{
     full::{FullAudit, FullCheck, FullFinding, FullNotRun},
     gate::{Gate, Ignore},
 };
-use super::{Facts, FullFacts, identities::Identities, survey::Survey};
-use crate::{model::Role, rules::place::Place, settings::Settings};
+use super::{Facts, FullFacts, evaluator::Evaluator, identities::Identities};
+use crate::{model::Role, nodeclass::place::Place, settings::Settings};
 
 const OLD_SNAPSHOT: &str = "This snapshot is from an older nodeward and is judged as then: it cannot tell a stuck finalizer \
     from a new one, or a foreign group from one that was taken out, and every broken class is critical";
@@ -26,17 +26,16 @@ pub async fn audit(facts: &Facts, settings: &Settings) -> Audit {
     audit_in_full(&facts.clone().into(), settings, &Gate::default()).await.into_base()
 }
 
-#[doc(hidden)]
 pub async fn audit_in_full(facts: &FullFacts, settings: &Settings, gate: &Gate) -> FullAudit {
-    let survey = Survey::new(facts, settings);
+    let evaluator = Evaluator::new(facts, settings);
     let mut audit = FullAudit::new();
-    match survey.place().await {
+    match evaluator.place().await {
         // Every class would look broken, and a neighbour's live profiles unused.
         Ok(Place::Wrong(why)) => audit.skip(&FullCheck::of_the_fleet().collect::<Vec<_>>(), &why),
         place => {
-            check_objects(facts, &survey, &mut audit).await;
+            check_objects(facts, &evaluator, &mut audit).await;
             if audit.need(&[Check::OrphanedProfile], place).is_some() {
-                profiles::check(&survey, &mut audit).await;
+                profiles::check(&evaluator, &mut audit).await;
             }
         }
     }
@@ -48,24 +47,24 @@ pub async fn audit_in_full(facts: &FullFacts, settings: &Settings, gate: &Gate) 
     audit
 }
 
-async fn check_objects(facts: &FullFacts, survey: &Survey<'_>, audit: &mut FullAudit) {
-    let resolved = survey.resolve(facts.view.classes.values()).await;
-    skip_unreadable(survey, audit);
-    let identities = Identities::of(facts.view.classes.values(), survey).await;
+async fn check_objects(facts: &FullFacts, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+    let resolved = evaluator.resolve(facts.view.classes.values()).await;
+    skip_unreadable(evaluator, audit);
+    let identities = Identities::of(facts.view.classes.values(), evaluator).await;
     audit.notes.extend(identities.not_checked.iter().map(|what| format!("Not checked {what}")));
     for class in resolved.values() {
         let if_broken = classes::severity_if_broken(&class.class, facts);
-        classes::check(class, if_broken, &identities, facts, survey, audit);
+        classes::check(class, if_broken, &identities, facts, evaluator, audit);
         network::check_selected(class, if_broken, audit);
-        images::check(&class.class, survey, audit).await;
+        images::check(&class.class, evaluator, audit).await;
     }
     pools::check(facts, audit);
-    network::check_attached(&resolved, facts, survey, audit).await;
-    capacity::check(survey, audit).await;
+    network::check_attached(&resolved, facts, evaluator, audit).await;
+    capacity::check(evaluator, audit).await;
 }
 
-fn skip_unreadable(survey: &Survey<'_>, audit: &mut FullAudit) {
-    for (key, why) in survey.facts.view.unreadable.keys().zip(survey.unreadable_objects()) {
+fn skip_unreadable(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+    for (key, why) in evaluator.facts.view.unreadable.keys().zip(evaluator.unreadable_objects()) {
         audit.skip(&[Check::UnreadyClass, Check::ForeignSecurityGroup, Check::EndingBlock], &why);
         match key.kind.role() {
             Role::Class => {

@@ -7,14 +7,16 @@ use std::{
 
 use super::{Check, FullAudit, Severity};
 use crate::{
-    lookup::fleet::Judged,
+    drift::{
+        class::{Baseline, Cause},
+        fleet::Judged,
+    },
     model::{AttachedGroup, Claim, DriftReason, GroupId, Key, listed},
     report::{
-        FullFacts, counted, per_node,
-        survey::{ResolvedClass, Survey},
-        tally,
+        FullFacts, counted,
+        evaluator::{Evaluator, ResolvedClass},
+        per_node, tally,
     },
-    rules::drift::{Baseline, Cause},
 };
 
 /// With the VPC CNI, one mid-sized node full of pods takes about this many addresses.
@@ -47,16 +49,16 @@ pub fn check_selected(ResolvedClass { class, found }: &ResolvedClass, if_broken:
 pub async fn check_attached(
     resolved: &BTreeMap<Key, ResolvedClass>,
     facts: &FullFacts,
-    survey: &Survey<'_>,
+    evaluator: &Evaluator<'_>,
     audit: &mut FullAudit,
 ) {
     const CHECK: Check = Check::ForeignSecurityGroup;
-    let view = &survey.facts.view;
+    let view = &evaluator.facts.view;
     let claims: Vec<Arc<Claim>> = view.claims.values().cloned().collect();
-    if audit.need(&[CHECK], survey.read_instances(&claims).await).is_none() {
+    if audit.need(&[CHECK], evaluator.read_instances(&claims).await).is_none() {
         return;
     }
-    let judged = survey.judge(view, &claims, &survey.expectations(Baseline::Published, resolved)).await;
+    let judged = evaluator.judge(view, &claims, &evaluator.expectations(Baseline::Published, resolved)).await;
 
     let gaps = judged.iter().flat_map(|judged| &judged.verdict.gaps);
     let gaps = gaps.filter(|gap| gap.check.is_none_or(|check| check == DriftReason::SecurityGroups));

@@ -2,12 +2,9 @@
 
 use super::{FullAudit, FullCheck, Severity};
 use crate::{
+    disruption::{budget::Unlimited, pace, pace::Standstill},
     model::{Class, ImageSource, Key, Object, Pool},
     report::{Facts, FullFacts, rollout::unready},
-    rules::{
-        budget::Unlimited,
-        pace::{self, Standstill},
-    },
 };
 
 pub fn check(facts: &FullFacts, audit: &mut FullAudit) {
@@ -46,7 +43,7 @@ fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut FullAudit) {
 }
 
 fn check_pace(pool: &Pool, class: &Class, facts: &FullFacts, audit: &mut FullAudit) {
-    let ImageSource::Published(catalog) = &class.intent.images else { return };
+    let ImageSource::Published(catalog) = &class.selectors.images else { return };
     let is_gated = facts.rollout_of(pool.meta.name()).is_some_and(|rollout| unready(rollout).is_none());
     if is_gated || !catalog.name.ends_with("@latest") {
         return;

@@ -4,21 +4,21 @@ use futures::{StreamExt as _, stream};
 
 use super::{Check, FullAudit, Severity};
 use crate::{
-    lookup::profiles::{self, Inspection},
     model::{Profile, Query},
-    ports::PortResult,
-    report::survey::Survey,
-    rules::{
+    nodeclass::{
         collect::{References, is_old_enough},
+        lookup::{profiles, profiles::Inspection},
         profile,
     },
+    ports::PortResult,
+    report::evaluator::Evaluator,
 };
 
 const CHECK: &[Check] = &[Check::OrphanedProfile];
 const AT_ONCE: usize = 8;
 
-pub async fn check(survey: &Survey<'_>, audit: &mut FullAudit) {
-    let Survey { facts, settings, site, .. } = survey;
+pub async fn check(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+    let Evaluator { facts, settings, site, .. } = evaluator;
     if site.cluster.is_empty() {
         return audit.skip(CHECK, &"the cluster's name is not known; pass --cluster-name");
     }
@@ -37,7 +37,7 @@ pub async fn check(survey: &Survey<'_>, audit: &mut FullAudit) {
             && is_old_enough(found, settings.guard.protection.get(), facts.cluster.taken)
     });
 
-    let inspections = stream::iter(&suspects).map(|suspect| is_orphan(suspect, references, survey));
+    let inspections = stream::iter(&suspects).map(|suspect| is_orphan(suspect, references, evaluator));
     let answers: Vec<PortResult<bool>> = inspections.buffered(AT_ONCE).collect().await;
     for (suspect, answer) in suspects.iter().zip(answers) {
         if audit.need(CHECK, answer.map_err(|error| format!("{} {}", error.action, error.kind))) == Some(true) {
@@ -52,8 +52,8 @@ pub async fn check(survey: &Survey<'_>, audit: &mut FullAudit) {
     }
 }
 
-async fn is_orphan(suspect: &Profile, references: &References, survey: &Survey<'_>) -> PortResult<bool> {
-    let (cloud, site) = (&*survey.facts.cloud, &survey.site);
+async fn is_orphan(suspect: &Profile, references: &References, evaluator: &Evaluator<'_>) -> PortResult<bool> {
+    let (cloud, site) = (&*evaluator.facts.cloud, &evaluator.site);
     if references.could_own(site, suspect) {
         return Ok(matches!(profiles::inspect(cloud, &suspect.name, references, site).await?, Inspection::Unused(_)));
     }

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::{FullAudit, FullCheck, Severity};
 use crate::{
-    model::{Claim, Key, rollout::Phase},
+    api::Phase,
+    disruption::blockers::Blocker,
+    model::{Claim, Key},
     report::{
         FullFacts, counted,
         gating::{Gating, is_held, unnamed_holds},
         rollout::unready,
     },
-    rules::blockers::Blocker,
     time,
 };
 

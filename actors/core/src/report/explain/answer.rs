@@ -9,12 +9,13 @@ use super::{
     waiting::{FullPoolPace, PoolPace, Waiting},
 };
 use crate::{
+    drift::{class::Cause, pool::PoolCause},
+    hash::diff::FieldChange,
     model::{InstanceId, Key},
     report::{
         Conclusion,
         rollout::{Ahead, ImagesAhead},
     },
-    rules::{diff::FieldChange, drift::Cause, pool::PoolCause},
 };
 
 #[derive(Debug, Serialize)]
@@ -95,10 +96,8 @@ impl Explanation {
 }
 
 /// An [`Explanation`] that also says why each node is still here.
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FullExplanation {
     pub version: u32,
     pub name: Option<String>,
@@ -121,10 +120,8 @@ pub struct FullExplanation {
     pub images: Vec<ImagesAhead>,
 }
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FullClaimReport {
     #[serde(flatten)]
     pub base: ClaimReport,

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::{CauseReport, ClaimReport, State, past::Past};
 use crate::{
-    lookup::fleet::Judged,
-    model::{Claim, HashStamp, View, listed},
-    report::survey::reason_of,
-    rules::{
-        diff::FieldChange,
-        drift::{Cause, MarkChange},
+    drift::{
+        class::{Cause, MarkChange},
+        fleet::Judged,
         pool::{PoolCause, PoolReason},
     },
+    hash::diff::FieldChange,
+    model::{Claim, HashAnnotation, View, listed},
+    report::evaluator::reason_of,
 };
 
 pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>) -> ClaimReport {
@@ -76,13 +76,13 @@ pub fn adoption(judged: &Judged, view: &View, past: &mut Past<'_>) -> Option<Str
     (!edits.is_empty()).then(|| format!("adopted as current, though launched before {}", listed(edits)))
 }
 
-fn launch_stamp(claim: &Claim) -> Option<HashStamp> {
-    let hash = claim.course().launch.as_ref()?.class_hash.as_deref()?.into();
-    Some(HashStamp { hash, version: claim.stamp.as_ref()?.version.clone() })
+fn launch_stamp(claim: &Claim) -> Option<HashAnnotation> {
+    let hash = claim.launch.as_ref()?.class_hash.as_deref()?.into();
+    Some(HashAnnotation { hash, version: claim.stamp.as_ref()?.version.clone() })
 }
 
 fn launch_pool_hash(claim: &Claim) -> Option<Arc<str>> {
-    claim.course().launch.as_ref()?.pool_hash.as_deref().map(Arc::from)
+    claim.launch.as_ref()?.pool_hash.as_deref().map(Arc::from)
 }
 
 /// `fields` are those behind a hash, or why they cannot be named.

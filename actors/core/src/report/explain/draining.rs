@@ -6,15 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::{
-    model::{Claim, Details, Key, Pod},
-    report::{BlockerReport, FullFacts, occupancy::Occupancy},
-    rules::{blockers::pods, hash::duration},
+    disruption::blockers::pods,
+    hash::duration,
+    model::{Claim, Details, Key, NotablePod},
+    report::{BlockerReport, FullFacts, workloads::NodeWorkloads},
 };
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Draining {
     pub name: Arc<str>,
     pub node: Option<Box<str>>,
@@ -30,10 +29,8 @@ pub struct Draining {
     pub pods: Option<Vec<AwaitedPod>>,
 }
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct AwaitedPod {
     /// With its namespace.
     pub name: String,
@@ -48,21 +45,21 @@ pub(super) async fn find(facts: &FullFacts, only: Option<&Key>) -> (Vec<Draining
         claim.meta.deleting && claim.class.is_some() && only.is_none_or(|key| *key == claim.meta.key)
     };
     let claims: Vec<_> = facts.view.claims.values().filter(is_wanted).collect();
-    let occupancy = Occupancy::read(facts, !claims.is_empty()).await;
-    let mut draining: Vec<_> = claims.iter().map(|claim| Draining::of(claim, facts, &occupancy)).collect();
+    let workloads = NodeWorkloads::read(facts, !claims.is_empty()).await;
+    let mut draining: Vec<_> = claims.iter().map(|claim| Draining::of(claim, facts, &workloads)).collect();
     draining.sort_by_key(|claim| claim.since);
-    (draining, occupancy.failures().map(|why| format!("what the draining nodes wait for: {why}")).collect())
+    (draining, workloads.failures().map(|why| format!("what the draining nodes wait for: {why}")).collect())
 }
 
 impl Draining {
-    fn of(claim: &Claim, facts: &FullFacts, occupancy: &Occupancy<'_>) -> Self {
+    fn of(claim: &Claim, facts: &FullFacts, workloads: &NodeWorkloads<'_>) -> Self {
         let (details, now) = (facts.details_of(&claim.meta.key), facts.cluster.taken);
-        let awaited = |pod: &Pod| AwaitedPod {
+        let awaited = |pod: &NotablePod| AwaitedPod {
             name: pod.name.clone(),
             ends: pod.ends,
             blockers: pods::blockers([pod], now).into_iter().map(Into::into).collect(),
         };
-        let pods = occupancy.pods_of(claim).map(|on_node| {
+        let pods = workloads.pods_of(claim).map(|on_node| {
             let mut pods: Vec<_> =
                 on_node.notable.iter().filter(|pod| pods::is_awaited(pod, now)).map(awaited).collect();
             pods.sort_by_key(|pod| pod.blockers.is_empty());

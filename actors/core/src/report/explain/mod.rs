@@ -9,14 +9,9 @@ mod waiting;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use self::{
-    answer::{CauseReport, ClaimReport, Explanation, Group, State, Summary},
-    waiting::PoolPace,
-};
-#[doc(hidden)]
-pub use self::{
-    answer::{FullClaimReport, FullExplanation},
+    answer::{CauseReport, ClaimReport, Explanation, FullClaimReport, FullExplanation, Group, State, Summary},
     draining::{AwaitedPod, Draining},
-    waiting::{FullPoolPace, Waiting},
+    waiting::{FullPoolPace, PoolPace, Waiting},
 };
 use self::{
     causes::{adoption, describe},
@@ -25,16 +20,16 @@ use self::{
 };
 use super::{
     FORMAT_VERSION, Facts, FullFacts,
+    evaluator::{Evaluator, unsaved_pools},
     gating::unnamed_holds,
     harmless, per_node,
     rollout::ImagesAhead,
-    survey::{Survey, unsaved_pools},
     tally,
 };
 use crate::{
+    drift::class::Baseline,
     manifest::{ClassManifest, PoolManifest},
     model::{Claim, InstanceId, Key, View},
-    rules::drift::Baseline,
     settings::Settings,
     text::nearest_node,
 };
@@ -59,7 +54,6 @@ pub async fn explain(
     explain_in_full(&facts.clone().into(), settings, name, from, &[]).await.map(Explanation::from)
 }
 
-#[doc(hidden)]
 pub async fn explain_in_full(
     facts: &FullFacts,
     settings: &Settings,
@@ -67,35 +61,36 @@ pub async fn explain_in_full(
     from: &[ClassManifest],
     from_pools: &[PoolManifest],
 ) -> Result<FullExplanation, NotExplained> {
-    let survey = Survey::in_full(facts, settings);
+    let evaluator = Evaluator::in_full(facts, settings);
     let claims = match name {
         Some(name) => vec![find(&facts.view, name)?],
         None => facts.view.claims.values().filter(|claim| !claim.meta.deleting).cloned().collect(),
     };
     let classes: BTreeMap<_, _> =
         claims.iter().filter_map(|claim| facts.view.class_for(claim)).map(|class| (&class.meta.key, class)).collect();
-    let (resolved, instances) = futures::join!(survey.resolve(classes.into_values()), survey.read_instances(&claims));
-    let judged = survey.judge(&facts.view, &claims, &survey.expectations(Baseline::Published, &resolved)).await;
+    let (resolved, instances) =
+        futures::join!(evaluator.resolve(classes.into_values()), evaluator.read_instances(&claims));
+    let judged = evaluator.judge(&facts.view, &claims, &evaluator.expectations(Baseline::Published, &resolved)).await;
 
-    let mut past = Past::new(&survey, from, from_pools);
+    let mut past = Past::new(&evaluator, from, from_pools);
     let reports: Vec<ClaimReport> = judged.iter().map(|judged| describe(judged, &facts.view, &mut past)).collect();
     let count = |state| reports.iter().filter(|report| report.verdict == state).count();
     let summary =
         Summary { drifted: count(State::Drifted), current: count(State::Current), unknown: count(State::Unknown) };
 
-    let mut incomplete = Vec::from_iter(survey.misplacement().await);
+    let mut incomplete = Vec::from_iter(evaluator.misplacement().await);
     incomplete.extend(instances.err().map(|error| error.to_string()));
     for (key, resolved) in &resolved {
         incomplete.extend(resolved.found.failures().map(|failure| format!("{key} cannot be resolved: {failure}")));
     }
     incomplete.extend(per_node(reports.iter().flat_map(|report| &report.gaps)));
     if name.is_none() {
-        incomplete.extend(survey.unreadable_objects());
+        incomplete.extend(evaluator.unreadable_objects());
     }
     let groups = groups(&reports);
     let disagreements = per_node(reports.iter().filter_map(|report| report.disagreement.as_ref())).collect();
 
-    let mut paces = Paces::of(&judged, facts, &survey, name.is_some()).await;
+    let mut paces = Paces::of(&judged, facts, &evaluator, name.is_some()).await;
     let is_shown = |report: &ClaimReport| name.is_some() || report.verdict != State::Current || report.marked.is_some();
     let shown = reports.into_iter().zip(&judged).filter(|(report, _)| is_shown(report));
     let shown = shown
@@ -105,7 +100,7 @@ pub async fn explain_in_full(
             waiting: paces.take(&judged.claim, facts),
         })
         .collect();
-    let mut notes = survey.upcoming_drift(&judged, &resolved).await;
+    let mut notes = evaluator.upcoming_drift(&judged, &resolved).await;
     notes.extend(paces.notes());
     notes.extend(per_node(judged.iter().filter_map(|judged| adoption(judged, &facts.view, &mut past))));
     let (draining, mut not_checked) =

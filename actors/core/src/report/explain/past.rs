@@ -3,32 +3,29 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
+    hash::{diff, diff::FieldChange, hash, pool_hash},
     manifest::{ClassManifest, PoolManifest},
-    model::{Class, HashStamp, HashVersion, Key, Pool, Revision, Spec},
-    report::survey::Survey,
-    rules::{
-        diff::{self, FieldChange},
-        hash::{hash, pool_hash},
-        stamp,
-    },
+    model::{Class, HashAnnotation, HashVersion, Key, Pool, Revision, Spec},
+    nodeclass::stamp,
+    report::evaluator::Evaluator,
 };
 
 /// The fields that changed the hash, or why they cannot be named.
 type Answer = Result<Vec<FieldChange>, String>;
 
 pub struct Past<'a> {
-    survey: &'a Survey<'a>,
+    evaluator: &'a Evaluator<'a>,
     classes: &'a [ClassManifest],
     pools: &'a [PoolManifest],
     answers: BTreeMap<(Key, Arc<str>), Answer>,
 }
 
 impl<'a> Past<'a> {
-    pub fn new(survey: &'a Survey<'a>, classes: &'a [ClassManifest], pools: &'a [PoolManifest]) -> Self {
-        Self { survey, classes, pools, answers: BTreeMap::new() }
+    pub fn new(evaluator: &'a Evaluator<'a>, classes: &'a [ClassManifest], pools: &'a [PoolManifest]) -> Self {
+        Self { evaluator, classes, pools, answers: BTreeMap::new() }
     }
 
-    pub fn changes_since(&mut self, old: &HashStamp, class: &Class) -> Answer {
+    pub fn changes_since(&mut self, old: &HashAnnotation, class: &Class) -> Answer {
         self.once(&class.meta.key, &old.hash, |past| past.look_up(old, class))
     }
 
@@ -47,11 +44,11 @@ impl<'a> Past<'a> {
     }
 
     fn stored(&self) -> impl Iterator<Item = &Revision> {
-        self.survey.facts.cluster.revisions.iter().flatten()
+        self.evaluator.facts.cluster.revisions.iter().flatten()
     }
 
     fn not_found(&self, subject: &str) -> String {
-        match &self.survey.facts.cluster.revisions {
+        match &self.evaluator.facts.cluster.revisions {
             _ if !self.classes.is_empty() || !self.pools.is_empty() => {
                 format!("no {subject} in --from has the node's hash")
             }
@@ -68,7 +65,7 @@ impl<'a> Past<'a> {
         diff::behind_pool_hash(spec.ok_or_else(|| self.not_found("pool"))?, &pool.spec)
     }
 
-    fn look_up(&self, old: &HashStamp, class: &Class) -> Answer {
+    fn look_up(&self, old: &HashAnnotation, class: &Class) -> Answer {
         let version = stamp::version_of(class)?;
         // A claim that outlived a hash migration keeps its old hash under the new version.
         let stored = self.stored().find(|revision| !revision.is_of_pool() && revision.hash == *old.hash);
@@ -81,8 +78,8 @@ impl<'a> Past<'a> {
 
 /// Whether `spec` is what the claim was launched from. The CA bundle's term is the same in both
 /// annotations and cancels out, so this works even when the bundle cannot be found.
-fn explains(spec: &Spec, old: &HashStamp, class: &Class, version: HashVersion) -> bool {
-    let number = |stamp: &HashStamp| stamp.hash.parse::<u64>().ok();
+fn explains(spec: &Spec, old: &HashAnnotation, class: &Class, version: HashVersion) -> bool {
+    let number = |stamp: &HashAnnotation| stamp.hash.parse::<u64>().ok();
     let annotated = number(old).zip(class.stamp.as_ref().and_then(number));
     let computed = hash(spec, version, "").ok().zip(hash(&class.spec, version, "").ok());
     annotated.zip(computed).is_some_and(|((old, new), (from, live))| old ^ new == from ^ live)

@@ -9,23 +9,21 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    lookup::fleet::Judged,
+    disruption::blockers::{Blocker, Held},
+    drift::fleet::Judged,
     model::{Claim, Key},
     report::{
         BlockerReport, FullFacts, Holds, Pace, counted,
+        evaluator::Evaluator,
         pacer::Pacer,
         rollout::{Ahead, Load},
-        survey::Survey,
         tally,
     },
-    rules::blockers::{Blocker, Held},
     time,
 };
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Waiting {
     /// When the claim got its drift condition. Karpenter replaces none that lacks it.
     pub drifted_since: Option<Timestamp>,
@@ -44,9 +42,7 @@ pub struct PoolPace {
     pub pace: Pace,
 }
 
-#[doc(hidden)]
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct FullPoolPace {
     #[serde(flatten)]
     pub base: PoolPace,
@@ -63,7 +59,7 @@ pub(super) struct Paces {
 
 impl Paces {
     /// When one claim was judged, the conditions of the others stand in for their verdicts.
-    pub async fn of(judged: &[Judged], facts: &FullFacts, survey: &Survey<'_>, is_one_claim: bool) -> Self {
+    pub async fn of(judged: &[Judged], facts: &FullFacts, evaluator: &Evaluator<'_>, is_one_claim: bool) -> Self {
         let mut paces = Self { pools: Vec::new(), held: BTreeMap::new(), without_grace: 0 };
         let mut drifted: BTreeMap<&Key, BTreeSet<&Key>> = BTreeMap::new();
         for Judged { claim, .. } in judged.iter().filter(|judged| judged.claim.mark.is_some() || judged.is_drifted()) {
@@ -79,7 +75,7 @@ impl Paces {
             }
         }
 
-        let per_pool = Pacer::new(facts, survey, &facts.view);
+        let per_pool = Pacer::new(facts, evaluator, &facts.view);
         for (key, claims) in drifted {
             let Some(pool) = facts.view.pools.get(key) else { continue };
             let full = per_pool.pace(pool, &claims).await;

@@ -8,13 +8,12 @@ use serde::Serialize;
 use crate::{
     model::{
         InstanceId, Key,
-        chronicle::{Departure, Edit, Milestone, Reason, Span, Why},
+        history::{DeletionCause, Departure, Edit, Milestone, Reason, Span},
     },
     report::Conclusion,
 };
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct History {
     pub version: u32,
     /// What was asked about.
@@ -44,10 +43,9 @@ impl History {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Group {
     #[serde(flatten)]
-    pub why: Why,
+    pub why: DeletionCause,
     pub pool: Option<Key>,
     pub edits: Vec<Edit>,
     pub nodes: usize,
@@ -57,7 +55,6 @@ pub struct Group {
 
 /// The time that was asked for, in equal slots.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Timeline {
     pub nodes: BTreeMap<Reason, Vec<usize>>,
     pub has_gap: Vec<bool>,
@@ -65,7 +62,6 @@ pub struct Timeline {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Fate {
     #[serde(flatten)]
     pub departure: Departure,
@@ -74,7 +70,7 @@ pub struct Fate {
     /// From the claim's deletion until its last pod had left, if the claim said.
     pub drain_seconds: Option<u64>,
     #[serde(flatten)]
-    pub why: Why,
+    pub why: DeletionCause,
     /// Those behind its drift, oldest first.
     pub edits: Vec<Edit>,
 }

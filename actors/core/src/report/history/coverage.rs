@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{model::chronicle::Span, ports::Records, time::between};
+use crate::{model::history::Span, ports::Records, time::between};
 
 /// How far a controller that is at work may be behind with its writing.
 const WRITING_LAG: Duration = Duration::from_mins(2);

@@ -9,7 +9,7 @@ use super::Fate;
 use crate::{
     model::{
         Key, Uid,
-        chronicle::{Check, Departure, Edit, Ending, Page, Reason, Why},
+        history::{Check, DeletionCause, Departure, Edit, Ending, Page, Reason},
     },
     time::{before, between},
 };
@@ -17,13 +17,13 @@ use crate::{
 /// Karpenter marks a node within this long of an edit that drifts it.
 const MARKED_WITHIN: Duration = Duration::from_mins(15);
 /// The latest are kept.
-const MOST_EDITS: usize = 5;
+const MAX_EDITS: usize = 5;
 
 /// In the order of their deletion.
 pub fn of(pages: &[Page]) -> Vec<Fate> {
     let mut pages = Vec::from_iter(pages);
     pages.sort_by_key(|page| page.number);
-    let mut told: BTreeMap<&Uid, (&Departure, &Why)> = BTreeMap::new();
+    let mut told: BTreeMap<&Uid, (&Departure, &DeletionCause)> = BTreeMap::new();
     let mut endings: BTreeMap<&Uid, &Ending> = BTreeMap::new();
     let mut edits: BTreeMap<&Key, BTreeSet<&Edit>> = BTreeMap::new();
     for page in pages {
@@ -41,7 +41,7 @@ pub fn of(pages: &[Page]) -> Vec<Fate> {
         }
     }
 
-    let fate = |(departure, why): (&Departure, &Why)| {
+    let fate = |(departure, why): (&Departure, &DeletionCause)| {
         let ending = endings.get(&departure.uid);
         let drained = ending.and_then(|ending| ending.drained);
         let of_its_objects = departure.pool.iter().chain(&departure.class).filter_map(|key| edits.get(key)).flatten();
@@ -52,7 +52,7 @@ pub fn of(pages: &[Page]) -> Vec<Fate> {
             gone: ending.map(|ending| ending.gone),
             drain_seconds: drained.map(|drained| between(departure.deleted, drained).as_secs()),
             why: why.clone(),
-            edits: behind.drain(behind.len().saturating_sub(MOST_EDITS)..).cloned().collect(),
+            edits: behind.drain(behind.len().saturating_sub(MAX_EDITS)..).cloned().collect(),
         }
     };
     let mut fates: Vec<Fate> = told.into_values().map(fate).collect();
@@ -61,7 +61,7 @@ pub fn of(pages: &[Page]) -> Vec<Fate> {
 }
 
 /// What a selector finds also changes with no edit, so an edit that the node outlived unmarked is not to blame.
-fn is_behind(edit: &Edit, departure: &Departure, why: &Why) -> bool {
+fn is_behind(edit: &Edit, departure: &Departure, why: &DeletionCause) -> bool {
     let was_outlived = departure.drifted.is_some_and(|drifted| edit.at < before(drifted, MARKED_WITHIN));
     let counts = |check: &Check| !was_outlived || matches!(check, Check::Hash | Check::PoolHash);
     (departure.came..=departure.deleted).contains(&edit.at) && edit.checks.intersection(&why.checks).any(counts)

@@ -12,12 +12,12 @@ pub use self::answer::{Fate, Group, History, Timeline};
 use self::coverage::Coverage;
 use super::{FORMAT_VERSION, counted};
 use crate::{
+    history::KEPT_FOR,
     model::{
         Key,
-        chronicle::{Edit, Milestone, Reason, Span},
+        history::{Edit, Milestone, Reason, Span},
     },
     ports::Records,
-    rules::chronicle::KEPT_FOR,
     text::nearest_node,
     time::{before, between, spoken},
 };
@@ -25,7 +25,6 @@ use crate::{
 const SLOTS: usize = 48;
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Question {
     /// Absent, a day, or for a name all that is kept.
     pub since: Option<Duration>,
@@ -93,7 +92,6 @@ pub fn history(records: &Records, question: &Question, now: Timestamp) -> Histor
 }
 
 /// The name that `written` is most likely a slip for, among the nodes that went and a `live` one that is near it.
-#[doc(hidden)]
 pub fn meant_by(written: &str, records: &Records, live: Option<&str>) -> Option<String> {
     let (name, fates) = (bare(written), fates::of(&records.pages));
     nearest_node(name, fates.iter().flat_map(Fate::names).chain(live)).filter(|meant| *meant != name).map(str::to_owned)

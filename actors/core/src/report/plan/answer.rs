@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::{ClassPlan, Counts, Effect, Finding, PlannedChange, Removed, SelectorCause};
 use crate::{
+    hash::diff::FieldChange,
     model::{Claim, Key},
     report::{
         Conclusion, Holds, Pace,
         rollout::{Ahead, ImagesAhead},
     },
-    rules::diff::FieldChange,
 };
 
 #[derive(Debug, Serialize)]
@@ -59,7 +59,6 @@ impl Plan {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FullPlan {
     pub version: u32,
     pub summary: FullCounts,
@@ -90,7 +89,6 @@ impl FullPlan {
 
 /// A deleted node is in no other count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct FullCounts {
     #[serde(flatten)]
     pub drift: Counts,
@@ -99,7 +97,6 @@ pub struct FullCounts {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FullPoolPlan {
     #[serde(flatten)]
     pub base: PoolPlan,
@@ -115,14 +112,12 @@ pub struct FullPoolPlan {
 
 /// The pace of the same drifted nodes under the old budgets and the new.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct PaceChange {
     pub old: Pace,
     pub new: Pace,
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct FullClaimPlan {
     pub name: Arc<str>,
     pub node: Option<Box<str>>,
@@ -133,7 +128,6 @@ pub struct FullClaimPlan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum FullEffect {
     Deleted,
     #[serde(untagged)]

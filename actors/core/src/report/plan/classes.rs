@@ -11,19 +11,19 @@ use serde::Serialize;
 
 use super::effect::Fate;
 use crate::{
-    lookup::class::{Context, resolve},
+    drift::class::{Baseline, Expected, HashTarget, Known},
+    hash::{diff, diff::FieldChange},
     manifest::{ClassManifest, Problems},
     model::{Class, DriftReason, HashVersion, Key, KubernetesVersion},
-    report::{
-        survey::{Expectations, ResolvedClass, Survey, is_failed_read, reason_of},
-        tally,
-    },
-    rules::{
-        diff::{self, FieldChange},
-        drift::{Baseline, Expected, HashTarget, Known},
-        rollout::images::selectors_of,
+    nodeclass::{
+        lookup::class::{Context, resolve},
         stamp,
     },
+    report::{
+        evaluator::{Evaluator, Expectations, ResolvedClass, is_failed_read, reason_of},
+        tally,
+    },
+    rollout::images::selectors_of,
 };
 
 #[derive(Debug, Serialize)]
@@ -84,12 +84,12 @@ pub struct Forecast {
 impl Forecast {
     /// The classes `named` by planned pools are needed too. With no manifest, they expect the same before and after.
     pub async fn of(
-        survey: &Survey<'_>,
+        evaluator: &Evaluator<'_>,
         manifests: &[ClassManifest],
         named: &BTreeSet<&Key>,
         upgrade: Option<KubernetesVersion>,
     ) -> Result<Self, Problems> {
-        let cluster = &survey.facts.view.classes;
+        let cluster = &evaluator.facts.view.classes;
         let mut forecast = Self::default();
         for manifest in manifests {
             forecast.propose(manifest, cluster.get(&manifest.class.meta.key))?;
@@ -105,31 +105,31 @@ impl Forecast {
             });
         }
 
-        let kubernetes = upgrade.map_or_else(|| survey.facts.cluster.kubernetes.clone(), Ok);
-        let context = Context { kubernetes: &kubernetes, ..survey.context() };
+        let kubernetes = upgrade.map_or_else(|| evaluator.facts.cluster.kubernetes.clone(), Ok);
+        let context = Context { kubernetes: &kubernetes, ..evaluator.context() };
         let needed: BTreeSet<&Key> =
             forecast.classes().map(|class| &class.meta.key).chain(named.iter().copied()).collect();
         let (live, resolutions) = futures::join!(
-            survey.resolve(needed.into_iter().filter_map(|key| cluster.get(key))),
+            evaluator.resolve(needed.into_iter().filter_map(|key| cluster.get(key))),
             join_all(forecast.classes().map(|class| resolve(class, &context))),
         );
 
-        forecast.before = survey.expectations(Baseline::PublishedOrResolved, &live);
+        forecast.before = evaluator.expectations(Baseline::PublishedOrResolved, &live);
         forecast.after = forecast.before.clone();
         for (proposal, found) in forecast.proposals.iter().zip(&resolutions) {
             let (class, key) = (&proposal.class, &proposal.class.meta.key);
-            forecast.doubts.extend(survey.failures(class, found).iter().map(|failure| {
+            forecast.doubts.extend(evaluator.failures(class, found).iter().map(|failure| {
                 format!(
                     "{key} {}: {failure}",
                     if is_failed_read(failure) { "cannot be resolved" } else { "would not be ready" }
                 )
             }));
-            let hash = hash_after(proposal, live.get(key), survey);
+            let hash = hash_after(proposal, live.get(key), evaluator);
             forecast.doubts.extend(hash.as_ref().err().map(ToString::to_string));
             let mut after = Expected::from_resolution(class, found, hash);
             if let Some((live, before)) = live.get(key).zip(forecast.before.get(key)) {
                 // Even an edit that selects the same ends a hold on the images.
-                let ends_hold = survey.held_classes.contains(key) && has_other_selectors(class, &live.class);
+                let ends_hold = evaluator.held_classes.contains(key) && has_other_selectors(class, &live.class);
                 keep_what_is_not_edited(&mut after, before, class, &live.class, upgrade.is_some() || ends_hold);
             }
             forecast.planned.insert(key.clone());
@@ -142,7 +142,7 @@ impl Forecast {
         let written = &manifest.class;
         let live_in_same_api = live.filter(|live| live.meta.api == written.meta.api);
         let version = live_in_same_api.and_then(|live| stamp::version_of(live).ok());
-        manifest.check(version.unwrap_or(written.abilities.default_hash_version))?;
+        manifest.check(version.unwrap_or(written.features.default_hash_version))?;
 
         let changes = live_in_same_api
             .zip(version)
@@ -154,7 +154,9 @@ impl Forecast {
             (Some(_), Some(_)) => ClassState::Changed,
         };
         let class = match live_in_same_api {
-            Some(live) => Class { spec: written.spec.clone(), intent: written.intent.clone(), ..Class::clone(live) },
+            Some(live) => {
+                Class { spec: written.spec.clone(), selectors: written.selectors.clone(), ..Class::clone(live) }
+            }
             None => Class { stamp: None, ..Class::clone(written) },
         };
         let source = Some(manifest.at.to_string());
@@ -246,7 +248,11 @@ pub fn selector_check(key: &str) -> Option<DriftReason> {
     checks.into_iter().find(|(prefix, _)| key.starts_with(prefix)).map(|(_, check)| check)
 }
 
-fn hash_after(proposal: &Proposal, live: Option<&ResolvedClass>, survey: &Survey<'_>) -> Known<Option<HashTarget>> {
+fn hash_after(
+    proposal: &Proposal,
+    live: Option<&ResolvedClass>,
+    evaluator: &Evaluator<'_>,
+) -> Known<Option<HashTarget>> {
     let Proposal { class, changes, .. } = proposal;
     let key = &class.meta.key;
     if let Some(ResolvedClass { class: live, .. }) = live {
@@ -259,7 +265,7 @@ fn hash_after(proposal: &Proposal, live: Option<&ResolvedClass>, survey: &Survey
         if proposal.source.is_none() {
             return Ok(None);
         }
-        survey.reproduce_hash(live)?;
+        evaluator.reproduce_hash(live)?;
         if stamp::version_of(live) == Ok(HashVersion::V3) && changes.iter().any(|change| change.top_key() == "kubelet")
         {
             return Err(format!(
@@ -268,7 +274,7 @@ fn hash_after(proposal: &Proposal, live: Option<&ResolvedClass>, survey: &Survey
             .into());
         }
     }
-    Ok(Some(HashTarget { stamp: stamp::computed(class, &survey.site)?, rival: None, since: None }))
+    Ok(Some(HashTarget { stamp: stamp::computed(class, &evaluator.site)?, rival: None, since: None }))
 }
 
 fn has_other_selectors(new: &Class, live: &Class) -> bool {
@@ -280,7 +286,7 @@ fn keep_what_is_not_edited(after: &mut Expected, before: &Expected, new: &Class,
     if after.hash.is_ok() && after.hash.iter().flatten().all(|target| Some(&target.stamp) == live.stamp.as_ref()) {
         after.hash.clone_from(&before.hash);
     }
-    let (new, live) = (&new.intent, &live.intent);
+    let (new, live) = (&new.selectors, &live.selectors);
     let same_launch = new.own_launch_template == live.own_launch_template;
     if same_launch && new.images == live.images && !looks_afresh {
         after.images.clone_from(&before.images);

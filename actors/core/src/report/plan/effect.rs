@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::{FullClaimPlan, FullEffect, pools::Edit};
 use crate::{
-    lookup::fleet::Judged,
-    model::{Claim, DriftReason, Key},
-    report::survey::reason_of,
-    rules::{
-        drift::Cause,
+    drift::{
+        class::Cause,
+        fleet::Judged,
         pool::{PoolCause, PoolReason},
     },
+    model::{Claim, DriftReason, Key},
+    report::evaluator::reason_of,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -6,15 +6,14 @@ use serde::Serialize;
 
 use super::removals::Removals;
 use crate::{
+    disruption::cron::Schedule,
     manifest::{ClassManifest, PoolManifest},
     model::{Key, Pool, View},
     report::identities::Identities,
-    rules::cron::Schedule,
     text::nearest,
 };
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     pub id: FindingId,
     pub resource: Key,
@@ -25,7 +24,6 @@ pub struct Finding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum FindingId {
     MissingClass,
     BadSchedule,

@@ -9,7 +9,6 @@ mod pool_plans;
 mod pools;
 mod removals;
 mod renames;
-#[doc(hidden)]
 pub mod review;
 mod selector;
 mod unevaluated;
@@ -17,13 +16,9 @@ mod unevaluated;
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use self::{
-    answer::{ClaimPlan, Plan, PoolPlan},
+    answer::{ClaimPlan, FullClaimPlan, FullCounts, FullEffect, FullPlan, FullPoolPlan, PaceChange, Plan, PoolPlan},
     classes::{ClassPlan, ClassState, PlannedChange, SelectorCause},
     effect::{Counts, Effect},
-};
-#[doc(hidden)]
-pub use self::{
-    answer::{FullClaimPlan, FullCounts, FullEffect, FullPlan, FullPoolPlan, PaceChange},
     findings::{Finding, FindingId},
     removals::{Removal, Removed},
     selector::Selector,
@@ -31,13 +26,13 @@ pub use self::{
 use self::{classes::Forecast, effect::Fate, pools::Edits, removals::Removals};
 use super::{
     FORMAT_VERSION, Facts, FullFacts,
+    evaluator::{Evaluator, unsaved_pools},
     gating::unnamed_holds,
     harmless,
     identities::Identities,
     pacer::Pacer,
     per_node,
     rollout::{Ahead, ImagesAhead},
-    survey::{Survey, unsaved_pools},
 };
 use crate::{
     manifest::{Manifests, Problems},
@@ -55,7 +50,6 @@ pub async fn plan(
     plan_in_full(&facts.clone().into(), settings, manifests, upgrade, Removal::Nothing).await.map(Plan::from)
 }
 
-#[doc(hidden)]
 pub async fn plan_in_full(
     facts: &FullFacts,
     settings: &Settings,
@@ -63,9 +57,9 @@ pub async fn plan_in_full(
     upgrade: Option<KubernetesVersion>,
     removal: Removal<'_>,
 ) -> Result<FullPlan, Problems> {
-    let survey = Survey::in_full(facts, settings);
-    let edits = Edits::of(&manifests.pools, facts, &survey.pools)?;
-    let forecast = Forecast::of(&survey, &manifests.classes, &edits.classes(), upgrade).await?;
+    let evaluator = Evaluator::in_full(facts, settings);
+    let edits = Edits::of(&manifests.pools, facts, &evaluator.pools)?;
+    let forecast = Forecast::of(&evaluator, &manifests.classes, &edits.classes(), upgrade).await?;
     let removals = Removals::of(removal, manifests, facts);
     // A removed class stays, as its finalizer has it do while there are claims.
     let mut view_after = facts.view.clone();
@@ -73,10 +67,10 @@ pub async fn plan_in_full(
     manifests.pools.iter().for_each(|manifest| view_after.put(Object::Pool(manifest.pool.clone())));
 
     let Claims { deleted, planned, others } = Claims::sorted(&view_after, &forecast, &edits, &removals);
-    let instances = survey.read_instances(&planned).await;
-    let before = survey.judge(&facts.view, &planned, &forecast.before).await;
-    let after = survey.judge_against(&view_after, &planned, &forecast.after, &edits.after).await;
-    let mut notes = survey.upcoming_drift(&before, &forecast.live).await;
+    let instances = evaluator.read_instances(&planned).await;
+    let before = evaluator.judge(&facts.view, &planned, &forecast.before).await;
+    let after = evaluator.judge_against(&view_after, &planned, &forecast.after, &edits.after).await;
+    let mut notes = evaluator.upcoming_drift(&before, &forecast.live).await;
     let fates: Vec<Fate> = before
         .into_iter()
         .zip(after)
@@ -90,11 +84,11 @@ pub async fn plan_in_full(
         })
         .collect();
 
-    notes.extend(edits.notes(&forecast, &survey));
+    notes.extend(edits.notes(&forecast, &evaluator));
     let is_upgrade = upgrade.is_some_and(|to| facts.cluster.kubernetes.as_ref().ok() != Some(&to));
     let lets_go = |class: &Key| forecast.ends_hold(class, is_upgrade);
     notes.extend(
-        survey.held_classes.iter().filter(|class| lets_go(class)).map(|class| {
+        evaluator.held_classes.iter().filter(|class| lets_go(class)).map(|class| {
             format!("this ends the hold on the images of {class}, which gets the newest whatever their age")
         }),
     );
@@ -103,21 +97,22 @@ pub async fn plan_in_full(
         notes.extend(renames::notes(manifests, &facts.view));
     }
 
-    let mut incomplete = Vec::from_iter(survey.misplacement().await);
+    let mut incomplete = Vec::from_iter(evaluator.misplacement().await);
     // What another account lacks is no finding.
     let to_check = manifests.classes.iter().filter(|_| incomplete.is_empty());
-    let identities = Identities::of(to_check.map(|manifest| &manifest.class), &survey).await;
+    let identities = Identities::of(to_check.map(|manifest| &manifest.class), &evaluator).await;
     incomplete.extend(forecast.doubts.clone());
     // Pools alone can only be judged with details.
     let lone_pool = manifests.pools.first().filter(|_| manifests.classes.is_empty() && facts.details.is_none());
     incomplete.extend(lone_pool.map(|pool| format!("{}: the input has pools but no class", pool.at)));
     incomplete.extend(edits.doubts().chain(removals.doubt.clone()));
-    incomplete.extend(survey.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
+    incomplete.extend(evaluator.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
     incomplete.extend(unsaid_gaps(&fates, &incomplete));
 
     let left = removals.taken_from(&view_after);
     notes.extend(governed::notes(facts, &left));
-    let pools = pool_plans::describe(&fates, &deleted, &edits, &view_after, &Pacer::new(facts, &survey, &left)).await;
+    let pools =
+        pool_plans::describe(&fates, &deleted, &edits, &view_after, &Pacer::new(facts, &evaluator, &left)).await;
     let mut not_checked = Vec::from_iter(unsaved_pools(facts));
     not_checked.extend(facts.unsaved_blockers().filter(|_| pools.iter().any(|pool| pool.base.pace.is_some())));
     let mut findings = findings::of_classes(&manifests.classes, &identities);

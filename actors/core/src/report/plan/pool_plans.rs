@@ -14,13 +14,10 @@ use super::{
     pools::{Edit, Edits},
 };
 use crate::{
+    drift::pool::{PoolCause, PoolReason, Requirements},
+    hash::{diff::FieldChange, duration},
     model::{Claim, Key, Pool, View},
     report::{pacer::Pacer, rollout::Load, tally},
-    rules::{
-        diff::FieldChange,
-        hash::duration,
-        pool::{PoolCause, PoolReason, Requirements},
-    },
 };
 
 pub const REQUIREMENTS: &str = "spec.template.spec.requirements";

@@ -7,14 +7,14 @@ use std::{
 
 use super::{classes::Forecast, unevaluated};
 use crate::{
-    lookup::fleet::Pools,
-    manifest::{PoolManifest, Problems},
-    model::{Api, Key, Pool, listed},
-    report::{FullFacts, counted, survey::Survey},
-    rules::{
-        diff::{self, FieldChange},
+    drift::{
+        fleet::Pools,
         pool::{PoolExpected, Unreproduced, reproduce_hash},
     },
+    hash::{diff, diff::FieldChange},
+    manifest::{PoolManifest, Problems},
+    model::{Api, Key, Pool, listed},
+    report::{FullFacts, counted, evaluator::Evaluator},
 };
 
 pub struct Edit {
@@ -45,7 +45,7 @@ impl Edits {
             let is_evaluated =
                 facts.details.is_some() && live.into_iter().chain([new]).all(|pool| pool.meta.api == Api::V1);
             let (changes, doubt) = match live {
-                Some(live) if is_evaluated => compare(live, manifest, facts)?,
+                Some(live) if is_evaluated => compare(live, manifest)?,
                 Some(live) => unevaluated::compare(live, new),
                 None => (Vec::new(), None),
             };
@@ -83,12 +83,12 @@ impl Edits {
         self.by_pool.values().filter_map(|edit| edit.doubt.clone())
     }
 
-    pub fn notes(&self, forecast: &Forecast, survey: &Survey<'_>) -> Vec<String> {
+    pub fn notes(&self, forecast: &Forecast, evaluator: &Evaluator<'_>) -> Vec<String> {
         let unplanned = self.unjudged_classes.iter().filter(|class| !forecast.is_planned(class));
         let mut notes: Vec<String> =
             unplanned.map(|class| format!("{class} is named by a pool, but is not in the input")).collect();
         for edit in self.by_pool.values().filter(|edit| edit.is_evaluated) {
-            notes.extend(edit.scale_down().into_iter().chain(edit.unready_destination(forecast, survey)));
+            notes.extend(edit.scale_down().into_iter().chain(edit.unready_destination(forecast, evaluator)));
         }
         let new: Vec<&Key> = self.by_pool.iter().filter(|(_, edit)| edit.live.is_none()).map(|(key, _)| key).collect();
         notes.extend((!new.is_empty()).then(|| format!("Not in the cluster yet: {}", listed(new))));
@@ -111,19 +111,15 @@ impl Edit {
     }
 
     /// A planned class has its failures reported as its own.
-    fn unready_destination(&self, forecast: &Forecast, survey: &Survey<'_>) -> Option<String> {
+    fn unready_destination(&self, forecast: &Forecast, evaluator: &Evaluator<'_>) -> Option<String> {
         let key = self.new.class.as_ref().filter(|_| self.moves_class())?;
         let live = forecast.live.get(key).filter(|_| !forecast.is_planned(key))?;
-        let failure = survey.failures(&live.class, &live.found).into_iter().next()?;
+        let failure = evaluator.failures(&live.class, &live.found).into_iter().next()?;
         Some(format!("{} would use {key}, which may not be able to launch nodes: {failure}", self.new.meta.key))
     }
 }
 
-fn compare(
-    live: &Pool,
-    manifest: &PoolManifest,
-    facts: &FullFacts,
-) -> Result<(Vec<FieldChange>, Option<String>), Problems> {
+fn compare(live: &Pool, manifest: &PoolManifest) -> Result<(Vec<FieldChange>, Option<String>), Problems> {
     let (key, new) = (&live.meta.key, &manifest.pool);
     let refused = |what: &str| Err(manifest.at.problem(format!("{what} once {key} exists")).into());
     if live.spec["replicas"].is_null() != new.spec["replicas"].is_null() {
@@ -136,7 +132,7 @@ fn compare(
         Ok(changes) => (changes, None),
         Err(error) => (diff::values(&live.spec, &new.spec), Some(format!("{key} cannot be hashed: {error}"))),
     };
-    let doubt = match reproduce_hash(live, facts.details_of(key)) {
+    let doubt = match reproduce_hash(live) {
         Ok(_) => hash_error,
         // Nothing speaks against our hash, and this edit leaves it as it is.
         Err(Unreproduced::NotAnnotated) if changes.iter().all(|change| !change.changes_hash) => hash_error,

@@ -13,7 +13,6 @@ use crate::{
 
 /// How to tell what the input removes.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub enum Removal<'a> {
     /// The input is only a part of what should exist.
     Nothing,
@@ -24,7 +23,6 @@ pub enum Removal<'a> {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Removed {
     pub object: Key,
     /// The nodes that go with it. A class takes none.

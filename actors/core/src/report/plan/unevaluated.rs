@@ -3,11 +3,8 @@
 use serde_json::Value;
 
 use crate::{
+    hash::{diff, diff::FieldChange, duration},
     model::Pool,
-    rules::{
-        diff::{self, FieldChange},
-        hash::duration,
-    },
 };
 
 /// The keys of a NodePool's or Provisioner's spec that no node is made from.

@@ -6,14 +6,13 @@ use serde::Serialize;
 
 use super::unready;
 use crate::{
-    model::rollout::{NodeRollout, Phase, Policy, PoolStatus},
+    api::{NodeRollout, Phase, Policy, PoolStatus},
     report::{FullFacts, tally},
-    rules::rollout::policy_of,
+    rollout::policy_of,
 };
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Ahead {
     pub name: String,
     /// As it is now.
@@ -29,14 +28,12 @@ pub struct Ahead {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct ApprovalAhead {
     pub drifted: usize,
     pub above: usize,
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct PoolAhead {
     pub name: String,
     /// The plan changes the target of a pool that is under way, which lifts its halt and loses its progress.
@@ -47,7 +44,6 @@ pub struct PoolAhead {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct StepAhead {
     /// From 1.
     pub step: usize,

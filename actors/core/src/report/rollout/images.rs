@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::{
-    model::{Key, Kind, rollout::ImageStatus},
+    api::ImageStatus,
+    model::{Key, Kind},
     report::FullFacts,
 };
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct ImagesAhead {
     pub rollout: String,
     #[serde(flatten)]

@@ -16,10 +16,7 @@ pub use self::{
     request::{Action, Receipt, Refusal, Request},
     wait::{Outcome, Waited},
 };
-use crate::{
-    model::{Truth, rollout::NodeRollout},
-    text::nearest,
-};
+use crate::{api::NodeRollout, model::Truth, text::nearest};
 
 #[derive(Debug, thiserror::Error)]
 #[error("no NodeRollout is called {name}{}", meant.as_ref().map(|meant| format!("; did you mean {meant}?")).unwrap_or_default())]

@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::model::rollout::{BadNode, Ledger, NodeRollout, Phase, PoolRecord, owner_of};
+use crate::api::{BadNode, Ledger, NodeRollout, Phase, PoolRecord, owner_of};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Orphan {
     pub pool: String,
     /// The NodeRollout that last had it.

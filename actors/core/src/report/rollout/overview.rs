@@ -4,12 +4,11 @@ use serde::Serialize;
 
 use super::{NoSuchRollout, Orphan, find, is_resuming, lag, unready};
 use crate::{
-    model::rollout::{Ledger, NodeRollout, Phase, RolloutStatus},
+    api::{Ledger, NodeRollout, Phase, RolloutStatus},
     report::{Conclusion, FORMAT_VERSION},
 };
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Overview {
     pub version: u32,
     pub rollouts: Vec<RolloutReport>,
@@ -19,7 +18,6 @@ pub struct Overview {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct RolloutReport {
     pub name: String,
     /// `None` if the gate is shown to be in force.

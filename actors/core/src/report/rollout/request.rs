@@ -6,13 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Orphan, lag, unready};
 use crate::{
-    model::rollout::{APPROVE_ANNOTATION, BadNode, NodeRollout, PAUSE_ANNOTATION, Phase, RESUME_ANNOTATION},
+    api::{APPROVE_ANNOTATION, BadNode, NodeRollout, PAUSE_ANNOTATION, Phase, RESUME_ANNOTATION},
     report::FORMAT_VERSION,
     time::whole_seconds,
 };
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Request {
     /// As a merge patch.
     pub annotations: Value,
@@ -29,7 +28,6 @@ pub enum Action {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Receipt {
     pub version: u32,
     pub name: String,
@@ -47,7 +45,6 @@ pub struct Receipt {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Refusal {
     #[error("{0} has nothing to approve: it is {phase}", phase = .1.name())]
     NothingToApprove(String, Phase),

@@ -4,12 +4,10 @@ use serde::Serialize;
 
 use super::{RolloutReport, is_resuming, lag, unready};
 use crate::{
-    model::{
-        View,
-        rollout::{NodeRollout, Phase},
-    },
+    api::{NodeRollout, Phase},
+    model::View,
     report::{Conclusion, FORMAT_VERSION},
-    rules::rollout::target,
+    rollout::target,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -21,7 +19,6 @@ pub enum Outcome {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Waited {
     pub version: u32,
     pub outcome: Outcome,

@@ -8,11 +8,11 @@ use std::{
 use jiff::Timestamp;
 use nodeward_core::{
     codec::reason_name,
+    drift::class::{Outcome, Verdict},
     model::{Claim, Key, View},
-    rules::drift::{Outcome, Verdict},
 };
 
-use crate::runtime::board::{Board, DriftFigures, DriftGroup};
+use crate::runtime::metrics::{DriftGroup, DriftMetrics, Metrics};
 
 /// A condition's reason is free text, and a label needs few values. Any other counts as `Other`.
 const KARPENTERS_REASONS: [&str; 4] =
@@ -60,7 +60,7 @@ impl Counted {
 
 #[derive(Default)]
 pub struct Tally {
-    figures: DriftFigures,
+    values: DriftMetrics,
     /// By pool, how many claims drifted at each time.
     onsets: BTreeMap<Arc<str>, BTreeMap<Timestamp, u64>>,
     with_gaps: u64,
@@ -80,23 +80,23 @@ impl Tally {
         self.with_gaps > 0
     }
 
-    pub fn publish(&mut self, board: &Board) {
+    pub fn publish(&mut self, metrics: &Metrics) {
         if !std::mem::replace(&mut self.is_published, true) {
-            board.figures().drift.clone_from(&self.figures);
+            metrics.values().drift.clone_from(&self.values);
             let oldest = self.onsets.iter().filter_map(|(pool, onsets)| Some((pool.clone(), *onsets.keys().next()?)));
-            *board.oldest_drift() = oldest.collect();
+            *metrics.oldest_drift() = oldest.collect();
         }
     }
 
     fn count(&mut self, claim: &Counted, step: i64) {
         let add = |count: &mut u64, applies: bool| *count = count.saturating_add_signed(step * i64::from(applies));
-        add(&mut self.figures.current, matches!(claim.state, State::Current));
-        add(&mut self.figures.unknown, matches!(claim.state, State::Unknown));
-        add(&mut self.figures.disagreements, claim.disagrees);
+        add(&mut self.values.current, matches!(claim.state, State::Current));
+        add(&mut self.values.unknown, matches!(claim.state, State::Unknown));
+        add(&mut self.values.disagreements, claim.disagrees);
         add(&mut self.with_gaps, claim.has_gap);
         if let State::Drifted(drift) = &claim.state {
             let (group, since) = &**drift;
-            count_in(&mut self.figures.drifted, group.clone(), step);
+            count_in(&mut self.values.drifted, group.clone(), step);
             let onsets = self.onsets.entry(group.pool.clone()).or_default();
             count_in(onsets, *since, step);
             if onsets.is_empty() {

@@ -4,17 +4,13 @@ use std::fmt;
 
 use serde_json::json;
 
-use super::{Review, toll::Toll};
+use super::{Review, count::EditImpact};
 use crate::{
-    model::{
-        Meta, Object, Spec,
-        rollout::{Ignore, NodeRollout, Phase, owner_of},
-    },
-    rules::{
-        hash::{hash, pool_hash},
-        rollout::digest,
-        stamp,
-    },
+    api::{Ignore, NodeRollout, Phase, owner_of},
+    hash::{hash, pool_hash},
+    model::{Meta, Object, Spec},
+    nodeclass::stamp,
+    rollout::digest,
 };
 
 #[derive(Debug, Default)]
@@ -36,7 +32,7 @@ pub(super) struct Excess<'a> {
 }
 
 /// The value of the annotation that allows one write.
-pub(super) struct Permit {
+pub(super) struct AllowToken {
     pub value: String,
     pub is_given: bool,
 }
@@ -59,14 +55,14 @@ impl Limits {
         self.0.is_empty()
     }
 
-    pub(super) fn exceeded_by(&self, review: &Review, toll: &Toll) -> Option<Excess<'_>> {
+    pub(super) fn exceeded_by(&self, review: &Review, impact: &EditImpact) -> Option<Excess<'_>> {
         // The revert or fix of a halted change must need no command, and starts at the first step anyway.
         self.0.iter().filter(|limit| !limit.is_halted || review.new.is_none()).find_map(|limit| {
             let pools = || limit.pools.iter().map(String::as_str);
-            let mut nodes: usize = pools().filter_map(|pool| toll.certain.get(pool)).sum();
+            let mut nodes: usize = pools().filter_map(|pool| impact.certain.get(pool)).sum();
             // They may all be adopted, so none is sure to go.
             if nodes > limit.most && hashes_alike(review, &limit.ignore) {
-                nodes -= pools().filter_map(|pool| toll.by_hash.get(pool)).sum::<usize>();
+                nodes -= pools().filter_map(|pool| impact.by_hash.get(pool)).sum::<usize>();
             }
             (nodes > limit.most).then_some(Excess { limit, nodes })
         })
@@ -94,7 +90,7 @@ impl fmt::Display for Excess<'_> {
     }
 }
 
-impl Permit {
+impl AllowToken {
     /// An edit's is the same in every cluster, so it can stand in a manifest. A deletion's is for one object only.
     pub fn new(old: &Meta, new: Option<&Object>, mut given: impl Iterator<Item = String>) -> Self {
         // The prefix keeps YAML from taking it for a number.

@@ -1,39 +1,38 @@
 //! A plan for one edit as the API server admits it, made from memory.
 //!
 //! ```text
-//! watch ─▶ Census ─▶ Sample ─▶ the plan's own rules, with no AWS ─▶ Toll ─▶ Limits ─▶ Answer
+//! watch ─▶ ClaimIndex ─▶ Sample ─▶ the plan's own rules, with no AWS ─▶ EditImpact ─▶ Limits ─▶ Answer
 //! ```
 
-mod census;
+mod count;
+mod index;
 mod limits;
-mod toll;
 mod wording;
 
 use std::sync::Arc;
 
-use self::limits::Permit;
+use self::limits::AllowToken;
 pub use self::{
-    census::{Census, Sample},
+    index::{ClaimIndex, Sample},
     limits::Limits,
 };
 use crate::{
+    api::ALLOW_ANNOTATION,
     codec,
-    model::{Details, Meta, Object, Resource, rollout::ALLOW_ANNOTATION},
+    model::{Meta, Object, Resource},
     text::printable,
 };
 
 /// An edit or deletion of a class or pool.
 pub struct Review {
     old: Object,
-    old_details: Option<Details>,
     /// `None` for a deletion.
     new: Option<Object>,
-    permit: Permit,
+    permit: AllowToken,
 }
 
 /// With the default, the write is admitted without a word.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Answer {
     pub warnings: Vec<String>,
     pub refusal: Option<String>,
@@ -41,7 +40,6 @@ pub struct Answer {
 
 /// What a replica brings to every review.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Reviewer {
     /// Without this, it speaks only of limits.
     pub warns: bool,
@@ -66,9 +64,9 @@ impl Review {
         if is_harmless || old.meta().deleting {
             return None;
         }
-        let given = [old_json].into_iter().chain(new_json).filter_map(codec::rollout::allowed_edit);
-        let permit = Permit::new(old.meta(), new.as_ref(), given);
-        Some(Self { old_details: codec::details(old_json), old, new, permit })
+        let given = [old_json].into_iter().chain(new_json).filter_map(crate::rollout::patch::allowed_edit);
+        let permit = AllowToken::new(old.meta(), new.as_ref(), given);
+        Some(Self { old, new, permit })
     }
 
     fn meta(&self) -> &Meta {
@@ -84,9 +82,9 @@ impl Reviewer {
             let warnings = self.warns.then(|| about(wording::NO_VIEW.to_owned()));
             return Answer { warnings: warnings.into_iter().collect(), refusal: None };
         };
-        let toll = toll::of(review, &sample, &self.ca_bundle).await;
-        let said = wording::of(&toll).map(about);
-        let Some(excess) = self.limits.exceeded_by(review, &toll).filter(|_| !review.permit.is_given) else {
+        let impact = count::of(review, &sample, &self.ca_bundle).await;
+        let said = wording::of(&impact).map(about);
+        let Some(excess) = self.limits.exceeded_by(review, &impact).filter(|_| !review.permit.is_given) else {
             return Answer { warnings: said.filter(|_| self.warns).into_iter().collect(), refusal: None };
         };
         let (excess, key) = (printable(&excess.to_string()), &review.meta().key);

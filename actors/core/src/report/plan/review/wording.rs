@@ -1,20 +1,20 @@
 //! A toll in one line. It names fields and never their values, so no userData can reach it.
 
-use super::toll::{Act, Toll};
+use super::count::{Act, EditImpact};
 use crate::{model::listed, report::counted};
 
 pub const NO_VIEW: &str =
     "this was not checked, since nodeward's view of the cluster is not current; run nodeward plan";
 
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 /// A path can hold a key of the user's own, of any length.
-const LONGEST_NAME: usize = 100;
+const MAX_NAME_LENGTH: usize = 100;
 
 /// `None` if there is nothing to warn of.
-pub fn of(toll: &Toll) -> Option<String> {
-    let (certain, possible) = (toll.certain.values().sum::<usize>(), toll.possible);
-    let all = counted(toll.nodes, "node");
-    let (verb, detail) = match &toll.act {
+pub fn of(impact: &EditImpact) -> Option<String> {
+    let (certain, possible) = (impact.certain.values().sum::<usize>(), impact.possible);
+    let all = counted(impact.nodes, "node");
+    let (verb, detail) = match &impact.act {
         Act::Edit(fields) => ("drift", format!(": {}", some_of(fields))),
         Act::UnknownEdit => ("drift", ", as nodeward cannot read all of the spec".to_owned()),
         Act::PoolDeletion => ("delete", " at once, whatever the budgets allow".to_owned()),
@@ -33,12 +33,12 @@ pub fn of(toll: &Toll) -> Option<String> {
 }
 
 fn some_of(names: &[impl AsRef<str>]) -> String {
-    let shortened = |name: &str| match name.char_indices().nth(LONGEST_NAME) {
+    let shortened = |name: &str| match name.char_indices().nth(MAX_NAME_LENGTH) {
         Some((end, _)) => format!("{}...", &name[..end]),
         None => name.to_owned(),
     };
-    let shown = listed(names.iter().take(MOST_NAMES).map(|name| shortened(name.as_ref())));
-    match names.len().saturating_sub(MOST_NAMES) {
+    let shown = listed(names.iter().take(MAX_NAMES).map(|name| shortened(name.as_ref())));
+    match names.len().saturating_sub(MAX_NAMES) {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }

@@ -1,0 +1,32 @@
+//! The webhook configuration, as far as a rollout cares.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+/// What the webhooks are registered for. With the default, the configuration has no entries.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct WebhookScope {
+    /// The pools whose claims pass through the gate.
+    pub pools: BTreeSet<String>,
+    /// The pools that hold so many claims that their counters are kept still, and their classes.
+    pub crowded_pools: BTreeSet<String>,
+    pub crowded_classes: BTreeSet<String>,
+    /// The classes whose images are held.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub image_classes: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Gate {
+    pub resource_version: String,
+    pub entries: WebhookScope,
+    /// The entries are not as we would write them for these names: someone edited them, or the CA has changed.
+    pub outdated: bool,
+    /// The entries are the chart's, and we only read them.
+    pub fixed: bool,
+    /// `release-all` has run, and nothing may be held until its annotation is taken off.
+    pub let_go: bool,
+}

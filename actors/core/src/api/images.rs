@@ -1,0 +1,123 @@
+//! The images that a class is held to, as the ledger stores them and as status shows them.
+
+use std::{collections::BTreeMap, fmt, ops::Not};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ImageId, KubernetesVersion};
+
+/// One class's record in the ledger. A field may be added but never renamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ImageHold {
+    /// The NodeRollout that last had it.
+    pub rollout: String,
+    /// Since when that has been gone.
+    pub orphaned: Option<Timestamp>,
+    /// A digest of the image selectors and family. The hold is void for a spec that has another.
+    pub selectors: String,
+    pub kubernetes: Option<KubernetesVersion>,
+    /// When an image in force last changed. The replicas learn of that a little later.
+    pub changed: Timestamp,
+    /// By the machines that the images are for, such as `amd64 gpu`.
+    pub variants: BTreeMap<String, VariantPin>,
+    /// The images that halted a rollout, the latest last.
+    pub failed: Vec<FailedImage>,
+    /// By pool, a digest of its template and the class's spec when it last had nothing to roll.
+    pub at_rest: BTreeMap<String, String>,
+}
+
+/// The images of one architecture and variant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct VariantPin {
+    pub in_force: KnownImage,
+    /// The hold has let go, and takes the next image whatever its age.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub open: bool,
+    /// Those that were in force before, the latest last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<KnownImage>,
+    /// Those that are newer, oldest first. An alias names only the newest, so the others must be remembered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub newer: Vec<KnownImage>,
+    /// The date of the image that the class went back from. No release before it is tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KnownImage {
+    pub id: ImageId,
+    pub name: String,
+    /// `None` until EC2 has given it.
+    pub created: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub deprecated: bool,
+    /// The selectors found it when they were last resolved.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub selected: bool,
+    /// While it was in force, the class's pools came to have nothing left to roll.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub proven: bool,
+}
+
+impl fmt::Display for KnownImage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&titled(&self.id, &self.name))
+    }
+}
+
+/// An image's id, with its name if it has one.
+pub fn titled(id: &ImageId, name: &str) -> String {
+    if name.is_empty() { id.to_string() } else { format!("{id} ({name})") }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FailedImage {
+    pub id: ImageId,
+    /// The first bad node, in words.
+    pub cause: String,
+}
+
+/// One architecture and variant of one class.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ImageStatus {
+    pub class: String,
+    pub variant: String,
+    /// The webhook is shown to hold the class. Otherwise all this is only what would be.
+    pub held: bool,
+    /// The image in force.
+    pub id: ImageId,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<WaitingImage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept_out: Vec<KeptOut>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+}
+
+/// The next to come of age.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WaitingImage {
+    pub id: ImageId,
+    pub name: String,
+    pub due: Timestamp,
+    /// How many it will drift.
+    pub nodes: usize,
+}
+
+/// A newer image that is denied, or that the class went back from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KeptOut {
+    pub id: ImageId,
+    pub name: String,
+    pub why: String,
+}

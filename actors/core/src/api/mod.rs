@@ -1,0 +1,118 @@
+//! Staged rollouts: what the user asks for, how far it has come, and what is shown of that.
+
+mod gate;
+mod images;
+mod ledger;
+mod spec;
+mod status;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{gate::*, images::*, ledger::*, spec::*, status::*};
+use crate::model::Uid;
+
+pub const GROUP: &str = "nodeward.io";
+pub const API_VERSION: &str = "nodeward.io/v1alpha1";
+pub const KIND: &str = "NodeRollout";
+pub const PLURAL: &str = "noderollouts";
+
+/// On a claim: the gate lets its drift through. The value is the pool's target.
+pub const RELEASE_ANNOTATION: &str = "nodeward.io/release";
+/// On a claim that was adopted: its [`crate::model::Launch`].
+pub const LAUNCH_ANNOTATION: &str = "nodeward.io/launched-with";
+/// On a NodeRollout: the `status.target` that is approved.
+pub const APPROVE_ANNOTATION: &str = "nodeward.io/approve";
+/// On a NodeRollout, with any value. Taking it off resumes nothing, since `kubectl replace` does that too.
+pub const PAUSE_ANNOTATION: &str = "nodeward.io/pause";
+/// On a NodeRollout: the `status.stop` that is to end.
+pub const RESUME_ANNOTATION: &str = "nodeward.io/resume";
+/// On a class or pool: the one spec, or the deletion, that may pass `edits.denyAbove`.
+pub const ALLOW_ANNOTATION: &str = "nodeward.io/allow";
+
+/// As the API server spells it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NodeRollout {
+    pub metadata: RolloutMeta,
+    /// Read by [`Self::policy`], so that one bad spec harms no other.
+    pub spec: Value,
+    #[serde(deserialize_with = "or_default")]
+    pub status: RolloutStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RolloutMeta {
+    pub name: String,
+    pub uid: Uid,
+    pub resource_version: String,
+    pub generation: i64,
+    pub creation_timestamp: Option<Timestamp>,
+    #[serde(deserialize_with = "or_default")]
+    pub annotations: Requests,
+}
+
+/// What people have asked for. Approving and resuming name what they apply to, so one that is left behind, or that
+/// comes back with a backup, does nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requests {
+    #[serde(rename = "nodeward.io/approve", skip_serializing_if = "Option::is_none")]
+    pub approve: Option<String>,
+    #[serde(rename = "nodeward.io/pause", skip_serializing_if = "Option::is_none")]
+    pub pause: Option<String>,
+    #[serde(rename = "nodeward.io/resume", skip_serializing_if = "Option::is_none")]
+    pub resume: Option<String>,
+}
+
+impl NodeRollout {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    /// In order, each once. They are held even if the rest of the spec cannot be read.
+    pub fn pools(&self) -> Vec<&str> {
+        names(&self.spec["pools"])
+    }
+
+    /// The same for the classes whose images are held.
+    pub fn image_classes(&self) -> Vec<&str> {
+        names(&self.spec["images"]["classes"])
+    }
+
+    pub fn policy(&self) -> Result<Policy, String> {
+        serde_path_to_error::deserialize(&self.spec)
+            .map_err(|error| format!("spec.{}: {}", error.path(), error.inner()))
+    }
+}
+
+/// The NodeRollout that governs a pool: the oldest that names it.
+pub fn owner_of<'a>(pool: &str, rollouts: &'a [NodeRollout]) -> Option<&'a NodeRollout> {
+    oldest(rollouts.iter().filter(|rollout| rollout.pools().contains(&pool)))
+}
+
+/// The same for a class's images.
+pub fn holder_of<'a>(class: &str, rollouts: &'a [NodeRollout]) -> Option<&'a NodeRollout> {
+    oldest(rollouts.iter().filter(|rollout| rollout.image_classes().contains(&class)))
+}
+
+fn oldest<'a>(rollouts: impl Iterator<Item = &'a NodeRollout>) -> Option<&'a NodeRollout> {
+    rollouts.min_by_key(|rollout| (rollout.metadata.creation_timestamp, rollout.name()))
+}
+
+fn names(list: &Value) -> Vec<&str> {
+    let mut names = Vec::new();
+    for name in list.as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+fn or_default<'de, D: serde::Deserializer<'de>, T: Default + serde::de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(deserializer)?).unwrap_or_default())
+}

@@ -1,0 +1,127 @@
+//! Reads PDBs and then pods, one at a time, into [`NodePods`]. Selectors are matched here, so no label is kept.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    disruption::blockers::pods,
+    hash::duration,
+    model::{
+        Api, NodePods, NotablePod, PdbState, Protection, Tags, View,
+        wire::{Annotations, Expression, Operator, Pdb, Pod, Selector, Toleration},
+    },
+};
+
+const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
+
+impl Pod {
+    fn is_owned_by(&self, api_version: &str, kind: &str) -> bool {
+        self.metadata.owner_references.iter().any(|owner| owner.api_version == api_version && owner.kind == kind)
+    }
+
+    fn is_mirror(&self) -> bool {
+        self.is_owned_by("v1", "Node")
+    }
+
+    /// A `StatefulSet` makes a pod again only once the old one is gone.
+    fn is_movable(&self) -> bool {
+        let is_wanted = self.metadata.deletion_timestamp.is_none() || self.is_owned_by("apps/v1", "StatefulSet");
+        is_wanted && !self.is_owned_by("apps/v1", "DaemonSet") && !self.is_mirror()
+    }
+
+    fn tolerates_drain(&self) -> bool {
+        self.spec.tolerations.iter().any(|Toleration { key, operator, value, effect }| {
+            matches!(key.as_str(), "" | DISRUPTED_TAINT)
+                && matches!(effect.as_str(), "" | "NoSchedule")
+                && matches!((operator.as_str(), value.as_str()), ("Exists", _) | ("" | "Equal", ""))
+        })
+    }
+
+    fn protection(&self, api: Api) -> Option<Protection> {
+        let Annotations { do_not_disrupt, do_not_evict } = &self.metadata.annotations;
+        let older = do_not_evict.as_deref().filter(|_| api != Api::V1);
+        if [do_not_disrupt.as_deref(), older].contains(&Some("true")) {
+            return Some(Protection::Indefinite);
+        }
+        let length = duration::nanoseconds(do_not_disrupt.as_ref()?).filter(|length| *length > 0)?;
+        let end = self.status.start_time.and_then(|start| start.checked_add(SignedDuration::from_nanos(length)).ok());
+        Some(end.map_or(Protection::Indefinite, Protection::Until))
+    }
+}
+
+impl Selector {
+    fn selects(&self, labels: &Tags) -> bool {
+        let holds = |Expression { key, operator, values }: &Expression| match operator {
+            Operator::In => labels.get(key).is_some_and(|value| values.contains(value)),
+            Operator::NotIn => labels.get(key).is_none_or(|value| !values.contains(value)),
+            Operator::Exists => labels.contains_key(key),
+            Operator::DoesNotExist => !labels.contains_key(key),
+        };
+        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.match_expressions.iter().all(holds)
+    }
+}
+
+pub struct PodReader {
+    now: Timestamp,
+    hosts: BTreeMap<String, Host>,
+    by_namespace: BTreeMap<String, Vec<(Selector, Arc<PdbState>)>>,
+}
+
+/// A claim's node.
+struct Host {
+    api: Api,
+    is_draining: bool,
+    pods: NodePods,
+}
+
+impl PodReader {
+    pub fn new(view: &View, now: Timestamp) -> Self {
+        let hosts = view.claims.values().filter_map(|claim| {
+            let host = Host { api: claim.meta.api, is_draining: claim.meta.deleting, pods: NodePods::default() };
+            Some((claim.node.as_deref()?.to_owned(), host))
+        });
+        Self { now, hosts: hosts.collect(), by_namespace: BTreeMap::new() }
+    }
+
+    /// Every PDB must come before the first pod.
+    pub fn add_pdb(&mut self, Pdb { metadata, spec, status }: Pdb) {
+        let Some(selector) = spec.selector else { return };
+        let pdb = PdbState {
+            name: format!("{}/{}", metadata.namespace, metadata.name),
+            disruptions_allowed: status.disruptions_allowed,
+            lets_unready_go: spec.unhealthy_pod_eviction_policy.is_some_and(|policy| policy == "AlwaysAllow"),
+        };
+        self.by_namespace.entry(metadata.namespace).or_default().push((selector, Arc::new(pdb)));
+    }
+
+    pub fn add_pod(&mut self, wire: &Pod) {
+        let Pod { metadata, spec, status } = wire;
+        let is_finished = matches!(status.phase.as_str(), "Succeeded" | "Failed");
+        let Some(host) = self.hosts.get_mut(&spec.node_name).filter(|_| !is_finished) else { return };
+        let nearby = self.by_namespace.get(&metadata.namespace).into_iter().flatten();
+        let pod = NotablePod {
+            name: format!("{}/{}", metadata.namespace, metadata.name),
+            do_not_disrupt: wire.protection(host.api),
+            pdbs: nearby
+                .filter(|(selector, _)| selector.selects(&metadata.labels))
+                .map(|(_, pdb)| pdb.clone())
+                .collect(),
+            unready: status.conditions.iter().any(|found| found.r#type == "Ready" && found.status == "False"),
+            stays: wire.is_mirror() || wire.tolerates_drain(),
+            ends: metadata.deletion_timestamp,
+        };
+        host.pods.movable += usize::from(wire.is_movable());
+        let is_awaited = host.is_draining && pods::is_awaited(&pod, self.now);
+        if is_awaited || !pods::blockers([&pod], self.now).is_empty() {
+            host.pods.notable.push(pod);
+        }
+    }
+
+    /// By node name, less the nodes that have nothing to move or to wait for.
+    pub fn finish(self) -> BTreeMap<String, NodePods> {
+        let pods = self.hosts.into_iter().map(|(node, host)| (node, host.pods));
+        pods.filter(|(_, pods)| *pods != NodePods::default()).collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! Why a claim was deleted. Only Karpenter's voluntary disruption says so on the claim; the rest is inferred.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{SKEW, deletion::Case};
+use crate::{
+    model::{
+        Reservation, Termination,
+        history::{DeletionCause, Reason, Warning},
+    },
+    nodeclass::expiry::LAUNCHER_LEAD,
+    ports::{ErrorKind, PortResult},
+    time::{after, before, between},
+};
+
+/// Karpenter deletes a claim whose node has not registered by then.
+const REGISTRATION_TIMEOUT: Duration = Duration::from_mins(15);
+/// The API server keeps an Event for an hour by default, and an interruption's first comes before the deletion.
+const EVENTS_LAST: Duration = Duration::from_mins(55);
+
+/// Karpenter sends this only if its interruption handler made the deletion.
+const INTERRUPTED: &str = "TerminatingOnInterruption";
+/// The last is last because it follows every termination, whatever its cause.
+const INTERRUPTIONS: [(&str, &str); 5] = [
+    ("SpotInterrupted", "EC2 took the spot instance back"),
+    ("CapacityReservationInstanceInterrupted", "EC2 took the capacity reservation back"),
+    ("InstanceUnhealthy", "EC2 reported failed status checks or scheduled maintenance"),
+    ("InstanceStopping", "the instance was stopped"),
+    ("InstanceTerminating", "the instance was terminated"),
+];
+
+pub type Warnings = PortResult<BTreeSet<Warning>>;
+
+pub struct Ruling {
+    pub why: DeletionCause,
+    /// More evidence may yet come.
+    pub is_provisional: bool,
+}
+
+/// `deleter` is the one of our own jobs that deleted it.
+pub fn rule(case: &Case, deleter: Option<Reason>, warnings: &Warnings, now: Timestamp) -> Ruling {
+    if let Some(reason) = deleter {
+        return Ruling { why: DeletionCause::new(reason, None), is_provisional: false };
+    }
+    let why = interruption(case, warnings)
+        .or_else(|| disruption(case))
+        .or_else(|| inferred(case, case.termination()?, warnings))
+        .unwrap_or_else(|| match doubt(case, warnings, now) {
+            Some(doubt) => DeletionCause::new(Reason::Unknown, [doubt]),
+            None => said(Reason::Deleted, "by a person or another program: Karpenter gave no reason of its own"),
+        });
+    let awaits_drain = case.end.is_none() && case.termination().is_some_and(|termination| !termination.drain_began);
+    let awaits_events = warnings.as_ref().is_err_and(|error| error.kind != ErrorKind::Denied);
+    Ruling { is_provisional: awaits_events || (why.reason == Reason::Unknown && awaits_drain), why }
+}
+
+fn said(reason: Reason, detail: &str) -> DeletionCause {
+    DeletionCause::new(reason, [detail.to_owned()])
+}
+
+/// It comes first: a node that waits for its replacement can be interrupted meanwhile.
+fn interruption(case: &Case, warnings: &Warnings) -> Option<DeletionCause> {
+    let warnings = warnings.as_ref().ok()?;
+    let has = |reason: &str| warnings.contains(&Warning::new(case.claim.meta.uid.clone(), reason.to_owned()));
+    let kind = || INTERRUPTIONS.iter().find(|(reason, _)| has(reason)).map(|(_, words)| (*words).to_owned());
+    has(INTERRUPTED).then(|| DeletionCause::new(Reason::Interruption, kind()))
+}
+
+fn disruption(case: &Case) -> Option<DeletionCause> {
+    Some(match case.claim.disruption.as_deref()? {
+        "Drifted" => DeletionCause::new(Reason::Drift, None),
+        "Empty" => DeletionCause::new(Reason::Emptiness, None),
+        "Underutilized" => DeletionCause::new(Reason::Consolidation, None),
+        other => said(Reason::Unknown, &super::clipped(format!("Karpenter disrupted it as {other}"))),
+    })
+}
+
+fn inferred(case: &Case, termination: &Termination, warnings: &Warnings) -> Option<DeletionCause> {
+    let age = between(case.claim.meta.created, termination.deleted).saturating_add(SKEW);
+    // A grace period sets the same annotation, but that long after the deletion.
+    let is_forced = termination.deadline.is_some_and(|deadline| deadline <= after(termination.deleted, SKEW))
+        && termination.grace_period.is_none_or(|period| period > SKEW);
+    if is_forced {
+        let or = if warnings.is_err() { ", or EC2 reported failed status checks" } else { "" };
+        Some(said(Reason::Repair, &format!("Karpenter found the node unhealthy{or}")))
+    } else if case.has_lost_its_pool {
+        Some(DeletionCause::new(Reason::PoolDeleted, None))
+    } else if let Some(limit) = termination.expire_after.filter(|limit| age >= *limit) {
+        Some(said(Reason::Expiry, &format!("expireAfter is {}", hours(limit))))
+    } else if case.claim.node.is_none() && age >= REGISTRATION_TIMEOUT {
+        Some(said(Reason::FailedStart, "the node never registered"))
+    } else {
+        ending_block(case, termination)
+    }
+}
+
+fn ending_block(case: &Case, termination: &Termination) -> Option<DeletionCause> {
+    let id = case.claim.reservation.as_ref()?;
+    let entry = case.class.as_ref()?.status.capacity_reservations.iter().find(|entry| entry.id == *id)?;
+    let end = entry.end_time.filter(|_| entry.reservation_type == Reservation::BLOCK)?;
+    (termination.deleted >= before(end, LAUNCHER_LEAD + SKEW))
+        .then(|| said(Reason::BlockEnding, &format!("{id} ends at {end}")))
+}
+
+/// What keeps us from saying that someone else deleted it.
+fn doubt(case: &Case, warnings: &Warnings, now: Timestamp) -> Option<String> {
+    let is_static = case.pool.as_ref().is_some_and(|pool| !pool.spec["replicas"].is_null());
+    let doubt = match (case.termination(), warnings) {
+        _ if case.end.is_some_and(|end| !end.was_seen) => {
+            "it went while the watch was broken, or its claim was unreadable"
+        }
+        (None, _) => "its claim went at once, with no finalizer",
+        (_, Err(error)) => return Some(format!("interrupted or deleted: {} {}", error.action, error.kind)),
+        (Some(termination), _) if between(termination.deleted, now) > EVENTS_LAST => {
+            "interrupted or deleted: its Events are gone"
+        }
+        _ if is_static => "its static pool scaled down, or it was deleted",
+        (Some(termination), _) if !termination.drain_began => {
+            "no drain was reported: the instance may have vanished first"
+        }
+        _ => case.suspicion?,
+    };
+    Some(doubt.to_owned())
+}
+
+/// As a pool spells it, with no days.
+fn hours(span: Duration) -> String {
+    let seconds = span.as_secs();
+    let parts = [(seconds / 3600, "h"), (seconds / 60 % 60, "m"), (seconds % 60, "s")];
+    let shown = parts.into_iter().filter(|(count, unit)| *count > 0 || (seconds == 0 && *unit == "s"));
+    shown.map(|(count, unit)| count.to_string() + unit).collect()
+}

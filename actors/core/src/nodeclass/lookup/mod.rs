@@ -1,0 +1,12 @@
+//! Fetches the facts that the rules need. Nothing here writes, so the actors and the reports share it.
+
+pub mod blocks;
+mod cache;
+pub mod class;
+pub mod identity;
+pub mod images;
+pub mod place;
+pub mod profiles;
+mod reservations;
+
+pub use cache::Cache;

@@ -1,0 +1,211 @@
+//! Whether the account, region and cluster name that we were given are this cluster's.
+//!
+//! The cluster's own objects name things in AWS. How those look from where we are tells.
+
+use crate::{
+    hash::legacy_profile_name,
+    model::{Class, ClusterIdentity, Instance, InstanceId, Profile, ProfileSource, SubnetEntry, View},
+    nodeclass::profile::is_placed_for,
+};
+
+const INSTANCES_ASKED: usize = 20;
+const PROFILES_ASKED: usize = 3;
+const SUBNETS_ASKED: usize = 20;
+/// Fewer can all have ended a moment ago.
+const TELLING_INSTANCES: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misplacement {
+    #[error("the cluster name {given} is not this cluster's: {witness} belongs to {found}")]
+    Cluster { given: String, found: String, witness: String },
+    #[error("the region {given} is not this cluster's: {witness} is in {found}")]
+    Region { given: String, found: String, witness: String },
+    #[error("the AWS account is not this cluster's: it lacks what the classes and claims name, such as {witness}")]
+    Account { witness: String },
+    #[error(
+        "the cluster name {given} may be another cluster's: we have no node, and {witness} runs with a profile made under it"
+    )]
+    SharedName { given: String, witness: InstanceId },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    Confirmed,
+    /// As in a cluster that has neither nodes nor a resolved class yet.
+    NoEvidence,
+    Wrong(Misplacement),
+}
+
+/// A few of the things that the cluster names.
+pub struct Clues<'a> {
+    pub instances: Vec<InstanceId>,
+    /// Those that have a profile for their role.
+    pub classes: Vec<&'a Class>,
+    pub subnets: Vec<&'a SubnetEntry>,
+}
+
+/// Of each kind of clue, whether AWS has any. `None` if there was none, or it could not be asked for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sightings {
+    pub instances: Option<bool>,
+    pub profiles: Option<bool>,
+    pub subnets: Option<bool>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn of(view: &'a View) -> Self {
+        let running = view.claims.values().filter(|claim| claim.class.is_some() && !claim.meta.deleting);
+        let classes = || view.classes.values().map(|class| &**class);
+        let has_profile = |class: &&Class| {
+            matches!(class.selectors.profile, ProfileSource::Role(_)) && class.status.instance_profile.is_some()
+        };
+        Self {
+            instances: running.filter_map(|claim| claim.instance.clone()).take(INSTANCES_ASKED).collect(),
+            classes: classes().filter(has_profile).take(PROFILES_ASKED).collect(),
+            subnets: classes().flat_map(|class| &class.status.subnets).take(SUBNETS_ASKED).collect(),
+        }
+    }
+
+    /// One kind of thing can go missing in the right place too. Two kinds do not, nor does a whole fleet.
+    pub fn by_absence(&self, seen: Sightings, site: &ClusterIdentity) -> Place {
+        let Sightings { instances, profiles, subnets } = seen;
+        let lacks = |sighting: Option<bool>| sighting == Some(false);
+        let elsewhere =
+            self.subnets.iter().find(|subnet| !subnet.zone.is_empty() && !subnet.zone.starts_with(&site.region));
+        if instances == Some(true) {
+            return Place::NoEvidence;
+        }
+        if let Some(SubnetEntry { id, zone, .. }) = elsewhere.filter(|_| lacks(subnets)) {
+            return Place::Wrong(Misplacement::Region {
+                given: site.region.clone(),
+                found: zone.clone(),
+                witness: id.to_string(),
+            });
+        }
+        let witness = if profiles == Some(true) {
+            None
+        } else if lacks(subnets) && (lacks(instances) || lacks(profiles)) {
+            self.subnets.first().map(|subnet| subnet.id.to_string())
+        } else {
+            // Subnets are often shared between accounts.
+            let telling = lacks(instances) && (lacks(profiles) || self.instances.len() >= TELLING_INSTANCES);
+            self.instances.first().filter(|_| telling).map(ToString::to_string)
+        };
+        witness.map_or(Place::NoEvidence, |witness| Place::Wrong(Misplacement::Account { witness }))
+    }
+}
+
+/// The launcher tags each instance with the cluster's true name.
+pub fn by_instances<'a>(instances: impl Iterator<Item = &'a Instance>, site: &ClusterIdentity) -> Place {
+    let mut place = Place::NoEvidence;
+    for (id, tagged) in instances.filter_map(|instance| Some((&instance.id, instance.cluster.as_deref()?))) {
+        match other_cluster(tagged, site, &format!("our node {id}")) {
+            Some(wrong) if place == Place::NoEvidence => place = wrong,
+            Some(_) => {}
+            None => return Place::Confirmed,
+        }
+    }
+    place
+}
+
+/// A managed profile's path holds the region, the cluster's name and its class's UID.
+pub fn by_profile(class: &Class, profile: &Profile, site: &ClusterIdentity) -> Place {
+    let witness = format!("{}, the profile of {},", profile.name, class.meta.key);
+    match profile.path.split('/').collect::<Vec<_>>()[..] {
+        ["", "karpenter", region, _, uid, ""] if uid == class.meta.uid.as_str() && region != site.region => {
+            Place::Wrong(Misplacement::Region { given: site.region.clone(), found: region.to_owned(), witness })
+        }
+        ["", "karpenter", _, cluster, uid, ""] if uid == class.meta.uid.as_str() => {
+            other_cluster(cluster, site, &witness).unwrap_or(Place::Confirmed)
+        }
+        _ => match profile.name.as_str().rsplit_once('_') {
+            Some((cluster, _))
+                if profile.name.as_str() == legacy_profile_name(cluster, &site.region, class.meta.name()) =>
+            {
+                other_cluster(cluster, site, &witness).unwrap_or(Place::Confirmed)
+            }
+            _ => Place::NoEvidence,
+        },
+    }
+}
+
+/// In a cluster with no node, a profile of ours proves only what we were told when we made it. A node that
+/// runs with the managed profile of a class that we lack is then most likely a neighbour's.
+pub fn by_stranger(
+    view: &View,
+    profile: &Profile,
+    instance: &InstanceId,
+    site: &ClusterIdentity,
+) -> Option<Misplacement> {
+    let is_of_ours = view.classes.values().any(|class| is_placed_for(site, class, profile));
+    let has_nodes = view.claims.values().any(|claim| claim.instance.is_some());
+    (!has_nodes && !is_of_ours)
+        .then(|| Misplacement::SharedName { given: site.cluster.clone(), witness: instance.clone() })
+}
+
+/// A report may have been given no name, and then has no wrong one.
+fn other_cluster(found: &str, site: &ClusterIdentity, witness: &str) -> Option<Place> {
+    (!site.cluster.is_empty() && found != site.cluster).then(|| {
+        Place::Wrong(Misplacement::Cluster {
+            given: site.cluster.clone(),
+            found: found.to_owned(),
+            witness: witness.to_owned(),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::samples::{claim, class, profile, site, view};
+
+    fn word(place: &Place) -> &'static str {
+        match place {
+            Place::Confirmed => "confirmed",
+            Place::NoEvidence => "no evidence",
+            Place::Wrong(Misplacement::Cluster { .. } | Misplacement::SharedName { .. }) => "cluster",
+            Place::Wrong(Misplacement::Region { .. }) => "region",
+            Place::Wrong(Misplacement::Account { .. }) => "account",
+        }
+    }
+
+    #[test]
+    fn a_profile_is_a_witness_only_if_it_was_made_for_this_class() {
+        let legacy = |cluster| json!({"path": "/", "name": legacy_profile_name(cluster, "us-west-2", "default")});
+        for (patch, expected) in [
+            (json!({}), "confirmed"),
+            (json!({"path": "/karpenter/us-west-2/prod/uid-1/"}), "cluster"),
+            (json!({"path": "/karpenter/eu-west-1/demo/uid-1/"}), "region"),
+            (json!({"path": "/karpenter/eu-west-1/prod/uid-restored-from/"}), "no evidence"),
+            (json!({"path": "/", "name": "static_1"}), "no evidence"),
+            (legacy("demo"), "confirmed"),
+            (legacy("my_prod"), "cluster"),
+        ] {
+            assert_eq!(word(&by_profile(&class(&json!({})), &profile(&patch), &site())), expected, "{patch}");
+        }
+    }
+
+    #[test]
+    fn one_kind_of_missing_thing_proves_nothing() {
+        let (there, missing) = (Some(true), Some(false));
+        for (zone, nodes, (instances, profiles, subnets), expected) in [
+            ("us-west-2a", 2, (missing, None, there), "no evidence"),
+            ("us-west-2a", 3, (missing, None, there), "account"),
+            ("us-west-2a", 0, (None, None, missing), "no evidence"),
+            ("us-west-2a", 5, (missing, there, missing), "no evidence"),
+            ("us-west-2a", 1, (missing, missing, there), "account"),
+            ("us-west-2a", 1, (missing, None, missing), "account"),
+            ("us-west-2a", 0, (None, missing, missing), "account"),
+            ("eu-west-1a", 0, (None, None, missing), "region"),
+            ("eu-west-1a", 0, (None, None, there), "no evidence"),
+        ] {
+            let claims: Vec<_> =
+                (0..nodes).map(|number| claim(&json!({"metadata": {"name": number.to_string()}}))).collect();
+            let view = view(&[class(&json!({"status": {"subnets": [{"id": "subnet-a", "zone": zone}]}}))], &claims);
+            let seen = Sightings { instances, profiles, subnets };
+            assert_eq!(word(&Clues::of(&view).by_absence(seen, &site())), expected, "{zone} {nodes} {seen:?}");
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The cluster as reviews need it. Claims that no rule can tell apart are kept once, with their number, so a review costs
+//! as much as the fleet is varied, not as it is large.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::Review;
+use crate::{
+    model::{Claim, DriftCondition, Key, Kind, Meta, Object, Role, View, interned, labels::INSTANCE_TYPE},
+    ports::Observed,
+};
+
+#[derive(Debug, Default)]
+pub struct ClaimIndex {
+    /// `None` until the adapter has said what is served.
+    served: Option<BTreeSet<Kind>>,
+    listed: BTreeSet<Kind>,
+    /// Without the claims that can be read.
+    view: View,
+    claim_groups: BTreeMap<GroupKey, Vec<ClaimGroup>>,
+    /// Each claim's [`likeness`], by its name.
+    members: BTreeMap<Arc<str>, Arc<Claim>>,
+}
+
+/// A pool and an instance type, which leave few cohorts to search.
+type GroupKey = (Option<Key>, Option<Arc<str>>);
+
+#[derive(Debug)]
+struct ClaimGroup {
+    likeness: Arc<Claim>,
+    nodes: usize,
+}
+
+/// The part of the cluster that one edit can reach, with one claim for each cohort.
+#[derive(Debug, Default)]
+pub struct Sample {
+    pub(super) view: View,
+    /// How many nodes each of those claims stands for.
+    pub(super) nodes: BTreeMap<Key, usize>,
+    /// They could be anyone's.
+    pub(super) unreadable_claims: usize,
+}
+
+impl ClaimIndex {
+    pub fn observe(&mut self, observed: Observed) {
+        match observed {
+            Observed::Served(resources) => {
+                let served: BTreeSet<Kind> = resources.iter().map(|resource| resource.kind).collect();
+                for gone in &self.listed - &served {
+                    self.replace(gone, Vec::new());
+                    self.listed.remove(&gone);
+                }
+                self.served = Some(served);
+            }
+            Observed::Relisted(kind, objects) => {
+                self.replace(kind, objects);
+                self.listed.insert(kind);
+            }
+            Observed::Applied(object) => self.put(object),
+            Observed::Deleted(key) => self.remove(&key),
+        }
+    }
+
+    /// `None` until every kind is listed, and while the census is behind on the object under review.
+    pub fn sample(&self, review: &Review) -> Option<Sample> {
+        let Meta { key, uid, generation, .. } = review.meta();
+        self.served.as_ref().filter(|served| served.is_subset(&self.listed))?;
+        self.view.get(key).filter(|seen| seen.meta().uid == *uid && seen.meta().generation == *generation)?;
+
+        let mut sample = Sample::default();
+        // The review has its latest hash and status.
+        sample.view.put(review.old.clone());
+        for object in [&review.old].into_iter().chain(&review.new) {
+            if let Object::Pool(pool) = object
+                && let Some(class) = pool.class.as_ref().and_then(|class| self.view.get(class))
+            {
+                sample.view.put(class);
+            }
+        }
+        for pool in self.view.pools.values().filter(|pool| pool.class.as_ref() == Some(key)) {
+            sample.view.put(Object::Pool(pool.clone()));
+        }
+        for ClaimGroup { likeness, nodes } in self.claim_groups.values().flatten() {
+            let is_reached = match &likeness.pool {
+                Some(pool) if sample.view.pools.contains_key(pool) => true,
+                Some(pool) if self.view.pools.contains_key(pool) => false,
+                pool => pool.as_ref() == Some(key) || likeness.class.as_ref() == Some(key),
+            };
+            if is_reached {
+                let mut claim = Claim::clone(likeness);
+                claim.meta.key.name = sample.nodes.len().to_string().into();
+                sample.nodes.insert(claim.meta.key.clone(), *nodes);
+                sample.view.claims.insert(claim.meta.key.clone(), claim.into());
+            }
+        }
+        sample.unreadable_claims = self.view.unreadable.keys().filter(|key| key.kind.role() == Role::Claim).count();
+        Some(sample)
+    }
+
+    fn replace(&mut self, kind: Kind, objects: Vec<Object>) {
+        self.view.replace(kind, Vec::new());
+        if kind == Kind::NodeClaim {
+            self.claim_groups.clear();
+            self.members.clear();
+        }
+        for object in objects {
+            self.put(object);
+        }
+    }
+
+    fn put(&mut self, object: Object) {
+        self.remove(&object.meta().key);
+        let Object::Claim(claim) = object else { return self.view.put(object) };
+        if claim.meta.deleting || claim.meta.key.kind != Kind::NodeClaim {
+            return;
+        }
+        let likeness = likeness(&claim);
+        let claim_groups = self.claim_groups.entry(shelf(&likeness)).or_default();
+        let shared =
+            if let Some(claim_group) = claim_groups.iter_mut().find(|claim_group| *claim_group.likeness == likeness) {
+                claim_group.nodes += 1;
+                claim_group.likeness.clone()
+            } else {
+                let likeness = Arc::new(likeness);
+                claim_groups.push(ClaimGroup { likeness: likeness.clone(), nodes: 1 });
+                likeness
+            };
+        self.members.insert(claim.meta.key.name.clone(), shared);
+    }
+
+    fn remove(&mut self, key: &Key) {
+        self.view.remove(key);
+        let member = if key.kind == Kind::NodeClaim { self.members.remove(&key.name) } else { None };
+        let Some(likeness) = member else { return };
+        let place = shelf(&likeness);
+        let Some(claim_groups) = self.claim_groups.get_mut(&place) else { return };
+        claim_groups.retain_mut(|claim_group| {
+            claim_group.nodes -= usize::from(Arc::ptr_eq(&claim_group.likeness, &likeness));
+            claim_group.nodes > 0
+        });
+        if claim_groups.is_empty() {
+            self.claim_groups.remove(&place);
+        }
+    }
+}
+
+fn shelf(claim: &Claim) -> GroupKey {
+    (claim.pool.clone(), claim.labels.get(INSTANCE_TYPE).map(interned))
+}
+
+/// The claim without its names and dates. A date can only put a difference in doubt, so it gets the latest.
+fn likeness(claim: &Claim) -> Claim {
+    let mut claim = claim.clone();
+    claim.launch = None;
+    Claim {
+        meta: Meta {
+            key: Key::new(claim.meta.key.kind, ""),
+            uid: "".into(),
+            resource_version: "".into(),
+            generation: 0,
+            created: Timestamp::MAX,
+            ..claim.meta
+        },
+        instance: None,
+        node: None,
+        launched: claim.launched.map(|_| Timestamp::MAX),
+        mark: claim.mark.take().map(|mark| DriftCondition { since: None, ..mark }),
+        mark_index: None,
+        ..claim
+    }
+}

@@ -1,0 +1,182 @@
+//! Which nodes to release: bad ones, then those that can go now and run pods, spread over zones, the oldest first.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    PoolRollout,
+    health::{is_ready, is_workload, siblings_of},
+    pool::has_begun,
+};
+use crate::{
+    api::{BlockedNode, Release, ReleaseState},
+    disruption::blockers::{Blocker, Member, Stage},
+    model::{
+        Claim, NodePods,
+        wire::{Node, Pod, PodsOf},
+    },
+    time::between,
+};
+
+/// How long Karpenter has to begin on a released node before another gets its place.
+pub(super) const PATIENCE: Duration = Duration::from_mins(2);
+/// How often the blockers of a released node are read again.
+const PROSPECT_LIFETIME: Duration = Duration::from_secs(30);
+/// How many more nodes are read about than can be released.
+const SPARE_CANDIDATES: usize = 10;
+const MAX_PASSED_OVER: usize = 100;
+const MAX_FOLLOWED: usize = 10;
+
+/// How a node's replacement would go.
+#[derive(Debug)]
+pub(super) struct Candidate {
+    pub at: Timestamp,
+    /// It is NotReady or has a failing pod under a PDB, and nobody has asked that it be left alone.
+    pub blocks_itself: bool,
+    blockers: Vec<String>,
+    runs_pods: bool,
+    workloads: Vec<PodsOf>,
+}
+
+impl PoolRollout {
+    fn candidates(&self) -> impl Iterator<Item = &Arc<Claim>> {
+        let doomed: Vec<_> = self.doomed().collect();
+        self.drifted().filter(move |claim| {
+            let is_at_rest = claim.held && claim.release.is_none() && !has_begun(claim);
+            // Until it has registered it cannot go, and Karpenter would copy the release to its Node.
+            is_at_rest
+                && claim.node.is_some()
+                && !self.record.releases.contains_key(claim.meta.name())
+                && !doomed.contains(claim)
+        })
+    }
+
+    /// The candidates, the best first, by what is known of them. Of the blocked, the one read longest ago is first.
+    fn ranked(&self) -> Vec<&Arc<Claim>> {
+        let Some(run) = &self.record.run else { return Vec::new() };
+        let standing = |claim: &Claim| {
+            let (name, prospect) = (claim.meta.name(), self.memory.prospects.get(&claim.meta.uid));
+            (
+                prospect.filter(|prospect| !prospect.blockers.is_empty()).map(|prospect| prospect.at),
+                run.attempt.passed_over.iter().position(|passed| passed == name),
+                !run.spoilt.contains(name),
+                prospect.is_some_and(|prospect| !prospect.runs_pods),
+            )
+        };
+        let mut ranked: Vec<_> = self.candidates().map(|claim| (standing(claim), 0, claim)).collect();
+        ranked.sort_by_key(|(standing, _, claim)| (*standing, claim.meta.created));
+
+        let mut taken = BTreeMap::<_, usize>::new();
+        for claim in self.new_nodes().chain(self.unbegun().map(|(claim, _)| claim)) {
+            *taken.entry(claim.zone()).or_default() += 1;
+        }
+        for (_, round, claim) in &mut ranked {
+            let in_zone = taken.entry(claim.zone()).or_default();
+            (*round, *in_zone) = (*in_zone, *in_zone + 1);
+        }
+        ranked.sort_by_key(|(standing, round, _)| (*standing, *round));
+        ranked.into_iter().map(|(_, _, claim)| claim).collect()
+    }
+
+    /// The nodes whose blockers are to be read: the likely next ones, and the released ones that are still here.
+    pub fn to_survey(&self) -> Vec<Arc<Claim>> {
+        let is_stale = |claim: &&Arc<Claim>| {
+            let prospect = self.memory.prospects.get(&claim.meta.uid);
+            prospect.is_none_or(|prospect| between(prospect.at, self.now) >= PROSPECT_LIFETIME)
+        };
+        let next = if self.room > 0 { self.ranked() } else { Vec::new() };
+        let waiting = self.unbegun().map(|(claim, _)| claim).chain(self.lingering()).filter(is_stale);
+        next.into_iter().take(self.room + SPARE_CANDIDATES).chain(waiting).cloned().collect()
+    }
+
+    /// `pods` are those on the node, and `summary` is what they come to under their PDBs.
+    pub fn note_survey(&mut self, claim: &Claim, node: Option<&Node>, pods: &[Pod], summary: &NodePods) {
+        let member = Member {
+            claim: &claim.meta.key,
+            stage: Stage::Running,
+            is_drifted: true,
+            has_node: node.is_some(),
+            is_initialized: claim.initialized,
+            is_ready: true,
+            do_not_disrupt: node
+                .is_some_and(|node| node.metadata.annotations.do_not_disrupt.as_deref() == Some("true")),
+            has_grace_period: claim.grace_period.is_some(),
+            pods: summary,
+        };
+        let held = member.held(self.now);
+        let is_failing = node.is_some_and(|node| !is_ready(node))
+            || summary.notable.iter().any(|pod| pod.unready && !pod.pdbs.is_empty());
+        let prospect = Candidate {
+            at: self.now,
+            blocks_itself: is_failing && !held.blockers.iter().chain(&held.waived).any(Blocker::is_do_not_disrupt),
+            blockers: held.blockers.iter().map(ToString::to_string).collect(),
+            runs_pods: summary.movable > 0,
+            workloads: pods.iter().filter(|pod| is_workload(pod)).filter_map(siblings_of).take(MAX_FOLLOWED).collect(),
+        };
+        self.memory.prospects.insert(claim.meta.uid.clone(), prospect);
+    }
+
+    pub fn note_failed_survey(&mut self, why: &str) {
+        self.waiting_for = format!("word of the nodes to release: {why}");
+    }
+
+    /// Fills the room with nodes that were read about in this pass.
+    pub(super) fn choose(&mut self) {
+        // The pods of a node that is being deleted bring a new one by themselves.
+        if self.room == 0 || self.self_blocked().is_some() {
+            return;
+        }
+        let (ranked, prospects) = (self.ranked(), &self.memory.prospects);
+        // A blocked node is released too, as the block may lift, but only when no better one may be unread.
+        let all_were_read = ranked.iter().all(|claim| prospects.contains_key(&claim.meta.uid));
+        let is_fit = |claim: &&Arc<Claim>| {
+            let prospect = prospects.get(&claim.meta.uid).filter(|prospect| prospect.at == self.now);
+            let prospect = prospect.filter(|prospect| prospect.runs_pods || self.memory.idle_since.is_none());
+            prospect.is_some_and(|prospect| prospect.blockers.is_empty() || all_were_read)
+        };
+        let chosen: Vec<Arc<Claim>> = ranked.into_iter().filter(is_fit).take(self.room).cloned().collect();
+        for claim in chosen {
+            let release = Release { uid: claim.meta.uid.clone(), state: ReleaseState::Open, since: self.now };
+            self.record.releases.insert(claim.meta.name().to_owned(), release);
+            if let Some(run) = &mut self.record.run {
+                run.reached.get_or_insert(self.now);
+                let moved = &mut run.attempt.moved;
+                for workload in self.memory.prospects.get(&claim.meta.uid).into_iter().flat_map(|it| &it.workloads) {
+                    moved.retain(|other| other != workload);
+                    moved.insert(0, workload.clone());
+                }
+                moved.truncate(MAX_FOLLOWED);
+            }
+        }
+    }
+
+    /// Unless drifted nodes have been read about, and none of those runs a pod.
+    pub(super) fn may_have_pods_to_move(&self) -> bool {
+        let mut read = self.drifted().filter_map(|claim| self.memory.prospects.get(&claim.meta.uid)).peekable();
+        read.peek().is_none() || read.any(|prospect| prospect.runs_pods)
+    }
+
+    /// Takes back the releases that Karpenter has let lie, as far as there are other nodes to try.
+    pub(super) fn pass_over_slow_releases(&mut self) {
+        let slow = self.unbegun().filter(|(_, release)| between(release.since, self.now) >= PATIENCE);
+        let swapped: Vec<Arc<Claim>> = slow.zip(self.candidates()).map(|((claim, _), _)| claim.clone()).collect();
+        for claim in swapped {
+            self.withdraw(&claim);
+            let Some(attempt) = self.attempt_mut() else { return };
+            attempt.passed_over.retain(|name| name != claim.meta.name());
+            attempt.passed_over.push(claim.meta.name().to_owned());
+            if attempt.passed_over.len() > MAX_PASSED_OVER {
+                attempt.passed_over.remove(0);
+            }
+        }
+    }
+
+    pub(super) fn blocked(&self) -> impl Iterator<Item = BlockedNode> {
+        self.unbegun().filter_map(|(claim, _)| {
+            let blockers = &self.memory.prospects.get(&claim.meta.uid)?.blockers;
+            let (name, node) = (claim.meta.name().to_owned(), claim.node.as_deref().unwrap_or_default().to_owned());
+            (!blockers.is_empty()).then(|| BlockedNode { claim: name, node, blockers: blockers.clone() })
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Sets aside the marks of a pool that `ignore` makes harmless, so that the steps neither count nor release them.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{Adopter, Adoption, PoolRollout, attempt::MAX_SETTLE, marks::ExpectedDrift, pool::has_begun};
+use crate::{
+    drift::{class::Verdict, pool::PoolReason},
+    model::{Claim, Class, ClusterIdentity, DriftReason, Launch, Revision, View, interned},
+    time::{between, whole_seconds},
+};
+
+impl PoolRollout {
+    pub fn class<'a>(&self, view: &'a View) -> Option<&'a Arc<Class>> {
+        view.classes.get(self.pool.as_ref()?.class.as_ref()?)
+    }
+
+    /// The hashes whose specs it takes to judge the marks.
+    pub fn to_look_up(&self) -> BTreeSet<Arc<str>> {
+        let claims =
+            self.drifted().filter(|claim| !self.policy.ignore.fields.is_empty() && is_marked_for_a_hash(claim));
+        let hashes = claims.flat_map(|claim| [claim.stamp.as_ref().map(|it| &*it.hash), claim.pool_hash()]);
+        hashes.flatten().map(interned).collect()
+    }
+
+    /// The claims whose mark may be for ignored groups alone, which only their instances can show.
+    pub fn to_inspect(&self) -> impl Iterator<Item = &Arc<Claim>> {
+        let ignores_groups = !self.policy.ignore.security_groups.is_empty();
+        self.drifted().filter(move |claim| ignores_groups && claim.marked_for() == Some(DriftReason::SecurityGroups))
+    }
+
+    /// `verdicts` are those on the claims of [`Self::to_inspect`], in their order.
+    pub fn sift(&mut self, history: &[Revision], verdicts: &[Verdict], view: &View, site: &ClusterIdentity) {
+        let Some((pool, class)) = self.pool.clone().zip(self.class(view)) else { return };
+        let ignore = &self.policy.ignore;
+        let is_excused = |verdict: &Verdict| {
+            let was_read = verdict.gaps.iter().all(|gap| gap.check != Some(DriftReason::SecurityGroups));
+            was_read && verdict.causes.iter().all(|cause| ignore.excuses(cause, class))
+        };
+        let inspected = self.to_inspect().zip(verdicts);
+        let mut harmless: Vec<Arc<Claim>> =
+            inspected.filter(|(_, it)| is_excused(it)).map(|(claim, _)| claim.clone()).collect();
+        self.ignored = harmless.len();
+
+        let may_adopt = |claim: &Claim| !ignore.fields.is_empty() || claim.launch.is_some();
+        let by_hash =
+            self.drifted().filter(|claim| may_adopt(claim) && is_marked_for_a_hash(claim) && !has_begun(claim));
+        let by_hash: Vec<Arc<Claim>> = by_hash.cloned().collect();
+        if !by_hash.is_empty() {
+            let adopter = Adopter::new(ignore, &pool, class, class.stamp.as_ref(), history);
+            let expected_drift = ExpectedDrift::of(&pool, class, site);
+            for claim in by_hash {
+                let was_just_adopted =
+                    claim.launch.as_ref().is_some_and(|launch| between(launch.adopted, self.now) < MAX_SETTLE);
+                if let Some(adoption) =
+                    adopter.adoption(&claim).filter(|_| !expected_drift.finds_more_than_hashes(&claim))
+                {
+                    let launch = Launch { adopted: whole_seconds(self.now), ..adoption.launch };
+                    // Until it has registered, Karpenter would copy our annotation to its Node.
+                    self.adoptions
+                        .extend(claim.node.is_some().then(|| (claim.clone(), Adoption { launch, ..adoption })));
+                    harmless.push(claim);
+                } else if was_just_adopted && expected_drift.finds_mark_late(&claim) {
+                    harmless.push(claim);
+                }
+            }
+        }
+        for claim in &harmless {
+            self.set_aside(claim);
+        }
+    }
+
+    /// A mark that is True stays in sight until the gate has held it.
+    fn set_aside(&mut self, claim: &Claim) {
+        if self.unbegun().any(|(released, _)| released.meta.uid == claim.meta.uid) {
+            self.withdraw(claim);
+        }
+        if let Some(place) = self.place_of(claim.meta.name()).filter(|_| claim.held) {
+            self.claims[place] = Arc::new(Claim { mark: None, ..claim.clone() });
+        }
+    }
+
+    pub fn adoptions(&self) -> &[(Arc<Claim>, Adoption)] {
+        &self.adoptions
+    }
+}
+
+/// Karpenter checks the hashes first, so a claim with another reason has the current ones.
+fn is_marked_for_a_hash(claim: &Claim) -> bool {
+    claim.marked_for() == Some(DriftReason::Hash) || PoolReason::marked_on(claim) == Some(PoolReason::Hash)
+}

@@ -1,0 +1,116 @@
+//! The workloads that were failing before the change, and so say nothing of a new node.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    EventReason, PoolRollout,
+    health::{Look, UnreadyPod, is_steady, workload_of},
+};
+use crate::{
+    model::{
+        Claim, View,
+        wire::{Pod, PodsOf},
+    },
+    time::between,
+};
+
+const INQUIRIES_PER_PASS: usize = 10;
+pub(super) const INQUIRY_LIFETIME: Duration = Duration::from_mins(1);
+/// The ledger is one ConfigMap.
+const MAX_EXCUSED: usize = 500;
+
+/// One workload's pods on old nodes.
+#[derive(Clone, Copy, Default)]
+struct PodCounts {
+    pods: usize,
+    failed_before: usize,
+    steady: usize,
+}
+
+impl PoolRollout {
+    /// The workloads that fail on new nodes, and how to find them on old ones. An excuse is checked again too.
+    pub fn to_inquire_about(&self) -> Vec<(String, PodsOf)> {
+        let mut wanted = BTreeMap::new();
+        for pod in self.memory.looks.values().filter(|look| look.at == self.now).flat_map(Look::ailing) {
+            let is_damning =
+                !self.is_excused(pod) && pod.verdict(self.now, self.policy.halt.initialize_within).is_some();
+            let asked = self.memory.inquiries.get(&pod.workload);
+            let is_due = pod.is_failing(self.now) && asked.is_none_or(|at| between(*at, self.now) >= INQUIRY_LIFETIME);
+            if let Some(siblings) = pod.siblings.as_ref().filter(|_| is_damning || is_due) {
+                wanted.insert((!is_damning, &pod.workload), siblings);
+            }
+        }
+        let wanted = wanted.into_iter().take(INQUIRIES_PER_PASS);
+        wanted.map(|((_, workload), siblings)| (workload.clone(), siblings.clone())).collect()
+    }
+
+    /// A workload that is well on most old nodes has no excuse for failing on a new one, whatever it did before.
+    pub fn note_inquiry(&mut self, workload: String, pods: &[Pod], view: &View) {
+        let is_well = self.hear(pods, view).get(&workload).is_some_and(|heard| heard.steady * 2 > heard.pods);
+        if let Some(run) = self.record.run.as_mut().filter(|_| is_well) {
+            run.excused.remove(&workload);
+        }
+        self.memory.inquiries.insert(workload, self.now);
+    }
+
+    /// Takes the pods of the nodes that may go next. Once a node has gone, nothing would show that its pod was failing.
+    pub fn note_old_pods(&mut self, pods: &[Pod], view: &View) {
+        self.hear(pods, view);
+    }
+
+    /// Excuses each workload that had been failing on old nodes before the change reached any, unless it is well on more.
+    fn hear(&mut self, pods: &[Pod], view: &View) -> BTreeMap<String, PodCounts> {
+        let Some(run) = &self.record.run else { return BTreeMap::new() };
+        let (now, timeout) = (self.now, self.policy.halt.initialize_within);
+        let bound = || pods.iter().filter(|pod| !pod.spec.node_name.is_empty());
+        let mut hosts: BTreeMap<&str, Option<&Claim>> =
+            bound().map(|pod| (pod.spec.node_name.as_str(), None)).collect();
+        for claim in view.claims.values() {
+            if let Some(host) = claim.node.as_deref().and_then(|node| hosts.get_mut(node)) {
+                *host = Some(claim);
+            }
+        }
+
+        let (mut here, mut elsewhere) = (BTreeMap::<String, PodCounts>::new(), BTreeMap::<String, PodCounts>::new());
+        let mut members = Vec::new();
+        for wire in bound() {
+            let host = hosts.get(wire.spec.node_name.as_str()).copied().flatten();
+            let (ailing, steady) = (UnreadyPod::of(wire), is_steady(wire, now));
+            if host.is_some_and(|claim| claim.meta.created > run.old_until) || (ailing.is_none() && !steady) {
+                continue;
+            }
+            let failed = ailing.filter(|pod| {
+                pod.has_failed(now, timeout) && run.reached.is_none_or(|reached| pod.failing_since(now) < reached)
+            });
+            let is_here = host.is_some_and(|claim| self.claim(claim.meta.name()).is_some());
+            let heard = (if is_here { &mut here } else { &mut elsewhere }).entry(workload_of(wire)).or_default();
+            heard.pods += 1;
+            heard.steady += usize::from(steady);
+            heard.failed_before += usize::from(failed.is_some());
+            // It keeps its name and its volume when it moves, so its fault may be its own.
+            members.extend(failed.filter(|pod| is_here && pod.workload.contains("/StatefulSet/")).map(|pod| pod.pod));
+        }
+        // Another pool's old node may have had the same change earlier, so this pool's word comes first.
+        let mut heard = elsewhere;
+        heard.extend(here);
+
+        let failing = heard.iter().filter(|(_, heard)| heard.failed_before >= heard.steady.max(1));
+        for name in failing.map(|(workload, _)| workload.clone()).chain(members) {
+            let run = self.record.run.as_mut().filter(|run| run.excused.len() < MAX_EXCUSED);
+            if run.is_some_and(|run| run.excused.insert(name.clone())) {
+                self.tell(
+                    EventReason::Excused,
+                    &format!("{name} was failing before the change, and counts against no node"),
+                );
+            }
+        }
+        heard
+    }
+
+    pub(super) fn is_excused(&self, pod: &UnreadyPod) -> bool {
+        self.record
+            .run
+            .as_ref()
+            .is_some_and(|run| run.excused.contains(&pod.workload) || run.excused.contains(&pod.pod))
+    }
+}

@@ -1,0 +1,51 @@
+//! Drift that a NodeRollout holds not to be worth a replacement.
+
+mod adoption;
+mod paths;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+
+pub use self::adoption::{Adopter, Adoption};
+use self::paths::FieldPath;
+use crate::{
+    api::{Ignore, NodeRollout, Policy},
+    drift::class::Cause,
+    model::{Class, GroupId},
+    nodeclass::wildcard,
+};
+
+/// [`NodeRollout::policy`], checked against the fields that classes and pools have.
+pub fn policy_of(rollout: &NodeRollout) -> Result<Policy, String> {
+    let policy = rollout.policy()?;
+    for (index, field) in policy.ignore.fields.iter().enumerate() {
+        FieldPath::parse(field).map_err(|why| format!("spec.ignore.fields[{index}]: {why}"))?;
+    }
+    Ok(policy)
+}
+
+impl Ignore {
+    /// The spec of a class or pool without the ignored fields.
+    pub(crate) fn strip(&self, spec: &Value) -> Value {
+        let mut spec = spec.clone();
+        for path in self.fields.iter().filter_map(|field| FieldPath::parse(field).ok()) {
+            path.remove_from(&mut spec);
+        }
+        spec
+    }
+
+    pub(super) fn lists_group(&self, id: &GroupId, name: &str) -> bool {
+        self.security_groups.iter().any(|pattern| pattern == id.as_str() || wildcard::matches(pattern, name))
+    }
+
+    /// Whether the cause is only about ignored groups, be they extra on the node or missing from it.
+    pub fn excuses(&self, cause: &Cause, class: &Class) -> bool {
+        let Cause::SecurityGroups { extra, missing } = cause else { return false };
+        let name_of = |id: &GroupId| {
+            class.status.security_groups.iter().find(|group| group.id == *id).map_or("", |group| group.name.as_str())
+        };
+        extra.iter().all(|group| self.lists_group(&group.id, &group.name))
+            && missing.iter().all(|id| self.lists_group(id, name_of(id)))
+    }
+}

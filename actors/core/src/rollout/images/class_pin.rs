@@ -1,0 +1,259 @@
+//! One class during one pass.
+
+use std::{rc::Rc, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    admit::{entry_for, selectors_of, variant_of},
+    available::{AvailableImages, Inquiry, Look},
+    variant::{Criteria, Move, Rejection},
+};
+use crate::{
+    api::{Gate, ImageHold, ImagePolicy, KnownImage, VariantPin, titled},
+    model::{AMIS_READY, Api, Class, Failure, ImageEntry, Key, Kind, View, listed},
+    rollout::{EventReason, Notice, Unready, WebhookProbe, webhook_probe::PROOF_LIFETIME},
+    time::{between, whole_seconds},
+};
+
+pub struct ClassPin {
+    pub(super) key: Key,
+    pub(super) hold: ImageHold,
+    /// `None` if its NodeRollout is gone or cannot be read.
+    pub(super) policy: Option<ImagePolicy>,
+    pub(super) class: Result<Arc<Class>, Unready>,
+    pub(super) look: Option<Rc<Look>>,
+    /// The version of the webhook configuration that was shown to hold the class, and when.
+    pub(super) proven: Option<(String, Timestamp)>,
+    pub(super) proof: WebhookProbe,
+    /// The ledger, as it was read, holds the class to an image that is gone.
+    pub(super) was_dead: bool,
+    /// Why a halt does not take the class back.
+    pub(super) stays_halted: Option<String>,
+    pub(super) notices: Vec<Notice>,
+    pub(super) now: Timestamp,
+}
+
+pub(super) fn class_in(key: &Key, view: &View) -> Result<Arc<Class>, Unready> {
+    // Without a date, the status before an edit passes for the one after it, and the hold would undo the edit.
+    let is_dated =
+        |class: &Class| class.status.condition(AMIS_READY).is_none_or(|ready| ready.observed_generation.is_some());
+    match view.classes.get(key) {
+        Some(class) if class.meta.api == Api::V1 && is_dated(class) => Ok(class.clone()),
+        None if !view.unreadable.contains_key(key) => Err(Unready::ClassMissing(key.clone())),
+        _ => Err(Unready::ClassUnusable(key.clone())),
+    }
+}
+
+fn is_resolved(class: &Class) -> bool {
+    class.status.condition(AMIS_READY).is_some_and(|ready| ready.holds_for(class.meta.generation))
+}
+
+fn as_known(entry: &ImageEntry) -> KnownImage {
+    KnownImage { id: entry.id.clone(), name: entry.name.clone(), deprecated: entry.deprecated, ..KnownImage::default() }
+}
+
+impl ClassPin {
+    pub(super) fn new(name: &str, hold: ImageHold, policy: Option<ImagePolicy>, view: &View, now: Timestamp) -> Self {
+        let key = Key::new(Kind::EC2NodeClass, name);
+        Self {
+            class: class_in(&key, view),
+            key,
+            hold,
+            policy,
+            look: None,
+            proven: None,
+            proof: WebhookProbe::Untried,
+            was_dead: false,
+            stays_halted: None,
+            notices: Vec::new(),
+            now,
+        }
+    }
+
+    pub fn class(&self) -> Option<&Arc<Class>> {
+        self.class.as_ref().ok()
+    }
+
+    /// Whether the class differs from the hold, for which a watch that may lag is not good enough.
+    pub fn needs_live_read(&self) -> bool {
+        let is_unheld = |entry| self.hold.in_force_for(entry).is_none_or(|held| held.id != entry.id);
+        self.class().is_some_and(|class| {
+            selectors_of(class.spec.as_value()) != self.hold.selectors || class.status.amis.iter().any(is_unheld)
+        })
+    }
+
+    /// Takes the class from a view in which it has just been read.
+    pub fn see(&mut self, live: Result<&View, String>) {
+        self.class = live.map_err(Unready::CannotRead).and_then(|view| class_in(&self.key, view));
+    }
+
+    pub(super) fn criteria(&self) -> Criteria<'_> {
+        Criteria { policy: self.policy.as_ref(), failed: &self.hold.failed, now: self.now }
+    }
+
+    pub(super) fn offer(&self) -> Option<&AvailableImages> {
+        self.look.as_ref()?.offer.as_ref().ok()
+    }
+
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        self.look.as_ref()?.offer.as_ref().and_then(|offer| offer.selected.as_ref()).err()
+    }
+
+    fn tell(&mut self, occasion: EventReason, message: &str) {
+        self.notices.push(occasion.saying(format!("class {}: {message}", self.key.name)));
+    }
+
+    pub(super) fn follow(&mut self) {
+        let Ok(class) = self.class.clone() else { return };
+        self.follow_edit(&class);
+        self.look.take_if(|look| look.selectors != self.hold.selectors);
+        if let Some(look) = self.look.clone()
+            && let Ok(offer) = &look.offer
+        {
+            self.follow_version(offer);
+            for variant in self.hold.variants.keys().cloned().collect::<Vec<_>>() {
+                self.review(&variant, offer);
+            }
+        }
+        if is_resolved(&class) {
+            self.follow_status(&class);
+        }
+    }
+
+    fn follow_edit(&mut self, class: &Class) {
+        let selectors = selectors_of(class.spec.as_value());
+        if selectors == self.hold.selectors {
+            return;
+        }
+        if !self.hold.variants.is_empty() {
+            self.tell(EventReason::ImageLetGo, "its image selectors or family were edited");
+        }
+        let (rollout, orphaned) = (std::mem::take(&mut self.hold.rollout), self.hold.orphaned);
+        self.hold = ImageHold { rollout, orphaned, selectors, ..ImageHold::default() };
+    }
+
+    fn follow_version(&mut self, offer: &AvailableImages) {
+        let version = offer.kubernetes;
+        let Some(old) = self.hold.kubernetes.replace(version).filter(|old| *old != version) else { return };
+        self.tell(EventReason::ImageLetGo, &format!("Kubernetes has gone from {old} to {version}"));
+        for track in self.hold.variants.values_mut() {
+            *track = VariantPin { in_force: track.in_force.clone(), open: true, ..VariantPin::default() };
+        }
+    }
+
+    fn review(&mut self, variant: &str, offer: &AvailableImages) {
+        let Some(before) = self.hold.variants.remove(variant) else { return };
+        let (mut track, old, criteria) = (before.clone(), &before.in_force, self.criteria());
+        let moved = track.review(variant, offer, &criteria);
+
+        let (new, mut news) = (&track.in_force, Vec::new());
+        let is_dead = !before.open && offer.is_gone(&old.id);
+        news.extend(is_dead.then(|| (EventReason::ImageLetGo, format!("{old} has been deregistered"))));
+        news.extend(moved.filter(|_| new.id != old.id).map(|why| match why {
+            Move::OfAge => (EventReason::ImageOfAge, format!("{new} is old enough, and takes the place of {old}")),
+            Move::Barred(bar @ Rejection::Failed(_)) => {
+                (EventReason::ImageWentBack, format!("it goes back to {new} from {old}, since {bar}"))
+            }
+            Move::Barred(bar) => (EventReason::ImageDenied, format!("{new} takes the place of {old}, since {bar}")),
+            Move::Withdrawn => {
+                (EventReason::ImageWentBack, format!("its selectors have gone back to {new} from {old}"))
+            }
+            Move::LetGo => (EventReason::ImageLetGo, format!("{new} takes the place of {old}, whatever its age")),
+        }));
+        let is_news = |image: &&KnownImage| before.newer.iter().all(|known| known.id != image.id);
+        let waiting = track.newer.last().filter(|image| is_news(image) && track.is_next(image, &criteria));
+        news.extend(waiting.and_then(|image| {
+            let due = whole_seconds(criteria.due(image)?);
+            Some((EventReason::ImageWaiting, format!("{image} is too young until {due}")))
+        }));
+
+        if new.id != old.id || track.open != before.open {
+            self.hold.changed = self.now;
+        }
+        self.was_dead |= is_dead;
+        self.hold.variants.insert(variant.to_owned(), track);
+        for (occasion, message) in news {
+            self.tell(occasion, &message);
+        }
+    }
+
+    /// A variant that is new to the hold, or that it has let go of, starts from the image that the class has.
+    fn follow_status(&mut self, class: &Class) {
+        for entry in &class.status.amis {
+            let fresh = || VariantPin { open: true, ..VariantPin::default() };
+            let track = self.hold.variants.entry(variant_of(&entry.requirements)).or_insert_with(fresh);
+            if track.open && track.in_force.id != entry.id {
+                track.take(as_known(entry), &Move::LetGo);
+                self.hold.changed = self.now;
+            }
+        }
+    }
+
+    pub(super) fn inquiry(&self) -> Option<Inquiry> {
+        // A look that came before the first image was taken from status could find only older ones.
+        let class = self.class().filter(|_| !self.hold.variants.is_empty())?.clone();
+        let tracks = self.hold.variants.values();
+        let images = tracks.flat_map(|track| track.earlier.iter().chain(&track.newer).chain([&track.in_force]));
+        Some(Inquiry { class, ids: images.map(|image| image.id.clone()).collect() })
+    }
+
+    /// The entries of status that are not the image in force, each with that image.
+    fn strays(&self) -> impl Iterator<Item = (&ImageEntry, &KnownImage)> {
+        let entries = self.class().filter(|class| is_resolved(class)).into_iter().flat_map(|class| &class.status.amis);
+        entries.filter_map(|entry| Some((entry, self.hold.in_force_for(entry).filter(|held| held.id != entry.id)?)))
+    }
+
+    /// Whether its status may have an image that nobody should roll towards.
+    pub(super) fn differs_from_pin(&self) -> bool {
+        matches!(self.class, Err(Unready::CannotRead(_))) || self.strays().next().is_some()
+    }
+
+    /// Settles the proof from what is remembered, or gives the class to try the webhook on. `spread` is how long the
+    /// replicas take to learn of a change in the ledger.
+    pub fn to_try(&mut self, gate: &Gate, spread: Duration) -> Option<Arc<Class>> {
+        if !gate.entries.image_classes.contains(&*self.key.name) {
+            self.note_trial(gate, Err("the webhook configuration has no entry for it".to_owned()));
+            return None;
+        }
+        self.proof = if self.proven.is_some() { WebhookProbe::Shown } else { WebhookProbe::Untried };
+        let is_fresh = |(version, at): &(String, Timestamp)| {
+            *version == gate.resource_version && between(*at, self.now) < PROOF_LIFETIME
+        };
+        let is_due = self.differs_from_pin() || !self.proven.as_ref().is_some_and(is_fresh);
+        let is_held = |class: &&Arc<Class>| class.status.amis.iter().any(|it| self.hold.in_force_for(it).is_some());
+        self.class().filter(is_held).filter(|_| is_due && between(self.hold.changed, self.now) >= spread).cloned()
+    }
+
+    pub fn note_trial(&mut self, gate: &Gate, outcome: Result<(), String>) {
+        self.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.now));
+        self.proof = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
+    }
+
+    /// The class, and the images to write to its status, once the ledger has been saved.
+    ///
+    /// It takes a trial in this very pass, or Karpenter would undo each write at once. And an image is put in only if
+    /// EC2 has just been seen to have it.
+    pub fn correction(&self) -> Option<(Arc<Class>, Vec<ImageEntry>)> {
+        let (class, offer) = (self.class()?, self.offer()?);
+        self.proven.as_ref().filter(|(_, at)| *at == self.now)?;
+        let corrected = |entry: &ImageEntry| match self.hold.in_force_for(entry) {
+            Some(held) if held.id != entry.id && offer.describe(&held.id).is_some() => entry_for(held, entry),
+            _ => entry.clone(),
+        };
+        let images: Vec<ImageEntry> = class.status.amis.iter().map(corrected).collect();
+        (is_resolved(class) && images != class.status.amis).then(|| (class.clone(), images))
+    }
+
+    /// Tells of the newer images that a correction has taken out.
+    pub fn note_correction(&mut self, written: &Class) {
+        let is_out = |(entry, _): &(&ImageEntry, &KnownImage)| {
+            let mut newer = self.hold.variants.values().flat_map(|track| &track.newer);
+            newer.any(|image| image.id == entry.id) && written.status.amis.iter().all(|kept| kept.id != entry.id)
+        };
+        let out: Vec<String> = self.strays().filter(is_out).map(|(entry, _)| titled(&entry.id, &entry.name)).collect();
+        if !out.is_empty() {
+            self.tell(EventReason::ImageTakenOut, &format!("took {} out of its status", listed(out)));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Keeps young, denied and failed images out of a class's status.
+//!
+//! ```text
+//! AWS ─▶ Look ─▶ ClassPin: one class in one pass ─▶ ImageHold, in the ledger ─▶ every replica's webhook
+//!                   └─ VariantPin: one variant          └─▶ the leader's own patch of `status.amis`
+//! ```
+//!
+//! The webhook only keeps a class's images as they are. The leader decides when they change, and writes that.
+
+mod admit;
+mod available;
+mod blame;
+mod class_pin;
+pub mod offer;
+mod pins;
+mod status;
+#[cfg(test)]
+mod tests;
+mod variant;
+
+pub use self::{
+    admit::{Holds, keep_images, selectors_of},
+    available::{AvailableImages, Inquiry, Look},
+    class_pin::ClassPin,
+    pins::{ImageMemory, ImagePins},
+};

@@ -1,0 +1,25 @@
+//! What AWS offers a class whose images are held.
+
+use crate::{
+    model::ImageSearch,
+    nodeclass::{
+        lookup::{class::Context, images},
+        resolution::Found,
+        selectors,
+    },
+    rollout::images::{AvailableImages, Inquiry},
+};
+
+/// EC2's limit on the values of a filter.
+const IDS_AT_ONCE: usize = 200;
+
+/// The remembered images are asked for even if the selectors fail, since one that is gone must be let go of.
+pub async fn read(inquiry: &Inquiry, context: &Context<'_>) -> Found<AvailableImages> {
+    let kubernetes = context.kubernetes.clone()?;
+    let candidates = images::candidates(&inquiry.class, context).await;
+    let ids: Vec<String> = inquiry.ids.iter().map(ToString::to_string).collect();
+    let by_id = |ids: &[String]| selectors::images_by_id(ids, ImageSearch::BY_ARCHITECTURE);
+    let found = context.cache.union(&ids.chunks(IDS_AT_ONCE).filter_map(by_id).collect::<Vec<_>>()).await?;
+    let remembered = inquiry.ids.iter().map(|id| (id, found.images.get(id.as_str())));
+    Ok(AvailableImages::new(kubernetes, candidates, remembered, context.now))
+}

@@ -1,0 +1,216 @@
+//! Histories of one variant. The image `ami-N` is called `node-N` and was made on day N, and the minimum age is 3 days.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::{
+    api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
+    model::{Failure, Image, ImageId, ImageSearch, KubernetesVersion},
+    nodeclass::images::Candidate,
+    rollout::images::{AvailableImages, variant::Criteria},
+    time::after,
+};
+use Step::{Blind, Day, Deny, Deprecate, Deregister, Fail, Prove, Undate, Upgrade};
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    /// On this day the selectors find these images, and this one must then be in force.
+    Day(u64, &'static [u64], u64),
+    /// The same on a day when the selectors cannot be resolved.
+    Blind(u64, u64),
+    Deny(&'static [&'static str]),
+    Deregister(u64),
+    Deprecate(u64),
+    /// EC2 leaves its date out.
+    Undate(u64),
+    /// The image in force has been rolled out.
+    Prove,
+    /// The image in force has halted the rollout.
+    Fail,
+    /// The cluster's Kubernetes version changes.
+    Upgrade,
+}
+
+fn day(day: u64) -> Timestamp {
+    after(Timestamp::UNIX_EPOCH, Duration::from_hours(24 * (20_000 + day)))
+}
+
+fn id(number: u64) -> ImageId {
+    format!("ami-{number}").into()
+}
+
+struct History {
+    track: VariantPin,
+    policy: ImagePolicy,
+    failed: Vec<FailedImage>,
+    account: Vec<Image>,
+}
+
+impl History {
+    fn from(first: u64) -> Self {
+        let image = |number| Image {
+            id: id(number),
+            name: format!("node-{number}"),
+            architecture: "x86_64".to_owned(),
+            created: day(number),
+            ..Image::default()
+        };
+        Self {
+            track: VariantPin {
+                in_force: KnownImage { id: id(first), ..KnownImage::default() },
+                ..VariantPin::default()
+            },
+            policy: ImagePolicy { minimum_age: Duration::from_hours(72), deny: Vec::new() },
+            failed: Vec::new(),
+            account: (0..100).map(image).collect(),
+        }
+    }
+
+    fn image(&mut self, number: u64) -> &mut Image {
+        self.account.iter_mut().find(|image| image.id == id(number)).unwrap()
+    }
+
+    /// Returns the image in force. A second review must change nothing, or the ledger would be written at rest.
+    fn review(&mut self, today: u64, selected: Option<&[u64]>) -> ImageId {
+        let find = |id: &ImageId| self.account.iter().find(|image| image.id == *id);
+        let candidate = |number: &u64| Candidate::selected(find(&id(*number))?, ImageSearch::BY_ARCHITECTURE);
+        let candidates = selected.map(|numbers| numbers.iter().filter_map(candidate).collect());
+        let known = self.track.earlier.iter().chain(&self.track.newer).chain([&self.track.in_force]);
+        let remembered = known.map(|image| (&image.id, find(&image.id)));
+        let (kubernetes, throttled) = (KubernetesVersion { major: 1, minor: 34 }, Failure::passing("Retrying", ""));
+        let offer = AvailableImages::new(kubernetes, candidates.ok_or(throttled), remembered, day(today));
+
+        let criteria = Criteria { policy: Some(&self.policy), failed: &self.failed, now: day(today) };
+        self.track.review("amd64", &offer, &criteria);
+        let once = self.track.clone();
+        assert_eq!((self.track.review("amd64", &offer, &criteria), &self.track), (None, &once), "on day {today}");
+        once.in_force.id
+    }
+
+    fn play(&mut self, name: &str, step: Step) {
+        match step {
+            Day(today, found, wanted) => assert_eq!(self.review(today, Some(found)), id(wanted), "{name}: {step:?}"),
+            Blind(today, wanted) => assert_eq!(self.review(today, None), id(wanted), "{name}: {step:?}"),
+            Deny(entries) => self.policy.deny = entries.iter().map(|entry| (*entry).to_owned()).collect(),
+            Deregister(number) => self.account.retain(|image| image.id != id(number)),
+            Deprecate(number) => self.image(number).deprecated_at = Some(day(0)),
+            Undate(number) => self.image(number).created = Timestamp::UNIX_EPOCH,
+            Upgrade => self.track.open = true,
+            Prove => self.track.in_force.proven = true,
+            Fail => self.failed.push(FailedImage { id: self.track.in_force.id.clone(), cause: String::new() }),
+        }
+    }
+}
+
+/// Each history starts with `ami-5` in force, and good.
+fn check(cases: &[(&str, &[Step])]) {
+    for (name, steps) in cases {
+        let mut history = History::from(5);
+        [Day(9, &[5], 5), Prove].iter().chain(*steps).for_each(|step| history.play(name, *step));
+    }
+}
+
+#[test]
+fn a_newer_image_waits_until_it_is_old_enough() {
+    check(&[
+        ("a search", &[Day(10, &[5, 10], 5), Day(12, &[5, 10], 5), Day(13, &[5, 10], 10)]),
+        ("an alias", &[Day(10, &[10], 5), Day(12, &[10], 5), Day(13, &[10], 10)]),
+        ("one that is old when first seen", &[Day(20, &[10], 10)]),
+        ("the newest that is old enough", &[Day(14, &[5, 10, 11, 12], 11)]),
+        (
+            "daily releases behind an alias",
+            &[Day(10, &[10], 5), Day(11, &[11], 5), Day(12, &[12], 5), Day(13, &[13], 10), Day(15, &[15], 12)],
+        ),
+        ("a deprecated one never comes", &[Day(10, &[10], 5), Day(11, &[11], 5), Deprecate(10), Day(13, &[11], 5)]),
+    ]);
+}
+
+#[test]
+fn a_release_that_is_taken_back_never_comes() {
+    check(&[
+        ("the alias goes back", &[Day(10, &[10], 5), Day(11, &[5], 5), Day(12, &[12], 5), Day(14, &[12], 5)]),
+        ("it loses its tag", &[Day(11, &[5, 10, 11], 5), Day(12, &[5, 11], 5), Day(13, &[5, 11], 5)]),
+        ("it is deregistered", &[Day(10, &[10], 5), Day(11, &[11], 5), Deregister(10), Day(13, &[11], 5)]),
+        ("the class follows an alias back", &[Day(13, &[10], 10), Day(14, &[5], 5)]),
+        ("but not to a denied image", &[Day(13, &[10], 10), Deny(&["ami-5"]), Day(14, &[5], 10)]),
+    ]);
+}
+
+#[test]
+fn a_denied_image_stays_out_and_the_class_goes_back_to_the_last_good_one() {
+    check(&[
+        ("by id", &[Deny(&["ami-10"]), Day(20, &[5, 10], 5), Deny(&[]), Day(20, &[5, 10], 10)]),
+        ("by name", &[Deny(&["*-1?"]), Day(30, &[5, 10, 11], 5), Day(30, &[5, 10, 11, 20], 20)]),
+        ("an id is no pattern", &[Deny(&["ami-1*"]), Day(20, &[10], 10)]),
+        ("in use", &[Day(13, &[10], 10), Prove, Deny(&["ami-10"]), Day(14, &[10], 5), Deny(&[]), Day(15, &[10], 10)]),
+        ("past one never tried", &[Day(20, &[5, 10, 11], 11), Deny(&["ami-11"]), Day(21, &[5, 10, 11], 5)]),
+        ("past one never proved", &[Day(13, &[10], 10), Day(14, &[11], 11), Deny(&["ami-11"]), Day(15, &[11], 5)]),
+        ("to the latest good", &[Day(13, &[10], 10), Prove, Day(14, &[11], 11), Deny(&["ami-11"]), Day(15, &[11], 10)]),
+        ("with none before it, an older one", &[Deny(&["ami-5"]), Day(10, &[3, 4, 5, 10], 4)]),
+        ("or else a young one", &[Deny(&["ami-5"]), Day(10, &[5, 10], 10)]),
+    ]);
+}
+
+#[test]
+fn after_a_halt_the_class_goes_back_and_tries_only_later_releases() {
+    check(&[
+        ("an alias", &[Day(13, &[10], 10), Fail, Day(14, &[10], 5), Day(15, &[15], 5), Day(18, &[15], 15)]),
+        ("a search", &[Day(20, &[5, 10, 11], 11), Fail, Day(21, &[5, 10, 11], 5), Day(22, &[5, 10, 11, 12], 12)]),
+        ("twice", &[Day(13, &[10], 10), Fail, Day(13, &[10], 5), Day(18, &[15], 15), Fail, Day(18, &[15], 5)]),
+    ]);
+}
+
+#[test]
+fn a_hold_never_leaves_a_class_without_an_image() {
+    check(&[
+        ("the held image goes", &[Day(10, &[4, 5, 10], 5), Deregister(5), Day(11, &[4, 10], 10)]),
+        ("only a denied one is left", &[Deny(&["ami-10"]), Day(10, &[10], 5), Deregister(5), Day(11, &[10], 10)]),
+        ("the only one is denied", &[Deny(&["node-*"]), Day(10, &[5], 5), Day(20, &[10], 5)]),
+        ("the last good one has gone", &[Day(13, &[10], 10), Deregister(5), Deny(&["ami-10"]), Day(14, &[10], 10)]),
+        ("a good one before a denied one", &[Day(13, &[10], 10), Deny(&["ami-14"]), Deregister(10), Day(14, &[14], 5)]),
+        ("the selectors find nothing", &[Day(10, &[], 5), Deregister(5), Day(11, &[], 5), Day(12, &[12], 12)]),
+    ]);
+}
+
+#[test]
+fn not_knowing_is_neither_old_enough_nor_deregistered() {
+    check(&[
+        ("selectors that fail", &[Day(10, &[10], 5), Blind(20, 5), Day(21, &[10], 10)]),
+        ("a new image with no date", &[Undate(10), Day(20, &[5, 10], 5)]),
+        ("the held image loses its date", &[Undate(5), Day(20, &[4, 5], 5)]),
+        ("going back needs no selectors", &[Day(13, &[10], 10), Fail, Blind(14, 5)]),
+    ]);
+}
+
+#[test]
+fn a_deregistered_image_is_let_go_of_even_if_the_selectors_fail() {
+    let mut history = History::from(5);
+    history.play("before", Day(10, &[10], 5));
+    history.play("before", Blind(11, 5));
+    assert!(!history.track.open);
+    history.play("after", Deregister(5));
+    history.play("after", Blind(12, 5));
+    assert!(history.track.open);
+}
+
+#[test]
+fn what_is_remembered_is_bounded_and_the_class_still_advances() {
+    let mut history = History::from(5);
+    history.policy.minimum_age = Duration::from_hours(24 * 30);
+    for today in 6..100 {
+        history.review(today, Some(&[today]));
+        assert!(history.track.newer.len() <= 12 && history.track.earlier.len() <= 3);
+        let aged = |days: u64| Some(day(today.saturating_sub(days).max(5)));
+        assert!((aged(35)..=aged(30)).contains(&history.track.in_force.created), "on day {today}");
+    }
+}
+
+#[test]
+fn an_upgrade_lets_in_a_young_image_and_no_barred_one() {
+    check(&[
+        ("young", &[Day(10, &[10], 5), Upgrade, Day(11, &[10], 10)]),
+        ("denied", &[Deny(&["ami-10"]), Upgrade, Day(20, &[10], 5), Day(21, &[21], 5), Day(24, &[21], 21)]),
+        ("halted", &[Day(13, &[10], 10), Fail, Day(14, &[10], 5), Upgrade, Day(15, &[10], 5)]),
+    ]);
+}

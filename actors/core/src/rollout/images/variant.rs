@@ -1,0 +1,189 @@
+//! Which image one variant of a class is to have.
+
+use jiff::Timestamp;
+
+use super::available::{AvailableImages, merit};
+use crate::{
+    api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
+    nodeclass::wildcard,
+    time::after,
+};
+
+// The ledger is one ConfigMap, so nothing in it may grow without bound.
+const MAX_EARLIER: usize = 3;
+const MAX_NEWER: usize = 12;
+
+pub(super) struct Criteria<'a> {
+    /// `None` while there is no NodeRollout that can be read. No image comes of age then.
+    pub policy: Option<&'a ImagePolicy>,
+    pub failed: &'a [FailedImage],
+    pub now: Timestamp,
+}
+
+/// Why an image may not be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Rejection {
+    #[error("it is denied by {0}")]
+    Denied(String),
+    #[error("it halted the rollout: {0}")]
+    Failed(String),
+}
+
+/// Why another image is in force.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Move {
+    OfAge,
+    Barred(Rejection),
+    /// The selectors have gone back to an older one.
+    Withdrawn,
+    LetGo,
+}
+
+impl Criteria<'_> {
+    pub fn bar(&self, image: &KnownImage) -> Option<Rejection> {
+        let covers = |entry: &&String| *entry == image.id.as_str() || wildcard::matches(entry, &image.name);
+        let denied = self.policy.and_then(|policy| policy.deny.iter().find(covers)).cloned().map(Rejection::Denied);
+        denied
+            .or_else(|| Some(Rejection::Failed(self.failed.iter().find(|failed| failed.id == image.id)?.cause.clone())))
+    }
+
+    pub fn due(&self, image: &KnownImage) -> Option<Timestamp> {
+        Some(after(image.created?, self.policy?.minimum_age))
+    }
+
+    fn is_of_age(&self, image: &KnownImage) -> bool {
+        self.due(image).is_some_and(|due| due <= self.now)
+    }
+}
+
+impl VariantPin {
+    /// Takes in what AWS says, and changes the image in force if it must or may.
+    pub(super) fn review(&mut self, variant: &str, offer: &AvailableImages, criteria: &Criteria<'_>) -> Option<Move> {
+        self.refresh(offer);
+        self.open |= offer.is_gone(&self.in_force.id);
+        let selected = offer.selected(variant);
+        self.remember(selected);
+        let (image, why) = self.choose(selected, offer, criteria)?;
+        self.take(image, &why);
+        self.remember(selected);
+        Some(why)
+    }
+
+    fn refresh(&mut self, offer: &AvailableImages) {
+        self.earlier.retain(|image| !offer.is_gone(&image.id));
+        self.newer.retain(|image| !offer.is_gone(&image.id));
+        for image in [&mut self.in_force].into_iter().chain(&mut self.earlier).chain(&mut self.newer) {
+            let Some(fresh) = offer.describe(&image.id) else { continue };
+            (image.created, image.deprecated) = (fresh.created.or(image.created), fresh.deprecated);
+            // A pattern that denies it must not slip because one answer left the name out.
+            if !fresh.name.is_empty() {
+                image.name.clone_from(&fresh.name);
+            }
+        }
+    }
+
+    /// An image that gave way to a later release stays in line. One that was taken back does not.
+    fn remember(&mut self, selected: Option<&[KnownImage]>) {
+        let Some(selected) = selected else { return };
+        let is_selected = |image: &KnownImage| selected.iter().any(|found| found.id == image.id);
+        let newest = selected.iter().filter_map(|image| image.created).max();
+        let has_release = self.newer.iter().all(|image| image.created < newest);
+        self.newer.retain(|image| is_selected(image) || (image.created <= newest && (has_release || !image.selected)));
+        self.newer.iter_mut().for_each(|image| image.selected = is_selected(image));
+        self.in_force.selected = is_selected(&self.in_force);
+
+        let Some(since) = self.in_force.created else { return };
+        let is_news = |image: &&KnownImage| {
+            image.created >= Some(since) && self.newer.iter().chain([&self.in_force]).all(|old| old.id != image.id)
+        };
+        let news: Vec<KnownImage> = selected.iter().filter(is_news).cloned().collect();
+        self.newer.extend(news);
+        self.newer.retain(|image| image.created >= Some(since));
+        self.newer.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
+        self.newer.dedup_by(|a, b| a.id == b.id);
+        self.thin_out();
+    }
+
+    /// Leaves the rest evenly spread, so that the class goes on advancing. The next in line stays, and so does the
+    /// newest, by which the next release is recognised.
+    fn thin_out(&mut self) {
+        while self.newer.len() > MAX_NEWER {
+            let second = |place: usize| self.newer[place].created.map_or(0, Timestamp::as_second);
+            let least_missed = (1..self.newer.len() - 1).min_by_key(|place| second(place + 1) - second(place - 1));
+            self.newer.remove(least_missed.unwrap_or_default());
+        }
+    }
+
+    /// Whether the image would take the place of the one in force, given time.
+    pub(super) fn is_next(&self, image: &KnownImage, criteria: &Criteria<'_>) -> bool {
+        self.in_force.created.is_some()
+            && image.id != self.in_force.id
+            && merit(image) > merit(&self.in_force)
+            && image.created >= self.floor
+            && criteria.bar(image).is_none()
+    }
+
+    /// The last good image, or failing that the last that was in force.
+    pub(super) fn way_back(&self, is_usable: impl Fn(&KnownImage) -> bool) -> Option<&KnownImage> {
+        self.earlier.iter().filter(|image| is_usable(image)).max_by_key(|image| image.proven)
+    }
+
+    fn choose(
+        &self,
+        selected: Option<&[KnownImage]>,
+        offer: &AvailableImages,
+        criteria: &Criteria<'_>,
+    ) -> Option<(KnownImage, Move)> {
+        let is_allowed = |image: &&KnownImage| criteria.bar(image).is_none();
+        let exists = |image: &KnownImage| offer.describe(&image.id).is_some();
+        let back = || self.way_back(|image| is_allowed(&image) && exists(image));
+        let found = || selected.into_iter().flatten();
+        let moving = |image: Option<&KnownImage>, why| Some((image?.clone(), why));
+        if self.open {
+            let staying = found().next().and(Some(&self.in_force)).filter(|image| is_allowed(image) && exists(image));
+            let allowed = found().find(is_allowed).or(staying).or_else(|| selected.and(back()));
+            // A barred image is better than none.
+            return moving(allowed.or(found().next()), Move::LetGo);
+        }
+
+        // While the selectors cannot be resolved, any of the remembered images may have been taken back.
+        let in_line = self.newer.iter().filter(|image| selected.is_some() && exists(image));
+        let ripe = found().chain(in_line).filter(|image| self.is_next(image, criteria) && criteria.is_of_age(image));
+        if let Some(image) = ripe.max_by(|a, b| merit(a).cmp(&merit(b))) {
+            return moving(Some(image), Move::OfAge);
+        }
+        let is_older = |image: &KnownImage| image.created.is_some() && image.created < self.in_force.created;
+        if let Some(bar) = criteria.bar(&self.in_force) {
+            let aged = || found().filter(is_allowed).find(|image| is_older(image) || criteria.is_of_age(image));
+            return moving(back().or_else(aged).or_else(|| found().find(is_allowed)), Move::Barred(bar));
+        }
+        let is_withdrawn = !self.in_force.selected && found().all(is_older);
+        moving(found().find(is_allowed).filter(|_| is_withdrawn), Move::Withdrawn)
+    }
+
+    pub(super) fn take(&mut self, mut image: KnownImage, why: &Move) {
+        self.open = false;
+        if image.id == self.in_force.id {
+            return;
+        }
+        image.proven |= self.earlier.iter().any(|old| old.id == image.id && old.proven);
+        let old = std::mem::replace(&mut self.in_force, image);
+        let now = &self.in_force;
+        self.newer.retain(|image| image.id != now.id);
+        self.earlier.retain(|image| image.id != now.id && image.created <= now.created);
+        match why {
+            Move::Barred(_) if old.created > now.created => {
+                self.floor = self.floor.max(old.created);
+                self.newer.push(old);
+            }
+            Move::OfAge | Move::Barred(_) => {
+                self.floor = None;
+                self.earlier.push(old);
+            }
+            Move::Withdrawn | Move::LetGo => {}
+        }
+        if self.earlier.len() > MAX_EARLIER {
+            self.earlier.remove(self.earlier.iter().position(|image| !image.proven).unwrap_or(0));
+        }
+    }
+}

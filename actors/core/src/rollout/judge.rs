@@ -1,0 +1,220 @@
+//! Which new nodes are bad, and what is not their fault.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    EventReason, PoolRollout, Seen,
+    failing_before::INQUIRY_LIFETIME,
+    health::{Look, Sight, UnreadyPod},
+};
+use crate::{
+    api::{BadNode, Halt, Signal},
+    model::{Claim, listed},
+    time::{between, spoken},
+};
+
+const LOOKS_PER_PASS: usize = 50;
+/// One or two may be spot interruptions.
+const MAX_VANISHED: usize = 3;
+/// Karpenter deletes an unregistered claim at 15 minutes, and tries again as if nothing had happened.
+const REGISTRATION_LIMIT: Duration = Duration::from_mins(14);
+// The ledger is one ConfigMap, so nothing in it may grow without bound.
+const MAX_BAD_NODES: usize = 100;
+const MAX_HALTS: usize = 20;
+const NODES_KEPT_WITH_A_HALT: usize = 10;
+
+enum Health {
+    Well,
+    /// Nothing speaks against it, and it or a pod made at this time is not up yet.
+    Starting(Timestamp, String),
+    /// It may turn out bad, or we cannot tell.
+    Suspect(String),
+    Bad(Signal, String),
+}
+
+impl PoolRollout {
+    /// The nodes of the present target that have had no verdict. A node of an earlier target is never blamed.
+    pub(super) fn judged(&self) -> impl Iterator<Item = &Arc<Claim>> {
+        self.staying().filter(|claim| {
+            let Some((run, attempt)) = self.record.run.as_ref().zip(self.settled()) else { return false };
+            let name = claim.meta.name();
+            let is_recent =
+                if run.spoilt.contains(name) { claim.initialized } else { claim.meta.created > attempt.judged_after };
+            let is_of_target = attempt.finds_new(claim) || (claim.mark.is_none() && is_recent);
+            is_of_target && !attempt.finds_bad(claim) && !attempt.forgiven.contains(name)
+        })
+    }
+
+    pub(super) fn deadline(&self, claim: &Claim) -> Duration {
+        let limit = self.policy.halt.initialize_within;
+        if claim.node.is_none() { limit.min(REGISTRATION_LIMIT) } else { limit }
+    }
+
+    /// A claim that was never launched lacks capacity, which is no fault of the change.
+    pub(super) fn is_overdue(&self, claim: &Claim) -> bool {
+        !claim.initialized && claim.launched.is_some_and(|launched| between(launched, self.now) >= self.deadline(claim))
+    }
+
+    /// The nodes to read about in this pass: half of the reads go to those in doubt, and the rest go round.
+    pub fn to_look_at(&self) -> Vec<Arc<Claim>> {
+        let mut claims: Vec<_> = self.judged().filter(|claim| claim.initialized || self.is_overdue(claim)).collect();
+        claims.sort_by_key(|claim| self.memory.looks.get(&claim.meta.uid).map(|look| look.at));
+        let (mut doubtful, well): (Vec<_>, Vec<_>) =
+            claims.into_iter().partition(|claim| !matches!(self.health(claim), Health::Well));
+        doubtful.truncate(LOOKS_PER_PASS - well.len().min(LOOKS_PER_PASS / 2));
+        let stranded = self.staying().filter(|claim| self.is_stranded(claim));
+        doubtful.into_iter().chain(well).chain(stranded).take(LOOKS_PER_PASS).cloned().collect()
+    }
+
+    pub fn note_look(&mut self, claim: &Claim, Seen(sight): Seen) {
+        self.memory.looks.insert(
+            claim.meta.uid.clone(),
+            Look { at: self.now, claim: claim.meta.key.name.clone(), was_judged: claim.initialized, sight },
+        );
+    }
+
+    fn unexcused<'a>(&'a self, look: &'a Look) -> impl Iterator<Item = &'a UnreadyPod> {
+        look.ailing().iter().filter(|pod| !self.is_excused(pod))
+    }
+
+    fn health(&self, claim: &Claim) -> Health {
+        let name = claim.node.as_deref().unwrap_or(claim.meta.name());
+        let starting = |what: &str| Health::Starting(Timestamp::MIN, format!("{name} to {what}"));
+        if !claim.initialized && !self.is_overdue(claim) {
+            return starting(if claim.node.is_none() { "register" } else { "initialize" });
+        }
+        let Some(look) = self.memory.looks.get(&claim.meta.uid) else { return starting("be looked at") };
+        let deadline = self.deadline(claim);
+        match &look.sight {
+            Sight::Unknown(why) => Health::Suspect(format!("word of {name}: {why}")),
+            Sight::Uninitialized if claim.initialized => starting("be looked at"),
+            Sight::Uninitialized if claim.node.is_none() => {
+                Health::Bad(Signal::NotRegistered, format!("it did not register within {}", spoken(deadline)))
+            }
+            Sight::Uninitialized => {
+                Health::Bad(Signal::NotInitialized, format!("it did not initialize within {}", spoken(deadline)))
+            }
+            Sight::NotReady { since } if !claim.initialized || between(*since, look.at) >= deadline => {
+                Health::Bad(Signal::NotReady, format!("it has not been Ready for {}", spoken(deadline)))
+            }
+            Sight::NotReady { .. } => Health::Suspect(format!("{name} to be Ready")),
+            Sight::Ready { .. } if !claim.initialized => starting("be looked at"),
+            Sight::Ready { .. } => self.health_by_pods(name, look),
+        }
+    }
+
+    fn health_by_pods(&self, node: &str, look: &Look) -> Health {
+        // No node is blamed for a workload until the old nodes have been heard.
+        let was_heard = |pod: &&UnreadyPod| {
+            pod.siblings.is_none() || self.memory.inquiries.get(&pod.workload).is_some_and(|at| *at >= look.at)
+        };
+        let verdict = |pod: &UnreadyPod| pod.verdict(look.at, self.policy.halt.initialize_within);
+        let awaited = |pod: &UnreadyPod| format!("pod {} on {node} to be Ready", pod.pod);
+        if let Some((signal, message)) = self.unexcused(look).filter(was_heard).find_map(verdict) {
+            Health::Bad(signal, message)
+        } else if let Some(pod) = self.unexcused(look).find(|pod| pod.is_failing(look.at) || verdict(pod).is_some()) {
+            Health::Suspect(awaited(pod))
+        } else {
+            let oldest = self.unexcused(look).min_by_key(|pod| pod.created);
+            oldest.map_or(Health::Well, |pod| Health::Starting(pod.created, awaited(pod)))
+        }
+    }
+
+    /// What must be cleared up before any further node is released.
+    pub(super) fn suspicion(&self) -> Option<String> {
+        self.judged()
+            .find_map(|claim| if let Health::Suspect(what) = self.health(claim) { Some(what) } else { None })
+            .or_else(|| self.homeless.clone())
+    }
+
+    /// What these nodes wait for. Pods made after `pods_until` may still be starting, or a busy node would never do.
+    pub(super) fn first_unwell<'a>(
+        &self,
+        mut claims: impl Iterator<Item = &'a Arc<Claim>>,
+        pods_until: Timestamp,
+    ) -> Option<String> {
+        claims.find_map(|claim| match self.health(claim) {
+            Health::Well => None,
+            Health::Starting(since, what) => (since <= pods_until).then_some(what),
+            Health::Suspect(what) | Health::Bad(_, what) => Some(what),
+        })
+    }
+
+    /// A node that is removed while it fails gets no verdict. Too many of those, and the last is bad for them all.
+    fn count_vanished(&mut self) -> Option<BadNode> {
+        let attempt = self.settled()?;
+        let vanished = self.memory.looks.values().filter(|look| {
+            let was_failing =
+                matches!(look.sight, Sight::NotReady { .. }) || self.unexcused(look).any(|pod| pod.is_failing(look.at));
+            let was_judged = look.was_judged && attempt.bad.iter().all(|bad| bad.claim != *look.claim);
+            was_failing && was_judged && self.claim(&look.claim).is_none_or(|claim| claim.meta.deleting)
+        });
+        let names: Vec<String> = vanished.map(|look| look.claim.to_string()).collect();
+        let (count, left) = (attempt.vanished + names.len(), self.new_nodes().count());
+        self.attempt_mut()?.vanished = count;
+        let claim = names.into_iter().next_back().filter(|_| count >= MAX_VANISHED && count > left)?;
+        let message = format!("it and {} other new nodes were removed while they failed", count - 1);
+        Some(BadNode { claim, node: String::new(), signal: Signal::NotReady, message })
+    }
+
+    /// Records the bad nodes, and halts once there are enough.
+    pub(super) fn judge(&mut self) {
+        let mut kept = BTreeMap::new();
+        let mut found = Vec::from_iter(self.count_vanished());
+        for claim in self.judged().cloned().collect::<Vec<_>>() {
+            if let Health::Bad(signal, message) = self.health(&claim) {
+                let node = claim.node.as_deref().unwrap_or_default().to_owned();
+                found.push(BadNode { claim: claim.meta.name().to_owned(), node, signal, message });
+            }
+            kept.extend(self.memory.looks.remove_entry(&claim.meta.uid));
+        }
+        let now = self.now;
+        self.memory.looks.retain(|_, look| look.at == now);
+        self.memory.looks.extend(kept);
+        self.memory.inquiries.retain(|_, at| between(*at, now) < INQUIRY_LIFETIME);
+
+        let Some(mut bad) = self.settled().map(|attempt| attempt.bad.clone()) else { return };
+        for node in found.into_iter().take(MAX_BAD_NODES.saturating_sub(bad.len())) {
+            self.tell(EventReason::BadNode, &node.to_string());
+            bad.push(node);
+        }
+        if bad.len() >= self.policy.halt.bad_nodes.clamp(1, MAX_BAD_NODES) {
+            self.halt(&bad[..bad.len().min(NODES_KEPT_WITH_A_HALT)]);
+        }
+        if let Some(attempt) = self.attempt_mut() {
+            attempt.bad = bad;
+        }
+    }
+
+    fn halt(&mut self, nodes: &[BadNode]) {
+        let record = &mut self.record;
+        if let Some(halt) = record.halts.iter_mut().find(|halt| halt.target == record.target) {
+            return halt.nodes = nodes.to_vec();
+        }
+        if record.halts.len() >= MAX_HALTS {
+            record.halts.remove(0);
+        }
+        record.halts.push(Halt { target: record.target.clone(), since: self.now, nodes: nodes.to_vec() });
+        self.tell(EventReason::Halted, &listed(nodes));
+    }
+
+    /// Ends a halt, and returns the claims that no longer count as bad.
+    pub(super) fn forgive(&mut self) -> Vec<String> {
+        let record = &mut self.record;
+        let Some(halt) = record.halts.extract_if(.., |halt| halt.target == record.target).next() else {
+            return Vec::new();
+        };
+        let mut claims: Vec<String> = halt.nodes.into_iter().map(|bad| bad.claim).collect();
+        if let Some(run) = &mut record.run {
+            claims.extend(run.attempt.bad.drain(..).map(|bad| bad.claim));
+            run.spoilt.retain(|claim| !claims.contains(claim));
+            run.attempt.forgiven.retain(|name| self.claims.iter().any(|claim| claim.meta.name() == name));
+            run.attempt.forgiven.extend(claims.iter().cloned());
+        }
+        claims.sort();
+        claims.dedup();
+        claims
+    }
+}

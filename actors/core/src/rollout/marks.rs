@@ -1,0 +1,93 @@
+//! Whether Karpenter has updated a claim's `Drifted` condition since the last change to its pool or class.
+
+use crate::{
+    drift::{
+        self, Verdicts,
+        class::{Evidence, Expected},
+        pool::{PoolExpected, PoolReason},
+    },
+    hash::pool_hash,
+    model::{Claim, Class, ClusterIdentity, DriftReason, Pool},
+};
+
+/// The drift that Karpenter is due to report, as far as that can be known without asking EC2.
+pub(super) struct ExpectedDrift {
+    pool: PoolExpected,
+    class: Expected,
+}
+
+impl ExpectedDrift {
+    pub fn of(pool: &Pool, class: &Class, site: &ClusterIdentity) -> Self {
+        Self { pool: PoolExpected::planned(pool, None), class: Expected::of(class, None, site) }
+    }
+
+    fn judge(&self, claim: &Claim) -> Verdicts {
+        drift::judge(claim, Some(&self.pool), Some(&self.class), &Evidence::unread())
+    }
+
+    pub fn finds_more_than_hashes(&self, claim: &Claim) -> bool {
+        let Verdicts { pool, class } = self.judge(claim);
+        pool.causes.iter().any(|cause| cause.reason() != PoolReason::Hash)
+            || class.causes.iter().any(|cause| cause.reason() != DriftReason::Hash)
+    }
+
+    /// Whether the claim lacks a `Drifted` condition that is due, or has one that is due to be cleared.
+    pub fn finds_mark_late(&self, claim: &Claim) -> bool {
+        let Verdicts { pool, class } = self.judge(claim);
+        if !pool.causes.is_empty() || !class.causes.is_empty() {
+            return claim.launched.is_some() && claim.mark.is_none();
+        }
+        claim.marked_for().is_some_and(|reason| !class.has_gap_in(reason))
+            || PoolReason::marked_on(claim).is_some_and(|reason| pool.disproves(reason))
+    }
+}
+
+/// Whether a launch from this pool and class could not have given the claim. Drift alone does not show that: a node
+/// can drift as soon as it is up.
+pub(super) fn is_of_another_target(claim: &Claim, pool: &Pool, class: &Class) -> bool {
+    let stamps = claim.stamp.as_ref().zip(class.stamp.as_ref());
+    let pool_hashes = claim.pool_hash().zip(pool_hash(&pool.spec).ok());
+    claim.image.as_ref().is_some_and(|own| class.status.amis.iter().all(|image| image.id != *own))
+        || stamps.is_some_and(|(own, wanted)| own.version == wanted.version && own.hash != wanted.hash)
+        || (PoolReason::marked_on(claim) == Some(PoolReason::Hash)
+            && pool_hashes.is_some_and(|(own, wanted)| own != wanted.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{
+        model::{Key, Kind, Meta, labels::CAPACITY_TYPE},
+        samples::{claim, class, site},
+    };
+
+    fn is_late(wanted: &str, labels: &Value, is_marked: bool) -> bool {
+        let class = class(&json!({}));
+        let requirements = json!([{"key": "team", "operator": "In", "values": [wanted]}]);
+        let meta = Meta { key: Key::new(Kind::NodePool, "default"), ..class.meta.clone() };
+        let pool = Pool::new(meta, None, json!({"template": {"spec": {"requirements": requirements}}}));
+        let mut conditions = vec![json!({"type": "Launched", "status": "True"})];
+        conditions
+            .extend(is_marked.then(|| json!({"type": "Drifted", "status": "True", "reason": "RequirementsDrifted"})));
+        let claim = claim(&json!({"metadata": {"labels": labels}, "status": {"conditions": conditions}}));
+        ExpectedDrift::of(&pool, &class, &site()).finds_mark_late(&claim)
+    }
+
+    #[test]
+    fn a_requirement_on_any_label_is_due_to_set_or_clear_the_condition() {
+        let labels = json!({"team": "a", CAPACITY_TYPE: "spot"});
+        assert!(is_late("b", &labels, false));
+        assert!(!is_late("b", &labels, true));
+        assert!(is_late("a", &labels, true));
+        assert!(!is_late("a", &labels, false));
+    }
+
+    #[test]
+    fn a_missing_label_counts_only_where_all_labels_are_known() {
+        assert!(is_late("a", &json!({CAPACITY_TYPE: "spot"}), false));
+        assert!(!is_late("a", &json!({}), false));
+        assert!(!is_late("a", &json!({}), true));
+    }
+}

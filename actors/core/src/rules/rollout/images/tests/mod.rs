@@ -1,2 +1,0 @@
-mod admit;
-mod track;

@@ -1,0 +1,103 @@
+//! Judges the classes whose images are held, by their status and the account. It reads no ledger.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+use nodeward_core::{
+    api::{ImagePolicy, holder_of},
+    model::{Image, ImageId, Key, Kind, Object, listed},
+    time::{after, between},
+};
+use serde_json::{Value, json};
+
+use super::RolloutInvariants;
+use crate::{truth::ClassTruth, world::WorldState};
+
+/// In this time a manager that is not troubled has read AWS afresh and acted, and so has Karpenter.
+const CAUGHT_UP: Duration = Duration::from_mins(3);
+const SECONDS_BETWEEN_LOOKS: i64 = 5;
+
+#[derive(Default)]
+pub struct ClassWatch {
+    /// All that lets a hold go, or starts one, when it changes.
+    terms: Value,
+    /// The images that it has had, and that still exist.
+    had: BTreeSet<ImageId>,
+    /// When the hold last had a reason to let go, until the manager must have seen that.
+    let_go: Option<Timestamp>,
+    /// The images made up to this time may have come in through that.
+    excused_until: Timestamp,
+    unusable_since: Option<Timestamp>,
+}
+
+impl RolloutInvariants {
+    pub(super) fn judge_images(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
+        if now.as_second() % SECONDS_BETWEEN_LOOKS != 0 {
+            return Vec::new();
+        }
+        let (rollouts, calm) = (state.rollouts.all(), self.calm(now));
+        let is_holding = state.rollouts.webhooks.configuration.as_ref().is_some_and(|gate| !gate.let_go);
+        let (mut earlier, mut findings) = (std::mem::take(&mut self.classes), Vec::new());
+        let names: BTreeSet<&str> = rollouts.iter().flat_map(|rollout| rollout.image_classes()).collect();
+        for name in names.into_iter().filter(|_| is_holding) {
+            let Some(policy) = holder_of(name, &rollouts).and_then(|holder| holder.policy().ok()?.images) else {
+                continue;
+            };
+            let (key, mut watch) = (Key::new(Kind::EC2NodeClass, name), earlier.remove(name).unwrap_or_default());
+            findings.extend(watch.judge(state, &key, &policy, calm, now).map(|problem| format!("{key} {problem}")));
+            self.classes.insert(name.to_owned(), watch);
+        }
+        findings
+    }
+}
+
+impl ClassWatch {
+    fn judge(
+        &mut self,
+        state: &WorldState,
+        key: &Key,
+        policy: &ImagePolicy,
+        calm: Duration,
+        now: Timestamp,
+    ) -> Option<String> {
+        let Object::Class(class) = state.store.get(key)? else { return None };
+        let find = |id: &ImageId| state.cloud.images.get(id.as_str());
+        let is_denied = |id: &str| policy.deny.iter().any(|denied| denied == id);
+        let offered: Vec<&Image> = class.status.amis.iter().filter_map(|entry| find(&entry.id)).collect();
+        let has_none = offered.is_empty() || offered.len() < class.status.amis.len();
+        let has_denied = offered.iter().any(|image| is_denied(image.id.as_str()));
+        let has_lasted = |since: Timestamp| between(since, now).min(calm) > CAUGHT_UP;
+
+        let spec = class.spec.as_value();
+        let variants = class.status.amis.len();
+        let terms =
+            json!([spec["amiSelectorTerms"], spec["amiFamily"], state.kubernetes, policy.minimum_age, variants]);
+        let has_lost_one = self.had.extract_if(.., |id| find(id).is_none()).count() > 0;
+        self.had.extend(offered.iter().map(|image| image.id.clone()));
+        if std::mem::replace(&mut self.terms, terms) != self.terms || has_lost_one || has_none || has_denied {
+            self.let_go = Some(now);
+        }
+        if self.let_go.is_some() {
+            self.excused_until = offered.iter().map(|image| image.created).fold(self.excused_until, Ord::max);
+        }
+        self.let_go.take_if(|since| has_lasted(*since));
+
+        // A denied image may stay only if the newest is denied too, or has halted a rollout.
+        let is_fit =
+            |id: &String| !is_denied(id) && state.fleet.images.get(id).is_none_or(|quality| quality.defect.is_none());
+        let has_better =
+            |truth: ClassTruth| !truth.images.is_empty() && (has_none || truth.images.values().all(is_fit));
+        let is_unusable = (has_none || has_denied) && ClassTruth::of(state, key, now).is_some_and(has_better);
+        self.unusable_since = self.unusable_since.or(Some(now)).filter(|_| is_unusable);
+        if self.unusable_since.take_if(|since| has_lasted(*since)).is_some() {
+            let what = if has_none { "is left without an image" } else { "keeps a denied image" };
+            return Some(format!("{what}: its status has {}", listed(class.status.amis.iter().map(|entry| &entry.id))));
+        }
+
+        let is_young =
+            |image: &&&Image| image.created > self.excused_until && after(image.created, policy.minimum_age) > now;
+        let young = offered.iter().find(is_young).filter(|_| calm > CAUGHT_UP)?;
+        self.excused_until = young.created;
+        Some(format!("has {}, which is too young", young.id))
+    }
+}

@@ -1,0 +1,68 @@
+//! Whether a node differs from its pool and class in more than a NodeRollout ignores, by the specs that it came from.
+
+use std::collections::BTreeMap;
+
+use nodeward_core::{
+    api::owner_of,
+    hash::pool_hash,
+    model::{Class, Key, Object, Pool, listed},
+};
+use serde_json::Value;
+
+use crate::{fleet::Node, world::WorldState};
+
+/// Each value under `path` that is no map and is not ignored, by its own path.
+pub fn leaves(path: &str, value: &Value, ignored: &[String]) -> BTreeMap<String, Value> {
+    match value {
+        _ if ignored.iter().any(|field| field == path) => BTreeMap::new(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, inner)| leaves(&format!("{path}.{key}"), inner, ignored)).collect()
+        }
+        _ => BTreeMap::from([(path.to_owned(), value.clone())]),
+    }
+}
+
+/// Selectors and requirements drift a node by what they select, and not by a hash.
+fn differences(path: &str, old: &Value, new: &Value, ignored: &[String]) -> Vec<String> {
+    let (old, new) = (leaves(path, old, ignored), leaves(path, new, ignored));
+    let is_hashed = |path: &&String| !path.ends_with("SelectorTerms") && !path.ends_with(".requirements");
+    let gone = old.keys().filter(|path| !new.contains_key(*path));
+    new.keys().filter(|path| old.get(*path) != new.get(*path)).chain(gone).filter(is_hashed).cloned().collect()
+}
+
+fn owners<'a>(state: &'a WorldState, node: &Node) -> Option<(&'a Pool, &'a Class)> {
+    let pool = state.pool(&node.pool)?;
+    let Object::Class(class) = state.store.get(pool.class.as_ref()?)? else { return None };
+    Some((pool, class))
+}
+
+/// Whether its mark is for a hash, and would go if it were adopted.
+pub fn is_harmless(state: &WorldState, node: &Node, reason: &str) -> bool {
+    let is_wanted = state.rollouts.by_name.values().any(|rollout| !rollout.spec["ignore"].is_null());
+    let Some((pool, class)) = owners(state, node).filter(|_| is_wanted) else { return false };
+    let policy = owner_of(pool.meta.name(), &state.rollouts.all()).and_then(|rollout| rollout.policy().ok());
+    let ignored = policy.unwrap_or_default().ignore.fields;
+    matches!(reason, "NodeClassDrift" | "NodePoolDrifted")
+        && class.status.amis.iter().any(|image| image.id.as_str() == node.image)
+        && differences("spec", &node.class_spec, class.spec.as_value(), &ignored).is_empty()
+        && differences("spec.template", &node.template, &pool.spec["template"], &ignored).is_empty()
+}
+
+/// A claim that is given a current hash must differ in nothing else. Any other hash leaves it drifted.
+pub fn judge_adoption(state: &WorldState, key: &Key, patched: &Value, ignored: &[String]) -> Option<String> {
+    let (node, stored) = (state.fleet.node(&key.name)?, state.store.json(key)?);
+    let (pool, class) = owners(state, node)?;
+    let becomes = |annotation: &str, current: Option<String>| {
+        let [old, new] = [&stored, patched].map(|claim| claim["metadata"]["annotations"][annotation].as_str());
+        old != new && new == current.as_deref()
+    };
+    let mut real = Vec::new();
+    let class_hash = class.stamp.as_ref().filter(|_| class.is_reconciled()).map(|stamp| stamp.hash.to_string());
+    if becomes("karpenter.k8s.aws/ec2nodeclass-hash", class_hash) {
+        real.extend(differences("spec", &node.class_spec, class.spec.as_value(), ignored));
+    }
+    if becomes("karpenter.sh/nodepool-hash", pool_hash(&pool.spec).ok().map(|hash| hash.to_string())) {
+        real.extend(differences("spec.template", &node.template, &pool.spec["template"], ignored));
+    }
+    (!real.is_empty()).then(|| format!("{key} was adopted, and differs in {}", listed(real)))
+}

@@ -1,0 +1,113 @@
+//! Keeps the hashes of pools and classes, and the status of classes. It reads selectors as the referee does.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use nodeward_core::{
+    codec,
+    hash::{POOL_HASH_VERSION, pool_hash},
+    model::{
+        AMIS_READY, Class, ImageEntry, ImageSource, Key, Object, Pool, READY, SECURITY_GROUPS_READY, SUBNETS_READY,
+        Uid, labels,
+    },
+    nodeclass::stamp,
+    time::after,
+};
+use serde_json::{Value, json};
+
+use super::conditions::condition;
+use crate::{truth::ClassTruth, world::WorldState};
+
+/// How often a class that has not been edited is resolved again.
+const INTERVAL: Duration = Duration::from_mins(1);
+
+pub struct Resolver {
+    leaves_classes: bool,
+    done: BTreeMap<Key, Done>,
+}
+
+struct Done {
+    left: Gist,
+    until: Timestamp,
+    /// Only a scenario's step can change the outcome, so with none since there is nothing to do. `None` while a
+    /// hold keeps its images out.
+    steps_played: Option<usize>,
+}
+
+/// A change of any of these calls for a look. So it puts back at once the images that another has written.
+type Gist = (Uid, i64, Vec<ImageEntry>);
+
+fn gist(object: &Object) -> Gist {
+    let images = if let Object::Class(class) = object { class.status.amis.clone() } else { Vec::new() };
+    (object.meta().uid.clone(), object.meta().generation, images)
+}
+
+impl Resolver {
+    pub fn new(leaves_classes: bool) -> Self {
+        Self { leaves_classes, done: BTreeMap::new() }
+    }
+
+    pub fn turn(&mut self, state: &mut WorldState, now: Timestamp) {
+        let is_due = |object: &&Object| {
+            let is_done = |Done { left, until, steps_played }: &Done| {
+                *left == gist(object) && (now < *until || *steps_played == Some(state.steps_played))
+            };
+            !self.done.get(&object.meta().key).is_some_and(is_done)
+        };
+        for object in state.store.pools_and_classes().filter(is_due).cloned().collect::<Vec<_>>() {
+            let patch = match &object {
+                Object::Pool(pool) => Some(json!({"metadata": {"annotations": hash_annotations(pool)}})),
+                Object::Class(class) if !self.leaves_classes => resolved(state, class, now),
+                _ => None,
+            };
+            let meta = object.meta();
+            if let Some(patch) = &patch {
+                state.patch_as_another(&meta.key, patch, now);
+            }
+            let left = gist(state.store.get(&meta.key).unwrap_or(&object));
+            let proposed = patch.as_ref().and_then(|patch| patch["status"].get("amis"));
+            let steps_played = proposed.is_none_or(|images| *images == json!(left.2)).then_some(state.steps_played);
+            self.done.insert(meta.key.clone(), Done { left, until: after(now, INTERVAL), steps_played });
+        }
+    }
+}
+
+pub fn hash_annotations(pool: &Pool) -> Value {
+    let hash = pool_hash(&pool.spec).ok().map(|hash| hash.to_string());
+    json!({"karpenter.sh/nodepool-hash": hash, "karpenter.sh/nodepool-hash-version": POOL_HASH_VERSION})
+}
+
+fn resolved(state: &WorldState, class: &Class, now: Timestamp) -> Option<Value> {
+    let truth = ClassTruth::of(state, &class.meta.key, now)?;
+    let image = |(architecture, id): (&String, &String)| {
+        let architecture = if architecture == "arm64" { "arm64" } else { "amd64" };
+        let mut requirements = vec![json!({"key": labels::ARCH, "operator": "In", "values": [architecture]})];
+        if matches!(class.selectors.images, ImageSource::Published(_)) {
+            let lacks = |key| json!({"key": key, "operator": "DoesNotExist"});
+            requirements.extend([labels::GPU_COUNT, labels::ACCELERATOR_COUNT].map(lacks));
+        }
+        json!({"id": id, "name": state.cloud.images.get(id).map(|image| &image.name), "requirements": requirements})
+    };
+    let subnet = |id: &String| json!({"id": id, "zone": state.cloud.subnets.get(id).map(|subnet| &subnet.zone)});
+    let found = [
+        (AMIS_READY, !truth.images.is_empty()),
+        (SUBNETS_READY, !truth.subnets.is_empty()),
+        (SECURITY_GROUPS_READY, !truth.groups.is_empty()),
+        (READY, truth.is_launchable()),
+    ];
+    let conditions = found.map(|(name, holds)| {
+        let since = class.status.condition(name).map_or(now, |earlier| earlier.last_transition_time);
+        let mut written =
+            if holds { condition(name, "True", name, since) } else { condition(name, "False", "NotFound", since) };
+        written["observedGeneration"] = class.meta.generation.into();
+        written
+    });
+    let mut patch = codec::patch::hash(&class.meta, &stamp::computed(class, &state.site).ok()?, None).body;
+    patch["status"] = json!({
+        "amis": truth.images.iter().map(image).collect::<Value>(),
+        "subnets": truth.subnets.iter().map(subnet).collect::<Value>(),
+        "securityGroups": truth.groups.iter().map(|id| json!({"id": id})).collect::<Value>(),
+        "conditions": conditions,
+    });
+    Some(patch)
+}

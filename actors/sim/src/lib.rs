@@ -1,0 +1,43 @@
+//! An embedded cluster and AWS account, for running the real actors on a paused clock.
+//!
+//! ```text
+//! Scenario ─ steps ─▶ Player ─▶ World ◀─ ports ─ Controller
+//!                        │        ├─▶ InvariantChecker
+//!                        │        └─▶ stock Karpenter ─▶ Fleet
+//!                        └─▶ Transcript, and the expectations that were not met
+//! ```
+//!
+//! The same scenario gives the same transcript on every run.
+
+mod cloud;
+mod cluster;
+pub mod durations;
+mod edits;
+pub(crate) mod effects;
+mod expect;
+mod facts;
+mod faults;
+mod fleet;
+mod history;
+mod invariants;
+mod karpenter;
+mod launcher;
+mod misspelt;
+mod player;
+pub mod random;
+pub mod record;
+mod rollout_objects;
+mod rollouts;
+pub mod scenario;
+mod starter;
+mod store;
+pub(crate) mod subject;
+mod transcript;
+mod truth;
+mod vocabulary;
+mod world;
+
+pub use player::{Played, play, play_full, play_full_then, play_then, play_watched};
+pub use scenario::{FullScenario, Scenario};
+pub use transcript::{Line, Voice};
+pub use world::World;

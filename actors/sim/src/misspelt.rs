@@ -1,0 +1,161 @@
+//! Finds the names in a scenario that match nothing. A check on such a name could never fail.
+
+use std::collections::BTreeSet;
+
+use nodeward_core::{
+    hash::{HashError, hash, pool_hash},
+    model::{HashVersion, Key, Kind, Spec},
+    nodeclass::wildcard,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    scenario::{FullScenario, FullStep, Step, karpenter::Workload},
+    transcript::Voice,
+    vocabulary,
+    world::WorldState,
+};
+
+/// Those that an object may lack, so that a scenario can expect them to be absent.
+const OPTIONAL_FIELDS: &str = "amis annotations capacityReservations conditions deletionTimestamp deprecated endTime \
+    finalizers instanceProfile securityGroups status subnets zoneID";
+
+/// The objects and resources that a scenario names, and that have not been seen to exist.
+pub struct Unseen(BTreeSet<String>);
+
+impl Unseen {
+    pub fn named_in(scenario: &FullScenario) -> Self {
+        let mut names: BTreeSet<String> =
+            scenario.base.invariants.iter().flat_map(|rules| rules.foreign.clone()).collect();
+        // A recording's names were not typed.
+        for full in scenario.steps.iter().filter(|_| !scenario.base.recording) {
+            let step = &full.base;
+            let own_profile = step.adopt_own_profile.iter().map(|name| Key::new(Kind::EC2NodeClass, name));
+            let objects = step.patch.keys().chain(&step.delete).chain(&step.purge).cloned().chain(own_profile);
+            let objects = objects.chain(step.launch.iter().filter_map(|launch| launch.pool.clone()));
+            names.extend(objects.map(String::from));
+            names.extend(step.alter.keys().chain(&step.remove).cloned());
+            names.extend(full.expect.iter().flat_map(|expect| expect.base.gone.clone()));
+            names.extend(pools_in(full).map(|pool| format!("NodePool/{pool}")));
+            names.extend(rollouts_in(full).map(|name| format!("NodeRollout/{name}")));
+        }
+        // A launch may fail, and is then rightly expected to have left nothing.
+        for launch in scenario.steps.iter().flat_map(|step| &step.base.launch) {
+            names.remove(&format!("NodeClaim/{}", launch.name));
+            names.remove(&format!("i-{}", launch.name));
+        }
+        Self(names)
+    }
+
+    pub fn look_at(&mut self, state: &WorldState) {
+        self.0.retain(|name| !state.has(name) && !state.roles.contains(name));
+    }
+
+    /// One line for each name, once the scenario has been played.
+    pub fn warnings(self, scenario: &FullScenario, state: &WorldState) -> BTreeSet<String> {
+        let effects = || state.transcript.iter().filter(|line| line.voice == Voice::Effect);
+        let was_written = |name: &str| effects().any(|line| line.text.split(' ').any(|word| word == name));
+        let mut warnings: BTreeSet<String> =
+            self.0.iter().filter(|name| !was_written(name)).map(|name| format!("{name} never existed")).collect();
+        for step in &scenario.steps {
+            warnings.extend(step.base.classes.values().filter_map(unknown_spec_key));
+            warnings.extend(step.pools.values().filter_map(unknown_pool_key));
+            warnings.extend(step.rollouts.values().flat_map(unknown_rollout_keys));
+            warnings.extend(idle_faults(&step.base, state).filter(|_| !scenario.base.recording));
+            let Some(expect) = step.expect.as_ref().map(|expect| &expect.base) else { continue };
+            warnings.extend(expect.calls.keys().filter_map(|pattern| unknown_action("calls", pattern)));
+            let unsayable = expect.not_said.iter().filter(|text| !could_be_said(text, scenario, state));
+            warnings.extend(
+                unsayable.map(|text| format!("notSaid: {text:?} is no reason, action or name, and no line has it")),
+            );
+            let absent = expect.fields.values().flatten().filter(|(_, wanted)| wanted.is_null());
+            let unknown = absent.filter(|(pointer, _)| !is_field(pointer, state));
+            warnings.extend(unknown.map(|(pointer, _)| format!("fields: no object has {pointer}")));
+        }
+        warnings
+    }
+}
+
+fn pools_in(step: &FullStep) -> impl Iterator<Item = &str> {
+    let expected = step
+        .expect
+        .iter()
+        .flat_map(|expect| expect.nodes.keys().chain(expect.new_nodes.keys()).chain(expect.held.keys()));
+    let named = step.interrupt.keys().chain(expected).map(String::as_str);
+    named.chain(step.workloads.values().flatten().map(Workload::pool))
+}
+
+fn rollouts_in(step: &FullStep) -> impl Iterator<Item = &String> {
+    let commanded = [&step.replace, &step.approve, &step.pause, &step.resume].into_iter().flatten();
+    commanded.chain(step.rollouts.keys()).chain(step.rename.keys()).chain(step.annotate.keys())
+}
+
+fn unknown_pool_key(patch: &Value) -> Option<String> {
+    let is_known = |key: &&String| ["template", "disruption", "limits", "replicas", "weight"].contains(&key.as_str());
+    let field = match pool_hash(patch) {
+        Err(HashError::UnknownField { path }) => path,
+        _ => format!("spec.{}", patch.as_object()?.keys().find(|key| !is_known(key))?),
+    };
+    Some(format!("pools: {field} is not a field of a pool"))
+}
+
+fn unknown_rollout_keys(patch: &Value) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (part, known) in [
+        ("", "pools approval steps halt images ignore edits"),
+        ("/edits", "denyAbove"),
+        ("/images", "classes minimumAge deny"),
+        ("/approval", "above"),
+        ("/halt", "initializeWithin badNodes"),
+        ("/ignore", "fields securityGroups"),
+    ] {
+        let keys = patch.pointer(part).and_then(Value::as_object).into_iter().flat_map(serde_json::Map::keys);
+        let unknown = keys.filter(|key| known.split(' ').all(|known| known != *key));
+        warnings.extend(
+            unknown
+                .map(|key| format!("rollouts: spec{}.{key} is not a field of a NodeRollout", part.replace('/', "."))),
+        );
+    }
+    warnings
+}
+
+fn unknown_spec_key(patch: &Value) -> Option<String> {
+    match hash(&Spec::new(patch.clone()), HashVersion::V6, "") {
+        Err(HashError::UnknownField { path }) => Some(format!("classes: {path} is not a field of a class")),
+        _ => None,
+    }
+}
+
+fn unknown_action(place: &str, pattern: &str) -> Option<String> {
+    let is_known = vocabulary::actions().any(|action| wildcard::matches(pattern, &action));
+    (!is_known).then(|| format!("{place}: {pattern:?} fits no call that nodeward makes"))
+}
+
+fn idle_faults<'a>(step: &'a Step, state: &'a WorldState) -> impl Iterator<Item = String> + 'a {
+    step.faults.iter().filter_map(|fault| {
+        let is_idle = !fault.about.is_empty() && !state.faults.fitted.contains(&fault.about);
+        unknown_action("faults", &fault.action)
+            .or_else(|| is_idle.then(|| format!("faults: no call was about {:?}", fault.about)))
+    })
+}
+
+fn could_be_said(text: &str, scenario: &FullScenario, state: &WorldState) -> bool {
+    let is_input = |FullStep { base: step, .. }: &FullStep| {
+        json!([step.classes, step.apply, step.patch, step.cloud]).to_string().contains(text)
+    };
+    vocabulary::reasons().any(|reason| reason.contains(text))
+        || vocabulary::actions().any(|action| action.contains(text))
+        || state.cloud.ids().any(|id| id.contains(text))
+        || state.transcript.iter().any(|line| line.is_searched() && line.text.contains(text))
+        || scenario.steps.iter().any(is_input)
+}
+
+fn is_field(pointer: &str, state: &WorldState) -> bool {
+    let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
+    let is_optional = OPTIONAL_FIELDS.split(' ').any(|known| known == field) || field.parse::<usize>().is_ok();
+    let is_somewhere = |pointer: &str| {
+        let mut objects = state.store.objects().filter_map(|object| state.store.json(&object.meta().key));
+        objects.any(|object| object.pointer(pointer).is_some())
+    };
+    is_somewhere(pointer) || (is_optional && (parent == "/status" || is_somewhere(parent)))
+}

@@ -1,0 +1,352 @@
+//! Plays a scenario's steps against the world while the real actors run.
+
+use std::{rc::Rc, time::Duration};
+
+use futures::FutureExt;
+use nodeward_core::{
+    model::{ClusterIdentity, Inventory, Key, Kind, Object, listed},
+    ports::Clock,
+    settings::{HistorySettings, Mode, RolloutSettings, Settings},
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    cloud::with_arn,
+    expect::Checker,
+    invariants::{InvariantChecker, RolloutInvariants},
+    karpenter,
+    misspelt::Unseen,
+    scenario,
+    scenario::{FullScenario, FullStep, Scenario, Step},
+    starter::Starter,
+    transcript::{Line, Voice},
+    world::World,
+};
+use nodeward_actors::{
+    Controller,
+    runtime::{Dependencies, Extras, journal::Level, messages::ActorFault, metrics::Metrics},
+};
+
+const WARNING: Voice = Voice::Actor("WARNING", Level::Warning);
+
+/// The longest that the supervisor takes to put it right.
+fn mishap_lasts(mishap: ActorFault) -> Duration {
+    Duration::from_mins(if mishap == ActorFault::Stall { 7 } else { 1 })
+}
+
+pub struct Played {
+    pub transcript: Vec<Line>,
+}
+
+impl Played {
+    /// The unmet expectations, and the referee's findings.
+    pub fn failures(&self) -> impl Iterator<Item = &Line> {
+        self.transcript.iter().filter(|line| line.voice == Voice::Failure)
+    }
+
+    /// The names in the scenario that match nothing. They fail no replay.
+    pub fn warnings(&self) -> impl Iterator<Item = &Line> {
+        self.transcript.iter().filter(|line| line.voice == WARNING)
+    }
+}
+
+/// Fails only if no runtime can be made.
+pub fn play(scenario: &Scenario) -> std::io::Result<Played> {
+    play_full(&scenario.clone().into())
+}
+
+/// Plays the scenario, and then lends out the world as it has become, with the actors still running.
+pub fn play_then<T>(scenario: &Scenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
+    play_full_then(&scenario.clone().into(), then)
+}
+
+pub fn play_full(scenario: &FullScenario) -> std::io::Result<Played> {
+    play_full_then(scenario, async |_| ()).map(|(played, ())| played)
+}
+
+pub fn play_full_then<T>(scenario: &FullScenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
+    play_watched(scenario, async |_, _| (), then)
+}
+
+/// Lends out the world before each step too.
+pub fn play_watched<T>(
+    scenario: &FullScenario,
+    mut before: impl AsyncFnMut(&FullStep, &World),
+    then: impl AsyncFnOnce(&World) -> T,
+) -> std::io::Result<(Played, T)> {
+    let starter = Starter::read().map_err(std::io::Error::other)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
+    Ok(actix::System::with_tokio_rt(|| runtime).block_on(async {
+        let mut player = Player::new(scenario, starter);
+        let start = Instant::now();
+        for (index, step) in scenario.steps.iter().enumerate() {
+            // The actors must not run between the steps of one recorded moment.
+            if let Some(at) = step.base.at.filter(|at| !scenario.base.recording || at.0 > start.elapsed()) {
+                sleep_until(start + at.0).await;
+            }
+            before(step, &player.world).await;
+            player.step(step, index == 0).await;
+        }
+        let output = then(&player.world).await;
+        player.stop().await;
+        let mut state = player.world.state();
+        for warning in player.unseen.warnings(scenario, &state) {
+            state.log(player.world.now(), WARNING, warning);
+        }
+        let transcript = std::mem::take(&mut state.transcript);
+        (Played { transcript }, output)
+    }))
+}
+
+struct Player {
+    world: World,
+    starter_spec: Value,
+    settings: Settings,
+    rollout: RolloutSettings,
+    history: Option<HistorySettings>,
+    process: Option<(Controller, Metrics)>,
+    checker: Checker,
+    unseen: Unseen,
+}
+
+impl Player {
+    fn new(full: &FullScenario, starter: Starter) -> Self {
+        let (scenario, settings) = (&full.base, scenario::named(&full.config.base));
+        let site = ClusterIdentity {
+            cluster: settings.cluster_name.clone(),
+            region: scenario.region.clone().unwrap_or_else(|| "us-west-2".to_owned()),
+            ca_bundle: settings.cluster_ca_bundle.clone(),
+        };
+        let world = World::new(scenario.start.unwrap_or(Scenario::START), site);
+        if let Some(rules) = &scenario.invariants {
+            world.state().referees.push(Box::new(InvariantChecker::new(rules.foreign.clone(), settings.clone())));
+        }
+        world.state().drains = !scenario.recording;
+        world.state().is_recorded = scenario.recording;
+        if scenario.starter {
+            let mut state = world.state();
+            state.cloud = starter.cloud;
+            state.roles.extend(starter.roles);
+        }
+        if let Some(stock) = &full.stock {
+            karpenter::start(&world, stock);
+            if scenario.invariants.is_some() {
+                world.state().referees.push(Box::<RolloutInvariants>::default());
+            }
+        }
+        Self {
+            world,
+            starter_spec: starter.spec,
+            settings,
+            rollout: full.config.rollout.clone(),
+            history: full.config.history.clone(),
+            process: None,
+            checker: Checker::default(),
+            unseen: Unseen::named_in(full),
+        }
+    }
+
+    fn tell(&self, text: String) {
+        self.world.state().log(self.world.now(), Voice::World, text);
+    }
+
+    async fn step(&mut self, full: &FullStep, is_first: bool) {
+        let (step, now) = (&full.base, self.world.now());
+        self.unseen.look_at(&self.world.state());
+        if let Some(expect) = &full.expect {
+            let metrics = self.process.as_ref().map(|(_, metrics)| metrics.clone()).unwrap_or_default();
+            let gave_up =
+                self.process.as_ref().is_some_and(|(controller, _)| controller.gave_up().now_or_never().is_some());
+            self.checker.check(expect, &mut self.world.state(), &metrics, gave_up, now);
+        }
+        if !step.say.is_empty() {
+            self.world.state().log(now, Voice::Narrator, step.say.clone());
+        }
+        self.world.state().steps_played += 1;
+        self.change_cloud(step);
+        self.change_cluster(step);
+        self.world.state().change_fleet(full, now);
+        self.world.state().change_rollouts(full, now);
+        self.world.state().consult(now, |invariants, state| invariants.see_world(state, now));
+        for launch in &step.launch {
+            self.world.launch(launch);
+        }
+        self.unseen.look_at(&self.world.state());
+        self.delete(step);
+        self.make_trouble(step);
+        self.sabotage(full);
+        if let Some((controller, _)) = &self.process {
+            full.wake.iter().for_each(|actor| controller.wake(*actor));
+        }
+
+        if let Some((controller, _)) = self.process.as_ref().filter(|_| full.shut_down) {
+            controller.shutdown().await;
+            self.stop().await;
+            self.tell("the process shuts down".to_owned());
+        }
+        if step.stop && self.stop().await {
+            self.tell("the process is killed".to_owned());
+        }
+        if full.start.is_some() || (is_first && !step.stop) {
+            if let Some(config) = full.start.as_ref().and_then(|start| start.config.as_ref()) {
+                let earlier = std::mem::replace(&mut self.settings, scenario::named(&config.base)).cluster_name;
+                self.rollout = config.rollout.clone();
+                self.history.clone_from(&config.history);
+                if config.base.cluster_name.is_empty() {
+                    self.settings.cluster_name = earlier;
+                }
+            }
+            self.start(is_first).await;
+        }
+    }
+
+    fn change_cloud(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        let mut added = step.cloud.clone();
+        added.profiles = added.profiles.into_values().map(with_arn).collect();
+        let ids: Vec<String> = added.ids().map(str::to_owned).chain(step.roles.iter().cloned()).collect();
+        if !ids.is_empty() {
+            let more = if ids.len() > 8 { format!(" and {} more", ids.len() - 8) } else { String::new() };
+            state.log(now, Voice::World, format!("AWS has {}{more}", listed(ids.iter().take(8))));
+        }
+        state.cloud.merge(added);
+        state.roles.extend(step.roles.iter().cloned());
+
+        for (id, patch) in &step.alter {
+            let text = state
+                .alter(id, patch)
+                .map_or_else(|why| format!("cannot alter {id}: {why}"), |()| format!("alter {id} {patch}"));
+            state.log(now, Voice::World, text);
+        }
+        for id in &step.remove {
+            let existed = state.roles.remove(id) | (state.cloud.take(id) != Inventory::default());
+            state.log(now, Voice::World, format!("{} {id}", if existed { "remove" } else { "there is no" }));
+        }
+    }
+
+    fn change_cluster(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        if let Some(apis) = &step.serve {
+            state.store.serve(apis);
+        }
+        state.kubernetes = step.kubernetes_version.unwrap_or(state.kubernetes);
+        if let Some(runs) = step.karpenter {
+            state.karpenter_renewed =
+                if runs { Some(jiff::Timestamp::MAX) } else { state.karpenter_renewed.map(|at| at.min(now)) };
+            state.log(now, Voice::World, format!("Karpenter {}", if runs { "runs" } else { "stops" }));
+        }
+        if step.karpenter_gone && state.karpenter_renewed.take().is_some() {
+            state.log(now, Voice::World, "Karpenter is gone".to_owned());
+        }
+
+        let own_profile = step.adopt_own_profile.as_ref().and_then(|name| {
+            let profile =
+                state.store.json(&Key::new(Kind::EC2NodeClass, name))?.pointer("/status/instanceProfile")?.clone();
+            Some((name, json!({"role": null, "instanceProfile": profile})))
+        });
+        for (name, patch) in step.classes.iter().chain(own_profile.as_ref().map(|(name, patch)| (*name, patch))) {
+            state.edit_class(name, patch, &self.starter_spec, now);
+        }
+        for object in &step.apply {
+            if let Some(saved) = state.store.save(object.clone(), now) {
+                state.log(now, Voice::World, format!("apply {}", saved.meta().key));
+            }
+        }
+        for (key, patch) in &step.patch {
+            let done = state.patch_as_another(key, patch, now);
+            state.log(now, Voice::World, format!("{} {key}", if done { "patch" } else { "cannot patch" }));
+        }
+    }
+
+    fn delete(&self, step: &Step) {
+        let (mut state, now) = (self.world.state(), self.world.now());
+        let mut keys = step.delete.clone();
+        if step.retire_drifted {
+            let is_drifted = |object: &&Object| matches!(object, Object::Claim(claim) if claim.mark.is_some() && !claim.held && !claim.meta.deleting);
+            keys.extend(state.store.objects().filter(is_drifted).map(|object| object.meta().key.clone()));
+        }
+        for key in &keys {
+            let done = self.world.request_deletion(&mut state, key, now);
+            state.log(now, Voice::World, format!("{} {key}", if done { "delete" } else { "there is no" }));
+        }
+        for key in &step.purge {
+            let done = state.store.purge(key);
+            state.log(now, Voice::World, format!("{} {key}", if done { "purge" } else { "there is no" }));
+        }
+    }
+
+    fn make_trouble(&self, step: &Step) {
+        if step.heal {
+            self.world.state().faults.heal();
+            self.tell("faults end".to_owned());
+        }
+        for fault in &step.mend {
+            self.world.state().faults.mend(fault);
+            self.tell(format!("mend {}", json!(fault)));
+        }
+        for fault in &step.faults {
+            self.world.state().faults.add(fault.clone());
+            self.tell(format!("fault {}", json!(fault)));
+        }
+        if let Some(lag) = &step.lag {
+            self.world.state().store.lag = lag.clone();
+            self.tell(format!("lag {}", json!(lag)));
+        }
+        if step.relist {
+            self.world.state().store.relist();
+            self.tell("the watches expire".to_owned());
+        }
+    }
+
+    fn sabotage(&self, step: &FullStep) {
+        let now = self.world.now();
+        for (actor, mishap) in &step.sabotage {
+            self.world.state().watch_rollouts(now, |invariants, _| invariants.see_trouble(mishap_lasts(*mishap), now));
+            if let Some((controller, _)) = &self.process {
+                controller.sabotage(*actor, *mishap);
+                self.tell(format!("sabotage the {actor}: {mishap:?}"));
+            }
+        }
+    }
+
+    /// Whether it was running.
+    async fn stop(&mut self) -> bool {
+        let Some((controller, _)) = self.process.take() else { return false };
+        controller.kill().await;
+        self.world.state().rollouts.webhooks.is_served = false;
+        true
+    }
+
+    async fn start(&mut self, is_first: bool) {
+        self.stop().await;
+        if !is_first {
+            self.tell("the process starts afresh".to_owned());
+        }
+        self.world.state().site.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
+        let (world, metrics) = (Rc::new(self.world.clone()), Metrics::default());
+        self.world.state().rollouts.webhooks.is_served = self.rollout.mode != Mode::Off;
+        self.world.state().watch_rollouts(self.world.now(), |invariants, _| {
+            invariants.only_observes = self.rollout.mode != Mode::Manage;
+            Vec::new()
+        });
+        let mut extras = Extras::default().with_rollouts(self.rollout.clone(), world.clone());
+        let earlier = std::mem::replace(&mut self.world.state().archive.metrics, metrics.clone());
+        metrics.history().quiet = earlier.history().quiet;
+        if let Some(history) = &self.history {
+            self.world.state().archive.is_wanted = true;
+            extras = extras.with_history(history.clone(), world.clone());
+        }
+        let dependencies = Dependencies {
+            settings: self.settings.clone(),
+            // The launcher keeps the name that the cluster began with.
+            site: ClusterIdentity { cluster: self.settings.cluster_name.clone(), ..self.world.site() },
+            cloud: world.clone(),
+            cluster: world.clone(),
+            clock: world.clone(),
+            journal: world,
+            metrics: metrics.clone(),
+        };
+        self.process = Some((Controller::start_with(dependencies, extras), metrics));
+    }
+}

@@ -1,0 +1,105 @@
+//! Adds releases to a random history of rollouts: the class follows them, and its images are held.
+
+use serde_json::{Value, json};
+
+use super::{
+    Events,
+    rollouts::{Generator, ROLLED_AT, STORM_ENDS},
+    seconds, time_of_day,
+};
+
+const VERSIONS: [&str; 2] = ["1.34", "1.35"];
+const ARM_PARAMETER: &str = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/arm64/standard/recommended/image_id";
+const ACTIONS: [&str; 6] =
+    ["ec2:*", "ec2:DescribeImages", "ssm:*", "get version", "* ec2nodeclasses", "patch ec2nodeclasses"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Channel {
+    Alias,
+    /// Every release has the tag.
+    Tag,
+    /// Only the latest has it.
+    MovingTag,
+}
+
+pub struct Releases {
+    channel: Channel,
+    count: usize,
+}
+
+fn name(release: usize) -> String {
+    format!("ami-r{release:02}")
+}
+
+impl Releases {
+    pub fn new(storm: &mut Generator) -> Self {
+        storm.spec["images"] = json!({"classes": ["default"], "minimumAge": seconds(storm.pick(&[0, 120, 300, 300]))});
+        Self { channel: storm.pick(&[Channel::Alias, Channel::Tag, Channel::MovingTag]), count: 0 }
+    }
+
+    /// The class follows the channel from the next release on.
+    pub fn follow(&mut self, made: u64) -> Value {
+        let mut step = self.release(made, None);
+        // With one variant, the end is plain to check.
+        step["remove"] = json!([ARM_PARAMETER]);
+        step["classes"] = self.selectors();
+        step
+    }
+
+    fn selectors(&self) -> Value {
+        let term = if self.channel == Channel::Alias {
+            json!({"alias": "al2023@latest"})
+        } else {
+            json!({"tags": {"channel": "stable"}})
+        };
+        json!({"default": {"amiSelectorTerms": [term]}})
+    }
+
+    fn release(&mut self, made: u64, defect: Option<&str>) -> Value {
+        self.count += 1;
+        let id = name(self.count);
+        let image = json!({"id": id, "name": id, "architecture": "x86_64", "created": time_of_day(made), "tags": {"channel": "stable"}});
+        let parameter = |version| {
+            let path = format!(
+                "/aws/service/eks/optimized-ami/{version}/amazon-linux-2023/x86_64/standard/recommended/image_id"
+            );
+            json!({"name": path, "value": id})
+        };
+        let mut step = json!({"cloud": {"images": [image], "parameters": VERSIONS.map(parameter)}, "images": {&id: {"defect": defect}}});
+        if self.channel == Channel::MovingTag && self.count > 1 {
+            step["alter"] = json!({name(self.count - 1): {"tags": null}});
+        }
+        step
+    }
+
+    pub fn events(&mut self, storm: &mut Generator, now: u64) -> Events {
+        let recent = self.count.saturating_sub(storm.pick(&[0, 0, 1, 1, 2])).max(1);
+        let event = match storm.dice.u8(..20) {
+            0..5 => self.release(now, None),
+            5..9 => {
+                self.release(now, Some(storm.pick(&["neverRegisters", "notReady", "podsCrashLoop", "podsUnready"])))
+            }
+            9..11 => {
+                storm.spec["images"]["deny"] = if storm.dice.u8(..4) == 0 { json!([]) } else { json!([name(recent)]) };
+                json!({"rollouts": {&storm.name: storm.spec}})
+            }
+            11..13 => json!({"remove": (1..self.count).filter(|_| storm.dice.bool()).map(name).collect::<Value>()}),
+            13 => json!({"kubernetesVersion": storm.pick(&VERSIONS)}),
+            14..17 => json!({"classes": self.selectors()}),
+            _ => {
+                let mut fault = storm.fault();
+                (fault["action"], fault["error"]) =
+                    (storm.pick(&ACTIONS).into(), storm.pick(&["denied", "throttled"]).into());
+                json!({"faults": [fault]})
+            }
+        };
+        vec![(0, event)]
+    }
+
+    /// The last release is sound, so the class must end on it.
+    pub fn calm(mut self) -> Events {
+        let last = self.follow(STORM_ENDS);
+        let fields = json!({"EC2NodeClass/default": {"/status/amis": [name(self.count)]}});
+        vec![(STORM_ENDS, last), (ROLLED_AT, json!({"expect": {"fields": fields}}))]
+    }
+}

@@ -1,0 +1,234 @@
+//! Turns what a running controller sees into a scenario. `docs/recording.md` describes the result.
+//!
+//! The replayed actors must reach their decisions by themselves. So the effects of the controller's
+//! own writes are left out, and each input is dated so that it is there no later than they ask for it.
+//! That date is often earlier than the moment of learning it, so steps come out of order.
+
+mod dating;
+mod facts;
+mod faults;
+mod objects;
+mod rollouts;
+
+use std::{fmt::Write as _, time::Duration};
+
+use jiff::Timestamp;
+use nodeward_core::{
+    model::{Change, ClusterIdentity, Identity, Inventory, KubernetesVersion, Meta, Object, Query, Role},
+    modes::Rival,
+    ports::{ErrorKind, Lease, Patch, PortResult},
+    settings::{RolloutSettings, Settings},
+};
+use serde_json::json;
+
+use self::{
+    dating::{just_after, step_at},
+    facts::FactRecorder,
+    faults::FaultRecorder,
+};
+use crate::{
+    effects,
+    scenario::{FullConfig, FullStep, Scenario, Step},
+    subject::Subject,
+};
+use nodeward_actors::runtime::messages::ActorName;
+
+pub use self::{dating::Call, objects::Objects};
+
+/// Each method takes one thing that the controller saw, and returns the steps that it adds.
+pub struct Recorder {
+    settings: Settings,
+    rollout_settings: RolloutSettings,
+    rollouts: rollouts::Known,
+    pub objects: Objects,
+    facts: FactRecorder,
+    faults: FaultRecorder,
+    /// Each with the time of its last read.
+    kubernetes: Option<(KubernetesVersion, Duration)>,
+    karpenter_is_live: Option<(bool, Duration)>,
+    resolver_looked: Option<Duration>,
+}
+
+impl Recorder {
+    pub fn new(settings: &Settings, site: &ClusterIdentity) -> Self {
+        let Settings { resolver, collector, drift, reaper, .. } = settings;
+        let intervals =
+            [resolver.interval, resolver.alias_interval, collector.interval, drift.interval, reaper.interval];
+        // Whatever is asked for by routine is asked for again well within this.
+        let memory = intervals.iter().map(|period| period.get() * 2).fold(Duration::from_mins(1), Duration::max);
+        Self {
+            settings: Settings { cluster_ca_bundle: site.ca_bundle.clone(), ..settings.clone() },
+            rollout_settings: RolloutSettings::default(),
+            rollouts: rollouts::Known::default(),
+            objects: Objects::default(),
+            facts: FactRecorder::new(memory),
+            faults: FaultRecorder::new(memory),
+            kubernetes: None,
+            karpenter_is_live: None,
+            resolver_looked: None,
+        }
+    }
+
+    #[must_use]
+    pub fn with_rollouts(self, rollout_settings: RolloutSettings) -> Self {
+        Self { rollout_settings, ..self }
+    }
+
+    /// The text before the steps. The actors start later, once every kind has been listed.
+    pub fn header(&self, site: &ClusterIdentity, start: Timestamp) -> String {
+        let config = FullConfig { base: self.settings.clone(), rollout: self.rollout_settings.clone(), history: None };
+        let fields = [
+            ("version", json!(Scenario::VERSION)),
+            ("recording", json!(true)),
+            ("about", json!(format!("Recorded by nodeward {}", env!("CARGO_PKG_VERSION")))),
+            ("start", json!(start)),
+            ("region", json!(site.region)),
+            ("config", json!(config)),
+        ];
+        let lines = fields.map(|(key, value)| format!("{key}: {}\n", as_yaml(&value)));
+        format!("{}steps:\n{}", lines.concat(), line(&Step { stop: true, ..step_at(Duration::ZERO) }))
+    }
+
+    /// Reads with the same `look` began together, and their changes are replayed as one.
+    pub fn read(&mut self, query: &Query, answer: &PortResult<Inventory>, call: Call, look: Duration) -> Vec<Step> {
+        let mut steps =
+            self.faults.note(query.action(), Some(query.into()), failure(answer), call, facts::readers(query));
+        if let Ok(answer) = answer {
+            steps.extend(self.facts.learn(query, answer, call, look));
+        }
+        if matches!(query, Query::Subnets(_)) && self.opens_an_interval(look) {
+            steps.push(Step { wake: vec![ActorName::Resolver], ..step_at(look) });
+        }
+        steps
+    }
+
+    /// The replayed resolver looks only when the recorded one did. At other times it could publish a
+    /// state that never was: half of a change, of which the reaper happened to read one part first.
+    fn opens_an_interval(&mut self, look: Duration) -> bool {
+        let opens = self.resolver_looked.is_none_or(|last| look >= last + self.settings.resolver.interval.get() / 2);
+        if opens {
+            self.resolver_looked = Some(look);
+        }
+        opens
+    }
+
+    /// A replay takes each for present, except while a fault says that it is not found.
+    pub fn identity(&mut self, identity: &Identity, answer: &PortResult<bool>, call: Call) -> Vec<Step> {
+        let error = failure(answer).or((*answer == Ok(false)).then_some(ErrorKind::NotFound));
+        if error == Some(ErrorKind::Withheld) {
+            return Vec::new();
+        }
+        self.faults.note_outcome(identity.action(), Some(Subject::name(identity.name())), error, call, &[])
+    }
+
+    pub fn will_change(&mut self, change: &Change) {
+        self.facts.expect(change);
+    }
+
+    pub fn changed(&mut self, change: &Change, result: &PortResult<()>, call: Call) -> Vec<Step> {
+        let writers: &[ActorName] = match change {
+            Change::RemoveRole { .. } | Change::DeleteProfile(_) => &[ActorName::Collector],
+            _ => &[ActorName::Resolver],
+        };
+        let mut steps = self.faults.note(change.action(), Some(change.into()), failure(result), call, writers);
+        steps.extend(self.facts.apply(change, failure(result), call));
+        steps.extend(result.is_ok().then(|| did(&change.to_string(), call)));
+        steps
+    }
+
+    pub fn patched(&mut self, patch: &Patch, result: &PortResult<Object>, call: Call) -> Vec<Step> {
+        let kind = patch.resource.kind;
+        let writer = if kind.role() == Role::Claim && patch.status { ActorName::Drift } else { ActorName::Resolver };
+        let (action, about) = (format!("patch {}", kind.plural()), Subject::name(&patch.name));
+        let mut steps = self.faults.note(&action, Some(about), failure(result), call, &[writer]);
+        steps.extend(self.objects.patched(patch, result.as_ref().ok()));
+        steps.extend(result.is_ok().then(|| did(&effects::of_patch(patch), call)));
+        steps
+    }
+
+    pub fn deleted(&mut self, object: &Meta, result: &PortResult<()>, call: Call) -> Vec<Step> {
+        let action = format!("delete {}", object.key.kind.plural());
+        let mut steps =
+            self.faults.note(&action, Some(Subject::name(object.name())), failure(result), call, &[ActorName::Reaper]);
+        steps.extend(self.objects.deleted(&object.key, result.is_ok()));
+        steps.extend(result.is_ok().then(|| did(&effects::of_delete(&object.key), call)));
+        steps
+    }
+
+    /// A live read of the cluster. The watch tells what it found, so only a failure matters.
+    pub fn looked<T>(&mut self, action: &str, about: &str, result: &PortResult<T>, call: Call) -> Vec<Step> {
+        self.faults.note(action, (!about.is_empty()).then(|| Subject::name(about)), failure(result), call, &[])
+    }
+
+    pub fn version(&mut self, result: &PortResult<KubernetesVersion>, call: Call) -> Vec<Step> {
+        let mut steps = self.looked("get version", "", result, call);
+        if let Ok(version) = *result {
+            let step = polled(&mut self.kubernetes, version, call);
+            steps.extend(step.map(|step| Step { kubernetes_version: Some(version), ..step }));
+        }
+        steps
+    }
+
+    /// Only whether Karpenter counts as live is kept: it renews its Lease every two seconds.
+    pub fn leases(&mut self, result: &PortResult<Vec<Lease>>, now: Timestamp, call: Call) -> Vec<Step> {
+        let mut steps = self.looked("list leases", "", result, call);
+        if result.is_ok() {
+            let is_live = Rival::from_leases(result.clone(), &self.settings, now) != Rival::Absent;
+            let step = polled(&mut self.karpenter_is_live, is_live, call);
+            steps.extend(step.map(|step| Step {
+                karpenter: is_live.then_some(true),
+                karpenter_gone: !is_live,
+                ..step
+            }));
+        }
+        steps
+    }
+}
+
+/// The step for a value that differs from the last one read, dated just after that read.
+fn polled<T: Copy + PartialEq>(last: &mut Option<(T, Duration)>, value: T, call: Call) -> Option<Step> {
+    match last.replace((value, call.began)) {
+        Some((old, _)) if old == value => None,
+        old => Some(step_at(just_after(old.map(|(_, at)| at)))),
+    }
+}
+
+fn failure<T>(result: &PortResult<T>) -> Option<ErrorKind> {
+    result.as_ref().err().map(|error| error.kind)
+}
+
+/// Narration, so that a transcript shows the recorded write beside the replayed one.
+fn did(effect: &str, call: Call) -> Step {
+    remark(&format!("recorded: {effect}"), call.ended)
+}
+
+/// With no text, it only says that the controller was still running.
+pub fn remark(text: &str, at: Duration) -> Step {
+    Step { say: text.to_owned(), ..step_at(at) }
+}
+
+/// One line for each step, so that a file that is cut short loses only its last.
+pub fn line(step: &Step) -> String {
+    full_line(&step.clone().into())
+}
+
+pub fn full_line(step: &FullStep) -> String {
+    format!("- {}\n", as_yaml(&json!(step)))
+}
+
+/// JSON is YAML, but for some characters that YAML forbids or takes for line breaks.
+fn as_yaml(value: &serde_json::Value) -> String {
+    let mut yaml = String::new();
+    for character in value.to_string().chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                let _ = write!(yaml, "\\u{:04x}", u32::from(character));
+            }
+            _ => yaml.push(character),
+        }
+    }
+    yaml
+}
+
+#[cfg(test)]
+mod tests;

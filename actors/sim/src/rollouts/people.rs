@@ -1,0 +1,166 @@
+//! What people and their tools do to rollouts, as a scenario's step says.
+
+use jiff::Timestamp;
+use nodeward_core::{
+    api::{Ledger, NodeRollout, RELEASE_ANNOTATION, Requests, WebhookScope},
+    model::Object,
+    time::whole_seconds,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    scenario::{
+        FullStep,
+        rollouts::{GateChange, Seen},
+    },
+    transcript::Voice,
+    world::WorldState,
+};
+
+impl WorldState {
+    pub fn change_rollouts(&mut self, step: &FullStep, now: Timestamp) {
+        if let Some(change) = &step.gate {
+            self.change_gate(change, now);
+            self.log(now, Voice::World, format!("gate {}", json!(change)));
+        }
+        if let Some(change) = &step.ledger {
+            self.rollouts.save_ledger(change.text.clone());
+            self.log(
+                now,
+                Voice::World,
+                format!("the ledger is {}", if change.text.is_some() { "written" } else { "deleted" }),
+            );
+        }
+        if let Some(seen) = &step.seen {
+            self.take_in(seen, now);
+        }
+        for (name, patch) in &step.rollouts {
+            self.edit_rollout(name, patch, now);
+        }
+        for (old, new) in step.replace.iter().map(|name| (name, name)).chain(&step.rename) {
+            let verb = if old == new { "replace".to_owned() } else { format!("make {new} in place of") };
+            let Some(rollout) = self.take_rollout(&verb, old, now) else { continue };
+            self.create_rollout(new, rollout.spec, now);
+        }
+        for (name, requests) in &step.annotate {
+            self.annotate("annotate", name, now, |rollout| rollout.metadata.annotations = requests.clone());
+        }
+        for name in &step.approve {
+            self.watch_rollouts(now, |invariants, state| invariants.see_approval(state, name));
+            self.annotate("approve", name, now, |rollout| {
+                rollout.metadata.annotations.approve = Some(rollout.status.target.clone());
+            });
+        }
+        for name in &step.pause {
+            self.annotate("pause", name, now, |rollout| rollout.metadata.annotations.pause = Some("true".to_owned()));
+        }
+        for name in &step.resume {
+            self.resume(name, now);
+        }
+        if step.release_all {
+            self.release_all(now);
+        }
+    }
+
+    fn take_in(&mut self, seen: &Seen, now: Timestamp) {
+        for (name, rollout) in &seen.rollouts {
+            let stored = self.rollouts.by_name.remove(name);
+            self.log(
+                now,
+                Voice::World,
+                format!("{} NodeRollout/{name}", if rollout.is_some() { "apply" } else { "delete" }),
+            );
+            let Some(mut rollout) = rollout.clone() else { continue };
+            // The status is the replayed manager's own.
+            if let Some(stored) = stored.filter(|stored| stored.metadata.uid == rollout.metadata.uid) {
+                rollout.status = stored.status;
+            }
+            self.rollouts.save(rollout);
+        }
+        let recorded = &mut self.rollouts.recorded;
+        recorded.nodes.extend(seen.nodes.clone());
+        recorded.pods.extend(seen.pods.clone());
+        recorded.pdbs.extend(seen.pdbs.clone());
+    }
+
+    fn take_rollout(&mut self, verb: &str, name: &str, now: Timestamp) -> Option<NodeRollout> {
+        let rollout = self.rollouts.by_name.remove(name);
+        self.log(
+            now,
+            Voice::World,
+            format!("{} NodeRollout/{name}", if rollout.is_some() { verb } else { "there is no" }),
+        );
+        rollout
+    }
+
+    fn edit_rollout(&mut self, name: &str, patch: &Value, now: Timestamp) {
+        if patch.is_null() {
+            self.take_rollout("delete", name, now);
+            return;
+        }
+        self.log(now, Voice::World, format!("rollout {name} {patch}"));
+        let Some(mut rollout) = self.rollouts.by_name.remove(name) else {
+            return self.create_rollout(name, patch.clone(), now);
+        };
+        let before = rollout.spec.clone();
+        json_patch::merge(&mut rollout.spec, patch);
+        rollout.metadata.generation += i64::from(rollout.spec != before);
+        self.rollouts.save(rollout);
+    }
+
+    fn create_rollout(&mut self, name: &str, spec: Value, now: Timestamp) {
+        let mut rollout = NodeRollout::default();
+        rollout.spec = spec;
+        name.clone_into(&mut rollout.metadata.name);
+        rollout.metadata.uid = format!("uid-rollout-{}", self.rollouts.next_version()).into();
+        (rollout.metadata.generation, rollout.metadata.creation_timestamp) = (1, Some(whole_seconds(now)));
+        self.rollouts.save(rollout);
+    }
+
+    fn annotate(&mut self, verb: &str, name: &str, now: Timestamp, change: impl FnOnce(&mut NodeRollout)) {
+        if let Some(mut rollout) = self.take_rollout(verb, name, now) {
+            change(&mut rollout);
+            self.rollouts.save(rollout);
+        }
+    }
+
+    /// For a NodeRollout that is gone, it lets go of the pools that are held in its name.
+    fn resume(&mut self, name: &str, now: Timestamp) {
+        self.watch_rollouts(now, |invariants, state| invariants.see_resume(state, name));
+        let mut ledger = Ledger::read(&self.rollouts.ledger).unwrap_or_default();
+        if !self.rollouts.by_name.contains_key(name) && !ledger.let_go(name).is_empty() {
+            self.rollouts.save_ledger(ledger.replacing(&self.rollouts.ledger).text);
+            self.watch_rollouts(now, |invariants, _| invariants.see_letting_go(Some(name)));
+            return self.log(now, Voice::World, format!("let go of the pools of NodeRollout/{name}"));
+        }
+        self.annotate("resume", name, now, |rollout| {
+            let Requests { pause, resume, .. } = &mut rollout.metadata.annotations;
+            *pause = None;
+            if !rollout.status.stop.is_empty() {
+                *resume = Some(rollout.status.stop.clone());
+            }
+        });
+    }
+
+    fn release_all(&mut self, now: Timestamp) {
+        self.log(now, Voice::World, "release-all".to_owned());
+        self.change_gate(
+            &GateChange { let_go: Some(true), entries: Some(WebhookScope::default()), ..GateChange::default() },
+            now,
+        );
+        self.rollouts.save_ledger(None);
+        self.watch_rollouts(now, |invariants, _| invariants.see_letting_go(None));
+        let claims = self
+            .store
+            .objects()
+            .filter_map(|object| if let Object::Claim(claim) = object { Some(claim.clone()) } else { None });
+        for claim in claims.collect::<Vec<_>>() {
+            let Some(mut object) = self.store.json(&claim.meta.key) else { continue };
+            object["metadata"]["annotations"].as_object_mut().map(|annotations| annotations.remove(RELEASE_ANNOTATION));
+            if let Some(index) = claim.mark_index.filter(|_| claim.held) {
+                object["status"]["conditions"][index]["status"] = "True".into();
+            }
+            self.store.save(object, now);
+        }
+    }
+}

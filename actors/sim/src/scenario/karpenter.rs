@@ -1,0 +1,69 @@
+//! The parts of the file that describe stock Karpenter, its nodes and their pods.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Span, is_default};
+
+part!(
+    Stock {
+        /// It leaves classes and their drift to nodeward, and holds no Lease.
+        jobs_removed: bool,
+        /// Absent, 1. The pods of a daemon take no room.
+        pods_per_node: Option<usize>,
+        /// From a change to a pool or class until the last claim is marked. Absent, 3 s.
+        marks_within: Option<Span>,
+        /// From choosing a drifted node until it shows on the claim. Absent, 1 s.
+        decides_in: Option<Span>,
+        /// From an instance's launch until its node registers. Absent, 20 s.
+        boots_in: Option<Span>,
+    }
+);
+
+part!(
+    /// How the nodes of an image turn out.
+    Quality {
+        defect: Option<Defect>,
+        /// For how long after it registers a node is well.
+        after: Span,
+    }
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Defect {
+    NeverRegisters,
+    NotReady,
+    PodsCrashLoop,
+    PodsUnready,
+}
+
+part!(
+    /// A Deployment, or a `DaemonSet`.
+    Workload {
+        /// Absent, `default`.
+        pool: Option<String>,
+        replicas: usize,
+        /// One pod on each of the pool's nodes.
+        daemon: bool,
+        /// It has a PDB that allows this many of its pods to be down.
+        max_unavailable: Option<usize>,
+        do_not_disrupt: bool,
+        /// On any node.
+        crash_loops: bool,
+    }
+);
+
+impl Workload {
+    pub(crate) const MAX_REPLICAS: usize = 1000;
+
+    pub(crate) fn pool(&self) -> &str {
+        self.pool.as_deref().unwrap_or("default")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Age {
+    Oldest,
+    Newest,
+}

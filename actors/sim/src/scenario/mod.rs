@@ -1,0 +1,273 @@
+//! The scenario file: timed inputs, and what is expected along the way. `docs/scenarios.md` describes it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use nodeward_core::{
+    model::{Inventory, Key, KubernetesVersion, Resource},
+    months,
+    ports::ErrorKind,
+    settings::Settings,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{
+    full::{FullConfig, FullExpect, FullScenario, FullStart, FullStep},
+    history::HistoryExpect,
+};
+use nodeward_actors::runtime::messages::{ActorFault, ActorName};
+
+/// Declares a part of the file. Every key is optional, none unknown, and none written when it is the default.
+macro_rules! part {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$doc])* #[serde(skip_serializing_if = "is_default")] pub $key: $kind,)*
+        }
+    };
+}
+
+#[macro_use]
+mod wider;
+mod full;
+mod history;
+pub mod karpenter;
+mod read;
+pub mod rollouts;
+
+pub(super) use self::read::parse;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A duration in humantime's words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(pub Duration);
+
+impl Span {
+    /// Even on a paused clock the actors' timers take a while to play.
+    pub const LONGEST: Duration = Duration::from_hours(31 * 24);
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match humantime::parse_duration(&text) {
+            Ok(duration) if duration <= Self::LONGEST => Ok(Self(duration)),
+            Ok(_) => Err(months::out_of_range(&text, "is longer than 31 days")),
+            Err(error) => Err(format!("{text:?} is not a duration such as 30s, 5m or 1h: {error}")),
+        }
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        humantime::format_duration(span.0).to_string()
+    }
+}
+
+part!(Scenario {
+    version: u32,
+    about: String,
+    /// From `run --record`: steps are played in the order of their times, and nothing drains by itself.
+    recording: bool,
+    /// The time of day at which it begins. Absent, [`Scenario::START`].
+    start: Option<Timestamp>,
+    region: Option<String>,
+    config: Settings,
+    /// Begin with the account in `starter.yaml`, and not an empty one.
+    starter: bool,
+    invariants: Option<InvariantChecker>,
+    steps: Vec<Step>,
+});
+
+part!(
+    /// Has every write of the controller judged against the world's truth.
+    InvariantChecker {
+        /// The ids and names that the controller must not touch.
+        foreign: Vec<String>,
+    }
+);
+
+part!(
+    /// The parts of one step happen in the order of these fields.
+    Step {
+        /// From the start. Absent, the time of the step before.
+        at: Option<Span>,
+        expect: Option<Expect>,
+        say: String,
+        /// The generations of Karpenter's API that the cluster serves. At first, `v1`.
+        serve: Option<Vec<Served>>,
+        kubernetes_version: Option<KubernetesVersion>,
+        /// Whether a Karpenter renews its Lease from now on.
+        karpenter: Option<bool>,
+        /// Karpenter's Lease is gone, so there is none to outwait.
+        karpenter_gone: bool,
+        cloud: Inventory,
+        roles: Vec<String>,
+        /// Merge patches for AWS resources, by id.
+        alter: BTreeMap<String, Value>,
+        /// AWS resources and roles, by id or name.
+        remove: Vec<String>,
+        /// By name, a merge patch for a class's spec. A new class starts from the starter's, and gets a pool.
+        classes: BTreeMap<String, Value>,
+        /// Whole objects, status included.
+        apply: Vec<Value>,
+        patch: BTreeMap<Key, Value>,
+        /// Switches a class from its role to naming the profile that it has.
+        adopt_own_profile: Option<String>,
+        launch: Vec<Launch>,
+        /// As `kubectl delete` does: finalizers hold the object, and a claim takes a minute to drain.
+        delete: Vec<Key>,
+        /// Removes objects at once, and leaves their instances running.
+        purge: Vec<Key>,
+        /// Deletes the claims that are marked as drifted, as Karpenter would.
+        retire_drifted: bool,
+        heal: bool,
+        /// Ends these faults and no others.
+        mend: Vec<Fault>,
+        faults: Vec<Fault>,
+        lag: Option<Lag>,
+        /// The watches expire: events on their way are lost, and every kind is listed again.
+        relist: bool,
+        /// These jobs look at AWS now, and not at their next interval.
+        wake: Vec<ActorName>,
+        sabotage: BTreeMap<ActorName, ActorFault>,
+        /// Kills the process.
+        stop: bool,
+        /// Starts the process, after killing it if it runs. The first step does so by itself.
+        start: Option<Start>,
+    }
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Served {
+    V1,
+    V1Beta1,
+    V1Alpha,
+}
+
+impl Served {
+    pub fn resources(self) -> impl Iterator<Item = Resource> {
+        let api = match self {
+            Self::V1 => nodeward_core::model::Api::V1,
+            Self::V1Beta1 => nodeward_core::model::Api::V1Beta1,
+            Self::V1Alpha => nodeward_core::model::Api::V1Alpha,
+        };
+        Resource::ALL.into_iter().filter(move |resource| resource.api == api)
+    }
+}
+
+part!(
+    /// Launches nodes as Karpenter does: from the status of a class that is ready, or not at all.
+    Launch {
+        /// With a `count`, the names are `<name>-1` and so on. The instance of `a` is `i-a`.
+        name: String,
+        count: Option<u32>,
+        /// Absent, `NodePool/default`.
+        pool: Option<Key>,
+        labels: BTreeMap<String, String>,
+        reservation: Option<String>,
+        /// From reading the class until the instance exists.
+        takes: Span,
+        /// What the launcher hashes with. Absent, the CA bundle that the controller has.
+        ca_bundle: Option<String>,
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Fault {
+    /// A pattern for actions such as `iam:CreateInstanceProfile` and `patch nodeclaims`.
+    pub action: String,
+    /// Only the calls whose arguments hold this text. A recording names them exactly, in JSON.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub about: String,
+    /// With `timeout`, the call never returns.
+    pub error: ErrorKind,
+    /// Absent, until `heal`.
+    #[serde(default, rename = "for", skip_serializing_if = "is_default")]
+    pub lasts: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub percent: Option<u8>,
+    /// A write takes effect, and still reports the error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lands: bool,
+}
+
+part!(Lag {
+    /// Until IAM's reads show a write.
+    iam: Span,
+    /// Until a watch shows a change.
+    classes: Span,
+    claims: Span,
+    pools: Span,
+    /// What every call takes.
+    calls: Span,
+});
+
+part!(Start {
+    /// Absent, as before.
+    config: Option<Settings>,
+});
+
+part!(
+    /// Whatever counts or searches does so since the last `expect`.
+    Expect {
+        /// By class and type: `True`, or a status and reason such as `False/RoleNotFound`.
+        conditions: BTreeMap<String, BTreeMap<String, String>>,
+        /// By object and JSON pointer. A list of entries with ids may be given as its ids.
+        fields: BTreeMap<Key, BTreeMap<String, Value>>,
+        /// Exactly the claims with a drift condition, and their reasons.
+        marked: Option<BTreeMap<String, String>>,
+        /// Exactly the claims that are not being deleted.
+        claims: Option<Vec<String>>,
+        /// Exactly how many instance profiles have each role, or `none`.
+        profiles: Option<BTreeMap<String, usize>>,
+        /// Objects as `KIND/NAME`, and AWS resources by id.
+        exist: Vec<String>,
+        gone: Vec<String>,
+        /// How many claims the controller calls `current`, `drifted` and `unknown`, and its `disagreements`.
+        verdicts: BTreeMap<String, u64>,
+        restarts: Option<BTreeMap<ActorName, u64>>,
+        gave_up: Option<bool>,
+        /// How many past specs are stored.
+        revisions: Option<usize>,
+        /// Text in some line of the transcript, and text in none.
+        said: Vec<String>,
+        not_said: Vec<String>,
+        /// Exactly how many calls were made whose action fits each pattern.
+        calls: BTreeMap<String, u64>,
+        /// Exactly how many writes were tried, to AWS, classes and claims.
+        writes: Option<u64>,
+        /// By the referee: no claim that a block makes due is left.
+        reaped: bool,
+        /// By the referee: status, marks and profiles all agree with the truth.
+        settled: bool,
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {problem}", .line.map_or("the whole file".to_owned(), |line| format!("line {line}")))]
+pub struct BadScenario {
+    pub line: Option<u64>,
+    pub problem: String,
+}
+
+impl Scenario {
+    pub const VERSION: u32 = 1;
+    pub const START: Timestamp = Timestamp::constant(1_767_603_600, 0);
+}
+
+/// A scenario's settings, whose cluster is `demo` unless it says otherwise.
+pub fn named(config: &Settings) -> Settings {
+    let cluster_name = if config.cluster_name.is_empty() { "demo" } else { &config.cluster_name };
+    Settings { cluster_name: cluster_name.to_owned(), ..config.clone() }
+}

@@ -1,0 +1,84 @@
+//! The parts of the file that are about rollouts.
+
+use std::collections::BTreeMap;
+
+use nodeward_core::{
+    api::{NodeRollout, Phase, Signal, WebhookScope},
+    model::wire::{Node, Pdb, Pod, PodsOf},
+};
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+
+part!(
+    /// What someone else does to the webhook configuration. At first it is installed, with no entries.
+    GateChange {
+        installed: Option<bool>,
+        entries: Option<WebhookScope>,
+        /// The entries are the chart's.
+        fixed: Option<bool>,
+        /// The entries are not as nodeward would write them.
+        outdated: Option<bool>,
+        /// It has the annotation that `release-all` leaves.
+        let_go: Option<bool>,
+        answers: Option<Answers>,
+    }
+);
+
+/// When the gate answers the API server.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answers {
+    /// There is one replica.
+    #[default]
+    WithTheProcess,
+    /// Another replica serves while the leader is down.
+    Always,
+    Never,
+    /// The API server does not ask it.
+    Unasked,
+}
+
+part!(
+    LedgerChange {
+        /// Absent, the ledger is deleted.
+        text: Option<String>,
+    }
+);
+
+part!(
+    /// What a recorded controller read. Each stands until another takes its place.
+    Seen {
+        rollouts: BTreeMap<String, Option<NodeRollout>>,
+        nodes: BTreeMap<String, Option<Node>>,
+        pods: Vec<(PodsOf, Vec<Pod>)>,
+        /// By namespace.
+        pdbs: BTreeMap<String, Vec<Pdb>>,
+    }
+);
+
+part!(
+    RolloutExpect {
+        phase: Option<Phase>,
+        /// `True`, or a status and reason such as `False/PoolMissing`.
+        ready: Option<String>,
+        pool: Option<String>,
+        step: Option<usize>,
+        total: Option<usize>,
+        drifted: Option<usize>,
+        held: Option<usize>,
+        released: Option<usize>,
+        new: Option<usize>,
+        soaking: Option<bool>,
+        /// Exactly these claims, with these signals.
+        bad: Option<BTreeMap<String, Signal>>,
+        blocked: Option<Vec<String>>,
+        /// Exactly these images are the next to come of age, and will drift so many nodes.
+        waiting: Option<BTreeMap<String, usize>>,
+        kept_out: Option<Vec<String>>,
+        /// Text that these hold.
+        image_notes: Option<String>,
+        cause: Option<String>,
+        waiting_for: Option<String>,
+    }
+);

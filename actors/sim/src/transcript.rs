@@ -1,0 +1,49 @@
+//! What happened in a replay, line by line.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use nodeward_core::text::printable;
+
+use nodeward_actors::runtime::journal::Level;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    /// A scenario's `say`.
+    Narrator,
+    /// Something that happened to the world, and not by the controller.
+    World,
+    /// A write of the controller's that took effect.
+    Effect,
+    /// A note from the actor of this name.
+    Actor(&'static str, Level),
+    /// An unmet expectation, or a finding of the referee.
+    Failure,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub at: Timestamp,
+    pub voice: Voice,
+    pub text: String,
+}
+
+impl Line {
+    /// Whether `said` and `notSaid` look at it.
+    pub(super) fn is_searched(&self) -> bool {
+        !matches!(self.voice, Voice::Narrator | Voice::Failure)
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let speaker = match self.voice {
+            Voice::Narrator => "#",
+            Voice::World => "world",
+            Voice::Effect => "write",
+            Voice::Actor(name, _) => name,
+            Voice::Failure => "FAILED",
+        };
+        write!(f, "{}  {speaker:<10}  {}", self.at.strftime("%H:%M:%S"), printable(&self.text))
+    }
+}

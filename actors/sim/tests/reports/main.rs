@@ -1,0 +1,106 @@
+//! The reports, on clusters that the real actors have brought about in the embedded world.
+
+#![cfg(test)]
+
+mod audit;
+mod explain;
+mod history;
+mod place;
+mod plan;
+mod pool_history;
+mod pools;
+mod rollout;
+mod snapshot;
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use futures::{FutureExt as _, future};
+use nodeward_core::{
+    codec, manifest,
+    manifest::{Manifests, Source, Wanted},
+    model::View,
+    ports::{Clock as _, Cluster as _},
+    report::{CaBundle, ClusterFacts, Facts, NodeState, Nodes, plan::Plan},
+    settings::Settings,
+};
+use nodeward_sim::{Scenario, World, play_then};
+use serde_json::{Value, json};
+
+/// A class called `default`, with `nodes` nodes.
+fn fleet(nodes: u32, spec: &str) -> String {
+    format!("- classes: {{default: {spec}}}\n- {{at: 10s, launch: [{{name: n, count: {nodes}}}]}}\n")
+}
+
+struct Case {
+    facts: Facts,
+    objects: Vec<Value>,
+}
+
+/// Plays the steps with the controller managing, and hands over the cluster as it is a minute on.
+fn after(steps: &str, check: impl AsyncFnOnce(Case)) {
+    let config = "{mode: manage, cluster_ca_bundle: Q0E=, drift: {interval: 10s}}";
+    let text = format!(
+        "version: 1\nstarter: true\nconfig: {config}\nsteps:\n{}\n- {{at: 1m, stop: true}}\n",
+        steps.trim_end()
+    );
+    let scenario = Scenario::read(text.as_bytes()).unwrap();
+    let (played, ()) = play_then(&scenario, async |world| check(Case::of(world).await).await).unwrap();
+    assert_eq!(played.failures().chain(played.warnings()).count(), 0);
+}
+
+impl Case {
+    async fn of(world: &World) -> Self {
+        let (objects, site) = (world.objects(), world.site());
+        let view: View = objects
+            .iter()
+            .map(|object| codec::decode(codec::resource_of(object).unwrap(), &object.to_string()))
+            .collect();
+        let cluster = ClusterFacts {
+            taken: world.now(),
+            name: site.cluster,
+            region: site.region,
+            kubernetes: world.version().await,
+            ca_bundles: ["b3RoZXI=", "Q0E="]
+                .map(|text| CaBundle { source: text.to_owned(), base64: Ok(text.to_owned()) })
+                .into(),
+            revisions: world.revisions().await,
+        };
+        let nodes = future::pending().boxed_local().shared();
+        Self { facts: Facts { cluster, view, nodes, cloud: Rc::new(world.clone()) }, objects }.with_unready(&[])
+    }
+
+    fn with_unready(mut self, unready: &[&str]) -> Self {
+        let names = self.facts.view.claims.values().filter_map(|claim| claim.node.as_deref());
+        let states =
+            names.map(|name| (name.to_owned(), NodeState { ready: !unready.contains(&name), ..NodeState::default() }));
+        let nodes = Nodes { states: Ok(states.collect()), held_by_pods: Ok(BTreeSet::new()) };
+        self.facts.nodes = future::ready(Rc::new(nodes)).boxed_local().shared();
+        self
+    }
+
+    /// The live object called `default`, with a merge patch on its spec.
+    fn edited(&self, kind: &str, patch: &Value) -> Value {
+        let is_wanted = |object: &&Value| object["kind"] == kind && object["metadata"]["name"] == "default";
+        let mut object = self.objects.iter().find(is_wanted).unwrap().clone();
+        json_patch::merge(&mut object["spec"], patch);
+        object
+    }
+
+    async fn plan_objects(&self, objects: &[Value]) -> Plan {
+        nodeward_core::report::plan::plan(&self.facts, &Settings::default(), &manifests(objects), None).await.unwrap()
+    }
+
+    async fn plan(&self, patch: Value) -> Plan {
+        self.plan_objects(&[self.edited("EC2NodeClass", &patch)]).await
+    }
+}
+
+fn manifests(objects: &[Value]) -> Manifests {
+    let source = Source { name: "in.json".to_owned(), bytes: json!(objects).to_string().into_bytes() };
+    manifest::read(&[source], Wanted::ClassOrPool).unwrap()
+}
+
+#[track_caller]
+fn assert_says(lines: &[String], text: &str) {
+    assert!(lines.iter().any(|line| line.contains(text)), "{text:?} is not in {lines:#?}");
+}

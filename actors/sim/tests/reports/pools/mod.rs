@@ -1,0 +1,138 @@
+//! Pools in the reports. The embedded world has no Karpenter core, so the pools' hashes are stamped here.
+
+mod blockers;
+mod deletions;
+mod edits;
+mod explained;
+mod ignored;
+mod images;
+mod reviews;
+
+use std::rc::Rc;
+
+use nodeward_core::{
+    codec,
+    hash::pool_hash,
+    manifest::{Input, Source},
+    report::{
+        FullFacts,
+        plan::{Counts, FullPlan, Removal, plan_in_full},
+    },
+    settings::Settings,
+};
+use serde_json::{Value, json};
+
+use crate::{Case, after, fleet};
+
+const HASH: &str = "karpenter.sh/nodepool-hash";
+const HYPERVISOR: &str = "karpenter.k8s.aws/instance-hypervisor";
+
+/// The claims `n-1` to `n-5` in the pool and class `default`, and an unused pool and class `spare`.
+fn five_nodes(check: impl AsyncFnOnce(Cluster)) {
+    after(&format!("{}- classes: {{spare: {{}}}}", fleet(5, "{}")), async |case| {
+        let mut cluster = Cluster(case);
+        let budgets = json!([{"nodes": "10%"}]);
+        let disruption =
+            json!({"budgets": budgets, "consolidateAfter": "0s", "consolidationPolicy": "WhenEmptyOrUnderutilized"});
+        let template = json!({"spec": {"expireAfter": "720h0m0s", "requirements": []}});
+        for pool in ["default", "spare"] {
+            cluster.edit_pool(pool, &json!({"template": template, "disruption": disruption}));
+        }
+        (1..=5).for_each(|number| cluster.relaunch(&format!("n-{number}")));
+        check(cluster).await;
+    });
+}
+
+struct Cluster(Case);
+
+impl Cluster {
+    fn object(&mut self, kind: &str, name: &str) -> &mut Value {
+        self.0.objects.iter_mut().find(|object| object["kind"] == kind && object["metadata"]["name"] == name).unwrap()
+    }
+
+    fn patch(&mut self, kind: &str, name: &str, patch: &Value) {
+        json_patch::merge(self.object(kind, name), patch);
+    }
+
+    /// Edits the live pool, and hashes it as Karpenter would.
+    fn edit_pool(&mut self, name: &str, spec: &Value) {
+        self.patch("NodePool", name, &json!({"spec": spec}));
+        let hash = pool_hash(&self.object("NodePool", name)["spec"]).unwrap().to_string();
+        let annotations = json!({HASH: hash, "karpenter.sh/nodepool-hash-version": "v3"});
+        self.patch("NodePool", name, &json!({"metadata": {"annotations": annotations}}));
+    }
+
+    /// Gives the claim the hash that its pool has now.
+    fn relaunch(&mut self, claim: &str) {
+        let annotations = self.object("NodePool", "default")["metadata"]["annotations"].clone();
+        self.patch("NodeClaim", claim, &json!({"metadata": {"annotations": annotations}}));
+    }
+
+    fn label(&mut self, kind: &str, name: &str, labels: &Value) {
+        self.patch(kind, name, &json!({"metadata": {"labels": labels}}));
+    }
+
+    fn mark(&mut self, claim: &str, reason: &str) {
+        let conditions = self.object("NodeClaim", claim)["status"]["conditions"].as_array_mut().unwrap();
+        conditions.push(json!({"type": "Drifted", "status": "True", "reason": reason}));
+    }
+
+    fn facts(&self) -> FullFacts {
+        let mut facts = FullFacts::from(self.0.facts.clone());
+        let decoded = self.0.objects.iter().map(|object| {
+            let text = object.to_string();
+            let object = codec::decode(codec::resource_of(object).unwrap(), &text);
+            ((object.meta().key.clone(), codec::details(&text).unwrap()), object)
+        });
+        let (details, objects): (_, Vec<_>) = decoded.unzip();
+        facts.base.view = objects.into_iter().collect();
+        facts.details = Some(Rc::new(details));
+        facts
+    }
+
+    /// The manifest of the live pool `default`, with a merge patch on its spec.
+    fn pool(&self, patch: &Value) -> Value {
+        self.0.edited("NodePool", patch)
+    }
+
+    fn class(&self) -> Value {
+        self.0.edited("EC2NodeClass", &json!({}))
+    }
+
+    async fn plan_with(&self, objects: &[Value], removal: Removal<'_>) -> FullPlan {
+        plan_in_full(&self.facts(), &Settings::default(), &input(objects), None, removal).await.unwrap()
+    }
+
+    async fn plan(&self, patch: &Value) -> FullPlan {
+        self.plan_with(&[self.pool(patch)], Removal::Nothing).await
+    }
+}
+
+fn input(objects: &[Value]) -> Input {
+    Input::read(&[Source { name: "in.json".to_owned(), bytes: json!(objects).to_string().into_bytes() }]).unwrap()
+}
+
+fn named(mut object: Value, name: &str) -> Value {
+    object["metadata"] = json!({"name": name});
+    object
+}
+
+fn node_spec(spec: &Value) -> Value {
+    json!({"template": {"spec": spec}})
+}
+
+fn requiring(key: &str, operator: &str, value: &str) -> Value {
+    node_spec(&json!({"requirements": [{"key": key, "operator": operator, "values": [value]}]}))
+}
+
+fn labelled(team: &str) -> Value {
+    json!({"template": {"metadata": {"labels": {"team": team}}}})
+}
+
+fn newly_drifted(nodes: usize) -> Counts {
+    Counts { newly_drifted: nodes, unchanged: 5 - nodes, ..Counts::default() }
+}
+
+fn findings(plan: &FullPlan) -> Vec<String> {
+    plan.findings.iter().map(ToString::to_string).collect()
+}

@@ -1,0 +1,132 @@
+//! One pass: read the evidence, close the docket into the book, make room, and store.
+
+use std::{cell::RefCell, rc::Rc, time::Duration};
+
+use futures::{StreamExt, future::OptionFuture, stream};
+use nodeward_core::{
+    history::{Closed, Findings, Inquiry, PageWriter, PendingRecords, surplus},
+    model::history::PageMeta,
+    ports::{ErrorKind, HistoryStore, PortError, PortResult, unless, within},
+};
+use tokio::{sync::Mutex, time::sleep};
+
+use crate::runtime::env::{CALL_TIMEOUT, Env, Remark};
+
+/// A process that is stopping has three seconds, and the write matters most.
+const LAST_READS: Duration = Duration::from_secs(1);
+const READS_AT_ONCE: usize = 4;
+
+pub struct Desk {
+    env: Rc<Env>,
+    pub pending_records: RefCell<PendingRecords>,
+    /// Held for the length of a pass.
+    writer: Mutex<Writer>,
+}
+
+#[derive(Default)]
+struct Writer {
+    book: PageWriter,
+    /// `None` until it is read, and after a write whose outcome is not known.
+    stored: Option<Vec<PageMeta>>,
+    has_tried_events: bool,
+    /// Each is logged once while it lasts.
+    events_failure: Option<PortError>,
+    store_failure: Option<PortError>,
+}
+
+impl Desk {
+    pub fn new(env: Rc<Env>) -> Self {
+        let pending_records =
+            PendingRecords::after(env.metrics().history().quiet).beside_rollouts(env.rollouts_manage());
+        Self { env, pending_records: RefCell::new(pending_records), writer: Mutex::default() }
+    }
+
+    /// Whether all of the book is. `None` during a pass.
+    pub fn is_stored(&self) -> Option<bool> {
+        self.writer.try_lock().ok().map(|writer| writer.book.is_stored())
+    }
+
+    pub async fn pass(self: Rc<Self>, is_last: bool) {
+        let (env, mut writer) = (&self.env, self.writer.lock().await);
+        let mut inquiry = self.pending_records.borrow_mut().inquire(is_last, env.now());
+        // So that a missing permission is named before the night on which it matters.
+        inquiry.needs_warnings |= !writer.has_tried_events && !is_last;
+        let findings = read(env, &inquiry, if is_last { LAST_READS } else { CALL_TIMEOUT }).await;
+        if inquiry.needs_warnings {
+            writer.has_tried_events = true;
+            if let Some(error) = if_new(&mut writer.events_failure, findings.warnings.as_ref().err()) {
+                let message =
+                    format!("an interruption cannot be told from a deletion: in the namespace default, {error}");
+                env.say(Remark::warning("HistoryIncomplete", message));
+            }
+        }
+
+        let ignored_groups = &env.settings().drift.ignore_security_groups;
+        let Closed { entries, ended, .. } =
+            self.pending_records.borrow_mut().close(inquiry, &findings, env.site(), ignored_groups, env.now());
+        drop(findings);
+        for (pool, reason) in ended {
+            env.metrics().history().count(pool.as_ref().map_or("", |pool| &pool.name), reason);
+        }
+        writer.book.write(entries, env.now());
+
+        let stored = writer.store(env).await;
+        if let Some(error) = if_new(&mut writer.store_failure, stored.as_ref().err()) {
+            env.say(Remark::warning("HistoryNotStored", error.to_string()));
+        }
+        env.pass_finished(stored.is_ok());
+    }
+}
+
+async fn read(env: &Env, inquiry: &Inquiry, limit: Duration) -> Findings {
+    let mut findings = Findings::default();
+    let warnings = inquiry.needs_warnings.then(|| within(limit, "list events", env.warnings()));
+    let revisions = inquiry.needs_revisions.then(|| within(limit, "list controllerrevisions", env.revisions()));
+    let authors = stream::iter(inquiry.edited())
+        .map(async |object| Some((object.key.clone(), env.authors(&object).await.ok()?)))
+        .buffer_unordered(READS_AT_ONCE)
+        .take_until(sleep(limit))
+        .collect::<Vec<_>>();
+    let (warnings, revisions, authors) =
+        futures::join!(OptionFuture::from(warnings), OptionFuture::from(revisions), authors);
+    findings.warnings = warnings.unwrap_or(Ok(Vec::new())).map(|warnings| warnings.into_iter().collect());
+    findings.revisions = revisions.unwrap_or(Ok(Vec::new()));
+    findings.authors = authors.into_iter().flatten().collect();
+    findings
+}
+
+/// By its kind and action, since the server's words may name the page.
+fn if_new<'a>(last: &mut Option<PortError>, error: Option<&'a PortError>) -> Option<&'a PortError> {
+    let last = std::mem::replace(last, error.cloned());
+    error.filter(|error| last.is_none_or(|last| (last.kind, &last.action) != (error.kind, &error.action)))
+}
+
+impl Writer {
+    async fn store(&mut self, env: &Env) -> PortResult<()> {
+        if self.book.is_stored() {
+            return Ok(());
+        }
+        let mut stored = match self.stored.take() {
+            Some(stored) => stored,
+            None => env.page_metas().await?,
+        };
+        while let Some(page) = self.book.next_to_store(env.now()) {
+            let page_meta = page.page_meta();
+            make_room(env, &mut stored, page_meta.bytes).await?;
+            env.save_page(page).await?;
+            self.book.stored(&page_meta);
+            stored.push(page_meta);
+        }
+        make_room(env, &mut stored, 0).await?;
+        self.stored = Some(stored);
+        Ok(())
+    }
+}
+
+async fn make_room(env: &Env, stored: &mut Vec<PageMeta>, incoming: usize) -> PortResult<()> {
+    for page_meta in surplus(stored, incoming, env.now()) {
+        unless(ErrorKind::NotFound, env.delete_page(&page_meta).await)?;
+        stored.retain(|kept| *kept != page_meta);
+    }
+    Ok(())
+}

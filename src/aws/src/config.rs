@@ -1,0 +1,42 @@
+//! Finds the region and the credentials, through the SDK's own chain.
+
+use anyhow::{Context, bail};
+use aws_config::{
+    AppName, BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig, timeout::TimeoutConfig,
+};
+use aws_credential_types::provider::{SharedCredentialsProvider, error::CredentialsError};
+
+use crate::{credentials::CredentialCache, errors, limits, proxy};
+
+const NO_REGION: &str = "no AWS region is set: set AWS_REGION, or AWS_PROFILE to a profile that has a region";
+const NO_CREDENTIALS: &str = "no AWS credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and \
+    AWS_SECRET_ACCESS_KEY; in a pod, give its service account a role through IRSA or Pod Identity";
+const BAD_CREDENTIALS: &str = "check the role or profile, or sign in again";
+
+/// The clients' configuration, and its region.
+pub async fn load() -> anyhow::Result<(SdkConfig, String)> {
+    let mut loader = aws_config::defaults(BehaviorVersion::latest()).app_name(AppName::new("nodeward")?);
+    if let Some(client) = proxy::client(|name| std::env::var(name).ok())? {
+        loader = loader.http_client(client);
+    }
+    let config = loader.load().await;
+    let region = config.region().map(ToString::to_string).filter(|region| !region.is_empty()).context(NO_REGION)?;
+    if !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        bail!("{region:?} is not an AWS region: set AWS_REGION to a name such as us-east-1");
+    }
+
+    let credential_cache = CredentialCache::new(config.credentials_provider().context(NO_CREDENTIALS)?);
+    match credential_cache.current().await.as_ref().map_err(AsRef::as_ref) {
+        Ok(_) => {}
+        Err(CredentialsError::CredentialsNotLoaded(_)) => bail!(NO_CREDENTIALS),
+        Err(error) => bail!("AWS credentials could not be loaded ({}): {BAD_CREDENTIALS}", errors::root_cause(error)),
+    }
+    let config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(credential_cache));
+    Ok((for_clients(config.identity_cache(IdentityCache::no_cache()).build()), region))
+}
+
+/// The SDK's retries would pass by the rate cap and the metrics, so [`crate::caller`] makes its own.
+pub fn for_clients(config: SdkConfig) -> SdkConfig {
+    let timeouts = TimeoutConfig::builder().connect_timeout(limits::CONNECT).read_timeout(limits::LISTING).build();
+    config.into_builder().retry_config(RetryConfig::disabled()).timeout_config(timeouts).build()
+}

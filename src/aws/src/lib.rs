@@ -1,0 +1,137 @@
+//! The [`Cloud`] port on the AWS SDK.
+//!
+//! ```text
+//! Query ─▶ ec2, iam, ssm ─▶ filters ─▶ pages ─▶ caller, queue ─▶ SDK ─▶ whole ─▶ convert ─▶ Inventory
+//!                                                                 └───▶ errors ─▶ PortError
+//! ```
+
+mod caller;
+mod config;
+mod convert;
+mod credentials;
+mod ec2;
+mod errors;
+mod filters;
+mod iam;
+mod limits;
+mod pages;
+mod proxy;
+mod queue;
+mod ssm;
+mod whole;
+
+use async_trait::async_trait;
+use nodeward_core::{
+    model::{Change, Identity, Inventory, Query},
+    ports::{CallContext, Cloud, PortResult},
+};
+
+use self::{caller::Caller, limits::ReadLimits, whole::WholeXml};
+use nodeward_core::ports::fence::Fence;
+
+use nodeward_core::ports::CallMetrics;
+
+pub struct Options {
+    /// The steady rate of HTTP requests, over all services.
+    pub requests_per_second: u32,
+    pub fence: Fence,
+    pub metrics: CallMetrics,
+}
+
+pub struct Aws {
+    region: String,
+    ec2: aws_sdk_ec2::Client,
+    iam: aws_sdk_iam::Client,
+    ssm: aws_sdk_ssm::Client,
+    caller: Caller,
+}
+
+impl Aws {
+    /// Finds the region and the credentials. It makes no call to EC2, IAM or SSM.
+    pub async fn connect(options: Options) -> anyhow::Result<Self> {
+        let (config, region) = config::load().await?;
+        Ok(Self::new(&config, region, options))
+    }
+
+    fn new(config: &aws_config::SdkConfig, region: String, options: Options) -> Self {
+        Self {
+            region,
+            ec2: aws_sdk_ec2::Client::from_conf(
+                aws_sdk_ec2::config::Builder::from(config).interceptor(WholeXml).build(),
+            ),
+            iam: aws_sdk_iam::Client::from_conf(
+                aws_sdk_iam::config::Builder::from(config).interceptor(WholeXml).build(),
+            ),
+            ssm: aws_sdk_ssm::Client::new(config),
+            caller: Caller::new(options),
+        }
+    }
+
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+}
+
+#[async_trait(?Send)]
+impl Cloud for Aws {
+    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+        self.read_for(CallContext::default(), query).await
+    }
+
+    async fn write(&self, change: &Change) -> PortResult<()> {
+        self.write_for(CallContext::default(), change).await
+    }
+
+    async fn read_for(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+        let limits = ReadLimits::with(query);
+        let read = self.caller.reading(context, query.action(), &limits);
+        let mut found = Inventory::default();
+        match query {
+            Query::Subnets(filters) => found.subnets = self.subnets(read, filters).await?,
+            Query::SecurityGroups(filters) => found.security_groups = self.security_groups(read, filters).await?,
+            Query::Images { filters, owners, include_deprecated } => {
+                found.images = self.images(read, filters, owners, *include_deprecated).await?;
+            }
+            Query::Parameter(name) => found.parameters.extend(self.parameter(read, name).await?),
+            Query::Reservations(filters) => found.reservations = self.reservations(read, filters).await?,
+            Query::Reservation(id) => found.reservations = self.reservation(read, id).await?,
+            Query::CapacityBlock(id) => found.capacity_blocks = self.capacity_block(read, id).await?,
+            Query::PlacementGroup(selector) => found.placement_groups = self.placement_group(read, selector).await?,
+            Query::ClusterInstances(cluster) => {
+                found.instances = self.instances(read, filters::in_cluster(cluster), Some(cluster)).await?;
+            }
+            Query::Instances(ids) => found.instances = self.instances(read, filters::with_ids(ids), None).await?,
+            Query::InstancesWithProfile { arn } => {
+                found.instances = self.instances(read, filters::with_profile(arn), None).await?;
+            }
+            Query::LaunchTemplates(filters) => found.launch_templates = self.launch_templates(read, filters).await?,
+            Query::Profiles { path_prefix } => found.profiles = self.profiles(read, path_prefix).await?,
+            Query::Profile(name) => found.profiles.extend(self.profile(read, name).await?),
+        }
+        Ok(found)
+    }
+
+    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
+        let limits = ReadLimits::default();
+        let read = self.caller.reading(context, identity.action(), &limits);
+        if identity.is_role() {
+            self.has_role(read, identity.name()).await
+        } else {
+            Ok(self.profile(read, &identity.name().into()).await?.is_some())
+        }
+    }
+
+    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+        let write = self.caller.writing(context, change.action());
+        match change {
+            Change::CreateProfile { name, path, tags } => self.create_profile(write, name, path, tags).await,
+            Change::AddRole { profile, role } => self.add_role(write, profile, role).await,
+            Change::RemoveRole { profile, role } => self.remove_role(write, profile, role).await,
+            Change::DeleteProfile(name) => self.delete_profile(write, name).await,
+            Change::DeleteLaunchTemplate(id) => self.delete_launch_template(write, id).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

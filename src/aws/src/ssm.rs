@@ -1,0 +1,15 @@
+//! The call to SSM. Karpenter's standard policy does not grant the one that takes several names.
+
+use nodeward_core::{model::Parameter, ports::PortResult};
+
+use crate::{Aws, caller::Read, convert::BadRecord};
+
+impl Aws {
+    pub(super) async fn parameter(&self, read: Read<'_>, name: &str) -> PortResult<Option<Parameter>> {
+        let read = read.absent_on(&["ParameterNotFound", "ParameterVersionNotFound"]);
+        let Some(answer) = read.send(|| self.ssm.get_parameter().name(name).send()).await? else { return Ok(None) };
+        let value = answer.parameter.and_then(|parameter| parameter.value).filter(|value| !value.is_empty());
+        let value = value.ok_or_else(|| read.malformed(BadRecord("value of a parameter")))?;
+        Ok(Some(Parameter { name: name.to_owned(), value }))
+    }
+}
