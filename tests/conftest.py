@@ -17,8 +17,8 @@ from rig.live.fleet import LiveFleet
 from rig.live.standin import StandIn
 from rig.nodeward import Nodeward
 from rig.servers import Servers
-from rollouts import side_by_side
-from rollouts.stage import Stage
+from rollouts import parallel
+from rollouts.env import RolloutEnv
 
 
 @pytest.fixture(scope="session")
@@ -97,19 +97,19 @@ def nodeward(cluster: Cluster, aws: Aws, tmp_path: Path) -> Iterator[Nodeward]:
 
 
 @pytest.fixture(scope="module")
-def lane_runs(request: pytest.FixtureRequest, stage: Stage) -> side_by_side.Runs:
-    """The module provides the `stage`."""
-    return side_by_side.start(request, stage)
+def parallel_runs(request: pytest.FixtureRequest, env: RolloutEnv) -> parallel.Runs:
+    """The module provides the `env`."""
+    return parallel.start(request, env)
 
 
 @pytest.fixture
-def lane(request: pytest.FixtureRequest, lane_runs: side_by_side.Runs) -> Future[None]:
-    """The test is given a `Lane` and is already running. pytest only waits for it."""
-    return lane_runs[request.node]
+def pool(request: pytest.FixtureRequest, parallel_runs: parallel.Runs) -> Future[None]:
+    """The test is given a `PoolUnderTest` and is already running. pytest only waits for it."""
+    return parallel_runs[request.node]
 
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    if not isinstance(run := pyfuncitem.funcargs.get("lane"), Future):
+    if not isinstance(run := pyfuncitem.funcargs.get("pool"), Future):
         return None
     run.result()
     return True

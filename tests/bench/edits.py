@@ -11,7 +11,7 @@ from bench import measures, reviews, world
 from rig.common import REGION, Json, eventually, merged
 from rig.fleet import Fleet
 from rig.kinds import CLASS, POOL
-from rig.site import site
+from rig.standalone import standalone_rig
 from rollouts.edits import edit_entries, install_warnings, warning_for
 
 _NAME = "web"
@@ -33,7 +33,7 @@ class Result:
 
 
 def run(claims: int, folder: Path) -> Result:
-    with site(folder) as (fleet, runner):
+    with standalone_rig(folder) as (fleet, runner):
         world.add_lone_pool(fleet, runner, _NAME)
         warning = {"admission": {"port": install_warnings(runner), "warn_on_edits": True}}
         registrar = runner.start("off", warning, base={}, name="registrar")

@@ -12,7 +12,7 @@ from bench.holding import POOL_NAME, Holder
 from rig.common import Json, eventually, merged
 from rig.fleet import Fleet, condition, true_condition
 from rig.kinds import CLAIM
-from rig.site import site
+from rig.standalone import standalone_rig
 from rollouts.release import WEBHOOKS
 
 # The most that Karpenter sends.
@@ -34,7 +34,7 @@ class Result:
 
 
 def run(claims: int, window: float, folder: Path) -> Result:
-    with site(folder) as (fleet, runner):
+    with standalone_rig(folder) as (fleet, runner):
         world.add_lone_pool(fleet, runner, POOL_NAME)
         names = world.add_claims(fleet, claims, _MARK | {"status": "Unknown"})
         # The claims' image is no longer the class's. Until the gate is there, no job may mark them.

@@ -17,9 +17,9 @@ from rig.common import REGION, Json, eventually
 from rig.fleet import POOL_HASH, is_true
 from rig.kinds import CLAIM, POOL
 from rig.live.fleet import LiveFleet
-from rig.site import site
+from rig.standalone import standalone_rig
 
-# How often the gate is meant to let a crowded pool's counters through.
+# How often the gate is meant to let the counters of a pool with many held claims through.
 REFRESH_SECONDS = 300
 # With the gate. Half as many come before it, and half as many after.
 _LAUNCHES = 12
@@ -48,7 +48,7 @@ class Result:
 
 
 def run(claims: int, folder: Path) -> Result:
-    with site(folder) as (fleet, runner), closing(LiveFleet(fleet, folder)) as live:
+    with standalone_rig(folder) as (fleet, runner), closing(LiveFleet(fleet, folder)) as live:
         subnets = fleet.aws.add_network().subnets
         fleet.aws.add_role()
         first = karpenter.start_launching(runner, DISABLE_LEADER_ELECTION="true")

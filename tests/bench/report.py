@@ -23,7 +23,7 @@ _FIVE_JOBS = re.compile(
 # nodeward's calls on slow timers, by their period in seconds: five alias paths, one role, and the collector's listing.
 _SLOW_TIMERS = {3600: 6, 1800: 1}
 # An hour, with ten selector sets.
-MOST_CALLS = 500
+MAX_CALLS = 500
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def millicores(rest: Rest) -> float:
     return 1000 * rest.cpu_seconds / rest.seconds
 
 
-def calls_row(result: Result, limit: int = MOST_CALLS) -> Row:
+def calls_row(result: Result, limit: int = MAX_CALLS) -> Row:
     calls = five_job_calls_an_hour("nodeward", result.rest["nodeward"])
     return Row("AWS calls an hour", f"{calls:,.0f}", "", f"at most {limit}", calls <= limit)
 
@@ -125,7 +125,7 @@ def _rest_rows(ours: Rest, theirs: Rest | None, claims: int) -> Iterator[Row]:
     yield row("Resident memory at rest", " MiB", ours.resident_mib, memory, 60, share=30 if claims > 1000 else 0)
     yield row("CPU at rest", " millicores", millicores(ours), millicores(theirs) if theirs else None, None)
     calls = five_job_calls_an_hour("nodeward", ours)
-    yield row("AWS calls an hour", "", calls, calls_an_hour(theirs) if theirs else None, MOST_CALLS)
+    yield row("AWS calls an hour", "", calls, calls_an_hour(theirs) if theirs else None, MAX_CALLS)
     if theirs:
         shared = five_job_calls_an_hour("karpenter", theirs)
         yield row("of those, for the five jobs", "", calls, shared, None, share=0)

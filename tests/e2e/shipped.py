@@ -129,7 +129,7 @@ def deploy(helm: Helm, nodeward: Nodeward, mode: str) -> Controller:
     return helm.start_pod(nodeward)
 
 
-def assert_untroubled(nodeward: Nodeward, controller: Controller) -> None:
+def assert_no_failures(nodeward: Nodeward, controller: Controller) -> None:
     """Stops the controller, and checks that no actor failed and that none of its requests was refused."""
     assert controller.metric("nodeward_actor_restarts_total") == 0
     assert controller.stop() == 0

@@ -1,4 +1,4 @@
-"""What kubectl is told of an edit or a deletion."""
+"""What kubectl prints for an edit or a deletion."""
 
 import json
 import re
@@ -28,15 +28,17 @@ class Kubectl:
         args = shlex.split(command) + (["--filename", "-"] if manifest else [])
         return run_tool("kubectl", *args, stdin=json.dumps(manifest), env=self._env)
 
-    def wait_told(self, words: str, command: str, manifest: Json | None = None) -> subprocess.CompletedProcess[str]:
+    def wait_for_output(
+        self, words: str, command: str, manifest: Json | None = None
+    ) -> subprocess.CompletedProcess[str]:
         """For dry runs, which can be tried again while a replica catches up."""
 
-        def told() -> subprocess.CompletedProcess[str]:
+        def printed() -> subprocess.CompletedProcess[str]:
             ran = self.run(command, manifest)
             assert words in ran.stderr, ran.stderr
             return ran
 
-        return eventually(told, words)
+        return eventually(printed, words)
 
 
 def test_the_chart_warns_without_rollouts_and_never_stands_in_the_way(
@@ -52,11 +54,11 @@ def test_the_chart_warns_without_rollouts_and_never_stands_in_the_way(
     retagged = fleet.class_manifest(tags={"team\x1b[2J": "b"}, userData="password")
     warning = "EC2NodeClass/default: this drifts 3 of 3 nodes: spec.tags.team\\u{1b}[2J, spec.userData\n"
     for command in ("apply --dry-run=server", "apply --server-side --dry-run=server", "diff"):
-        assert "password" not in kubectl.wait_told(f"Warning: {warning}", command, retagged).stderr
+        assert "password" not in kubectl.wait_for_output(f"Warning: {warning}", command, retagged).stderr
     narrowed = fleet.class_manifest(subnetSelectorTerms=[{"id": "subnet-0123456789abcdef0"}])
-    kubectl.wait_told("this may drift up to 3 of 3 nodes", "apply --dry-run=server", narrowed)
-    kubectl.wait_told("NodePool/web: this deletes 2 of 2 nodes", "delete nodepool web --dry-run=server")
-    kubectl.wait_told("this leaves 2 pools with 3 nodes", "delete ec2nodeclass default --dry-run=server")
+    kubectl.wait_for_output("this may drift up to 3 of 3 nodes", "apply --dry-run=server", narrowed)
+    kubectl.wait_for_output("NodePool/web: this deletes 2 of 2 nodes", "delete nodepool web --dry-run=server")
+    kubectl.wait_for_output("this leaves 2 pools with 3 nodes", "delete ec2nodeclass default --dry-run=server")
     assert warning_for(cluster, fleet.pool_manifest("web", weight=5)) == ""
 
     def reviews() -> float:
@@ -69,7 +71,7 @@ def test_the_chart_warns_without_rollouts_and_never_stands_in_the_way(
     for kind, name in ((POOL, "web"), (CLASS, "default")):
         cluster.patch(kind, name, {"metadata": {"annotations": {"a": "b"}, "finalizers": ["example.com/a"]}})
     assert reviews() == asked > 0
-    release.assert_untroubled()
+    release.assert_no_failures()
 
     def seconds_to_pass() -> float:
         began = time.monotonic()
@@ -106,19 +108,19 @@ def test_a_standby_refuses_above_a_limit_until_the_annotation_is_given(
     rollout.edit(edits={"denyAbove": 1})
     retagged = fleet.class_manifest(tags={"team": "b"})
     refusal = "drifts 5 of 5 nodes: spec.tags.team. NodeRollout/guarded has 2 of them in its pools"
-    refused = kubectl.wait_told(refusal, "apply --dry-run=server", retagged)
+    refused = kubectl.wait_for_output(refusal, "apply --dry-run=server", retagged)
     assert refused.returncode == 1 and standby.metric(REVIEWS, result="refused")
     succeeded(kubectl.run("delete nodepool other --dry-run=server"))
     succeeded(kubectl.run("delete nodepool web --cascade=orphan --dry-run=server"))
 
-    def annotate_as_told(refused: subprocess.CompletedProcess[str]) -> None:
+    def run_suggested_annotate(refused: subprocess.CompletedProcess[str]) -> None:
         (advice,) = re.findall(r"kubectl (annotate .*)", refused.stderr)
         succeeded(kubectl.run(advice))
 
-    annotate_as_told(refused)
-    kubectl.wait_told("denied the request", "apply --dry-run=server", fleet.class_manifest(tags={"team": "c"}))
+    run_suggested_annotate(refused)
+    kubectl.wait_for_output("denied the request", "apply --dry-run=server", fleet.class_manifest(tags={"team": "c"}))
     succeeded(kubectl.run("apply", retagged))
-    annotate_as_told(kubectl.wait_told("To allow this deletion", "delete nodepool web --dry-run=server"))
+    run_suggested_annotate(kubectl.wait_for_output("To allow this deletion", "delete nodepool web --dry-run=server"))
     succeeded(kubectl.run("delete nodepool web --dry-run=server"))
 
     written, at_rest = edit_entries(cluster), len(cluster.writes("leader"))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pytest
 
-from e2e.shipped import Helm, assert_untroubled, deploy
+from e2e.shipped import Helm, assert_no_failures, deploy
 from rig.aws.builders import DISCOVERY, ROLE, Network
 from rig.common import CLUSTER_NAME, eventually
 from rig.fleet import Fleet, K
@@ -65,7 +65,7 @@ def test_status_is_written_and_each_drift_reason_is_set_and_cleared(
         undo()
         eventually(lambda: fleet.drift(node) is None, f"{reason} to be cleared")
     assert fleet.claim(node)["status"]["conditions"] == conditions
-    assert_untroubled(nodeward, controller)
+    assert_no_failures(nodeward, controller)
 
 
 @pytest.mark.apis(V1BETA1)
@@ -84,7 +84,7 @@ def test_a_v1beta1_class_is_finalized_under_the_shipped_policy(fleet: Fleet, hel
 
     eventually(lambda: not fleet.cluster.find(V1BETA1.node_class, "default"), "the class to go")
     assert (fleet.aws.profiles(), fleet.aws.launch_templates()) == ({}, [])
-    assert_untroubled(nodeward, controller)
+    assert_no_failures(nodeward, controller)
 
 
 def test_a_v1_cluster_hears_nothing_of_old_kinds(fleet: Fleet, nodeward: Nodeward) -> None:

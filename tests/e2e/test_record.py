@@ -18,8 +18,8 @@ from rig.kinds import CLASS, POOL
 from rig.nodeward import Nodeward
 
 RECORDED = "recorded: "
-# The recorder takes reads that begin within 0.2 s as one look.
-PAST_ONE_LOOK = 0.25
+# The recorder takes reads that begin within 0.2 s as one batch.
+PAST_ONE_BATCH = 0.25
 SECRET = "join-token-8f14e45fceea167a"
 
 
@@ -55,12 +55,12 @@ def test_the_story_replays_to_the_same_decisions(
 
     @contextmanager
     def at_a_quiet_moment(_: Sign | None) -> Iterator[None]:
-        """A replay has no races: no edit may overtake a status write, and no change fall inside one look at AWS."""
+        """A replay has no races: no edit may overtake a status write, and no change fall inside one batch of reads."""
         node_class = cluster.find(CLASS, "default")
         if node_class and "deletionTimestamp" not in node_class["metadata"]:
             fleet.wait_ready()
         with frozen(controller):
-            time.sleep(PAST_ONE_LOOK)
+            time.sleep(PAST_ONE_BATCH)
             yield
 
     Story(fleet, network, controller, at_a_quiet_moment).play()

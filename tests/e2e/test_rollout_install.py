@@ -226,7 +226,7 @@ def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     eventually(lambda: writes_in_three_passes(cluster) == [], "nothing to be written at rest", 20)
     assert may(cluster, "patch", WEBHOOKS, NAME) and not may(cluster, "patch", WEBHOOKS, "another")
     assert not any(may(cluster, verb, SECRET, "another") for verb in ("get", "list", "create"))
-    release.assert_untroubled()
+    release.assert_no_failures()
 
     # With no replica to put them back.
     release.stop()
@@ -274,7 +274,7 @@ def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(
     reordered = cluster.patch_status(fleet.api.node_class, "default", {"subnets": subnets[::-1]})
     assert reordered["status"]["subnets"] == subnets != subnets[::-1]
     assert not may(cluster, "patch", WEBHOOKS, NAME) and not may(cluster, "patch", SECRET, "own")
-    release.assert_untroubled()
+    release.assert_no_failures()
 
     release.uninstall()
     assert cluster.items(WEBHOOKS) == [] and drift_of(fleet.claim(node)) == "True"
@@ -309,4 +309,4 @@ def test_the_chart_holds_an_image_takes_out_one_that_slipped_in_and_lets_it_in_o
     eventually(lambda: offered() == old, "the image to be taken out")
     rollout.edit(images={"minimumAge": "12h"})
     eventually(lambda: offered() == young, "the image to be put in")
-    release.assert_untroubled()
+    release.assert_no_failures()

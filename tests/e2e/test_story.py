@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from e2e.shipped import NAME, Helm, assert_untroubled, deploy
+from e2e.shipped import NAME, Helm, assert_no_failures, deploy
 from e2e.signals import frozen
 from e2e.story import Sign, Story
 from rig.aws.builders import Network
@@ -17,7 +17,7 @@ def test_a_managing_install_does_every_job(fleet: Fleet, network: Network, helm:
 
     Story(fleet, network, manager).play()
 
-    assert_untroubled(nodeward, manager)
+    assert_no_failures(nodeward, manager)
 
 
 def test_an_observing_install_changes_nothing(fleet: Fleet, network: Network, helm: Helm, nodeward: Nodeward) -> None:
@@ -36,6 +36,6 @@ def test_an_observing_install_changes_nothing(fleet: Fleet, network: Network, he
 
     Story(fleet, network, other, observed_first).play()
 
-    assert_untroubled(nodeward, observer)
+    assert_no_failures(nodeward, observer)
     assert fleet.aws.writes(NAME) == []
     assert {write.resource for write in fleet.cluster.writes(NAME)} == {"events", "controllerrevisions"}

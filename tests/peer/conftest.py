@@ -5,7 +5,7 @@ import pytest
 from peer import karpenter
 from rig.common import Json
 from rig.fleet import Fleet
-from rollouts.stage import Stage, staged
+from rollouts.env import RolloutEnv, rollout_env
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,8 +26,8 @@ def fleet(fleet: Fleet) -> Fleet:
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Stage]:
-    with staged(tmp_path_factory.mktemp("rollouts"), "5s") as running:
+def env(tmp_path_factory: pytest.TempPathFactory) -> Iterator[RolloutEnv]:
+    with rollout_env(tmp_path_factory.mktemp("rollouts"), "5s") as running:
         # A busy machine can cost it its lease, and it then exits.
         karpenter.start_launching(running.runner, DISABLE_LEADER_ELECTION="true")
         yield running

@@ -59,13 +59,13 @@ def take_one_of_each(live: LiveFleet, nodeward: Nodeward, round_name: str) -> di
     return {claim: way for way, claim in claims.items()}
 
 
-def assert_told(nodeward: Nodeward, ways: dict[str, str]) -> Json:
-    def told() -> Json:
+def assert_in_history(nodeward: Nodeward, ways: dict[str, str]) -> Json:
+    def recorded() -> Json:
         history = report(nodeward, "history")[1]
         assert ways.keys() <= {node["claim"] for node in history["nodes"] if node["gone"]}, history["nodes"]
         return history
 
-    history = eventually(told, "history to have every node", 60, every=2)
+    history = eventually(recorded, "history to have every node", 60, every=2)
     for node in (node for node in history["nodes"] if node["claim"] in ways):
         reason, *drift = EXPECTED[ways[node["claim"]]]
         assert node["reason"] == reason and node["drainSeconds"] is not None and node["zone"], node
@@ -92,7 +92,7 @@ def test_each_way_of_going_has_its_reason_under_two_leaders(live: LiveFleet, nod
     live.cluster.delete(CLAIM, slow)
 
     ways = take_one_of_each(live, nodeward, "one")
-    assert len(assert_told(nodeward, ways)["gaps"]) == 1
+    assert len(assert_in_history(nodeward, ways)["gaps"]) == 1
     assert first.metric("nodeward_replaced_nodes_total", reason="drift") == 3
     assert deleting(live.cluster.get(CLAIM, slow))
 
@@ -101,7 +101,7 @@ def test_each_way_of_going_has_its_reason_under_two_leaders(live: LiveFleet, nod
     second.wait_until(lambda: second.metric("nodeward_actor_passes_total", actor="history"), "a new leader")
     live.cluster.delete(POD, held, WORKLOADS)
     ways |= take_one_of_each(live, nodeward, "two") | {slow: "claim"}
-    history = assert_told(nodeward, ways)
+    history = assert_in_history(nodeward, ways)
     _, takeover = history["gaps"]
     start, end = (datetime.fromisoformat(takeover[edge]).timestamp() for edge in ("from", "to"))
     assert killed - 30 < start <= killed < end < killed + 60

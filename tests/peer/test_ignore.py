@@ -6,9 +6,9 @@ import time
 from rig.common import eventually
 from rig.kinds import CLAIM, CLASS
 from rig.live.mirror import name_of
-from rollouts.lane import Lane
-from rollouts.rollout import PATIENCE, steps
-from rollouts.stage import Stage
+from rollouts.env import RolloutEnv
+from rollouts.pool import PoolUnderTest
+from rollouts.rollout import WAIT_SECONDS, steps
 
 HASH = "karpenter.k8s.aws/ec2nodeclass-hash"
 LAUNCH = "nodeward.io/launched-with"
@@ -16,24 +16,24 @@ DISK = [{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "50Gi"}}]
 IGNORE = {"fields": ["spec.tags", "spec.template.metadata.labels"], "securityGroups": ["scanner-*"]}
 
 
-def annotations(lane: Lane, key: str) -> set[str]:
-    return {claim["metadata"]["annotations"].get(key, "") for claim in lane.live.claims_of(lane.name)}
+def annotations(pool: PoolUnderTest, key: str) -> set[str]:
+    return {claim["metadata"]["annotations"].get(key, "") for claim in pool.live.claims_of(pool.name)}
 
 
-def wait_adopted(lane: Lane, former: set[str]) -> set[str]:
+def wait_adopted(pool: PoolUnderTest, former: set[str]) -> set[str]:
     def adopted() -> set[str]:
-        current = {lane.cluster.get(CLASS, lane.name)["metadata"]["annotations"][HASH]}
-        assert former != current == annotations(lane, HASH) and lane.marks() == []
+        current = {pool.cluster.get(CLASS, pool.name)["metadata"]["annotations"][HASH]}
+        assert former != current == annotations(pool, HASH) and pool.marks() == []
         return current
 
-    return eventually(adopted, "every claim to be current", PATIENCE, every=1)
+    return eventually(adopted, "every claim to be current", WAIT_SECONDS, every=1)
 
 
-def test_a_tag_replaces_no_node_and_with_a_disk_all_across_a_restart(stage: Stage) -> None:
-    with Lane(stage, "tagged") as tagged, Lane(stage, "resized") as resized:
-        for lane in (tagged, resized):
-            lane.fill(10)
-            lane.govern(steps=steps(1, soak=20), ignore=IGNORE)
+def test_a_tag_replaces_no_node_and_with_a_disk_all_across_a_restart(env: RolloutEnv) -> None:
+    with PoolUnderTest(env, "tagged") as tagged, PoolUnderTest(env, "resized") as resized:
+        for pool in (tagged, resized):
+            pool.fill(10)
+            pool.create_rollout(steps=steps(1, soak=20), ignore=IGNORE)
         launched = annotations(tagged, HASH)
 
         tagged.live.fleet.edit_class(tagged.name, tags={"team": "a"})
@@ -42,46 +42,46 @@ def test_a_tag_replaces_no_node_and_with_a_disk_all_across_a_restart(stage: Stag
         resized.wait_new(1)
         tagged.live.fleet.edit_class(tagged.name, tags={"team": "b"})
         tagged.edit_pool(template={"metadata": {"labels": {"example.com/team": "b"}}})
-        stage.release.kill()
-        stage.release.start()
+        env.release.kill()
+        env.release.start()
 
         wait_adopted(tagged, first)
         resized.rollout.wait()
-        resized.assert_staged([1], 20)
-        assert resized.traces() == [] and not resized.rollout.events("NodesAdopted")
+        resized.assert_rolled_in_steps([1], 20)
+        assert resized.nodeward_keys() == [] and not resized.rollout.events("NodesAdopted")
         tagged.rollout.wait()
-        tagged.assert_still(0)
+        tagged.assert_no_progress(0)
         assert {json.loads(record)["classHash"] for record in annotations(tagged, LAUNCH)} == launched
-        told = stage.runner.command("explain", tagged.old[0].node).stdout
-        assert "spec.tags.team: (unset) -> b" in told and "example.com/team: (unset) -> b" in told
+        explained = env.runner.command("explain", tagged.old[0].node).stdout
+        assert "spec.tags.team: (unset) -> b" in explained and "example.com/team: (unset) -> b" in explained
 
         tagged.rollout.delete()
-        tagged.wait_no_traces()
-        tagged.assert_still(0)
+        tagged.wait_no_nodeward_keys()
+        tagged.assert_no_progress(0)
         assert tagged.marks() == []
 
 
-def test_an_ignored_group_releases_nothing_until_there_is_another_cause(stage: Stage) -> None:
-    with Lane(stage, "scanned") as lane:
-        lane.fill(3)
-        lane.govern(steps=steps(1, soak=5), ignore=IGNORE)
-        aws = lane.live.aws
-        own = [group["id"] for group in lane.cluster.get(CLASS, lane.name)["status"]["securityGroups"]]
+def test_an_ignored_group_releases_nothing_until_there_is_another_cause(env: RolloutEnv) -> None:
+    with PoolUnderTest(env, "scanned") as pool:
+        pool.fill(3)
+        pool.create_rollout(steps=steps(1, soak=5), ignore=IGNORE)
+        aws = pool.live.aws
+        own = [group["id"] for group in pool.cluster.get(CLASS, pool.name)["status"]["securityGroups"]]
         vpc = aws.call("ec2:DescribeSecurityGroups", GroupIds=own)["SecurityGroups"][0]["VpcId"]
         scanner = aws.add_group(vpc, "scanner-1")
-        for launch in lane.old:
+        for launch in pool.old:
             aws.set_groups(launch.instance, [*own, scanner])
 
         def marked() -> bool:
             # Karpenter would look again only in five minutes.
-            for claim in lane.live.claims_of(lane.name):
-                lane.cluster.patch(CLAIM, name_of(claim), {"metadata": {"annotations": {"poke": str(time.time())}}})
-            return lane.marks() == ["Unknown"] * 3
+            for claim in pool.live.claims_of(pool.name):
+                pool.cluster.patch(CLAIM, name_of(claim), {"metadata": {"annotations": {"poke": str(time.time())}}})
+            return pool.marks() == ["Unknown"] * 3
 
-        eventually(marked, "Karpenter to see the group", 2 * PATIENCE, every=5)
-        lane.rollout.wait_status(phase="Idle", ignored=3)
-        lane.assert_still(0)
+        eventually(marked, "Karpenter to see the group", 2 * WAIT_SECONDS, every=5)
+        pool.rollout.wait_status(phase="Idle", ignored=3)
+        pool.assert_no_progress(0)
 
-        image = lane.push()
-        lane.rollout.wait()
-        lane.assert_staged([1], 5, image)
+        image = pool.push_image()
+        pool.rollout.wait()
+        pool.assert_rolled_in_steps([1], 5, image)

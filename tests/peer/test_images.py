@@ -9,8 +9,8 @@ import pytest
 from rig.common import Json, eventually, now
 from rig.kinds import CLASS
 from rig.live.kubelets import Flaw
-from rollouts.lane import Lane
-from rollouts.rollout import PATIENCE, steps
+from rollouts.pool import PoolUnderTest
+from rollouts.rollout import WAIT_SECONDS, steps
 
 SOAK = 20
 MINIMUM_AGE = timedelta(days=3)
@@ -18,113 +18,115 @@ MINIMUM_AGE = timedelta(days=3)
 IMAGES_CACHED_FOR = 60
 
 
-def release(lane: Lane, due_in: timedelta = -timedelta(hours=1), flaw: Flaw | None = None, **details: Any) -> str:
-    """A new image that the lane's selector finds, and that is old enough after `due_in`."""
-    return lane.live.add_image(flaw, f"{lane.name}-{time.time_ns()}", created=now() - MINIMUM_AGE + due_in, **details)
+def release(
+    pool: PoolUnderTest, due_in: timedelta = -timedelta(hours=1), flaw: Flaw | None = None, **details: Any
+) -> str:
+    """A new image that the selector of the pool's class finds, and that is old enough after `due_in`."""
+    return pool.live.add_image(flaw, f"{pool.name}-{time.time_ns()}", created=now() - MINIMUM_AGE + due_in, **details)
 
 
-def follow_releases(lane: Lane, nodes: int, **spec: Any) -> str:
+def follow_releases(pool: PoolUnderTest, nodes: int, **spec: Any) -> str:
     """Fills the pool from a class that selects by name, and holds its images. Returns the first."""
-    first = release(lane, -timedelta(days=30))
-    lane.live.add_class(lane.name, amiSelectorTerms=[{"name": f"{lane.name}-*"}])
-    lane.fill(nodes, node_class=lane.name)
-    lane.govern(images={"classes": [lane.name], "minimumAge": "3d"}, **spec)
+    first = release(pool, -timedelta(days=30))
+    pool.live.add_class(pool.name, amiSelectorTerms=[{"name": f"{pool.name}-*"}])
+    pool.fill(nodes, node_class=pool.name)
+    pool.create_rollout(images={"classes": [pool.name], "minimumAge": "3d"}, **spec)
     return first
 
 
-def offered(lane: Lane) -> list[str]:
-    return [image["id"] for image in lane.cluster.get(CLASS, lane.name)["status"].get("amis", [])]
+def offered(pool: PoolUnderTest) -> list[str]:
+    return [image["id"] for image in pool.cluster.get(CLASS, pool.name)["status"].get("amis", [])]
 
 
-def wait_offered(lane: Lane, image: str) -> None:
-    eventually(lambda: offered(lane) == [image], f"{lane.name} to offer {image}", PATIENCE, every=1)
+def wait_offered(pool: PoolUnderTest, image: str) -> None:
+    eventually(lambda: offered(pool) == [image], f"{pool.name} to offer {image}", WAIT_SECONDS, every=1)
 
 
-def shown(lane: Lane) -> Json:
-    (status,) = lane.rollout.status()["images"]
+def shown(pool: PoolUnderTest) -> Json:
+    (status,) = pool.rollout.status()["images"]
     return dict(status)
 
 
-def wait_waiting(lane: Lane) -> Json:
-    return dict(eventually(lambda: shown(lane).get("waiting"), "an image to wait", PATIENCE, every=1))
+def wait_waiting(pool: PoolUnderTest) -> Json:
+    return dict(eventually(lambda: shown(pool).get("waiting"), "an image to wait", WAIT_SECONDS, every=1))
 
 
-def test_a_young_image_reaches_no_node_and_rolls_out_in_steps_once_of_age(lane: Lane) -> None:
-    first = follow_releases(lane, 3, steps=steps(1, 2, soak=SOAK))
+def test_a_young_image_reaches_no_node_and_rolls_out_in_steps_once_of_age(pool: PoolUnderTest) -> None:
+    first = follow_releases(pool, 3, steps=steps(1, 2, soak=SOAK))
     published, due_in = time.time(), timedelta(seconds=3 * IMAGES_CACHED_FOR)
-    young = release(lane, due_in)
+    young = release(pool, due_in)
 
     def karpenter_has_tried() -> bool:
         """It patches a status only to change it."""
-        patches = [write for write in lane.cluster.writes("karpenter") if write.resource == "ec2nodeclasses/status"]
-        return any(patch.name == lane.name and patch.at > published + IMAGES_CACHED_FOR for patch in patches)
+        patches = [write for write in pool.cluster.writes("karpenter") if write.resource == "ec2nodeclasses/status"]
+        return any(patch.name == pool.name and patch.at > published + IMAGES_CACHED_FOR for patch in patches)
 
-    eventually(karpenter_has_tried, "Karpenter to publish the young image", PATIENCE, every=2)
-    waiting = wait_waiting(lane)
-    assert (offered(lane), waiting["id"], waiting["nodes"], lane.marks()) == ([first], young, 3, [])
+    eventually(karpenter_has_tried, "Karpenter to publish the young image", WAIT_SECONDS, every=2)
+    waiting = wait_waiting(pool)
+    assert (offered(pool), waiting["id"], waiting["nodes"], pool.marks()) == ([first], young, 3, [])
 
-    lane.live.scale(lane.name, 4)
-    lane.old = lane.wait_settled(4, first)
-    lane.wait_until_all_are_filled()
-    assert young in lane.rollout.run("status")
-    wait_offered(lane, young)
-    lane.assert_staged([1, 2], SOAK, young)
+    pool.live.scale(pool.name, 4)
+    pool.old = pool.wait_settled(4, first)
+    pool.wait_until_all_are_filled()
+    assert young in pool.rollout.run("status")
+    wait_offered(pool, young)
+    pool.assert_rolled_in_steps([1, 2], SOAK, young)
     # EC2 drops the fraction of a second.
-    assert lane.live.launches(lane.name, young)[0].at >= published + due_in.total_seconds() - 1
-    lane.rollout.wait()
-    assert lane.traces() == [] and lane.rollout.events("ImageWaiting") and lane.rollout.events("ImageOfAge")
+    assert pool.live.launches(pool.name, young)[0].at >= published + due_in.total_seconds() - 1
+    pool.rollout.wait()
+    assert pool.nodeward_keys() == [] and pool.rollout.events("ImageWaiting") and pool.rollout.events("ImageOfAge")
 
 
 @pytest.mark.parametrize("flaw", Flaw, ids=lambda flaw: flaw.value)
-def test_a_bad_release_halts_the_class_goes_back_and_the_next_release_is_tried(lane: Lane, flaw: Flaw) -> None:
-    good = follow_releases(lane, 3, steps=steps(1, soak=5), halt={"initializeWithin": "60s"})
-    lane.wait_until_all_are_filled()
-    bad = release(lane, flaw=flaw)
-    lane.wait_new(1, bad)
-    eventually(lambda: lane.rollout.events("ImageWentBack"), "the class to go back", PATIENCE, every=2)
-    wait_offered(lane, good)
-    eventually(lambda: not lane.live.running(image=bad), "the bad instance to end", PATIENCE)
-    lane.rollout.wait()
+def test_a_bad_release_halts_the_class_goes_back_and_the_next_release_is_tried(pool: PoolUnderTest, flaw: Flaw) -> None:
+    good = follow_releases(pool, 3, steps=steps(1, soak=5), halt={"initializeWithin": "60s"})
+    pool.wait_until_all_are_filled()
+    bad = release(pool, flaw=flaw)
+    pool.wait_new(1, bad)
+    eventually(lambda: pool.rollout.events("ImageWentBack"), "the class to go back", WAIT_SECONDS, every=2)
+    wait_offered(pool, good)
+    eventually(lambda: not pool.live.running(image=bad), "the bad instance to end", WAIT_SECONDS)
+    pool.rollout.wait()
     # Karpenter may launch a spare for the pod that was to move to a node that never came up.
-    spares = 0 if flaw is Flaw.CRASH_LOOP else len(lane.new(good))
-    on_good = lane.live.running(lane.name, good)
-    assert lane.live.running(lane.name) == on_good and len(on_good) == 3 + spares and spares <= 1
+    spares = 0 if flaw is Flaw.CRASH_LOOP else len(pool.new(good))
+    on_good = pool.live.running(pool.name, good)
+    assert pool.live.running(pool.name) == on_good and len(on_good) == 3 + spares and spares <= 1
 
-    (kept_out,) = shown(lane)["keptOut"]
-    assert kept_out["id"] == bad and "halted" in kept_out["why"] and lane.rollout.events("Halted")
-    assert len(lane.new(bad)) == 1 and lane.cluster.get(CLASS, lane.name)["metadata"]["generation"] == 1
-    lane.wait_new(1, release(lane))
-    assert len(lane.new(bad)) == 1
-
-
-def test_denying_the_image_in_use_goes_back_and_an_edit_wins(lane: Lane) -> None:
-    first = follow_releases(lane, 1, steps=steps(1, soak=5))
-    lane.wait_until_all_are_filled()
-    second = release(lane)
-    lane.wait_settled(1, second)
-    lane.rollout.edit(images={"deny": [second]})
-    lane.wait_settled(1, first)
-
-    young = release(lane, MINIMUM_AGE)
-    lane.live.use_image(young, lane.name)
-    lane.wait_settled(1, young)
-    assert lane.rollout.events("ImageDenied") and lane.rollout.events("ImageLetGo")
+    (kept_out,) = shown(pool)["keptOut"]
+    assert kept_out["id"] == bad and "halted" in kept_out["why"] and pool.rollout.events("Halted")
+    assert len(pool.new(bad)) == 1 and pool.cluster.get(CLASS, pool.name)["metadata"]["generation"] == 1
+    pool.wait_new(1, release(pool))
+    assert len(pool.new(bad)) == 1
 
 
-def test_the_hold_lets_go_of_an_image_that_is_deregistered(lane: Lane) -> None:
-    first = follow_releases(lane, 1, steps=steps(1, soak=5))
-    young = release(lane, MINIMUM_AGE)
-    assert wait_waiting(lane)["id"] == young
-    lane.wait_until_all_are_filled()
-    lane.live.aws.call("ec2:DeregisterImage", ImageId=first)
-    lane.wait_settled(1, young)
-    assert any("deregistered" in event["message"] for event in lane.rollout.events("ImageLetGo"))
+def test_denying_the_image_in_use_goes_back_and_an_edit_wins(pool: PoolUnderTest) -> None:
+    first = follow_releases(pool, 1, steps=steps(1, soak=5))
+    pool.wait_until_all_are_filled()
+    second = release(pool)
+    pool.wait_settled(1, second)
+    pool.rollout.edit(images={"deny": [second]})
+    pool.wait_settled(1, first)
+
+    young = release(pool, MINIMUM_AGE)
+    pool.live.use_image(young, pool.name)
+    pool.wait_settled(1, young)
+    assert pool.rollout.events("ImageDenied") and pool.rollout.events("ImageLetGo")
 
 
-def test_a_class_that_leaves_gets_the_newest_image_from_karpenter(lane: Lane) -> None:
-    follow_releases(lane, 1, approval={"above": 0})
-    young = release(lane, MINIMUM_AGE)
-    assert wait_waiting(lane)["id"] == young
-    lane.wait_until_all_are_filled()
-    lane.rollout.edit(images=None)
-    wait_offered(lane, young)
+def test_the_hold_lets_go_of_an_image_that_is_deregistered(pool: PoolUnderTest) -> None:
+    first = follow_releases(pool, 1, steps=steps(1, soak=5))
+    young = release(pool, MINIMUM_AGE)
+    assert wait_waiting(pool)["id"] == young
+    pool.wait_until_all_are_filled()
+    pool.live.aws.call("ec2:DeregisterImage", ImageId=first)
+    pool.wait_settled(1, young)
+    assert any("deregistered" in event["message"] for event in pool.rollout.events("ImageLetGo"))
+
+
+def test_a_class_that_leaves_gets_the_newest_image_from_karpenter(pool: PoolUnderTest) -> None:
+    follow_releases(pool, 1, approval={"above": 0})
+    young = release(pool, MINIMUM_AGE)
+    assert wait_waiting(pool)["id"] == young
+    pool.wait_until_all_are_filled()
+    pool.rollout.edit(images=None)
+    wait_offered(pool, young)

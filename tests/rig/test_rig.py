@@ -91,7 +91,7 @@ def test_profile_listing_honours_the_prefix_and_omits_tags(aws: Aws) -> None:
     assert profile["CreateDate"] < now() - timedelta(days=1)
 
 
-def test_a_fault_strikes_only_matching_calls_and_then_ends(aws: Aws) -> None:
+def test_a_fault_applies_only_to_matching_calls_and_then_ends(aws: Aws) -> None:
     images = aws.publish_alias("al2@latest")
     standard, arm, _ = aws.account.public_parameters
     aws.throttle("ssm:*", match="arm64", times=1)

@@ -77,8 +77,8 @@ class Release:
         eventually(leads, "a leader", 120, every=0.5)
         return leaderless
 
-    def restart_deposed(self) -> None:
-        """The kubelet's part. A busy machine can cost a leader its Lease, but no other exit is expected."""
+    def restart_after_lost_lease(self) -> None:
+        """Restarts a replica that exited, as the kubelet would. A busy machine can cost a leader its Lease, but no other exit is expected."""
         with self._replicas_lock:
             for index, replica in enumerate(self.replicas):
                 if not replica.running:
@@ -107,7 +107,7 @@ class Release:
         selectors = [entry.get("objectSelector", {}).get("matchExpressions", []) for entry in self.entries()]
         return {pool for terms in selectors for term in terms for pool in term["values"]}
 
-    def assert_untroubled(self) -> None:
+    def assert_no_failures(self) -> None:
         """No actor of the present replicas has failed, and none of the chart's requests was refused."""
         assert [replica.metric("nodeward_actor_restarts_total") for replica in self.replicas] == [0, 0]
         refused = [request for request in self._cluster.requests(NAME) if request.status in (400, 401, 403, 415)]

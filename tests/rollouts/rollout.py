@@ -12,7 +12,7 @@ from rollouts.release import kubectl
 ROLLOUT = Kind("nodeward.io/v1alpha1", "NodeRollout")
 # The exit codes of `rollout wait`.
 FINISHED, HALTED, TIMED_OUT = 0, 2, 3
-PATIENCE = 300
+WAIT_SECONDS = 300
 
 
 def steps(*goals: int | str, soak: int) -> list[Json]:
@@ -50,7 +50,7 @@ class Rollout:
             assert (condition(found, "Ready") or {}).get("status") == "True", f"status is {found.get('status')}"
             return bool(found["status"]["observedGeneration"] == found["metadata"]["generation"])
 
-        eventually(ready, f"{self.name} to be ready", PATIENCE, every=1)
+        eventually(ready, f"{self.name} to be ready", WAIT_SECONDS, every=1)
 
     def wait_status(self, **wanted: object) -> Json:
         def reached() -> Json:
@@ -58,7 +58,7 @@ class Rollout:
             assert wanted.items() <= status.items(), f"status is {status}"
             return status
 
-        return eventually(reached, f"{self.name} to show {wanted}", PATIENCE, every=1)
+        return eventually(reached, f"{self.name} to show {wanted}", WAIT_SECONDS, every=1)
 
     def events(self, reason: str = "") -> list[Json]:
         selector = f"involvedObject.kind={ROLLOUT.name},involvedObject.name={self.name}"
@@ -67,11 +67,11 @@ class Rollout:
 
     def run(self, verb: str, *args: str, expect: int = 0) -> str:
         """Returns what the command printed."""
-        ran = self._runner.command("rollout", verb, self.name, *args, timeout=3 * PATIENCE)
+        ran = self._runner.command("rollout", verb, self.name, *args, timeout=3 * WAIT_SECONDS)
         assert ran.returncode == expect, f"rollout {verb} gave {ran.returncode}:\n{ran.stdout}{ran.stderr}"
         return ran.stdout + ran.stderr
 
-    def wait(self, expect: int = FINISHED, seconds: int = 2 * PATIENCE) -> float:
+    def wait(self, expect: int = FINISHED, seconds: int = 2 * WAIT_SECONDS) -> float:
         """Runs `rollout wait`, and gives the time at which that returned."""
         self.run("wait", "--timeout", f"{seconds}s", expect=expect)
         return time.time()

@@ -56,7 +56,7 @@ class Fault:
     hits: int = 0
     lifted: bool = False
 
-    def strikes(self, call: Call) -> bool:
+    def applies_to(self, call: Call) -> bool:
         spent = self.lifted or self.hits == self.times
         if spent or not fnmatchcase(call.action, self.action) or self.match not in str(call.params):
             return False
@@ -154,7 +154,7 @@ class Front:
         call = Call(caller, *wire.decode(service, headers, body), time.time())
         self._calls.append(call)
         try:
-            cut = self._suffer_faults(call)
+            cut = self._apply_faults(call)
             with self.lock:
                 document = self._policies.get(caller, self._policies.get("*"))
                 if document and (need := policy.first_refused(document, call.action, call.params)):
@@ -166,12 +166,12 @@ class Front:
             call.error = error.code
             return wire.encode_error(service, error)
 
-    def _suffer_faults(self, call: Call) -> Callable[[str], str] | None:
+    def _apply_faults(self, call: Call) -> Callable[[str], str] | None:
         """Returns the cut that the answer is to suffer."""
         cut = None
         for fault in list(self._faults):
             with self.lock:
-                if not fault.strikes(call):
+                if not fault.applies_to(call):
                     continue
             time.sleep(fault.seconds)
             cut = cut or fault.cut

@@ -1,4 +1,4 @@
-"""moto, in this process: the independent witness for every call that it gets right."""
+"""moto, in this process: an independent implementation of AWS, used for every call that it gets right."""
 
 from datetime import datetime
 from typing import Any

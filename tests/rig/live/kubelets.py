@@ -51,7 +51,7 @@ class Kubelets:
                 attempt(partial(self._cluster.delete, NODE, launch.node))
         for pod in self._pods.items():
             if (node := pod["spec"].get("nodeName")) in running:
-                attempt(partial(self._tend, pod, running[node]))
+                attempt(partial(self._sync_pod, pod, running[node]))
 
     def _boot(self, launch: Launch) -> None:
         flaw = self.flaws.get(launch.image)
@@ -60,7 +60,7 @@ class Kubelets:
         if attempt(partial(self._cluster.send, "POST", NODE.path(), _node(launch, ready=flaw is not Flaw.NOT_READY))):
             self._registered.add(launch)
 
-    def _tend(self, pod: Json, flaw: Flaw | None) -> None:
+    def _sync_pod(self, pod: Json, flaw: Flaw | None) -> None:
         path = POD.path(name_of(pod), pod["metadata"]["namespace"])
         if deleting(pod):
             options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}

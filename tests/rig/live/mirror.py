@@ -37,7 +37,7 @@ class Mirror:
         listed = self._cluster.send("GET", self._kind.path())
         self._objects = {item["metadata"]["uid"]: item for item in listed["items"]}
         for item in listed["items"]:
-            self._tell(item)
+            self._notify(item)
         return str(listed["metadata"]["resourceVersion"])
 
     def _follow(self, version: str) -> None:
@@ -61,9 +61,9 @@ class Mirror:
                     self._objects.pop(item["metadata"]["uid"], None)
                 else:
                     self._objects[item["metadata"]["uid"]] = item
-                self._tell(item)
+                self._notify(item)
 
-    def _tell(self, item: Json) -> None:
+    def _notify(self, item: Json) -> None:
         for listener in self.listeners:
             listener(item)
 

@@ -53,7 +53,7 @@ class StandIn:
             self._once(("pool", name), version_of(pool), partial(drift.stamp_pool, self._live.fleet, pool))
             its_class = classes.get(pool["spec"]["template"]["spec"]["nodeClassRef"]["name"])
             if its_class and drift.is_resolved(its_class, pool):
-                self._tend_pool(pool, its_class)
+                self._reconcile_pool(pool, its_class)
 
     def _once(self, job: Hashable, inputs: Hashable, action: Callable[[], object]) -> None:
         """Runs `action` when its inputs have changed, and again after a while if it fails."""
@@ -64,7 +64,7 @@ class StandIn:
         else:
             self._not_before[job] = time.time() + _RETRY_SECONDS
 
-    def _tend_pool(self, pool: Json, node_class: Json) -> None:
+    def _reconcile_pool(self, pool: Json, node_class: Json) -> None:
         claims = {name_of(claim): claim for claim in self._live.claims_of(name_of(pool))}
         nodes = {node["spec"].get("providerID"): node for node in self._live.nodes.items()}
         self._unseen -= claims.keys()

@@ -13,7 +13,7 @@ from rig.servers import Servers
 
 
 @contextmanager
-def site(folder: Path) -> Iterator[tuple[Fleet, Nodeward]]:
+def standalone_rig(folder: Path) -> Iterator[tuple[Fleet, Nodeward]]:
     """The cluster has Karpenter's v1 CRDs, and the account is empty. Logs go to `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with closing(Servers(folder)) as servers, closing(Aws()) as aws:

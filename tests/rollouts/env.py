@@ -8,27 +8,27 @@ from pathlib import Path
 from rig.live.fleet import LiveFleet
 from rig.live.mirror import Loop
 from rig.nodeward import Nodeward
-from rig.site import site
+from rig.standalone import standalone_rig
 from rollouts.release import Release
 
 
 @dataclass(frozen=True)
-class Stage:
+class RolloutEnv:
     live: LiveFleet
     runner: Nodeward
     release: Release
 
 
 @contextmanager
-def staged(folder: Path, interval: str) -> Iterator[Stage]:
+def rollout_env(folder: Path, interval: str) -> Iterator[RolloutEnv]:
     """Nothing launches nodes yet. `interval` is the rollout manager's."""
-    with site(folder) as (fleet, runner), closing(LiveFleet(fleet, folder)) as live:
+    with standalone_rig(folder) as (fleet, runner), closing(LiveFleet(fleet, folder)) as live:
         fleet.aws.add_network()
         fleet.aws.add_role()
         release = Release(runner, interval)
         release.install()
         release.start()
-        with closing(Loop(release.restart_deposed)) as kubelet:
-            yield Stage(live, runner, release)
+        with closing(Loop(release.restart_after_lost_lease)) as kubelet:
+            yield RolloutEnv(live, runner, release)
         assert not kubelet.crashes, kubelet.crashes[0]
-        release.assert_untroubled()
+        release.assert_no_failures()

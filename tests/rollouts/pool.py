@@ -12,9 +12,9 @@ from rig.kinds import CLASS, NODE, POOL
 from rig.live.ec2 import Launch
 from rig.live.kubelets import Flaw
 from rig.live.mirror import name_of
-from rollouts.company import Company
-from rollouts.rollout import HALTED, PATIENCE, Rollout
-from rollouts.stage import Stage
+from rollouts.barriers import Barriers
+from rollouts.env import RolloutEnv
+from rollouts.rollout import HALTED, WAIT_SECONDS, Rollout
 
 RELEASE = "nodeward.io/release"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -26,13 +26,13 @@ _FILLING = threading.Semaphore(5)
 _SIGNALS = {Flaw.NEVER_REGISTERS: "NotRegistered", Flaw.NOT_READY: "NotReady", Flaw.CRASH_LOOP: "PodCrashLooping"}
 
 
-class Lane:
-    """The class, the pool, its workload and the NodeRollout all have the lane's name."""
+class PoolUnderTest:
+    """The NodePool, its EC2NodeClass, its workload and the NodeRollout all have the same name."""
 
-    def __init__(self, stage: Stage, name: str, company: Company | None = None) -> None:
-        self._company = company or Company(name)
-        self.stage, self.live, self.cluster, self.name = stage, stage.live, stage.live.cluster, name
-        self.rollout = Rollout(stage.runner, name)
+    def __init__(self, env: RolloutEnv, name: str, barriers: Barriers | None = None) -> None:
+        self._barriers = barriers or Barriers(name)
+        self.env, self.live, self.cluster, self.name = env, env.live, env.live.cluster, name
+        self.rollout = Rollout(env.runner, name)
         # The nodes that the pool began with.
         self.old: list[Launch] = []
 
@@ -40,31 +40,31 @@ class Lane:
         return self
 
     def __exit__(self, _: object, failure: BaseException | None, __: object) -> None:
-        self._company.leave(self.name)
+        self._barriers.leave(self.name)
         if failure:
             failure.add_note(self._history())
 
     def alone(self) -> AbstractContextManager[None]:
-        return self._company.alone(self.name)
+        return self._barriers.alone(self.name)
 
-    def beside(self, suffix: str) -> "Lane":
-        return Lane(self.stage, f"{self.name}-{suffix}")
+    def another(self, suffix: str) -> "PoolUnderTest":
+        return PoolUnderTest(self.env, f"{self.name}-{suffix}")
 
-    def fill(self, nodes: int, node_class: str = "", static: bool = False, **pool: Any) -> None:
+    def fill(self, nodes: int, node_class: str = "", static: bool = False, **spec: Any) -> None:
         """Makes the pool, with a budget of 100% and no PDB, and waits for its nodes."""
         with _FILLING:
             if not node_class:
                 self.live.add_class(self.name)
-            self.live.add_pool(self.name, nodes, node_class or self.name, static, **pool)
+            self.live.add_pool(self.name, nodes, node_class or self.name, static, **spec)
             self.old = self.wait_settled(nodes)
 
-    def govern(self, **spec: Any) -> None:
+    def create_rollout(self, **spec: Any) -> None:
         self.rollout.create(**{"pools": [self.name]} | spec)
 
     def wait_until_all_are_filled(self) -> None:
-        self._company.wait_until_all_are_filled(self.name)
+        self._barriers.wait_until_all_are_filled(self.name)
 
-    def push(self, flaw: Flaw | None = None) -> str:
+    def push_image(self, flaw: Flaw | None = None) -> str:
         self.wait_until_all_are_filled()
         return self.live.push_image(flaw, self.name)
 
@@ -78,10 +78,10 @@ class Lane:
     def stall(self, **spec: Any) -> str:
         """Starts a rollout that the user's own do-not-disrupt stalls, with one claim released and the rest held."""
         self._annotate_old({DO_NOT_DISRUPT: "true"})
-        self.govern(**spec)
-        image = self.push()
+        self.create_rollout(**spec)
+        image = self.push_image()
         expected = ["True"] + ["Unknown"] * (len(self.old) - 1)
-        eventually(lambda: self.traces() and self.marks() == expected, "one release", PATIENCE)
+        eventually(lambda: self.nodeward_keys() and self.marks() == expected, "one release", WAIT_SECONDS)
         return image
 
     def new(self, image: str = "") -> list[Launch]:
@@ -89,7 +89,7 @@ class Lane:
         first = max(launch.at for launch in self.old)
         return [launch for launch in self.live.launches(self.name, image) if launch.at > first]
 
-    def left(self) -> list[Launch]:
+    def old_running(self) -> list[Launch]:
         return list(filter(self.live.ec2.is_running, self.old))
 
     def begun(self) -> set[Launch]:
@@ -103,8 +103,8 @@ class Lane:
     def marks(self) -> list[str]:
         return sorted(self.live.marks(self.name).values())
 
-    def traces(self) -> list[str]:
-        """Our annotations and labels on the lane's claims, nodes, pool and class."""
+    def nodeward_keys(self) -> list[str]:
+        """Our annotations and labels on the pool, its class, its claims and its nodes."""
         own = {launch.node for launch in self.live.launches(self.name)}
         nodes = [node for node in self.live.nodes.items() if name_of(node) in own]
         owners = [self.cluster.get(kind, self.name) for kind in (POOL, CLASS)]
@@ -116,17 +116,17 @@ class Lane:
         ]
 
     def wait_settled(self, nodes: int, image: str = "") -> list[Launch]:
-        return self.live.wait_settled(self.name, nodes, image, PATIENCE)
+        return self.live.wait_settled(self.name, nodes, image, WAIT_SECONDS)
 
     def wait_new(self, count: int, image: str = "") -> list[Launch]:
-        eventually(lambda: len(self.new(image)) >= count, f"{count} new nodes in {self.name}", PATIENCE)
+        eventually(lambda: len(self.new(image)) >= count, f"{count} new nodes in {self.name}", WAIT_SECONDS)
         return self.new(image)
 
     def wait_marks(self, status: str, count: int) -> None:
-        eventually(lambda: self.marks() == [status] * count, f"{count} marks to be {status}", PATIENCE)
+        eventually(lambda: self.marks() == [status] * count, f"{count} marks to be {status}", WAIT_SECONDS)
 
-    def wait_no_traces(self) -> None:
-        eventually(lambda: self.traces() == [], f"our annotations to leave {self.name}", every=1)
+    def wait_no_nodeward_keys(self) -> None:
+        eventually(lambda: self.nodeward_keys() == [], f"our annotations to leave {self.name}", every=1)
 
     def wait_halted(self, image: str, flaw: Flaw) -> Launch:
         """Checks that the image reached one node, and that the halt names that node and its signal."""
@@ -146,37 +146,37 @@ class Lane:
         eventually(lambda: any((node or claim) in e["message"] for e in self.rollout.events("Halted")), "its Event")
         return canary
 
-    def assert_still(self, new: int, seconds: float = TWO_POLLS) -> None:
+    def assert_no_progress(self, new: int, seconds: float = TWO_POLLS) -> None:
         """The pool has had just so many launches, has no more, and begins to replace no further node."""
         begun = self.begun()
         assert len(begun) <= new
-        consistently(lambda: len(self.new()) == new and self.begun() == begun, f"{self.name}'s standstill", seconds)
+        consistently(lambda: len(self.new()) == new and self.begun() == begun, f"no progress in {self.name}", seconds)
 
     def soaked_at(self, launches: Sequence[Launch], soak: float) -> float:
         """The earliest time by which all of them can have run a pod for `soak` seconds."""
         return max(self.live.kubelets.first_pod_at[launch.node] for launch in launches) + soak
 
-    def assert_staged(self, goals: Sequence[int], soak: float, image: str = "", static: bool = False) -> None:
+    def assert_rolled_in_steps(self, goals: Sequence[int], soak: float, image: str = "", static: bool = False) -> None:
         """Every old node was replaced by one launch, and no launch past a goal came before those up to it had soaked."""
         kept = self.wait_settled(len(self.old), image)
         # Karpenter may take a static node's replacement for one node too many, drop it unused, and launch another.
         new = [x for x in self.new(image) if not static or x in kept or x.node in self.live.kubelets.first_pod_at]
-        assert (len(new), self.left()) == (len(self.old), [])
+        assert (len(new), self.old_running()) == (len(self.old), [])
         for goal in goals:
             assert new[goal].at >= self.soaked_at(new[:goal], soak), f"launch {goal + 1} came before the soak's end"
 
-    def assert_stock(self, image: str) -> None:
-        """After `stall` and a way out: nothing of ours is left, and Karpenter needs nothing from us."""
+    def assert_not_gated(self, image: str) -> None:
+        """After `stall` and opting out: nothing of ours is left, and Karpenter needs nothing from us."""
         self.wait_marks("True", len(self.old))
-        self.wait_no_traces()
-        assert self.name not in self.stage.release.gated_pools()
+        self.wait_no_nodeward_keys()
+        assert self.name not in self.env.release.gated_pools()
         nodes = self.live.nodes.by_name()
         assert all(nodes[launch.node]["metadata"]["annotations"][DO_NOT_DISRUPT] == "true" for launch in self.old)
         assert self.new() == []
         self._annotate_old({DO_NOT_DISRUPT: None})
         self.wait_settled(len(self.old), image)
-        self.wait_settled(len(self.old), self.push(Flaw.CRASH_LOOP))
-        assert self.traces() == []
+        self.wait_settled(len(self.old), self.push_image(Flaw.CRASH_LOOP))
+        assert self.nodeward_keys() == []
 
     def _annotate_old(self, annotations: Json) -> None:
         for launch in self.old:
@@ -186,7 +186,7 @@ class Lane:
         def at(moment: float | None) -> str:
             return time.strftime("%H:%M:%S", time.gmtime(moment)) if moment else "never"
 
-        def told(event: Json) -> str:
+        def line(event: Json) -> str:
             return f"{event.get('eventTime') or event['lastTimestamp']} {event['reason']}: {event['message']}"
 
         launches = self.live.launches(self.name)
@@ -195,6 +195,6 @@ class Lane:
             f"{at(x.at)} {x.instance} {x.image}: first pod {at(pods.get(x.node))}, begun {at(begun.get(x))}"
             for x in launches
         ]
-        lines += sorted(map(told, self.rollout.events()))
-        heading = f"--- {self.name} at {at(time.time())}; the logs are in {self.stage.runner.folder}"
+        lines += sorted(map(line, self.rollout.events()))
+        heading = f"--- {self.name} at {at(time.time())}; the logs are in {self.env.runner.folder}"
         return "\n".join([heading, *lines, json.dumps(self.live.marks(self.name)), json.dumps(self.rollout.status())])
