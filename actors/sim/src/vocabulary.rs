@@ -74,9 +74,8 @@ mod tests {
     #[test]
     fn every_reason_in_the_source_is_listed() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-        let source = ["src/jobs", "src/supervisor", "core/src/rules", "core/src/lookup"]
-            .map(|folder| source(&root.join(folder)))
-            .concat();
+        let source =
+            ["../src/jobs", "../src/supervisor", "../core/src"].map(|folder| source(&root.join(folder))).concat();
         let calls = ["::info(", "::warning(", "::debug(", "::lasting(", "::passing("];
         let arguments = calls.iter().flat_map(|call| source.split(call).skip(1));
         let used: Vec<&str> =
