@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Change, Identity, Inventory, Key, Kind, KubernetesVersion, Meta, Object, Query, Resource, Revision, Role},
+    model::{Change, Inventory, Key, Kind, KubernetesVersion, Meta, Object, Query, Resource, Revision, Role},
     nodeclass::merge,
     ports::{CallContext, Cloud, Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
 };
@@ -70,38 +70,30 @@ impl<P: ?Sized> Recorded<P> {
 
 #[async_trait(?Send)]
 impl Cloud for Recorded<dyn Cloud> {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        self.read_for(CallContext::default(), query).await
-    }
-
-    async fn write(&self, change: &Change) -> PortResult<()> {
-        self.write_for(CallContext::default(), change).await
-    }
-
-    async fn read_for(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
-        let (look, read) = (self.sink.look(), self.port.read_for(context, query));
-        self.call(self.sink.now(), read, &|recorder, answer, call| recorder.read(query, answer, call, look)).await
-    }
-
-    /// Recorded as its parts. After a failure each is asked for alone, and recorded then.
-    async fn read_merged(&self, context: CallContext<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
-        let (look, read) = (self.sink.look(), self.port.read_merged(context, merged, parts));
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+        let read = self.port.read(context, query);
+        if let Query::Identity(identity) = query {
+            let tell: Tell<'_, Inventory, _> = &|recorder, answer, call| {
+                recorder.identity(identity, &answer.clone().map(|found| found.has_identity(identity)), call)
+            };
+            return self.call(self.sink.now(), read, tell).await;
+        }
+        let (look, parts) = (self.sink.look(), context.merged_from);
         self.call(self.sink.now(), read, &|recorder, answer, call| {
+            if parts.is_empty() {
+                return recorder.read(query, answer, call, look);
+            }
+            // A merged read is recorded as its parts. After a failure each is asked for alone, and recorded then.
             let shares = answer.as_ref().ok().and_then(|answer| merge::shares(answer, parts)).unwrap_or_default();
             parts.iter().zip(shares).flat_map(|(part, share)| recorder.read(part, &Ok(share), call, look)).collect()
         })
         .await
     }
 
-    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
         let began = self.announce(|recorder| recorder.will_change(change));
-        let write = self.port.write_for(context, change);
+        let write = self.port.write(context, change);
         self.call(began, write, &|recorder, result, call| recorder.changed(change, result, call)).await
-    }
-
-    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        let exists = self.port.exists(context, identity);
-        self.call(self.sink.now(), exists, &|recorder, answer, call| recorder.identity(identity, answer, call)).await
     }
 }
 

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use nodeward_core::{
     model::{Change, Identity, Inventory, Profile, ProfileName, Query},
-    ports::{CALL_TIMEOUT, CallContext, Cloud, ErrorKind, PortResult, within},
+    ports::{CALL_TIMEOUT, CallContext, Cloud, ErrorKind, FLEET_TIMEOUT, PortResult, within},
 };
 use tokio::time::Instant;
 
@@ -19,33 +19,26 @@ const PAGE: usize = 1000;
 
 #[async_trait(?Send)]
 impl Cloud for World {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        self.call(
-            query.action(),
-            About::Queries(std::slice::from_ref(query)),
-            |state, now| Ok(state.answer(query, now)),
-        )
-        .await
-    }
-
-    /// A fault that is about one part strikes the whole.
-    async fn read_merged(&self, _: CallContext<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
-        let read = self.call(merged.action(), About::Queries(parts), |state, now| Ok(state.answer(merged, now)));
-        within(CALL_TIMEOUT, merged.action(), read).await
-    }
-
-    async fn write(&self, change: &Change) -> PortResult<()> {
-        self.state().writes += 1;
-        self.call(change.action(), About::Change(change), |state, now| state.change(change, now)).await
-    }
-
-    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        let call =
-            self.call(identity.action(), About::Name(identity.name()), |state, _| Ok(state.has_identity(identity)));
-        match within(CALL_TIMEOUT, identity.action(), call).await {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(false),
-            answer => answer,
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+        let about = match query {
+            Query::Identity(identity) => About::Name(identity.name()),
+            _ if context.merged_from.is_empty() => About::Queries(std::slice::from_ref(query)),
+            // A fault that is about one part fails the whole merged read.
+            _ => About::Queries(context.merged_from),
+        };
+        let limit = if matches!(query, Query::ClusterInstances(_)) { FLEET_TIMEOUT } else { CALL_TIMEOUT };
+        let read = self.call(query.action(), about, |state, now| Ok(state.answer(query, now)));
+        match (query, within(limit, query.action(), read).await) {
+            (Query::Identity(_), Err(error)) if error.kind == ErrorKind::NotFound => Ok(Inventory::default()),
+            (_, answer) => answer,
         }
+    }
+
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+        (context.may_write)()?;
+        self.state().writes += 1;
+        let write = self.call(change.action(), About::Change(change), |state, now| state.change(change, now));
+        within(CALL_TIMEOUT, change.action(), write).await
     }
 }
 
@@ -64,6 +57,7 @@ impl WorldState {
     fn answer(&mut self, query: &Query, now: Timestamp) -> Inventory {
         let mut answer = match query {
             Query::Profile(_) | Query::Profiles { .. } => self.iam_as_it_shows(query).select(query),
+            Query::Identity(identity) => Inventory::of_identity(identity, self.has_identity(identity)),
             _ => self.cloud.select(query),
         };
         if let Query::Images { include_deprecated: false, .. } = query {

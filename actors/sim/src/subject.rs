@@ -88,6 +88,7 @@ pub fn searchable(query: &Query) -> String {
         Query::LaunchTemplates(all) => format!("LaunchTemplates({})", filters(all)),
         Query::Profiles { path_prefix } => format!("Profiles {{ path_prefix: {path_prefix:?} }}"),
         Query::Profile(name) => format!("Profile(ProfileName({:?}))", name.as_str()),
+        Query::Identity(identity) => identity.name().to_owned(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use aws_sdk_iam::types::Tag;
 use nodeward_core::{
-    model::{Profile, ProfileName, Table, Tags},
+    model::{Identity, Profile, ProfileName, Table, Tags},
     ports::{ErrorKind, PortError, PortResult},
 };
 
@@ -46,8 +46,11 @@ impl Aws {
         profile.transpose().map_err(|why| read.malformed(why))
     }
 
-    pub(super) async fn has_role(&self, read: Read<'_>, name: &str) -> PortResult<bool> {
-        let request = self.iam.get_role().role_name(name);
+    pub(super) async fn exists(&self, read: Read<'_>, identity: &Identity) -> PortResult<bool> {
+        if !identity.is_role() {
+            return Ok(self.profile(read, &identity.name().into()).await?.is_some());
+        }
+        let request = self.iam.get_role().role_name(identity.name());
         Ok(read.absent_on(&["NoSuchEntity"]).send(|| request.clone().send()).await?.is_some())
     }
 

@@ -22,7 +22,7 @@ mod whole;
 
 use async_trait::async_trait;
 use nodeward_core::{
-    model::{Change, Identity, Inventory, Query},
+    model::{Change, Inventory, Query},
     ports::{CallContext, Cloud, PortResult},
 };
 
@@ -74,15 +74,7 @@ impl Aws {
 
 #[async_trait(?Send)]
 impl Cloud for Aws {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        self.read_for(CallContext::default(), query).await
-    }
-
-    async fn write(&self, change: &Change) -> PortResult<()> {
-        self.write_for(CallContext::default(), change).await
-    }
-
-    async fn read_for(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         let limits = ReadLimits::with(query);
         let read = self.caller.reading(context, query.action(), &limits);
         let mut found = Inventory::default();
@@ -107,21 +99,12 @@ impl Cloud for Aws {
             Query::LaunchTemplates(filters) => found.launch_templates = self.launch_templates(read, filters).await?,
             Query::Profiles { path_prefix } => found.profiles = self.profiles(read, path_prefix).await?,
             Query::Profile(name) => found.profiles.extend(self.profile(read, name).await?),
+            Query::Identity(identity) => found = Inventory::of_identity(identity, self.exists(read, identity).await?),
         }
         Ok(found)
     }
 
-    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        let limits = ReadLimits::default();
-        let read = self.caller.reading(context, identity.action(), &limits);
-        if identity.is_role() {
-            self.has_role(read, identity.name()).await
-        } else {
-            Ok(self.profile(read, &identity.name().into()).await?.is_some())
-        }
-    }
-
-    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
         let write = self.caller.writing(context, change.action());
         match change {
             Change::CreateProfile { name, path, tags } => self.create_profile(write, name, path, tags).await,

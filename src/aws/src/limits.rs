@@ -37,13 +37,6 @@ pub struct ReadLimits {
     first_page: Cell<Option<Instant>>,
 }
 
-impl Default for ReadLimits {
-    fn default() -> Self {
-        let (pages, spent, first_page) = Default::default();
-        Self { per_request: ORDINARY, confirms: false, pages, spent, first_page }
-    }
-}
-
 impl ReadLimits {
     pub fn with(query: &Query) -> Self {
         let per_request = match query {
@@ -51,7 +44,8 @@ impl ReadLimits {
             Query::ClusterInstances(_) => LISTING,
             _ => ORDINARY,
         };
-        Self { per_request, confirms: matches!(query, Query::Instances(_) | Query::Reservation(_)), ..Self::default() }
+        let confirms = matches!(query, Query::Instances(_) | Query::Reservation(_));
+        Self { per_request, confirms, pages: Cell::default(), spent: Cell::default(), first_page: Cell::default() }
     }
 
     pub fn allows_more(&self) -> Result<(), LimitExceeded> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use indicatif::{ProgressBar, ProgressStyle};
 use nodeward_core::{
-    model::{Change, Identity, Inventory, Query},
+    model::{Change, Inventory, Query},
     ports::{CallContext, Cloud, PortResult},
 };
 
@@ -39,17 +39,12 @@ pub struct Shown<C>(pub C, pub Progress);
 
 #[async_trait(?Send)]
 impl<C: Cloud> Cloud for Shown<C> {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         self.1.count_one(query.action());
-        self.0.read(query).await
+        self.0.read(context, query).await
     }
 
-    async fn write(&self, change: &Change) -> PortResult<()> {
-        self.0.write(change).await
-    }
-
-    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        self.1.count_one(identity.action());
-        self.0.exists(context, identity).await
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+        self.0.write(context, change).await
     }
 }

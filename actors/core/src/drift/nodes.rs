@@ -17,7 +17,7 @@ use crate::{
     },
     model::{Claim, Class, ClusterIdentity, DriftReason, Instance, InstanceId, Inventory, Query, ReservationId, Table},
     nodeclass::resolution,
-    ports::{Cloud, PortError, PortResult},
+    ports::{CallContext, Cloud, PortError, PortResult},
 };
 
 /// EC2 takes 200 filter values in a request, and the instance states need five.
@@ -81,7 +81,7 @@ impl NodeFacts {
     /// Replaces all that we know with one listing. After a failure we know nothing: old facts must
     /// not go on proving nodes current.
     pub async fn list(&self, site: &ClusterIdentity) -> PortResult<()> {
-        let answer = self.cloud.read(&Query::ClusterInstances(site.cluster.clone())).await;
+        let answer = self.cloud.read(CallContext::default(), &Query::ClusterInstances(site.cluster.clone())).await;
         let failure = answer.as_ref().err().cloned();
         self.state.replace(Seen::new(answer.map(|found| found.instances).map_err(|error| why(&error))));
         failure.map_or(Ok(()), Err)
@@ -103,7 +103,7 @@ impl NodeFacts {
     pub async fn reread(&self, ids: &[InstanceId]) -> PortResult<()> {
         let mut result = Ok(());
         for ids in ids.chunks(IDS_PER_QUERY) {
-            let answer = self.cloud.read(&Query::Instances(ids.to_vec())).await;
+            let answer = self.cloud.read(CallContext::default(), &Query::Instances(ids.to_vec())).await;
             let absence = answer.as_ref().map_or_else(why, |_| "EC2 does not know the instance".into());
             let mut found = answer.map_err(|error| result = Err(error)).unwrap_or_default().instances;
 
@@ -179,7 +179,7 @@ impl NodeFacts {
 
     async fn read_reservations(&self, ids: BTreeSet<ReservationId>, now: Timestamp) {
         for id in ids {
-            let answer = self.cloud.read(&Query::Reservation(id.clone())).await;
+            let answer = self.cloud.read(CallContext::default(), &Query::Reservation(id.clone())).await;
             let in_force = answer.as_ref().map_err(why).and_then(|found| {
                 found
                     .reservations

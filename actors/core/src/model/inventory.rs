@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
-    CapacityBlock, Image, Instance, LaunchTemplate, Parameter, PlacementGroup, Profile, Reservation, SecurityGroup,
-    Subnet,
+    CapacityBlock, Identity, Image, Instance, LaunchTemplate, Parameter, PlacementGroup, Profile, Reservation,
+    SecurityGroup, Subnet,
 };
 
 /// A resource that has an id.
@@ -89,11 +89,11 @@ impl<'de, T: Identified + Deserialize<'de>> Deserialize<'de> for Table<T> {
 }
 
 macro_rules! inventory {
-    ($($table:ident: $item:ident by $id:ident,)*) => {
+    ($($(#[$attribute:meta])* $table:ident: $item:ident by $id:ident,)*) => {
         #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
         pub struct Inventory {
-            $(#[serde(skip_serializing_if = "Table::is_empty")] pub $table: Table<$item>,)*
+            $($(#[$attribute])* #[serde(skip_serializing_if = "Table::is_empty")] pub $table: Table<$item>,)*
         }
 
         impl Inventory {
@@ -143,4 +143,25 @@ inventory! {
     instances: Instance by id,
     launch_templates: LaunchTemplate by id,
     profiles: Profile by name,
+    /// Snapshots and scenarios store these in tables of their own.
+    #[serde(skip)]
+    identities: ExistingIdentity by name,
+}
+
+/// A role or an instance profile that IAM has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExistingIdentity {
+    name: String,
+}
+
+impl Inventory {
+    /// The answer to a [`Query::Identity`](super::Query::Identity).
+    pub fn of_identity(identity: &Identity, exists: bool) -> Self {
+        let found = exists.then(|| ExistingIdentity { name: identity.name().to_owned() });
+        Self { identities: found.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn has_identity(&self, identity: &Identity) -> bool {
+        self.identities.get(identity.name()).is_some()
+    }
 }

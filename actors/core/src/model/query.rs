@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{InstanceId, ProfileName, ReservationId, Tags};
+use super::{Identity, InstanceId, ProfileName, ReservationId, Tags};
 
 /// An EC2 filter. A resource must pass every filter, by any of its values, which may hold wildcards.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -68,6 +68,8 @@ pub enum Query {
         path_prefix: String,
     },
     Profile(ProfileName),
+    /// Whether IAM has this role or instance profile.
+    Identity(Identity),
 }
 
 impl Query {
@@ -87,6 +89,7 @@ impl Query {
             Self::LaunchTemplates(_) => "ec2:DescribeLaunchTemplates",
             Self::Profiles { .. } => "iam:ListInstanceProfiles",
             Self::Profile(_) => "iam:GetInstanceProfile",
+            Self::Identity(identity) => identity.action(),
         }
     }
 }

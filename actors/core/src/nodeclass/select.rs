@@ -70,6 +70,7 @@ impl Inventory {
                 found.profiles = listed.map(|profile| Profile { tags: Tags::new(), ..profile.clone() }).collect();
             }
             Query::Profile(name) => found.profiles = by_id(&self.profiles, [name.as_str()]),
+            Query::Identity(identity) => found.identities = by_id(&self.identities, [identity.name()]),
         }
         found
     }

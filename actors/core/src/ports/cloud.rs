@@ -1,4 +1,4 @@
-//! AWS.
+//! The port through which AWS is read and changed.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use super::{ErrorKind, PortError, PortResult};
 use crate::{
-    model::{Change, Identity, Inventory, Query},
+    model::{Change, Inventory, Query},
     settings::Job,
 };
 
@@ -15,57 +15,34 @@ pub const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a read whose pages grow with the fleet.
 pub const FLEET_TIMEOUT: Duration = Duration::from_mins(4);
 
+/// Every call ends by itself. The implementation sets the time limits, because only it knows how long a request
+/// waited in a queue and whether pages are still arriving.
 #[async_trait(?Send)]
 pub trait Cloud {
     /// A live read, which fills the one table that the query is about.
-    async fn read(&self, query: &Query) -> PortResult<Inventory>;
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory>;
 
+    /// Asks [`CallContext::may_write`] just before the request is sent, and ends within [`CALL_TIMEOUT`] of sending it.
     /// An error does not prove that the change did not happen.
-    async fn write(&self, change: &Change) -> PortResult<()>;
-
-    /// A read that is sure to end. A port that queues or pages replaces this, and times each request instead.
-    async fn read_for(&self, _: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
-        let limit = if matches!(query, Query::ClusterInstances(_)) { FLEET_TIMEOUT } else { CALL_TIMEOUT };
-        within(limit, query.action(), self.read(query)).await
-    }
-
-    /// Reads `merged` on behalf of its `parts`, for a port that must know what was really asked.
-    async fn read_merged(&self, context: CallContext<'_>, merged: &Query, _parts: &[Query]) -> PortResult<Inventory> {
-        self.read_for(context, merged).await
-    }
-
-    /// A write that ends within [`CALL_TIMEOUT`] of leaving, and does not leave if the errand objects by then.
-    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
-        (context.may_write)()?;
-        within(CALL_TIMEOUT, change.action(), self.write(change)).await
-    }
-
-    /// Whether IAM has it. Like [`Cloud::read_for`], it is sure to end.
-    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        Err(PortError::new(ErrorKind::Unavailable, identity.action(), "this source of facts cannot ask"))
-    }
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()>;
 }
 
-/// Whom a call is made for.
+/// What the layers between a caller and AWS need to know about a call. Each layer passes it on.
 #[derive(Clone, Copy)]
 pub struct CallContext<'a> {
-    /// `None` for a command.
+    /// The job in whose queue the call waits. `None` for a command.
     pub job: Option<Job>,
-    /// Told of each request that leaves or ends.
+    /// Called whenever a request is sent or ends.
     pub on_progress: &'a dyn Fn(),
-    /// Asked after any wait in a queue, since the reason for a write can pass.
+    /// Called after any wait in a queue, since the reason for a write can expire meanwhile.
     pub may_write: &'a dyn Fn() -> PortResult<()>,
-}
-
-impl<'a> CallContext<'a> {
-    pub fn new(job: Option<Job>, on_progress: &'a dyn Fn()) -> Self {
-        Self { job, on_progress, may_write: &|| Ok(()) }
-    }
+    /// The queries that were merged into this read. Empty if the query is as its caller asked it.
+    pub merged_from: &'a [Query],
 }
 
 impl Default for CallContext<'_> {
     fn default() -> Self {
-        Self::new(None, &|| ())
+        Self { job: None, on_progress: &|| (), may_write: &|| Ok(()), merged_from: &[] }
     }
 }
 

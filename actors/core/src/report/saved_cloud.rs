@@ -5,13 +5,12 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 use async_trait::async_trait;
 
 use crate::{
-    model::{Change, Filter, Identified, Identity, ImageSearch, Inventory, Query, Table, listed},
+    model::{Change, Filter, Identified, ImageSearch, Inventory, Query, Table, listed},
     nodeclass::selectors,
     ports::{CallContext, Cloud, ErrorKind, PortError, PortResult},
 };
 
 type Answers = BTreeMap<Query, PortResult<Inventory>>;
-type Identities = BTreeMap<Identity, PortResult<bool>>;
 
 fn read_only(change: &Change) -> PortResult<()> {
     Err(PortError::new(ErrorKind::Withheld, change.action(), "reports only read"))
@@ -20,16 +19,15 @@ fn read_only(change: &Change) -> PortResult<()> {
 pub struct Saving {
     pub cloud: Rc<dyn Cloud>,
     pub answers: RefCell<Answers>,
-    pub identities: RefCell<Identities>,
 }
 
 #[async_trait(?Send)]
 impl Cloud for Saving {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         if let Some(answer) = self.answers.borrow().get(query) {
             return answer.clone();
         }
-        let mut answer = self.cloud.read(query).await;
+        let mut answer = self.cloud.read(context, query).await;
         // A parameter that a class names by mistake could hold anything.
         if let Ok(found) = &mut answer {
             let parameters = std::mem::take(&mut found.parameters).into_values();
@@ -44,18 +42,12 @@ impl Cloud for Saving {
         answer
     }
 
-    async fn write(&self, change: &Change) -> PortResult<()> {
+    async fn write(&self, _: CallContext<'_>, change: &Change) -> PortResult<()> {
         read_only(change)
-    }
-
-    async fn exists(&self, context: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        let answer = self.cloud.exists(context, identity).await;
-        self.identities.borrow_mut().insert(identity.clone(), answer.clone());
-        answer
     }
 }
 
-pub struct Saved(pub Answers, pub Identities);
+pub struct Saved(pub Answers);
 
 impl Saved {
     /// A query for ids can be answered from other answers, if they hold every one. A query for tags
@@ -120,17 +112,13 @@ fn selector_of(query: &Query) -> String {
 
 #[async_trait(?Send)]
 impl Cloud for Saved {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
+    async fn read(&self, _: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         self.0.get(query).cloned().or_else(|| self.by_ids(query).map(Ok)).unwrap_or_else(|| {
             Err(PortError::new(ErrorKind::NotSaved, format!("{}{}", query.action(), selector_of(query)), ""))
         })
     }
 
-    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        self.1.get(identity).cloned().unwrap_or_else(|| Err(PortError::new(ErrorKind::NotSaved, identity.action(), "")))
-    }
-
-    async fn write(&self, change: &Change) -> PortResult<()> {
+    async fn write(&self, _: CallContext<'_>, change: &Change) -> PortResult<()> {
         read_only(change)
     }
 }

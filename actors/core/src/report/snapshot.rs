@@ -81,8 +81,7 @@ impl Snapshot {
         manifests: &Manifests,
         upgrade: Option<KubernetesVersion>,
     ) -> Result<Self, Problems> {
-        let saving =
-            Rc::new(Saving { cloud: facts.cloud.clone(), answers: RefCell::default(), identities: RefCell::default() });
+        let saving = Rc::new(Saving { cloud: facts.cloud.clone(), answers: RefCell::default() });
         let facts = &FullFacts { base: Facts { cloud: saving.clone(), ..facts.base.clone() }, ..facts.clone() };
         plan(facts, settings, manifests, upgrade).await?;
         // An audit resolves every class and judges every claim, so it covers `explain` too.
@@ -98,6 +97,15 @@ impl Snapshot {
             let source = "the setting that the snapshot was taken with".to_owned();
             cluster.ca_bundles.insert(0, super::CaBundle { source, base64: Ok(settings.cluster_ca_bundle.clone()) });
         }
+        let (mut answers, mut identities) = (Vec::new(), Vec::new());
+        for (query, result) in saving.answers.take() {
+            if let Query::Identity(identity) = query {
+                let exists = result.map(|found| found.has_identity(&identity));
+                identities.push((identity, exists));
+            } else {
+                answers.push(Answer { query, result });
+            }
+        }
         Ok(Self {
             version: VERSION,
             details: facts.details.clone(),
@@ -105,8 +113,8 @@ impl Snapshot {
             cluster,
             nodes: Nodes::clone(&*facts.nodes.clone().await),
             objects,
-            answers: saving.answers.take().into_iter().map(|(query, result)| Answer { query, result }).collect(),
-            identities: saving.identities.take().into_iter().collect(),
+            answers,
+            identities,
             rollouts: facts.rollouts.clone(),
             history: OptionFuture::from(facts.history.clone()).await,
         })
@@ -160,12 +168,16 @@ impl Snapshot {
                 .ok_or_else(|| BadSnapshot::Kind(format!("{api_version} {kind}")))?;
             view.put(codec::decode(resource, object.get()));
         }
-        let answers = self.answers.into_iter().map(|answer| (answer.query, answer.result)).collect();
+        let answers = self.answers.into_iter().map(|answer| (answer.query, answer.result));
+        let identities = self.identities.into_iter().map(|(identity, exists)| {
+            let result = exists.map(|exists| Inventory::of_identity(&identity, exists));
+            (Query::Identity(identity), result)
+        });
         let base = Facts {
             cluster: self.cluster,
             view,
             nodes: future::ready(Rc::new(self.nodes)).boxed_local().shared(),
-            cloud: Rc::new(Saved(answers, self.identities.into_iter().collect())),
+            cloud: Rc::new(Saved(answers.chain(identities).collect())),
         };
         let node_details = self.node_details.map(|details| future::ready(details).boxed_local().shared());
         let history = self.history.map(|records| future::ready(records).boxed_local().shared());

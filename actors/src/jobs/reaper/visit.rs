@@ -10,7 +10,7 @@ use nodeward_core::{
         expiry::Schedule,
         lookup::{Cache, blocks, blocks::Timing},
     },
-    ports::{Cloud, ErrorKind, PortResult, unless},
+    ports::{CallContext, Cloud, ErrorKind, PortResult, unless},
     time::between,
 };
 use tokio::{sync::Semaphore, time::timeout};
@@ -42,7 +42,7 @@ pub async fn visit(
     claims: Vec<Arc<Claim>>,
     published: Option<ReservationEntry>,
 ) -> PortResult<Visit> {
-    let found = env.read(&Query::Reservation(id.clone())).await?;
+    let found = env.read(CallContext::default(), &Query::Reservation(id.clone())).await?;
     let Some(reservation) = found.reservations.get(id.as_str()) else { return Ok(Visit::NoEnd) };
     let reservation = &kinds.reservations.complete(reservation, published.as_ref());
     // Taken now, so that a claim is never deleted on an answer from before it was due.

@@ -8,7 +8,7 @@ use nodeward_core::{
         lookup::{profiles, profiles::Inspection},
         profile,
     },
-    ports::{Cloud, ErrorKind, PortResult, unless},
+    ports::{CallContext, Cloud, ErrorKind, PortResult, unless},
 };
 use tokio::time::Instant;
 
@@ -132,7 +132,7 @@ impl Pass {
             (profile::CLASS_TAG, class.meta.name()),
         ];
         let filters = tags.iter().map(|(key, value)| Filter::new(format!("tag:{key}"), [*value])).collect();
-        let templates = env.read(&Query::LaunchTemplates(filters)).await?.launch_templates;
+        let templates = env.read(CallContext::default(), &Query::LaunchTemplates(filters)).await?.launch_templates;
         if !templates.is_empty() {
             self.tools.env.require_own_place(live).await?;
         }
@@ -140,7 +140,10 @@ impl Pass {
         for template in templates.into_values() {
             // A filter's value is a pattern, so the answer is checked.
             if tags.iter().all(|(key, value)| template.tags.get(*key).is_some_and(|tagged| tagged == value)) {
-                results.push(unless(ErrorKind::NotFound, env.write(&Change::DeleteLaunchTemplate(template.id)).await));
+                results.push(unless(
+                    ErrorKind::NotFound,
+                    env.write(CallContext::default(), &Change::DeleteLaunchTemplate(template.id)).await,
+                ));
             }
         }
         Ok(results.into_iter().collect::<PortResult<()>>()?)

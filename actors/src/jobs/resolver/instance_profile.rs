@@ -3,7 +3,7 @@
 use nodeward_core::{
     model::{Change, Failure, Profile, ProfileName, ProfileSource, Query, Refresh},
     nodeclass::{lookup::profiles, profile, profile::ProfileStep, resolution::Found},
-    ports::{Cloud, ErrorKind, PortResult},
+    ports::{CallContext, Cloud, ErrorKind, PortResult},
 };
 
 use super::pass::Pass;
@@ -122,14 +122,14 @@ impl Pass {
         if step == ProfileStep::Create {
             let (path, tags) = (profile::path(env.site(), class), profile::tags(env.site(), class));
             // "Already exists" is a failure too: until we can read it, nothing proves it ours.
-            env.write(&Change::CreateProfile { name: name.clone(), path, tags }).await?;
+            env.write(CallContext::default(), &Change::CreateProfile { name: name.clone(), path, tags }).await?;
         }
-        env.write(&Change::AddRole { profile: name.clone(), role: role.to_owned() }).await.map_err(
-            |error| match error.kind {
+        env.write(CallContext::default(), &Change::AddRole { profile: name.clone(), role: role.to_owned() })
+            .await
+            .map_err(|error| match error.kind {
                 ErrorKind::NotFound => Failure::lasting("RoleNotFound", format!("IAM has no role named {role}")),
                 _ => error.into(),
-            },
-        )?;
+            })?;
 
         let remark = match &class.status.instance_profile {
             None => Remark::info("ProfileCreated", format!("{name}, with the role {role}")),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use nodeward_core::{
-    model::{Change, Identity, Inventory, KubernetesVersion, Meta, Object, Profile, Query, Revision, Role, View},
+    model::{Change, Inventory, KubernetesVersion, Meta, Object, Profile, Query, Revision, Role, View},
     ports::{
         CallContext, Cloud, ErrorKind, FLEET_TIMEOUT, Lease, Observed, Patch, PortError, PortResult, unless, within,
     },
@@ -61,23 +61,6 @@ impl Env {
         self.timed(action, CALL_TIMEOUT, call).await
     }
 
-    /// The gate and the deadline are checked again when the write has had its wait in the queue.
-    async fn write_by(&self, deadline: Option<Instant>, change: &Change) -> PortResult<()> {
-        let may_write = || {
-            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                let why = "the proof that nothing uses the profile took too long to act on";
-                return Err(PortError::new(ErrorKind::Withheld, change.action(), why));
-            }
-            self.pass_gate(change.action(), self.manages())
-        };
-        may_write()?;
-        let _in_flight = self.shared.writes_in_flight.one_more();
-        let on_progress = || self.note_progress();
-        let mut context = CallContext::new(self.actor.job(), &on_progress);
-        context.may_write = &may_write;
-        self.tracked(self.shared.cloud.write_for(context, change)).await
-    }
-
     pub fn watch(&self) -> LocalBoxStream<'static, Observed> {
         self.shared.cluster.watch()
     }
@@ -110,7 +93,17 @@ impl Env {
     pub async fn delete_profile(&self, profile: &Profile, proof_began: Instant) -> PortResult<()> {
         let remove_role = profile.role.clone().map(|role| Change::RemoveRole { profile: profile.name.clone(), role });
         for change in remove_role.into_iter().chain([Change::DeleteProfile(profile.name.clone())]) {
-            unless(ErrorKind::NotFound, self.write_by(Some(proof_began + PROOF_LIFETIME), &change).await)?;
+            let may_write = &|| {
+                if proof_began.elapsed() > PROOF_LIFETIME {
+                    let why = "the proof that nothing uses the profile took too long to act on";
+                    return Err(PortError::new(ErrorKind::Withheld, change.action(), why));
+                }
+                Ok(())
+            };
+            unless(
+                ErrorKind::NotFound,
+                self.write(CallContext { may_write, ..CallContext::default() }, &change).await,
+            )?;
         }
         Ok(())
     }
@@ -140,23 +133,18 @@ impl Env {
 
 #[async_trait(?Send)]
 impl Cloud for Env {
-    async fn read(&self, query: &Query) -> PortResult<Inventory> {
-        let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.read_for(CallContext::new(self.actor.job(), &on_progress), query)).await
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+        let context = CallContext { job: self.actor.job(), on_progress: &|| self.note_progress(), ..context };
+        self.tracked(self.shared.cloud.read(context, query)).await
     }
 
-    async fn read_merged(&self, _: CallContext<'_>, merged: &Query, parts: &[Query]) -> PortResult<Inventory> {
-        let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.read_merged(CallContext::new(self.actor.job(), &on_progress), merged, parts))
-            .await
-    }
-
-    async fn write(&self, change: &Change) -> PortResult<()> {
-        self.write_by(None, change).await
-    }
-
-    async fn exists(&self, _: CallContext<'_>, identity: &Identity) -> PortResult<bool> {
-        let on_progress = || self.note_progress();
-        self.tracked(self.shared.cloud.exists(CallContext::new(self.actor.job(), &on_progress), identity)).await
+    /// Whether the write is allowed is checked now, and again after its wait in the queue.
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+        let may_write = &|| (context.may_write)().and_then(|()| self.pass_gate(change.action(), self.manages()));
+        may_write()?;
+        let _in_flight = self.shared.writes_in_flight.one_more();
+        let context =
+            CallContext { job: self.actor.job(), on_progress: &|| self.note_progress(), may_write, ..context };
+        self.tracked(self.shared.cloud.write(context, change)).await
     }
 }

@@ -48,26 +48,18 @@ struct Narrow {
 
 #[async_trait(?Send)]
 impl Cloud for Narrow {
-    async fn read(&self, _: &Query) -> PortResult<Inventory> {
-        unreachable!("the actors say who asks")
-    }
-
-    async fn write(&self, _: &Change) -> PortResult<()> {
-        unreachable!("the actors say who asks")
-    }
-
-    async fn read_for(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
+    async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         page_through(&self.caller, context, query, (self.pages)(query), Duration::from_millis(500)).await?;
-        let mut found = self.world.read(query).await?;
+        let mut found = self.world.read(context, query).await?;
         if let Some(block) = found.reservations.get_mut("cr-a").filter(|_| Instant::now() > self.extended_at) {
             block.end = block.end.map(|end| time::after(end, Duration::from_hours(24)));
         }
         Ok(found)
     }
 
-    async fn write_for(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
+    async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
         self.caller.writing(context, change.action()).send(|_| async { NoAnswer::Ok(()) }).await?;
-        self.world.write(change).await
+        self.world.write(context, change).await
     }
 }
 

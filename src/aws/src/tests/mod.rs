@@ -75,7 +75,7 @@ impl Stage {
     }
 
     async fn facts(&self, query: Query) -> Value {
-        serde_json::to_value(self.aws.read(&query).await.unwrap()).unwrap()
+        serde_json::to_value(self.aws.read(CallContext::default(), &query).await.unwrap()).unwrap()
     }
 
     fn requests(&self) -> Vec<String> {
@@ -152,7 +152,7 @@ fn profiles() -> Query {
 async fn an_answer_spans_every_page_and_each_attempt_is_counted() {
     let stage =
         Stage::new([subnet_page("a", "more"), ec2_error(503, "RequestLimitExceeded"), subnet_page("b", "")]).await;
-    assert_eq!(stage.aws.read(&subnets()).await.unwrap().ids().collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap().ids().collect::<Vec<_>>(), ["a", "b"]);
     assert!(stage.requests()[2].contains("NextToken=more&MaxResults=1000"), "{:?}", stage.requests());
     assert_eq!(stage.counts(), [3, 1, 1]);
 }
@@ -171,7 +171,7 @@ async fn a_part_of_an_answer_is_never_given() {
         (Query::Parameter("/a".into()), vec![(200, "{}".to_owned())], "value of a parameter"),
     ];
     for (query, answers, cause) in cases {
-        let error = Stage::new(answers).await.aws.read(&query).await.unwrap_err();
+        let error = Stage::new(answers).await.aws.read(CallContext::default(), &query).await.unwrap_err();
         assert!(error.kind == ErrorKind::Unavailable && error.message.contains(cause), "{error}");
     }
 }
@@ -193,7 +193,11 @@ async fn only_the_exact_code_means_that_nothing_is_there() {
     ];
     for (query, answer, is_absent) in cases {
         let stage = Stage::new(vec![answer; 3]).await;
-        assert_eq!(stage.aws.read(&query).await.ok(), is_absent.then(Inventory::default), "{query:?}");
+        assert_eq!(
+            stage.aws.read(CallContext::default(), &query).await.ok(),
+            is_absent.then(Inventory::default),
+            "{query:?}"
+        );
         assert_eq!(stage.counts()[1] == 0, is_absent, "{query:?}");
     }
 }
@@ -201,12 +205,15 @@ async fn only_the_exact_code_means_that_nothing_is_there() {
 #[tokio::test]
 async fn an_outage_is_tried_three_times_and_a_denial_or_a_write_once() {
     let stage = Stage::new(vec![ec2_error(503, "Unavailable"); 3]).await;
-    assert_eq!(stage.aws.read(&subnets()).await.unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Unavailable);
     assert_eq!(stage.counts(), [3, 3, 0]);
 
     let stage = Stage::new([ec2_error(403, "UnauthorizedOperation"), iam_error(500, "ServiceFailure")]).await;
-    assert_eq!(stage.aws.read(&subnets()).await.unwrap_err().kind, ErrorKind::Denied);
-    assert_eq!(stage.aws.write(&Change::DeleteProfile("a".into())).await.unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Denied);
+    assert_eq!(
+        stage.aws.write(CallContext::default(), &Change::DeleteProfile("a".into())).await.unwrap_err().kind,
+        ErrorKind::Unavailable
+    );
     assert_eq!(stage.requests().len(), 2);
 }
 
@@ -224,7 +231,11 @@ async fn no_write_leaves_once_the_fence_has_closed_even_during_the_wait_for_cred
         let stage = Stage::with([], fence.clone(), Keys(Some(fence))).await;
         for was_open in [true, false] {
             assert_eq!(stage.fence.is_open(), was_open);
-            assert_eq!(stage.aws.write(&change).await.unwrap_err().kind, ErrorKind::Withheld, "{change}");
+            assert_eq!(
+                stage.aws.write(CallContext::default(), &change).await.unwrap_err().kind,
+                ErrorKind::Withheld,
+                "{change}"
+            );
         }
         assert_eq!(stage.requests(), [""; 0]);
     }
@@ -234,7 +245,7 @@ async fn no_write_leaves_once_the_fence_has_closed_even_during_the_wait_for_cred
 async fn many_ids_are_split_and_their_answers_merged() {
     let stage = Stage::new(["a", "b"].map(|id| instance_page(&[&format!("<instanceId>{id}</instanceId>")]))).await;
     let ids: Vec<InstanceId> = (0..300).map(|number| format!("i-{number}").into()).collect();
-    assert_eq!(stage.aws.read(&Query::Instances(ids)).await.unwrap().instances.len(), 2);
+    assert_eq!(stage.aws.read(CallContext::default(), &Query::Instances(ids)).await.unwrap().instances.len(), 2);
     assert_eq!(stage.requests().iter().map(|request| request.matches("=i-").count()).collect::<Vec<_>>(), [195, 105]);
 }
 
@@ -289,7 +300,7 @@ async fn a_reservation_keeps_new_values_and_absent_fields_for_the_rules() {
     let block = "<capacityReservationId>cr-a</capacityReservationId><state>thawing</state>\
         <reservationType>capacity-block</reservationType><endDate>2026-01-02T11:30:00.000Z</endDate>";
     let stage = Stage::new([ec2("DescribeCapacityReservations", "capacityReservationSet", &[block], "")]).await;
-    let found = stage.aws.read(&Query::Reservation("cr-a".into())).await.unwrap();
+    let found = stage.aws.read(CallContext::default(), &Query::Reservation("cr-a".into())).await.unwrap();
     let found = found.reservations.get("cr-a").unwrap();
     assert_eq!((&*found.state, &*found.zone, found.interruptible), ("thawing", "", false));
     assert_eq!(found.block_end(), "2026-01-02T11:30:00Z".parse().ok());

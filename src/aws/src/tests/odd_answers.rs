@@ -61,7 +61,7 @@ async fn no_answer_that_is_cut_short_is_believed() {
         let stage = Stage::new(cut_short.chain([(200, whole.clone())])).await;
         // A failure may be tried again, so a read uses up to three of them.
         let found = loop {
-            match stage.aws.read(&query).await {
+            match stage.aws.read(CallContext::default(), &query).await {
                 Ok(found) => break found,
                 Err(error) => assert_eq!(error.kind, ErrorKind::Unavailable, "{error}"),
             }
@@ -94,7 +94,7 @@ async fn a_missing_field_that_the_rules_rest_on_is_an_error() {
         ),
     ];
     for ((query, answer), cause) in cases {
-        let error = Stage::new([answer]).await.aws.read(&query).await.expect_err(cause);
+        let error = Stage::new([answer]).await.aws.read(CallContext::default(), &query).await.expect_err(cause);
         assert!(error.kind == ErrorKind::Unavailable && error.message.contains(cause), "{error}");
     }
 }
@@ -103,7 +103,7 @@ async fn a_missing_field_that_the_rules_rest_on_is_an_error() {
 async fn a_marker_is_followed_though_the_page_does_not_say_that_it_is_truncated() {
     let pages = [("a", "<Marker>more</Marker>"), ("b", "")];
     let stage = Stage::new(pages.map(|(name, rest)| profile_page(&profile(name, "/karpenter/"), rest))).await;
-    assert_eq!(stage.aws.read(&profiles()).await.unwrap().profiles.len(), 2);
+    assert_eq!(stage.aws.read(CallContext::default(), &profiles()).await.unwrap().profiles.len(), 2);
 }
 
 #[tokio::test]

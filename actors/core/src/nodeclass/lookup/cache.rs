@@ -156,7 +156,7 @@ impl Cache {
             };
             let result = match share {
                 Some(share) => Ok(share),
-                None => cloud.read(&query).await.map(Rc::new),
+                None => cloud.read(CallContext::default(), &query).await.map(Rc::new),
             };
             (result, Instant::now())
         };
@@ -172,7 +172,8 @@ impl Cache {
     fn read_merged(&self, Merged { query, parts }: Merged) -> MergedRead {
         let cloud = self.cloud.clone();
         let read = async move {
-            let answer = cloud.read_merged(CallContext::default(), &query, &parts).await.ok()?;
+            let context = CallContext { merged_from: &parts, ..CallContext::default() };
+            let answer = cloud.read(context, &query).await.ok()?;
             Some(merge::shares(&answer, &parts)?.into_iter().map(Rc::new).collect())
         };
         read.boxed_local().shared()

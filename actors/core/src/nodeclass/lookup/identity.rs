@@ -1,7 +1,7 @@
 //! Whether IAM has the role or the instance profile that a class names. Karpenter takes a named profile on trust.
 
 use crate::{
-    model::{Class, Identity, ProfileSource},
+    model::{Class, Identity, ProfileSource, Query},
     nodeclass::profile,
     ports::{CallContext, Cloud, PortError},
     settings::Settings,
@@ -37,9 +37,9 @@ pub async fn check(cloud: &dyn Cloud, identity: &Identity, settings: &Settings) 
     if settings.isolated_vpc {
         return Presence::NotChecked(NotChecked::Isolated);
     }
-    match cloud.exists(CallContext::default(), identity).await {
-        Ok(true) => Presence::Present,
-        Ok(false) => Presence::Missing,
+    match cloud.read(CallContext::default(), &Query::Identity(identity.clone())).await {
+        Ok(found) if found.has_identity(identity) => Presence::Present,
+        Ok(_) => Presence::Missing,
         Err(error) => Presence::NotChecked(NotChecked::Failed(error)),
     }
 }

@@ -3,17 +3,22 @@
 use crate::{
     model::{ClusterIdentity, Profile, ProfileName, Query},
     nodeclass::collect::{References, Spared},
-    ports::{Cloud, PortResult},
+    ports::{CallContext, Cloud, PortResult},
 };
 
 /// With its tags.
 pub async fn get(cloud: &dyn Cloud, name: &ProfileName) -> PortResult<Option<Profile>> {
-    Ok(cloud.read(&Query::Profile(name.clone())).await?.profiles.into_values().next())
+    Ok(cloud.read(CallContext::default(), &Query::Profile(name.clone())).await?.profiles.into_values().next())
 }
 
 /// Without their tags. Callers check each path themselves.
 pub async fn list(cloud: &dyn Cloud, path_prefix: &str) -> PortResult<Vec<Profile>> {
-    Ok(cloud.read(&Query::Profiles { path_prefix: path_prefix.to_owned() }).await?.profiles.into_values().collect())
+    Ok(cloud
+        .read(CallContext::default(), &Query::Profiles { path_prefix: path_prefix.to_owned() })
+        .await?
+        .profiles
+        .into_values()
+        .collect())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +39,7 @@ pub async fn inspect(
     if let Err(spared) = references.clear(site, &profile) {
         return Ok(Inspection::Spared(spared));
     }
-    let users = cloud.read(&Query::InstancesWithProfile { arn: profile.arn.clone() }).await?;
+    let users = cloud.read(CallContext::default(), &Query::InstancesWithProfile { arn: profile.arn.clone() }).await?;
     Ok(match users.instances.into_values().next() {
         Some(instance) => Inspection::Spared(Spared::OnInstance(instance.id)),
         None => Inspection::Unused(profile),

@@ -10,7 +10,7 @@ use crate::{
         lookup::{profiles, profiles::Inspection},
         profile,
     },
-    ports::PortResult,
+    ports::{CallContext, PortResult},
     report::evaluator::Evaluator,
 };
 
@@ -62,5 +62,5 @@ async fn is_orphan(suspect: &Profile, references: &References, evaluator: &Evalu
     if profile::tagged_class(site, &found).is_none_or(|class| profile::legacy_name(site, class) != found.name) {
         return Ok(false);
     }
-    Ok(cloud.read(&Query::InstancesWithProfile { arn: found.arn }).await?.instances.is_empty())
+    Ok(cloud.read(CallContext::default(), &Query::InstancesWithProfile { arn: found.arn }).await?.instances.is_empty())
 }

@@ -201,7 +201,7 @@ fn facts(sample: &Sample, ca_bundle: &str) -> FullFacts {
         ca_bundles: vec![CaBundle { source: String::new(), base64: Ok(ca_bundle.to_owned()) }],
         revisions: Ok(Vec::new()),
     };
-    let cloud = Rc::new(Saved(BTreeMap::new(), BTreeMap::new()));
+    let cloud = Rc::new(Saved(BTreeMap::new()));
     Facts { cluster, view: sample.view.clone(), nodes: future::pending().boxed_local().shared(), cloud }.into()
 }
 
