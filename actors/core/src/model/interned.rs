@@ -1,31 +1,45 @@
-//! One copy of each text that a fleet repeats: its images, subnets, hashes and class names.
+//! One copy of each value that a fleet repeats: its images, subnets, hashes, class names and labels.
 
-use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher, Hash},
+    sync::Arc,
+};
 
-/// A set of weak references would leave a dead entry for each short-lived use of one text, and search through them.
-#[derive(Default)]
-struct Copies {
-    texts: BTreeSet<Arc<str>>,
+/// The values that one thread has made, by a hash of their content.
+pub(super) struct Copies<T: ?Sized> {
+    by_hash: BTreeMap<u64, Arc<T>>,
     sweep_at: usize,
 }
 
-/// Shares the copy that this thread made before. One that nothing holds is dropped when the copies have doubled.
-pub fn interned(text: &str) -> Arc<str> {
-    thread_local! {
-        static COPIES: RefCell<Copies> = RefCell::default();
+impl<T: ?Sized> Copies<T> {
+    pub const fn new() -> RefCell<Self> {
+        RefCell::new(Self { by_hash: BTreeMap::new(), sweep_at: 0 })
     }
-    COPIES.with_borrow_mut(|Copies { texts, sweep_at }| {
-        if let Some(copy) = texts.get(text) {
+
+    /// The copy of `content` that was made before, or else a new one. A copy that nothing else holds is dropped when the
+    /// number of copies has doubled.
+    pub fn share(&mut self, content: impl Hash, is_same: impl Fn(&T) -> bool, make: impl Fn() -> Arc<T>) -> Arc<T> {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(content);
+        if let Some(copy) = self.by_hash.get(&hash).filter(|copy| is_same(copy)) {
             return copy.clone();
         }
-        if texts.len() >= *sweep_at {
-            texts.retain(|copy| Arc::strong_count(copy) > 1);
-            *sweep_at = texts.len() * 2 + 64;
+        if self.by_hash.len() >= self.sweep_at {
+            self.by_hash.retain(|_, copy| Arc::strong_count(copy) > 1);
+            self.sweep_at = self.by_hash.len() * 2 + 64;
         }
-        let copy: Arc<str> = text.into();
-        texts.insert(copy.clone());
+        let copy = make();
+        self.by_hash.insert(hash, copy.clone());
         copy
-    })
+    }
+}
+
+pub fn interned(text: &str) -> Arc<str> {
+    thread_local! {
+        static TEXTS: RefCell<Copies<str>> = const { Copies::new() };
+    }
+    TEXTS.with_borrow_mut(|texts| texts.share(text, |copy| copy == text, || text.into()))
 }
 
 #[cfg(test)]

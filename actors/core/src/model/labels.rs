@@ -1,15 +1,10 @@
 //! Label keys, and the labels of one object.
 
-use std::{
-    cell::RefCell,
-    collections::BTreeMap,
-    hash::{DefaultHasher, Hash as _, Hasher as _},
-    sync::Arc,
-};
+use std::{cell::RefCell, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Tags, interned};
+use super::{Tags, interned::Copies};
 
 pub const ARCH: &str = "kubernetes.io/arch";
 pub const OS: &str = "kubernetes.io/os";
@@ -20,14 +15,14 @@ pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
-/// Sorted by key.
-type Pairs = Arc<[(Arc<str>, Arc<str>)]>;
+/// A key and its value.
+type Label = (String, String);
 
-/// Every label of one object. Nodes of one instance type, zone and pool have equal labels, and share one copy: a copy
-/// for each node would be most of our memory.
+/// Every label of one object. Nodes of one instance type, zone and pool have equal labels, and share one list: a copy
+/// for each node would be most of our memory. Lists that differ still share each label that they have in common.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Tags", into = "Tags")]
-pub struct Labels(Pairs);
+pub struct Labels(Arc<[Arc<Label>]>);
 
 impl Labels {
     pub fn is_empty(&self) -> bool {
@@ -35,16 +30,12 @@ impl Labels {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        let index = self.0.binary_search_by(|(own, _)| (**own).cmp(key)).ok()?;
+        let index = self.0.binary_search_by(|label| label.0.as_str().cmp(key)).ok()?;
         Some(&self.0[index].1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (&**key, &**value))
-    }
-
-    fn is_same_as(&self, map: &Tags) -> bool {
-        self.iter().eq(map.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+        self.0.iter().map(|label| (label.0.as_str(), label.1.as_str()))
     }
 
     pub fn to_tags(&self) -> Tags {
@@ -52,33 +43,18 @@ impl Labels {
     }
 }
 
-/// The label sets that one thread has made, by a hash of their content.
-#[derive(Default)]
-struct SharedSets {
-    by_hash: BTreeMap<u64, Labels>,
-    sweep_at: usize,
-}
-
 impl From<&Tags> for Labels {
-    /// Shares the copy that this thread made before. One that nothing holds is dropped when the copies have doubled.
     fn from(map: &Tags) -> Self {
         thread_local! {
-            static SETS: RefCell<SharedSets> = RefCell::default();
+            static LABELS: RefCell<Copies<Label>> = const { Copies::new() };
+            static LISTS: RefCell<Copies<[Arc<Label>]>> = const { Copies::new() };
         }
-        let mut hasher = DefaultHasher::new();
-        map.hash(&mut hasher);
-        SETS.with_borrow_mut(|SharedSets { by_hash, sweep_at }| {
-            if let Some(shared) = by_hash.get(&hasher.finish()).filter(|shared| shared.is_same_as(map)) {
-                return shared.clone();
-            }
-            if by_hash.len() >= *sweep_at {
-                by_hash.retain(|_, labels| Arc::strong_count(&labels.0) > 1);
-                *sweep_at = by_hash.len() * 2 + 64;
-            }
-            let labels = Self(map.iter().map(|(key, value)| (interned(key), interned(value))).collect());
-            by_hash.insert(hasher.finish(), labels.clone());
-            labels
-        })
+        let shared_label = |pair @ (key, value): (&String, &String)| {
+            let (is_same, make) = (|it: &Label| (&it.0, &it.1) == pair, || Arc::new((key.clone(), value.clone())));
+            LABELS.with_borrow_mut(|labels| labels.share(pair, is_same, make))
+        };
+        let is_same = |list: &[Arc<Label>]| list.iter().map(|label| (&label.0, &label.1)).eq(map);
+        Self(LISTS.with_borrow_mut(|lists| lists.share(map, is_same, || map.iter().map(shared_label).collect())))
     }
 }
 
@@ -110,6 +86,7 @@ mod tests {
         let second = Labels::from_iter([(ARCH, "arm64"), (OS, "linux")]);
         let other = Labels::from_iter([(ARCH, "amd64"), (OS, "linux")]);
         assert!(Arc::ptr_eq(&first.0, &second.0));
+        assert!(Arc::ptr_eq(&first.0[1], &other.0[1]));
         assert_eq!((first.get(ARCH), other.get(ARCH), other.get(ZONE)), (Some("arm64"), Some("amd64"), None));
 
         let watched = Arc::downgrade(&first.0);
