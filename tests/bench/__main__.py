@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from threading import BrokenBarrierError
 
-from bench import chart, commands, edits, gate, launches, report, trial
+from bench import baseline, chart, commands, edits, gate, launches, report, trial, world
 from peer import karpenter
 from rig.common import ROOT, Json
 
@@ -91,6 +91,17 @@ def edit_tables(args: argparse.Namespace, folder: Path) -> Tables:
     return {f"Edits, with {result.claims:,} claims of {result.shapes} shapes": list(report.edit_rows(result))}
 
 
+def baseline_tables(args: argparse.Namespace, folder: Path) -> Tables:
+    if not baseline.program():
+        return {}
+    tables = {}
+    for name, labels in (("one shape", [{}]), (f"{len(world.SHAPES)} shapes", world.SHAPES)):
+        result = baseline.run(max(args.claims), args.classes, labels, args.window, folder / f"baseline-{len(labels)}")
+        title = f"Beside the baseline, with {result.claims:,} claims of {name} in {args.classes} pools"
+        tables[title] = list(report.baseline_rows(result))
+    return tables
+
+
 PARTS = {
     "controller": controller_tables,
     "growth": growth_tables,
@@ -99,6 +110,7 @@ PARTS = {
     "launches": launch_tables,
     "gate": gate_tables,
     "edits": edit_tables,
+    "baseline": baseline_tables,
 }
 
 
@@ -119,6 +131,8 @@ def main() -> int:
         parser.error("there must be a pod for each claim")
     if not karpenter.binary() and args.only == "launches":
         parser.error(karpenter.NOT_SET)
+    if not baseline.program() and args.only == "baseline":
+        parser.error(baseline.NOT_SET)
     if not karpenter.binary() and not args.only:
         print(f"{karpenter.NOT_SET}. Measuring nodeward alone.", file=sys.stderr)
 

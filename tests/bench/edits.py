@@ -4,7 +4,7 @@ import json
 import os
 import statistics
 from dataclasses import asdict, dataclass
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 from pathlib import Path
 
 from bench import measures, reviews, world
@@ -16,8 +16,6 @@ from rollouts.edits import edit_entries, install_warnings, warning_for
 
 _NAME = "web"
 _REVIEWS, _REVIEWS_A_SECOND = 1000, 10
-_TYPE, _ZONE = "node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"
-_SHAPES = [{_TYPE: name, _ZONE: REGION + zone} for name, zone in product(world.INSTANCE_TYPES, "abc")]
 
 
 @dataclass
@@ -39,7 +37,7 @@ def run(claims: int, folder: Path) -> Result:
         registrar = runner.start("off", warning, base={}, name="registrar")
         (entry,) = eventually(lambda: edit_entries(fleet.cluster), "the entry")
         registrar.stop()
-        world.add_claims(fleet, claims, labels=_SHAPES)
+        world.add_claims(fleet, claims, labels=world.SHAPES)
         replicas = {}
         # The first only holds the Lease.
         for name, config in (("leader", None), ("standby", warning), ("plain", None)):
@@ -54,7 +52,7 @@ def run(claims: int, folder: Path) -> Result:
             assert response["allowed"] and words in response["warnings"][0], (words, response)
         result = Result(
             claims=claims,
-            shapes=len(_SHAPES),
+            shapes=len(world.SHAPES),
             median_ms=1000 * statistics.median(seconds),
             p99_ms=1000 * statistics.quantiles(seconds, n=100)[-1],
             memory_mib=measures.memory_mib(replicas["standby"], "RssAnon"),
@@ -68,8 +66,8 @@ def run(claims: int, folder: Path) -> Result:
 def _cases(fleet: Fleet, claims: int) -> list[tuple[str, str]]:
     """Reviews, each with the words that its warning must have."""
     node_class, pool = fleet.node_class(_NAME), fleet.cluster.get(POOL, _NAME)
-    in_one_zone = [{"key": _ZONE, "operator": "In", "values": [f"{REGION}a"]}]
-    elsewhere = sum(shape[_ZONE] != f"{REGION}a" for shape in islice(cycle(_SHAPES), claims))
+    in_one_zone = [{"key": world.ZONE, "operator": "In", "values": [f"{REGION}a"]}]
+    elsewhere = sum(shape[world.ZONE] != f"{REGION}a" for shape in islice(cycle(world.SHAPES), claims))
 
     def of_class(**spec: object) -> str:
         return reviews.of(CLASS, node_class, merged(node_class, {"spec": spec}))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import commands, edits, gate, launches
+from bench import baseline, commands, edits, gate, launches
 from bench.measures import Rest
 from bench.trial import Result
 from rig.common import Json
@@ -53,6 +53,17 @@ def millicores(rest: Rest) -> float:
 def calls_row(result: Result, limit: int = MAX_CALLS) -> Row:
     calls = five_job_calls_an_hour("nodeward", result.rest["nodeward"])
     return Row("AWS calls an hour", f"{calls:,.0f}", "", f"at most {limit}", calls <= limit)
+
+
+def baseline_rows(result: baseline.Result) -> Iterator[Row]:
+    def compared(ours: float, theirs: float) -> str:
+        return f"{ours:.1f} MiB against {theirs:.1f}: {ours / theirs:.2f} times"
+
+    ours, theirs = result.ours, result.baseline
+    is_met = ours.resident_mib <= theirs.resident_mib
+    yield Row("Resident memory at rest", compared(ours.resident_mib, theirs.resident_mib), "", "no higher", is_met)
+    yield Row("of that, heap and stacks", compared(ours.anonymous_mib, theirs.anonymous_mib))
+    yield Row("Peak memory", compared(ours.peak_mib, theirs.peak_mib))
 
 
 def _plan_row(measure: str, seconds: float) -> Row:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 from moto.ec2.models.instance_types import INSTANCE_TYPES as CATALOGUE
@@ -19,6 +19,11 @@ _BATCH = 100
 
 # The types that the sample claim allows, as far as EC2 has them.
 INSTANCE_TYPES = tuple(name for name in _SAMPLE["spec"]["requirements"][0]["values"] if name in CATALOGUE)
+ZONE = "topology.kubernetes.io/zone"
+# Labels for each instance type in each of three zones.
+SHAPES = [
+    {"node.kubernetes.io/instance-type": name, ZONE: REGION + zone} for name, zone in product(INSTANCE_TYPES, "abc")
+]
 # A pool's usual requirements, which the sample claim meets.
 REQUIREMENTS = [
     {"key": key, "operator": "In", "values": [_SAMPLE["metadata"]["labels"][key]]}

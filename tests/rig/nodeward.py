@@ -100,12 +100,14 @@ class Nodeward:
         env: Env | None = None,
         kubeconfig: Path | None = None,
         wait: bool = True,
+        program: Path | None = None,
     ) -> Controller:
         """Starts `nodeward run` on loopback. Its config file is `base` with `config` as a merge patch."""
         settings = merged({"cluster_name": CLUSTER_NAME} | base, config or {}) | {"bind_address": "127.0.0.1"}
         file = self.folder / f"{name}.toml"
         file.write_text(tomli_w.dumps(settings))
-        command: list[str | Path] = [binary(), "run", "--config", file, *(["--mode", mode] if mode else []), *args]
+        command: list[str | Path] = [program or binary(), "run", "--config", file]
+        command += [*(["--mode", mode] if mode else []), *args]
         controller = Controller(name, command, self.folder, self.environment(name, kubeconfig, env))
         self.started.append(controller)
         if wait:
