@@ -11,7 +11,7 @@ use nodeward_core::{
         plan::{Removal, plan_in_full},
     },
 };
-use nodeward_sim::{FullScenario, Voice, World, scenario::FullStep};
+use nodeward_sim::{Scenario, Voice, World, scenario::Step};
 use serde_json::{Value, json};
 
 use super::reporting::{files, print};
@@ -26,9 +26,9 @@ pub fn execute() -> anyhow::Result<ExitCode> {
 
 /// The narration, what is typed after it, and what the rollout manager logs.
 fn story() -> anyhow::Result<String> {
-    let scenario = FullScenario::read(SCENARIO)?;
+    let scenario = Scenario::read(SCENARIO)?;
     let mut reports = Vec::new();
-    let ask = async |step: &FullStep, world: &World| reports.push(report(&scenario, step, world).await);
+    let ask = async |step: &Step, world: &World| reports.push(report(&scenario, step, world).await);
     let (played, ()) = nodeward_sim::play_watched(&scenario, ask, async |_| ())?;
 
     let mut story =
@@ -53,9 +53,9 @@ fn story() -> anyhow::Result<String> {
 }
 
 /// The first edit is planned, and the last step asks for the history.
-async fn report(scenario: &FullScenario, step: &FullStep, world: &World) -> anyhow::Result<String> {
-    let is = |other: Option<&FullStep>| other.is_some_and(|other| std::ptr::eq(step, other));
-    let (command, output) = if is(scenario.steps.iter().skip(1).find(|step| !step.base.classes.is_empty())) {
+async fn report(scenario: &Scenario, step: &Step, world: &World) -> anyhow::Result<String> {
+    let is = |other: Option<&Step>| other.is_some_and(|other| std::ptr::eq(step, other));
+    let (command, output) = if is(scenario.steps.iter().skip(1).find(|step| !step.classes.is_empty())) {
         ("plan -f class.yaml", plan(scenario, step, world).await?)
     } else if is(scenario.steps.last()) {
         ("history --since 45m", past(world).await?)
@@ -67,10 +67,10 @@ async fn report(scenario: &FullScenario, step: &FullStep, world: &World) -> anyh
     Ok(text)
 }
 
-async fn plan(scenario: &FullScenario, step: &FullStep, world: &World) -> anyhow::Result<String> {
+async fn plan(scenario: &Scenario, step: &Step, world: &World) -> anyhow::Result<String> {
     let edited = |mut object: Value| {
         let patch =
-            step.base.classes.get(object["metadata"]["name"].as_str()?).filter(|_| object["kind"] == "EC2NodeClass")?;
+            step.classes.get(object["metadata"]["name"].as_str()?).filter(|_| object["kind"] == "EC2NodeClass")?;
         object["spec"].as_object_mut()?.extend(patch.as_object()?.clone());
         Some(object)
     };
@@ -89,7 +89,7 @@ async fn past(world: &World) -> anyhow::Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use nodeward_sim::Scenario;
+    use super::Scenario;
 
     #[test]
     fn tells_the_whole_story_in_two_screens() {

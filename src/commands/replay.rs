@@ -3,7 +3,7 @@
 use std::{io, io::Write as _, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow, bail};
-use nodeward_sim::FullScenario;
+use nodeward_sim::Scenario;
 
 use super::reporting::tell;
 
@@ -16,14 +16,14 @@ pub struct Args {
 pub fn execute(Args { file }: &Args) -> anyhow::Result<ExitCode> {
     let name = file.display();
     let bytes = super::stored::read(file).with_context(|| format!("cannot read {name}"))?;
-    let scenario = FullScenario::read(&bytes).map_err(|error| match error.line {
+    let scenario = Scenario::read(&bytes).map_err(|error| match error.line {
         Some(line) => anyhow!("{name}:{line}: {}", error.problem),
         None => anyhow!("{name}: {}", error.problem),
     })?;
     for doubt in nodeward_sim::durations::doubts(&bytes) {
         tell("warning", &format!("{name}: {}: {}", doubt.key, doubt.readings));
     }
-    let played = nodeward_sim::play_full(&scenario)?;
+    let played = nodeward_sim::play(&scenario)?;
 
     let mut out = io::BufWriter::new(io::stdout().lock());
     let printed = played.transcript.iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush());

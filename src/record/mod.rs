@@ -22,7 +22,7 @@ use nodeward_core::{
 use nodeward_sim::{
     record,
     record::Recorder,
-    scenario::{FullStep, Span, Step},
+    scenario::{Span, Step},
 };
 
 use self::{
@@ -163,7 +163,7 @@ impl RecordingSink {
         }
     }
 
-    fn add<S: Into<FullStep>>(&self, steps: impl FnOnce(&mut Recorder, Duration) -> Vec<S>) {
+    fn add<S: Into<Step>>(&self, steps: impl FnOnce(&mut Recorder, Duration) -> Vec<S>) {
         let Ok(mut state) = self.0.lock() else { return };
         let State::Running(running) = &mut *state else { return };
         let Running { recorder, lines, start, .. } = &mut **running;
@@ -172,7 +172,7 @@ impl RecordingSink {
             Err("it is as long as a scenario may be")
         } else {
             // The steps of one event go in together or not at all: half a list would be another cluster.
-            lines.add(steps(recorder, now).into_iter().map(|step| record::full_line(&step.into())).collect())
+            lines.add(steps(recorder, now).into_iter().map(|step| record::line(&step.into())).collect())
         };
         if let Err(why) = added {
             tracing::warn!("the recording ends here, because {why}; the controller carries on");

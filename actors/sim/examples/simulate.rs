@@ -13,8 +13,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     };
     let mut failed = 0;
     for seed in (first as u64..=u64::MAX).step_by(stride).take(count) {
-        let scenario = nodeward_sim::random::history(seed)?;
-        if let Some(failure) = nodeward_sim::play_full(&scenario)?.failures().next() {
+        let scenario = nodeward_sim::random::scenario(seed)?;
+        if let Some(failure) = nodeward_sim::play(&scenario)?.failures().next() {
             eprintln!("seed {seed}: {failure}");
             if failed == 0 {
                 print!("{}", scenario.to_yaml()?);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use nodeward_core::model::{Image, Key, Kind, Spec};
 use serde_json::{Value, json};
 
-use crate::{scenario::FullStep, transcript::Voice, world::WorldState};
+use crate::{scenario::Step, transcript::Voice, world::WorldState};
 
 impl WorldState {
     pub fn alter(&mut self, id: &str, patch: &Value) -> Result<(), String> {
@@ -51,7 +51,7 @@ impl WorldState {
         is_admitted && self.store.save(new, now).is_some()
     }
 
-    pub fn change_fleet(&mut self, step: &FullStep, now: Timestamp) {
+    pub fn change_fleet(&mut self, step: &Step, now: Timestamp) {
         for (id, quality) in &step.images {
             if self.cloud.images.get(id).is_none() {
                 let architecture = "x86_64".to_owned();

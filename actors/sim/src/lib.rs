@@ -37,7 +37,7 @@ mod truth;
 mod vocabulary;
 mod world;
 
-pub use player::{Played, play, play_full, play_full_then, play_then, play_watched};
-pub use scenario::{FullScenario, Scenario};
+pub use player::{Played, play, play_then, play_watched};
+pub use scenario::Scenario;
 pub use transcript::{Line, Voice};
 pub use world::World;

@@ -10,7 +10,7 @@ use nodeward_core::{
 use serde_json::{Value, json};
 
 use crate::{
-    scenario::{FullScenario, FullStep, Step, karpenter::Workload},
+    scenario::{Scenario, Step, karpenter::Workload},
     transcript::Voice,
     vocabulary,
     world::WorldState,
@@ -24,23 +24,21 @@ const OPTIONAL_FIELDS: &str = "amis annotations capacityReservations conditions 
 pub struct Unseen(BTreeSet<String>);
 
 impl Unseen {
-    pub fn named_in(scenario: &FullScenario) -> Self {
-        let mut names: BTreeSet<String> =
-            scenario.base.invariants.iter().flat_map(|rules| rules.foreign.clone()).collect();
+    pub fn named_in(scenario: &Scenario) -> Self {
+        let mut names: BTreeSet<String> = scenario.invariants.iter().flat_map(|rules| rules.foreign.clone()).collect();
         // A recording's names were not typed.
-        for full in scenario.steps.iter().filter(|_| !scenario.base.recording) {
-            let step = &full.base;
+        for step in scenario.steps.iter().filter(|_| !scenario.recording) {
             let own_profile = step.adopt_own_profile.iter().map(|name| Key::new(Kind::EC2NodeClass, name));
             let objects = step.patch.keys().chain(&step.delete).chain(&step.purge).cloned().chain(own_profile);
             let objects = objects.chain(step.launch.iter().filter_map(|launch| launch.pool.clone()));
             names.extend(objects.map(String::from));
             names.extend(step.alter.keys().chain(&step.remove).cloned());
-            names.extend(full.expect.iter().flat_map(|expect| expect.base.gone.clone()));
-            names.extend(pools_in(full).map(|pool| format!("NodePool/{pool}")));
-            names.extend(rollouts_in(full).map(|name| format!("NodeRollout/{name}")));
+            names.extend(step.expect.iter().flat_map(|expect| expect.gone.clone()));
+            names.extend(pools_in(step).map(|pool| format!("NodePool/{pool}")));
+            names.extend(rollouts_in(step).map(|name| format!("NodeRollout/{name}")));
         }
         // A launch may fail, and is then rightly expected to have left nothing.
-        for launch in scenario.steps.iter().flat_map(|step| &step.base.launch) {
+        for launch in scenario.steps.iter().flat_map(|step| &step.launch) {
             names.remove(&format!("NodeClaim/{}", launch.name));
             names.remove(&format!("i-{}", launch.name));
         }
@@ -52,17 +50,17 @@ impl Unseen {
     }
 
     /// One line for each name, once the scenario has been played.
-    pub fn warnings(self, scenario: &FullScenario, state: &WorldState) -> BTreeSet<String> {
+    pub fn warnings(self, scenario: &Scenario, state: &WorldState) -> BTreeSet<String> {
         let effects = || state.transcript.iter().filter(|line| line.voice == Voice::Effect);
         let was_written = |name: &str| effects().any(|line| line.text.split(' ').any(|word| word == name));
         let mut warnings: BTreeSet<String> =
             self.0.iter().filter(|name| !was_written(name)).map(|name| format!("{name} never existed")).collect();
         for step in &scenario.steps {
-            warnings.extend(step.base.classes.values().filter_map(unknown_spec_key));
+            warnings.extend(step.classes.values().filter_map(unknown_spec_key));
             warnings.extend(step.pools.values().filter_map(unknown_pool_key));
             warnings.extend(step.rollouts.values().flat_map(unknown_rollout_keys));
-            warnings.extend(idle_faults(&step.base, state).filter(|_| !scenario.base.recording));
-            let Some(expect) = step.expect.as_ref().map(|expect| &expect.base) else { continue };
+            warnings.extend(idle_faults(step, state).filter(|_| !scenario.recording));
+            let Some(expect) = &step.expect else { continue };
             warnings.extend(expect.calls.keys().filter_map(|pattern| unknown_action("calls", pattern)));
             let unsayable = expect.not_said.iter().filter(|text| !could_be_said(text, scenario, state));
             warnings.extend(
@@ -76,7 +74,7 @@ impl Unseen {
     }
 }
 
-fn pools_in(step: &FullStep) -> impl Iterator<Item = &str> {
+fn pools_in(step: &Step) -> impl Iterator<Item = &str> {
     let expected = step
         .expect
         .iter()
@@ -85,7 +83,7 @@ fn pools_in(step: &FullStep) -> impl Iterator<Item = &str> {
     named.chain(step.workloads.values().flatten().map(Workload::pool))
 }
 
-fn rollouts_in(step: &FullStep) -> impl Iterator<Item = &String> {
+fn rollouts_in(step: &Step) -> impl Iterator<Item = &String> {
     let commanded = [&step.replace, &step.approve, &step.pause, &step.resume].into_iter().flatten();
     commanded.chain(step.rollouts.keys()).chain(step.rename.keys()).chain(step.annotate.keys())
 }
@@ -139,10 +137,8 @@ fn idle_faults<'a>(step: &'a Step, state: &'a WorldState) -> impl Iterator<Item 
     })
 }
 
-fn could_be_said(text: &str, scenario: &FullScenario, state: &WorldState) -> bool {
-    let is_input = |FullStep { base: step, .. }: &FullStep| {
-        json!([step.classes, step.apply, step.patch, step.cloud]).to_string().contains(text)
-    };
+fn could_be_said(text: &str, scenario: &Scenario, state: &WorldState) -> bool {
+    let is_input = |step: &Step| json!([step.classes, step.apply, step.patch, step.cloud]).to_string().contains(text);
     vocabulary::reasons().any(|reason| reason.contains(text))
         || vocabulary::actions().any(|action| action.contains(text))
         || state.cloud.ids().any(|id| id.contains(text))

@@ -18,7 +18,7 @@ use crate::{
     karpenter,
     misspelt::Unseen,
     scenario,
-    scenario::{FullScenario, FullStep, Scenario, Step},
+    scenario::{Scenario, Step},
     starter::Starter,
     transcript::{Line, Voice},
     world::World,
@@ -53,26 +53,18 @@ impl Played {
 
 /// Fails only if no runtime can be made.
 pub fn play(scenario: &Scenario) -> std::io::Result<Played> {
-    play_full(&scenario.clone().into())
+    play_then(scenario, async |_| ()).map(|(played, ())| played)
 }
 
 /// Plays the scenario, and then lends out the world as it has become, with the actors still running.
 pub fn play_then<T>(scenario: &Scenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
-    play_full_then(&scenario.clone().into(), then)
-}
-
-pub fn play_full(scenario: &FullScenario) -> std::io::Result<Played> {
-    play_full_then(scenario, async |_| ()).map(|(played, ())| played)
-}
-
-pub fn play_full_then<T>(scenario: &FullScenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
     play_watched(scenario, async |_, _| (), then)
 }
 
 /// Lends out the world before each step too.
 pub fn play_watched<T>(
-    scenario: &FullScenario,
-    mut before: impl AsyncFnMut(&FullStep, &World),
+    scenario: &Scenario,
+    mut before: impl AsyncFnMut(&Step, &World),
     then: impl AsyncFnOnce(&World) -> T,
 ) -> std::io::Result<(Played, T)> {
     let starter = Starter::read().map_err(std::io::Error::other)?;
@@ -82,7 +74,7 @@ pub fn play_watched<T>(
         let start = Instant::now();
         for (index, step) in scenario.steps.iter().enumerate() {
             // The actors must not run between the steps of one recorded moment.
-            if let Some(at) = step.base.at.filter(|at| !scenario.base.recording || at.0 > start.elapsed()) {
+            if let Some(at) = step.at.filter(|at| !scenario.recording || at.0 > start.elapsed()) {
                 sleep_until(start + at.0).await;
             }
             before(step, &player.world).await;
@@ -111,8 +103,8 @@ struct Player {
 }
 
 impl Player {
-    fn new(full: &FullScenario, starter: Starter) -> Self {
-        let (scenario, settings) = (&full.base, scenario::named(&full.config.base));
+    fn new(scenario: &Scenario, starter: Starter) -> Self {
+        let settings = scenario::named(&scenario.config.base);
         let site = ClusterIdentity {
             cluster: settings.cluster_name.clone(),
             region: scenario.region.clone().unwrap_or_else(|| "us-west-2".to_owned()),
@@ -129,7 +121,7 @@ impl Player {
             state.cloud = starter.cloud;
             state.roles.extend(starter.roles);
         }
-        if let Some(stock) = &full.stock {
+        if let Some(stock) = &scenario.stock {
             karpenter::start(&world, stock);
             if scenario.invariants.is_some() {
                 world.state().referees.push(Box::<RolloutInvariants>::default());
@@ -139,11 +131,11 @@ impl Player {
             world,
             starter_spec: starter.spec,
             settings,
-            rollout: full.config.rollout.clone(),
-            history: full.config.history.clone(),
+            rollout: scenario.config.rollout.clone(),
+            history: scenario.config.history.clone(),
             process: None,
             checker: Checker::default(),
-            unseen: Unseen::named_in(full),
+            unseen: Unseen::named_in(scenario),
         }
     }
 
@@ -151,10 +143,10 @@ impl Player {
         self.world.state().log(self.world.now(), Voice::World, text);
     }
 
-    async fn step(&mut self, full: &FullStep, is_first: bool) {
-        let (step, now) = (&full.base, self.world.now());
+    async fn step(&mut self, step: &Step, is_first: bool) {
+        let now = self.world.now();
         self.unseen.look_at(&self.world.state());
-        if let Some(expect) = &full.expect {
+        if let Some(expect) = &step.expect {
             let metrics = self.process.as_ref().map(|(_, metrics)| metrics.clone()).unwrap_or_default();
             let gave_up =
                 self.process.as_ref().is_some_and(|(controller, _)| controller.gave_up().now_or_never().is_some());
@@ -166,8 +158,8 @@ impl Player {
         self.world.state().steps_played += 1;
         self.change_cloud(step);
         self.change_cluster(step);
-        self.world.state().change_fleet(full, now);
-        self.world.state().change_rollouts(full, now);
+        self.world.state().change_fleet(step, now);
+        self.world.state().change_rollouts(step, now);
         self.world.state().consult(now, |invariants, state| invariants.see_world(state, now));
         for launch in &step.launch {
             self.world.launch(launch);
@@ -175,12 +167,12 @@ impl Player {
         self.unseen.look_at(&self.world.state());
         self.delete(step);
         self.make_trouble(step);
-        self.sabotage(full);
+        self.sabotage(step);
         if let Some((controller, _)) = &self.process {
-            full.wake.iter().for_each(|actor| controller.wake(*actor));
+            step.wake.iter().for_each(|actor| controller.wake(*actor));
         }
 
-        if let Some((controller, _)) = self.process.as_ref().filter(|_| full.shut_down) {
+        if let Some((controller, _)) = self.process.as_ref().filter(|_| step.shut_down) {
             controller.shutdown().await;
             self.stop().await;
             self.tell("the process shuts down".to_owned());
@@ -188,8 +180,8 @@ impl Player {
         if step.stop && self.stop().await {
             self.tell("the process is killed".to_owned());
         }
-        if full.start.is_some() || (is_first && !step.stop) {
-            if let Some(config) = full.start.as_ref().and_then(|start| start.config.as_ref()) {
+        if step.start.is_some() || (is_first && !step.stop) {
+            if let Some(config) = step.start.as_ref().and_then(|start| start.config.as_ref()) {
                 let earlier = std::mem::replace(&mut self.settings, scenario::named(&config.base)).cluster_name;
                 self.rollout = config.rollout.clone();
                 self.history.clone_from(&config.history);
@@ -299,7 +291,7 @@ impl Player {
         }
     }
 
-    fn sabotage(&self, step: &FullStep) {
+    fn sabotage(&self, step: &Step) {
         let now = self.world.now();
         for (actor, mishap) in &step.sabotage {
             self.world.state().watch_rollouts(now, |invariants, _| invariants.see_trouble(mishap_lasts(*mishap), now));

@@ -3,23 +3,19 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers may panic as the test may")]
 
 use nodeward_actors::runtime::messages::ActorName;
-use nodeward_sim::{FullScenario, Scenario};
+use nodeward_sim::Scenario;
 use serde_json::{Value, json};
 
-fn scenario<S: serde::de::DeserializeOwned>(steps: &Value) -> S {
+fn scenario(steps: &Value) -> Scenario {
     serde_json::from_value(json!({"version": 1, "starter": true, "config": {"mode": "manage"}, "steps": steps}))
         .unwrap()
 }
 
 fn assert_holds(scenario: &Scenario) {
-    assert_full_holds(&scenario.clone().into());
-}
-
-fn assert_full_holds(scenario: &FullScenario) {
-    let played = nodeward_sim::play_full(scenario).unwrap();
+    let played = nodeward_sim::play(scenario).unwrap();
     // A random fault may be about a call that is never made.
     let warnings =
-        played.warnings().filter(|line| scenario.base.invariants.is_none() || !line.text.contains("no call was about"));
+        played.warnings().filter(|line| scenario.invariants.is_none() || !line.text.contains("no call was about"));
     let failures: Vec<String> = played.failures().chain(warnings).map(ToString::to_string).collect();
     assert!(failures.is_empty(), "{}\n\n{}", failures.join("\n"), scenario.to_yaml().unwrap());
 }
@@ -29,38 +25,30 @@ mod simulation {
 
     #[test]
     fn seeds_0_to_99_do_no_harm_and_settle() {
-        (0..100).for_each(|seed| assert_full_holds(&nodeward_sim::random::history(seed).unwrap()));
+        (0..100).for_each(|seed| assert_holds(&nodeward_sim::random::scenario(seed).unwrap()));
     }
 
     #[test]
     fn seeds_100_to_199_do_no_harm_and_settle() {
-        (100..200).for_each(|seed| assert_full_holds(&nodeward_sim::random::history(seed).unwrap()));
+        (100..200).for_each(|seed| assert_holds(&nodeward_sim::random::scenario(seed).unwrap()));
     }
 
     #[test]
     fn seeds_that_reach_rare_corners_do_no_harm_and_settle() {
         for seed in [7279, 9029, 9819, 9961, 10781, 12063, 17343] {
-            assert_full_holds(&nodeward_sim::random::history(seed).unwrap());
+            assert_holds(&nodeward_sim::random::scenario(seed).unwrap());
         }
     }
 
     #[test]
     fn a_seed_printed_as_a_file_replays_the_same() {
-        let scenario = nodeward_sim::random::scenario(7).unwrap();
-        let reread = Scenario::read(scenario.to_yaml().unwrap().as_bytes()).unwrap();
-        assert_eq!(reread, scenario);
-        assert_eq!(nodeward_sim::play(&reread).unwrap().transcript, nodeward_sim::play(&scenario).unwrap().transcript);
-    }
-
-    #[test]
-    fn so_does_one_with_rollouts() {
-        let scenario = nodeward_sim::random::history(7).unwrap();
-        let reread = FullScenario::read(scenario.to_yaml().unwrap().as_bytes()).unwrap();
-        assert!(reread == scenario && scenario.stock.is_some());
-        assert_eq!(
-            nodeward_sim::play_full(&reread).unwrap().transcript,
-            nodeward_sim::play_full(&scenario).unwrap().transcript
-        );
+        for (seed, has_rollouts) in [(6, false), (7, true)] {
+            let scenario = nodeward_sim::random::scenario(seed).unwrap();
+            let reread = Scenario::read(scenario.to_yaml().unwrap().as_bytes()).unwrap();
+            assert!(reread == scenario && scenario.stock.is_some() == has_rollouts);
+            let [first, again] = [scenario, reread].map(|scenario| nodeward_sim::play(&scenario).unwrap().transcript);
+            assert_eq!(first, again);
+        }
     }
 }
 
@@ -250,11 +238,8 @@ mod bad_scenarios {
             ("version: 1\nstock: {podsPerNode: 0}", 2, "at least 1"),
             ("version: 1\nsteps:\n  - rollouts: {a: 7}", 3, "must be a map"),
         ] {
-            for error in
-                [Scenario::read(text.as_bytes()).unwrap_err(), FullScenario::read(text.as_bytes()).unwrap_err()]
-            {
-                assert!(error.line == Some(line) && error.problem.contains(cause), "{text:?} gave {error}");
-            }
+            let error = Scenario::read(text.as_bytes()).unwrap_err();
+            assert!(error.line == Some(line) && error.problem.contains(cause), "{text:?} gave {error}");
         }
     }
 
@@ -284,7 +269,7 @@ mod bad_scenarios {
         ] {
             let warnings = |value: &Value| {
                 let steps = json!([{"classes": {"default": {}}, "remove": ["subnet-c"], "rollouts": {"prod": {}}}, {"at": "10s", key: value}, {"at": "2m"}]);
-                let played = nodeward_sim::play_full(&scenario(&steps)).unwrap();
+                let played = nodeward_sim::play(&scenario(&steps)).unwrap();
                 assert_eq!(played.failures().next(), None);
                 played.warnings().map(|line| line.text.clone()).collect::<Vec<_>>()
             };
@@ -334,7 +319,7 @@ mod the_referee_of_rollouts {
         let config = json!({"mode": "off", "rollout": {"mode": "manage"}});
         let scenario =
             json!({"version": 1, "starter": true, "config": config, "stock": {}, "referee": {}, "steps": steps});
-        let played = nodeward_sim::play_full(&serde_json::from_value(scenario).unwrap()).unwrap();
+        let played = nodeward_sim::play(&serde_json::from_value(scenario).unwrap()).unwrap();
         played.failures().map(|line| line.text.clone()).collect()
     }
 

@@ -13,12 +13,7 @@ use nodeward_core::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    invariants::InvariantChecker,
-    scenario::{Expect, FullExpect},
-    transcript::Voice,
-    world::WorldState,
-};
+use crate::{invariants::InvariantChecker, scenario::Expect, transcript::Voice, world::WorldState};
 use nodeward_actors::runtime::metrics::Metrics;
 
 #[derive(Default)]
@@ -29,21 +24,13 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn check(
-        &mut self,
-        full: &FullExpect,
-        state: &mut WorldState,
-        metrics: &Metrics,
-        gave_up: bool,
-        now: Timestamp,
-    ) {
-        let expect = &full.base;
+    pub fn check(&mut self, expect: &Expect, state: &mut WorldState, metrics: &Metrics, gave_up: bool, now: Timestamp) {
         self.check_objects(expect, state);
         self.check_aws(expect, state);
-        self.check_controller(full, metrics, gave_up);
+        self.check_controller(expect, metrics, gave_up);
         self.check_since_last(expect, state);
-        self.check_rollouts(full, state, metrics);
-        if let Some(expect) = &full.history {
+        self.check_rollouts(expect, state, metrics);
+        if let Some(expect) = &expect.history {
             self.check_history(expect, state, now);
         }
         if (expect.settled || expect.reaped) && state.invariants::<InvariantChecker>().is_none() {
@@ -140,8 +127,8 @@ impl Checker {
         );
     }
 
-    fn check_controller(&mut self, expect: &FullExpect, metrics: &Metrics, gave_up: bool) {
-        for (verdict, wanted) in &expect.base.verdicts {
+    fn check_controller(&mut self, expect: &Expect, metrics: &Metrics, gave_up: bool) {
+        for (verdict, wanted) in &expect.verdicts {
             let metrics = metrics.values();
             let found = match verdict.as_str() {
                 "current" => Some(metrics.drift.current),
@@ -157,7 +144,7 @@ impl Checker {
             let found: BTreeMap<_, _> = restarted.map(|(actor, values)| (actor, values.restarts)).collect();
             self.compare("the restarts", wanted, &found);
         }
-        if let Some(wanted) = expect.base.gave_up {
+        if let Some(wanted) = expect.gave_up {
             self.compare("giving up", &wanted, &gave_up);
         }
     }

@@ -10,13 +10,13 @@ use nodeward_core::{
 use super::Checker;
 use crate::{
     invariants::RolloutInvariants,
-    scenario::{FullExpect, rollouts::RolloutExpect},
+    scenario::{Expect, rollouts::RolloutExpect},
     world::WorldState,
 };
 use nodeward_actors::runtime::metrics::Metrics;
 
 impl Checker {
-    pub(super) fn check_rollouts(&mut self, expect: &FullExpect, state: &WorldState, metrics: &Metrics) {
+    pub(super) fn check_rollouts(&mut self, expect: &Expect, state: &WorldState, metrics: &Metrics) {
         for (name, wanted) in &expect.rollouts {
             match state.rollouts.by_name.get(name) {
                 Some(rollout) => self.check_status(name, wanted, &rollout.status),
@@ -50,7 +50,7 @@ impl Checker {
         }
     }
 
-    fn check_claims(&mut self, expect: &FullExpect, state: &WorldState) {
+    fn check_claims(&mut self, expect: &Expect, state: &WorldState) {
         let claims = || {
             state.store.objects().filter_map(|object| match object {
                 Object::Claim(claim) if !claim.meta.deleting => Some::<&Claim>(claim),

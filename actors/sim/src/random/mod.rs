@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use nodeward_core::time::after;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    scenario::{BadScenario, FullScenario, Scenario},
+    scenario::{BadScenario, Scenario},
     starter::Starter,
 };
 use nodeward_actors::runtime::messages::ActorName;
@@ -51,19 +50,19 @@ const ACTIONS: [&str; 20] = [
     "get *",
 ];
 
-/// An odd seed gives a history of rollouts beside stock Karpenter, and an even one that of [`scenario`].
-/// In one of four of the former, the class follows releases and its images are held.
-pub fn history(seed: u64) -> Result<FullScenario, BadScenario> {
-    if seed.is_multiple_of(2) {
-        scenario(seed).map(Into::into)
-    } else {
-        finished(rollouts::history(Rng::with_seed(seed), seed % 8 == 3), seed)
-    }
+/// The same seed gives the same scenario. An even seed exercises the jobs that nodeward takes over from Karpenter, and
+/// an odd one rollouts beside stock Karpenter. In one of four of the latter, the class's images are held too.
+pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
+    let dice = Rng::with_seed(seed);
+    let mut scenario = if seed.is_multiple_of(2) { takeover(dice)? } else { rollouts::history(dice, seed % 8 == 3) };
+    json_patch::merge(
+        &mut scenario,
+        &json!({"version": 1, "about": format!("random history {seed}"), "starter": true}),
+    );
+    serde_json::from_value(scenario).map_err(|error| BadScenario { line: None, problem: error.to_string() })
 }
 
-/// A history of the jobs that nodeward takes over from Karpenter. The same seed gives the same scenario.
-pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
-    let mut dice = Rng::with_seed(seed);
+fn takeover(mut dice: Rng) -> Result<Value, BadScenario> {
     let config = json!({
         "mode": "manage",
         "cluster_ca_bundle": TRUE_BUNDLE,
@@ -86,7 +85,7 @@ pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
         steps.push((STORM_ENDS, json!({"start": {"config": config}})));
     }
     let steps: Vec<Value> = dated(steps).into_iter().chain(calm()).collect();
-    finished(json!({"config": config, "referee": {"foreign": FOREIGN}, "steps": steps}), seed)
+    Ok(json!({"config": config, "referee": {"foreign": FOREIGN}, "steps": steps}))
 }
 
 fn dated(mut steps: Vec<(u64, Value)>) -> Vec<Value> {
@@ -100,14 +99,6 @@ fn dated(mut steps: Vec<(u64, Value)>) -> Vec<Value> {
 
 fn pick<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
     choices[dice.usize(..choices.len())]
-}
-
-fn finished<S: DeserializeOwned>(mut scenario: Value, seed: u64) -> Result<S, BadScenario> {
-    json_patch::merge(
-        &mut scenario,
-        &json!({"version": 1, "about": format!("random history {seed}"), "starter": true}),
-    );
-    serde_json::from_value(scenario).map_err(|error| BadScenario { line: None, problem: error.to_string() })
 }
 
 fn seconds(seconds: u64) -> Value {

@@ -28,7 +28,7 @@ use self::{
 };
 use crate::{
     effects,
-    scenario::{FullConfig, FullStep, Scenario, Step},
+    scenario::{FullConfig, Scenario, Step},
     subject::Subject,
 };
 use nodeward_actors::runtime::messages::ActorName;
@@ -97,7 +97,7 @@ impl Recorder {
             steps.extend(self.facts.learn(query, answer, call, look));
         }
         if matches!(query, Query::Subnets(_)) && self.opens_an_interval(look) {
-            steps.push(Step { wake: vec![ActorName::Resolver], ..step_at(look) });
+            steps.push(Step { wake: vec![ActorName::Resolver.into()], ..step_at(look) });
         }
         steps
     }
@@ -209,10 +209,6 @@ pub fn remark(text: &str, at: Duration) -> Step {
 
 /// One line for each step, so that a file that is cut short loses only its last.
 pub fn line(step: &Step) -> String {
-    full_line(&step.clone().into())
-}
-
-pub fn full_line(step: &FullStep) -> String {
     format!("- {}\n", as_yaml(&json!(step)))
 }
 

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     effects,
     scenario::{
-        FullStep,
+        Step,
         rollouts::{Answers, GateChange, LedgerChange, Seen},
     },
     subject::{Subject, name_of_pods},
@@ -61,12 +61,12 @@ fn news<K: Ord + Clone, T: Clone + PartialEq>(
     old.is_none_or(|(old, _)| old != *answer).then(|| (question, answer.clone()))
 }
 
-fn seen(seen: Seen) -> Option<FullStep> {
-    (seen != Seen::default()).then(|| FullStep { seen: Some(seen), ..FullStep::default() })
+fn seen(seen: Seen) -> Option<Step> {
+    (seen != Seen::default()).then(|| Step { seen: Some(seen), ..Step::default() })
 }
 
-fn wake_at(at: Duration) -> FullStep {
-    FullStep { wake: vec![Staff::Rollout], ..step_at(at).into() }
+fn wake_at(at: Duration) -> Step {
+    Step { wake: vec![Staff::Rollout], ..step_at(at) }
 }
 
 /// Whether two are the same but for what the manager's own writes change.
@@ -77,7 +77,7 @@ fn is_same(a: &NodeRollout, b: &NodeRollout) -> bool {
 
 impl Recorder {
     /// Each pass begins with this read.
-    pub fn rollouts(&mut self, answer: &PortResult<Vec<NodeRollout>>, call: Call) -> Vec<FullStep> {
+    pub fn rollouts(&mut self, answer: &PortResult<Vec<NodeRollout>>, call: Call) -> Vec<Step> {
         let known = &mut self.rollouts;
         (known.found, known.unwoken) = (just_after(known.last_call).min(call.began), Some(call.began));
         let is_recent = |read: Duration| read + MEMORY > call.began;
@@ -85,7 +85,7 @@ impl Recorder {
         known.pods.retain(|_, (_, read)| is_recent(*read));
         known.pdbs.retain(|_, (_, read)| is_recent(*read));
 
-        let (mut step, mut rollouts) = (FullStep::default(), BTreeMap::new());
+        let (mut step, mut rollouts) = (Step::default(), BTreeMap::new());
         if let Ok(listed) = answer {
             let by_name = listed.iter().map(|rollout| (rollout.name().to_owned(), rollout.clone())).collect();
             let mut earlier = std::mem::replace(&mut known.rollouts, by_name);
@@ -103,19 +103,19 @@ impl Recorder {
             }
             rollouts.extend(earlier.into_keys().map(|name| (name, None)));
         }
-        let change = seen(Seen { rollouts, ..Seen::default() }).map(|FullStep { seen, .. }| FullStep { seen, ..step });
+        let change = seen(Seen { rollouts, ..Seen::default() }).map(|Step { seen, .. }| Step { seen, ..step });
         self.found("list noderollouts", None, answer, call, change)
     }
 
-    pub fn ledger(&mut self, answer: &PortResult<StoredLedger>, call: Call) -> Vec<FullStep> {
+    pub fn ledger(&mut self, answer: &PortResult<StoredLedger>, call: Call) -> Vec<Step> {
         let changed = answer.as_ref().ok().filter(|stored| stored.text != self.rollouts.ledger).map(|stored| {
             self.rollouts.ledger.clone_from(&stored.text);
-            FullStep { ledger: Some(LedgerChange { text: stored.text.clone() }), ..FullStep::default() }
+            Step { ledger: Some(LedgerChange { text: stored.text.clone() }), ..Step::default() }
         });
         self.found("get configmaps", None, answer, call, changed)
     }
 
-    pub fn gate(&mut self, answer: &PortResult<Option<Gate>>, call: Call) -> Vec<FullStep> {
+    pub fn gate(&mut self, answer: &PortResult<Option<Gate>>, call: Call) -> Vec<Step> {
         let state = answer.as_ref().ok().map(|gate| GateChange {
             installed: Some(gate.is_some()),
             entries: gate.as_ref().map(|gate| gate.entries.clone()),
@@ -125,31 +125,31 @@ impl Recorder {
             answers: None,
         });
         let changed = state.filter(|state| self.rollouts.gate.replace(state.clone()).as_ref() != Some(state));
-        let step = changed.map(|gate| FullStep { gate: Some(gate), ..FullStep::default() });
+        let step = changed.map(|gate| Step { gate: Some(gate), ..Step::default() });
         self.found("get mutatingwebhookconfigurations", None, answer, call, step)
     }
 
     /// A dry run shows only whether the API server asks the gate.
-    pub fn tried(&mut self, patch: &Patch, answer: &PortResult<Object>, call: Call) -> Vec<FullStep> {
+    pub fn tried(&mut self, patch: &Patch, answer: &PortResult<Object>, call: Call) -> Vec<Step> {
         let is_unasked = if let Ok(Object::Claim(claim)) = answer { !claim.held } else { self.rollouts.is_unasked };
         let changed = (std::mem::replace(&mut self.rollouts.is_unasked, is_unasked) != is_unasked).then(|| {
             let answers = Some(if is_unasked { Answers::Unasked } else { Answers::WithTheProcess });
-            FullStep { gate: Some(GateChange { answers, ..GateChange::default() }), ..FullStep::default() }
+            Step { gate: Some(GateChange { answers, ..GateChange::default() }), ..Step::default() }
         });
         self.found(&format!("try {}", patch.resource.kind.plural()), Some(&patch.name), answer, call, changed)
     }
 
-    pub fn node(&mut self, name: &str, answer: &PortResult<Option<Node>>, call: Call) -> Vec<FullStep> {
+    pub fn node(&mut self, name: &str, answer: &PortResult<Option<Node>>, call: Call) -> Vec<Step> {
         let nodes = news(&mut self.rollouts.nodes, name.to_owned(), answer, call).into_iter().collect();
         self.found("get nodes", Some(name), answer, call, seen(Seen { nodes, ..Seen::default() }))
     }
 
-    pub fn pods(&mut self, of: &PodsOf, answer: &PortResult<Vec<Pod>>, call: Call) -> Vec<FullStep> {
+    pub fn pods(&mut self, of: &PodsOf, answer: &PortResult<Vec<Pod>>, call: Call) -> Vec<Step> {
         let pods = news(&mut self.rollouts.pods, of.clone(), answer, call).into_iter().collect();
         self.found("list pods", Some(&name_of_pods(of)), answer, call, seen(Seen { pods, ..Seen::default() }))
     }
 
-    pub fn pdbs(&mut self, namespace: &str, answer: &PortResult<Vec<Pdb>>, call: Call) -> Vec<FullStep> {
+    pub fn pdbs(&mut self, namespace: &str, answer: &PortResult<Vec<Pdb>>, call: Call) -> Vec<Step> {
         let pdbs = news(&mut self.rollouts.pdbs, namespace.to_owned(), answer, call).into_iter().collect();
         self.found("list poddisruptionbudgets", Some(namespace), answer, call, seen(Seen { pdbs, ..Seen::default() }))
     }
@@ -160,18 +160,18 @@ impl Recorder {
         status: &RolloutStatus,
         result: &PortResult<()>,
         call: Call,
-    ) -> Vec<FullStep> {
+    ) -> Vec<Step> {
         self.wrote("patch noderollouts", Some(rollout.name()), result, call, effects::of_status(rollout, status))
     }
 
-    pub fn ledger_saved(&mut self, ledger: &StoredLedger, result: &PortResult<()>, call: Call) -> Vec<FullStep> {
+    pub fn ledger_saved(&mut self, ledger: &StoredLedger, result: &PortResult<()>, call: Call) -> Vec<Step> {
         if result.is_ok() {
             self.rollouts.ledger.clone_from(&ledger.text);
         }
         self.wrote("update configmaps", None, result, call, None)
     }
 
-    pub fn gate_set(&mut self, entries: &WebhookScope, result: &PortResult<()>, call: Call) -> Vec<FullStep> {
+    pub fn gate_set(&mut self, entries: &WebhookScope, result: &PortResult<()>, call: Call) -> Vec<Step> {
         if let Some(gate) = self.rollouts.gate.as_mut().filter(|_| result.is_ok()) {
             (gate.entries, gate.outdated) = (Some(entries.clone()), Some(false));
         }
@@ -184,18 +184,17 @@ impl Recorder {
         about: Option<&str>,
         result: &PortResult<T>,
         call: Call,
-        change: Option<FullStep>,
-    ) -> Vec<FullStep> {
+        change: Option<Step>,
+    ) -> Vec<Step> {
         self.rollouts.last_call = self.rollouts.last_call.max(Some(call.ended));
         let (about, error) = (about.map(Subject::name), failure(result));
         // Without the CRD, the list is not found.
-        let faults = if error == Some(ErrorKind::NotFound) && action == "list noderollouts" {
+        let mut steps = if error == Some(ErrorKind::NotFound) && action == "list noderollouts" {
             self.faults.note_outcome(action, about, error, call, &[])
         } else {
             self.faults.note(action, about, error, call, &[])
         };
-        let change = change.map(|step| FullStep { base: step_at(self.rollouts.found), ..step });
-        let mut steps: Vec<FullStep> = faults.into_iter().map(Into::into).chain(change).collect();
+        steps.extend(change.map(|step| Step { at: step_at(self.rollouts.found).at, ..step }));
         if !steps.is_empty() {
             steps.extend(self.rollouts.unwoken.take().map(wake_at));
         }
@@ -210,10 +209,10 @@ impl Recorder {
         result: &PortResult<()>,
         call: Call,
         effect: Option<String>,
-    ) -> Vec<FullStep> {
+    ) -> Vec<Step> {
         let mut steps = self.found(action, about, result, call, None);
         steps.extend(self.rollouts.unwoken.take().into_iter().chain([call.began]).map(wake_at));
-        steps.extend(effect.filter(|_| result.is_ok()).map(|effect| did(&effect, call).into()));
+        steps.extend(effect.filter(|_| result.is_ok()).map(|effect| did(&effect, call)));
         steps
     }
 }

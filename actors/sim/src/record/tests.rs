@@ -211,7 +211,7 @@ fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
         assert_eq!(scenario.steps.len(), text.as_bytes()[..end].split(|byte| *byte == b'\n').count() - 8);
     }
     let scenario = Scenario::read(text.as_bytes()).unwrap();
-    assert_eq!(scenario.config.cluster_ca_bundle, "Q0E=");
+    assert_eq!(scenario.config.base.cluster_ca_bundle, "Q0E=");
     let said = crate::play(&scenario).unwrap().transcript.into_iter().filter(|line| line.voice == Voice::Narrator);
     assert_eq!(said.map(|line| line.text).collect::<Vec<_>>(), ["earlier", odd]);
 }
@@ -285,7 +285,7 @@ mod rollouts {
             recorder
                 .pods(&of, &Ok(vec![serde_json::from_value(pod).unwrap()]), call(seconds))
                 .iter()
-                .map(full_line)
+                .map(line)
                 .collect::<String>()
         };
         let lines = [read("Pending", 1), read("Pending", 2), read("Running", 3)];
@@ -293,7 +293,7 @@ mod rollouts {
         assert!(!lines.concat().contains("hunter2"));
         let text = format!("{}{}", recorder.header(&site(), Scenario::START), lines.concat());
         assert_eq!(
-            crate::FullScenario::read(text.as_bytes()).unwrap().steps.iter().filter(|step| step.seen.is_some()).count(),
+            crate::Scenario::read(text.as_bytes()).unwrap().steps.iter().filter(|step| step.seen.is_some()).count(),
             2
         );
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     scenario::{
-        FullStep,
+        Step,
         rollouts::{GateChange, Seen},
     },
     transcript::Voice,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 impl WorldState {
-    pub fn change_rollouts(&mut self, step: &FullStep, now: Timestamp) {
+    pub fn change_rollouts(&mut self, step: &Step, now: Timestamp) {
         if let Some(change) = &step.gate {
             self.change_gate(change, now);
             self.log(now, Voice::World, format!("gate {}", json!(change)));

@@ -4,26 +4,28 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
+    api::Requests,
     model::{Inventory, Key, KubernetesVersion, Resource},
     months,
     ports::ErrorKind,
-    settings::Settings,
+    settings::{HistorySettings, RolloutSettings, Settings},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{
-    full::{FullConfig, FullExpect, FullScenario, FullStart, FullStep},
-    history::HistoryExpect,
+pub use self::history::HistoryExpect;
+use self::{
+    karpenter::{Age, Quality, Stock, Workload},
+    rollouts::{GateChange, LedgerChange, RolloutExpect, Seen},
 };
-use nodeward_actors::runtime::messages::{ActorFault, ActorName};
+use nodeward_actors::runtime::messages::{ActorFault, Staff};
 
 /// Declares a part of the file. Every key is optional, none unknown, and none written when it is the default.
 macro_rules! part {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty,)* }) => {
         $(#[$about])*
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+        #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "a map")]
         pub struct $name {
             $($(#[$doc])* #[serde(skip_serializing_if = "is_default")] pub $key: $kind,)*
         }
@@ -32,7 +34,6 @@ macro_rules! part {
 
 #[macro_use]
 mod wider;
-mod full;
 mod history;
 pub mod karpenter;
 mod read;
@@ -72,6 +73,14 @@ impl From<Span> for String {
     }
 }
 
+wider!(FullConfig: Settings {
+    "rollout" rollout: RolloutSettings,
+    /// Absent, no history is kept.
+    "history" history: Option<HistorySettings>,
+});
+
+pub use Step as FullStep;
+
 part!(Scenario {
     version: u32,
     about: String,
@@ -80,10 +89,13 @@ part!(Scenario {
     /// The time of day at which it begins. Absent, [`Scenario::START`].
     start: Option<Timestamp>,
     region: Option<String>,
-    config: Settings,
     /// Begin with the account in `starter.yaml`, and not an empty one.
     starter: bool,
+    #[serde(rename = "referee")]
     invariants: Option<InvariantChecker>,
+    config: FullConfig,
+    /// A stock Karpenter runs in the world.
+    stock: Option<Stock>,
     steps: Vec<Step>,
 });
 
@@ -96,11 +108,10 @@ part!(
 );
 
 part!(
-    /// The parts of one step happen in the order of these fields.
+    /// `docs/scenarios.md` gives the order in which the parts of one step happen.
     Step {
         /// From the start. Absent, the time of the step before.
         at: Option<Span>,
-        expect: Option<Expect>,
         say: String,
         /// The generations of Karpenter's API that the cluster serves. At first, `v1`.
         serve: Option<Vec<Served>>,
@@ -136,11 +147,39 @@ part!(
         lag: Option<Lag>,
         /// The watches expire: events on their way are lost, and every kind is listed again.
         relist: bool,
-        /// These jobs look at AWS now, and not at their next interval.
-        wake: Vec<ActorName>,
-        sabotage: BTreeMap<ActorName, ActorFault>,
         /// Kills the process.
         stop: bool,
+        expect: Option<Expect>,
+        /// How the nodes of each image turn out. An image that the account lacks is added to it.
+        images: BTreeMap<String, Quality>,
+        /// By name, a merge patch for a pool's spec. A new pool has the class `default`.
+        pools: BTreeMap<String, Value>,
+        /// Each in full. `None` removes it.
+        workloads: BTreeMap<String, Option<Workload>>,
+        /// Whether EC2 has instances to give from now on.
+        capacity: Option<bool>,
+        /// By pool, the node that EC2 takes back.
+        interrupt: BTreeMap<String, Age>,
+        gate: Option<GateChange>,
+        ledger: Option<LedgerChange>,
+        /// By name, a merge patch for a NodeRollout's spec. Null deletes it.
+        rollouts: BTreeMap<String, Value>,
+        /// As `kubectl replace --force` does: only the name and the spec are left.
+        replace: Vec<String>,
+        rename: BTreeMap<String, String>,
+        /// All of a NodeRollout's annotations.
+        annotate: BTreeMap<String, Requests>,
+        /// As the commands of these names do.
+        approve: Vec<String>,
+        pause: Vec<String>,
+        resume: Vec<String>,
+        release_all: bool,
+        seen: Option<Seen>,
+        /// These jobs look at AWS now, and not at their next interval.
+        wake: Vec<Staff>,
+        sabotage: BTreeMap<Staff, ActorFault>,
+        /// Stops the process as SIGTERM does.
+        shut_down: bool,
         /// Starts the process, after killing it if it runs. The first step does so by itself.
         start: Option<Start>,
     }
@@ -215,7 +254,7 @@ part!(Lag {
 
 part!(Start {
     /// Absent, as before.
-    config: Option<Settings>,
+    config: Option<FullConfig>,
 });
 
 part!(
@@ -236,7 +275,6 @@ part!(
         gone: Vec<String>,
         /// How many claims the controller calls `current`, `drifted` and `unknown`, and its `disagreements`.
         verdicts: BTreeMap<String, u64>,
-        restarts: Option<BTreeMap<ActorName, u64>>,
         gave_up: Option<bool>,
         /// How many past specs are stored.
         revisions: Option<usize>,
@@ -251,6 +289,26 @@ part!(
         reaped: bool,
         /// By the referee: status, marks and profiles all agree with the truth.
         settled: bool,
+        restarts: Option<BTreeMap<Staff, u64>>,
+        history: Option<HistoryExpect>,
+        /// By name, what a NodeRollout's status shows.
+        rollouts: BTreeMap<String, RolloutExpect>,
+        /// By pool, exactly how many nodes that are not being deleted have each image.
+        nodes: BTreeMap<String, BTreeMap<String, usize>>,
+        /// By pool, how many nodes Karpenter has launched in place of drifted ones.
+        new_nodes: BTreeMap<String, usize>,
+        /// By pool, how many claims have a mark that is held.
+        held: BTreeMap<String, usize>,
+        /// Exactly the claims that have a release and are not being deleted.
+        released: Option<Vec<String>>,
+        /// Exactly the pools that the gate is registered for.
+        gated: Option<Vec<String>>,
+        /// Exactly the pools that are held although their NodeRollout is gone.
+        orphans: Option<Vec<String>>,
+        /// How many releases, held marks, webhook entries and ledger records there are.
+        traces: Option<usize>,
+        /// By the referee: every node is what its pool asks for, and no rollout has anything left to do.
+        rolled: bool,
     }
 );
 

@@ -1,35 +1,19 @@
 //! Reads a scenario file, and refuses what cannot be played with its line and cause.
 
 use nodeward_core::text;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BadScenario, FullConfig, FullScenario, FullStep, Scenario, Span, Step, karpenter::Workload, named};
+use super::{BadScenario, FullConfig, Scenario, Span, Step, karpenter::Workload, named};
 
 impl Scenario {
-    /// Refuses the keys that only a [`FullScenario`] has.
-    pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
-        FullScenario::read(bytes)?;
-        let mut scenario: Self = parse(&decode(bytes)?)?;
-        if scenario.recording {
-            scenario.steps.sort_by_key(|step| step.at);
-        }
-        Ok(scenario)
-    }
-
-    pub fn to_yaml(&self) -> Result<String, BadScenario> {
-        to_yaml(self)
-    }
-}
-
-impl FullScenario {
     pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
         let text = decode(bytes)?;
         // The version comes first: a later format's keys would otherwise be reported as misspelt.
         let Header { version, steps } = parse(&text)?;
         let bad = |line, problem| Err(BadScenario { line, problem });
         match version {
-            Some(version) if version.value == Scenario::VERSION => {}
+            Some(version) if version.value == Self::VERSION => {}
             Some(version) => {
                 let problem = format!("version {} is not known to this nodeward, which reads 1", version.value);
                 return bad(Some(version.referenced.line()), problem);
@@ -47,25 +31,19 @@ impl FullScenario {
         }
         let mut now = Span::default();
         for (step, place) in scenario.steps.iter().zip(steps) {
-            if let Err(problem) =
-                step.base.check(&mut now, scenario.base.recording).and_then(|()| step.check(scenario.stock.is_some()))
-            {
+            if let Err(problem) = step.check(&mut now, &scenario) {
                 return bad(Some(place.referenced.line()), problem);
             }
         }
-        if scenario.base.recording {
-            scenario.steps.sort_by_key(|step| step.base.at);
+        if scenario.recording {
+            scenario.steps.sort_by_key(|step| step.at);
         }
         Ok(scenario)
     }
 
     pub fn to_yaml(&self) -> Result<String, BadScenario> {
-        to_yaml(self)
+        serde_saphyr::to_string(self).map_err(|error| BadScenario { line: None, problem: error.to_string() })
     }
-}
-
-fn to_yaml(scenario: &impl Serialize) -> Result<String, BadScenario> {
-    serde_saphyr::to_string(scenario).map_err(|error| BadScenario { line: None, problem: error.to_string() })
 }
 
 fn decode(bytes: &[u8]) -> Result<String, BadScenario> {
@@ -87,7 +65,8 @@ fn checked(config: &FullConfig) -> Result<(), String> {
 impl Step {
     const MAX_NODES: u32 = 1_000_000;
 
-    fn check(&self, now: &mut Span, in_recording: bool) -> Result<(), String> {
+    fn check(&self, now: &mut Span, scenario: &Scenario) -> Result<(), String> {
+        let (in_recording, has_stock) = (scenario.recording, scenario.stock.is_some());
         match self.at {
             None if in_recording => return Err("each step of a recording needs an `at`".to_owned()),
             Some(at) if at < *now && !in_recording => {
@@ -108,17 +87,11 @@ impl Step {
         if self.launch.iter().any(|launch| launch.name.is_empty() || launch.count > Some(Self::MAX_NODES)) {
             return Err(format!("a launch needs a name, and a count of at most {}", Self::MAX_NODES));
         }
-        Ok(())
-    }
-}
-
-impl FullStep {
-    fn check(&self, has_stock: bool) -> Result<(), String> {
         let needs_stock = !self.workloads.is_empty() || !self.interrupt.is_empty() || self.capacity.is_some();
         if needs_stock && !has_stock {
             return Err("`workloads`, `interrupt` and `capacity` need `stock`".to_owned());
         }
-        if has_stock && !self.base.launch.is_empty() {
+        if has_stock && !self.launch.is_empty() {
             return Err("with `stock`, nodes come from `workloads` and not from `launch`".to_owned());
         }
         if self.workloads.values().flatten().any(|workload| workload.replicas > Workload::MAX_REPLICAS) {
