@@ -1,4 +1,5 @@
-//! The way every request goes out: queued, timed out and counted. Reads are retried and writes fenced.
+//! Sends every request: it waits in the queue, gets a timeout and is counted. Reads are retried. Writes are sent
+//! only while this replica holds the Lease.
 
 use std::{error::Error, time::Duration};
 
@@ -9,12 +10,11 @@ use aws_sdk_ec2::{
 use futures::future::LocalBoxFuture;
 use nodeward_core::{
     backoff::Backoff,
-    ports::{CallContext, ErrorKind, PortError, PortResult},
+    ports::{CallContext, ErrorKind, PortError, PortResult, fence::Fence},
 };
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{CallMetrics, Options, errors, errors::Fenced, limits, limits::ReadLimits, queue::Queue};
-use nodeward_core::ports::fence::Fence;
 
 const READ_RETRIES: u32 = 2;
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(200), longest: Duration::from_secs(1) };
@@ -51,7 +51,7 @@ impl Caller {
         (context.on_progress)();
         let late = |_| Err(PortError::new(ErrorKind::Timeout, action, format!("no answer in {} s", limit.as_secs())));
         result.unwrap_or_else(late).inspect_err(|error| {
-            // Conditions leave AWS's own words out, so this is where an operator finds them.
+            // Status conditions omit AWS's error message, so this log line is where an operator finds it.
             tracing::debug!(%error, "an AWS request failed");
             self.metrics.failed(action, error.kind);
         })
@@ -79,14 +79,14 @@ impl Read<'_> {
         F: Future<Output = Result<T, SdkError<E>>>,
         E: Error + ProvideErrorMetadata + 'static,
     {
-        let worn_out = |why: limits::LimitExceeded| {
+        let limit_exceeded = |why: limits::LimitExceeded| {
             tracing::warn!(action = self.action, %why, "a read of AWS was given up");
             self.error(ErrorKind::Timeout, why.to_string())
         };
         let mut retries = 0;
         loop {
-            self.limits.allows_more().map_err(worn_out)?;
-            self.caller.queue.wait_for_turn(self.context.job, self.action).await;
+            self.limits.allows_more().map_err(limit_exceeded)?;
+            self.caller.queue.wait(self.context.job, self.action).await;
             // The SDK's futures are tens of kilobytes each.
             let answer = Box::pin(async {
                 match request().await {
@@ -97,8 +97,8 @@ impl Read<'_> {
             });
             let sent = Instant::now();
             let result = self.caller.attempt(self.context, self.action, self.limits.per_request, answer).await;
-            self.limits.count(sent, result.is_ok()).map_err(worn_out)?;
-            if retries == READ_RETRIES || !result.as_ref().is_err_and(may_pass) {
+            self.limits.count(sent, result.is_ok()).map_err(limit_exceeded)?;
+            if retries == READ_RETRIES || !result.as_ref().is_err_and(is_transient) {
                 return result;
             }
             sleep(BACKOFF.after(retries).mul_f64(0.5 + fastrand::f64())).await;
@@ -108,7 +108,7 @@ impl Read<'_> {
 
     /// The error for an answer that we cannot trust.
     pub fn malformed(self, why: impl std::fmt::Display) -> PortError {
-        self.error(ErrorKind::Unavailable, format!("the answer makes no sense: {why}"))
+        self.error(ErrorKind::Unavailable, format!("the answer is malformed: {why}"))
     }
 
     pub fn error(self, kind: ErrorKind, message: impl Into<String>) -> PortError {
@@ -116,7 +116,7 @@ impl Read<'_> {
     }
 }
 
-fn may_pass(error: &PortError) -> bool {
+fn is_transient(error: &PortError) -> bool {
     matches!(error.kind, ErrorKind::Throttled | ErrorKind::Timeout | ErrorKind::Unavailable)
 }
 
@@ -128,32 +128,32 @@ pub struct Write<'a> {
 }
 
 impl Write<'_> {
-    /// One attempt: the actor that asked knows whether the write is still wanted, and we do not.
-    pub async fn send<T, E, F>(self, request: impl FnOnce(Gate) -> F) -> PortResult<()>
+    /// A write is not retried here, because only the calling actor knows whether it is still wanted.
+    pub async fn send<T, E, F>(self, request: impl FnOnce(FenceCheck) -> F) -> PortResult<()>
     where
         F: Future<Output = Result<T, SdkError<E>>>,
         E: Error + ProvideErrorMetadata + 'static,
     {
-        self.caller.queue.wait_for_turn(self.context.job, self.action).await;
+        self.caller.queue.wait(self.context.job, self.action).await;
         (self.context.may_write)()?;
         if !self.caller.fence.is_open() {
             return Err(Fenced.to_port_error(self.action));
         }
         let answer = Box::pin(async {
-            let result = request(Gate(self.caller.fence.clone())).await;
+            let result = request(FenceCheck(self.caller.fence.clone())).await;
             result.map(drop).map_err(|error| errors::from_sdk(self.action, &error))
         });
-        self.caller.attempt(self.context, self.action, limits::ORDINARY, answer).await
+        self.caller.attempt(self.context, self.action, limits::REQUEST_TIMEOUT, answer).await
     }
 }
 
-/// Asks the fence once more as the request leaves, because the SDK may first wait for credentials.
+/// Checks the fence again just before the request is sent, because the SDK may first wait for credentials.
 #[derive(Debug)]
-pub struct Gate(Fence);
+pub struct FenceCheck(Fence);
 
-impl Intercept for Gate {
+impl Intercept for FenceCheck {
     fn name(&self) -> &'static str {
-        "Gate"
+        "FenceCheck"
     }
 
     fn read_before_transmit(

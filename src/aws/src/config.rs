@@ -35,8 +35,11 @@ pub async fn load() -> anyhow::Result<(SdkConfig, String)> {
     Ok((for_clients(config.identity_cache(IdentityCache::no_cache()).build()), region))
 }
 
-/// The SDK's retries would pass by the rate cap and the metrics, so [`crate::caller`] makes its own.
+/// The SDK's retries would bypass the rate limit and the metrics, so [`crate::caller`] retries instead.
 pub fn for_clients(config: SdkConfig) -> SdkConfig {
-    let timeouts = TimeoutConfig::builder().connect_timeout(limits::CONNECT).read_timeout(limits::LISTING).build();
+    let timeouts = TimeoutConfig::builder()
+        .connect_timeout(limits::CONNECT_TIMEOUT)
+        .read_timeout(limits::INSTANCE_PAGE_TIMEOUT)
+        .build();
     config.into_builder().retry_config(RetryConfig::disabled()).timeout_config(timeouts).build()
 }

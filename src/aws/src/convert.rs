@@ -94,13 +94,13 @@ pub fn placement_group(group: ec2::PlacementGroup) -> Converted<PlacementGroup> 
     Ok(PlacementGroup { id, name: group.group_name.unwrap_or_default() })
 }
 
-/// An instance in a state that we do not know counts as living: it may still need its profile.
+/// An instance in a state that we do not know counts as running: it may still need its profile.
 pub fn is_terminated(instance: &ec2::Instance) -> bool {
     instance.state().and_then(ec2::InstanceState::name) == Some(&ec2::InstanceStateName::Terminated)
 }
 
-/// Borrows, unlike the others. A fleet's instances are kept, and if each took the place of the SDK's record
-/// as that was freed, they would pin a whole page's worth of memory.
+/// Takes a reference, unlike the other conversions. Instances are cached, and if they were allocated in the gaps that
+/// the SDK's records leave as they are freed, the allocator could not return the page's memory.
 pub fn instance(instance: &ec2::Instance, asked_cluster: Option<&str>) -> Converted<Instance> {
     let clusters =
         instance.tags().iter().filter_map(|tag| Some((tag.key()?.strip_prefix(CLUSTER_TAG_PREFIX)?, tag.value())));
@@ -123,7 +123,7 @@ pub fn instance(instance: &ec2::Instance, asked_cluster: Option<&str>) -> Conver
     })
 }
 
-/// By id, since EC2's order varies. Sized exactly, which `collect` would not do.
+/// The groups are sorted by id, since EC2's order varies. The vector has no spare capacity, unlike one from `collect`.
 fn attached_groups(groups: &[ec2::GroupIdentifier]) -> Converted<Vec<AttachedGroup>> {
     let mut attached = Vec::with_capacity(groups.len());
     for group in groups {
@@ -141,7 +141,7 @@ pub fn launch_template(template: ec2::LaunchTemplate) -> Converted<LaunchTemplat
     })
 }
 
-/// The SDK fills in a required field that IAM left out: with no text, or with 1970, which would pass for old.
+/// The SDK fills in a required field that IAM left out: with an empty string, or with 1970, which would look old enough to delete.
 pub fn profile(profile: iam::InstanceProfile) -> Converted<Profile> {
     let created = timestamp(profile.create_date).filter(|created| *created != Timestamp::UNIX_EPOCH);
     let role = profile.roles.into_iter().next();

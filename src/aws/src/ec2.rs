@@ -110,7 +110,7 @@ impl Aws {
             .await
     }
 
-    /// `cluster` settles which to name for an instance that carries the tags of several.
+    /// If an instance has the tags of several clusters, `cluster` is the one that it is reported in.
     pub(super) async fn instances(
         &self,
         read: Read<'_>,
@@ -123,11 +123,11 @@ impl Aws {
             |filters, token| request.clone().set_filters(filters).set_next_token(token).send(),
             |page| {
                 let launches = page.reservations.filter(|all| all.iter().all(|launch| launch.instances.is_some()));
-                let living = launches.as_ref().map(|launches| {
+                let not_terminated = launches.as_ref().map(|launches| {
                     let instances = launches.iter().flat_map(types::Reservation::instances);
                     instances.filter(|instance| !convert::is_terminated(instance))
                 });
-                Page::of(living, |instance| convert::instance(instance, cluster), page.next_token)
+                Page::of(not_terminated, |instance| convert::instance(instance, cluster), page.next_token)
             },
         )
         .await
@@ -149,7 +149,7 @@ impl Aws {
 
     pub(super) async fn delete_launch_template(&self, write: Write<'_>, id: &str) -> PortResult<()> {
         let request = self.ec2.delete_launch_template().launch_template_id(id);
-        write.send(|gate| request.customize().interceptor(gate).send()).await
+        write.send(|fence_check| request.customize().interceptor(fence_check).send()).await
     }
 }
 

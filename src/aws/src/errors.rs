@@ -1,7 +1,7 @@
-//! AWS's errors as the port's.
+//! Converts AWS's errors to [`PortError`].
 //!
 //! `Denied`, `Quota` and `Invalid` turn a class's condition False, so only codes that are known to
-//! last become those. Everything else is `Unavailable`: bad credentials, clock skew, a new code.
+//! be permanent become those. Everything else is `Unavailable`: bad credentials, clock skew, a new code.
 
 use std::{error::Error, iter::successors};
 
@@ -14,7 +14,7 @@ use nodeward_core::{
 const ADD_ROLE: &str = "iam:AddRoleToInstanceProfile";
 /// Permissions that a call needs besides its own.
 const IMPLIED: [&str; 2] = ["iam:PassRole", "iam:TagInstanceProfile"];
-/// What follows these differs on every call, and would rewrite a condition each time.
+/// A message is cut at these. What follows differs on every call, and would rewrite a condition each time.
 const NOISE: [&str; 5] = ["encoded authorization", "(service:", "request id", "requestid", "request_id"];
 const MAX_MESSAGE_LENGTH: usize = 600;
 
@@ -28,10 +28,10 @@ impl Fenced {
     }
 }
 
-/// The code of an error that AWS itself gave as its verdict on the request.
+/// The error code of a 4xx response from AWS.
 pub fn code<E: ProvideErrorMetadata>(error: &SdkError<E>) -> Option<&str> {
-    let is_verdict = error.raw_response().is_some_and(|response| response.status().is_client_error());
-    error.as_service_error().filter(|_| is_verdict)?.code()
+    let is_client_error = error.raw_response().is_some_and(|response| response.status().is_client_error());
+    error.as_service_error().filter(|_| is_client_error)?.code()
 }
 
 pub fn from_sdk<E: Error + ProvideErrorMetadata + 'static>(action: &str, error: &SdkError<E>) -> PortError {
@@ -61,7 +61,7 @@ fn from_answer(action: &str, status: u16, code: Option<&str>, message: &str) -> 
         Some(code) => format!("{code}: {message}"),
         None => format!("an answer with HTTP status {status} could not be read"),
     };
-    PortError::new(kind, implied.unwrap_or(action), tidy(&words))
+    PortError::new(kind, implied.unwrap_or(action), clean_message(&words))
 }
 
 fn kind(action: &str, status: u16, code: &str, message: &str) -> ErrorKind {
@@ -110,10 +110,10 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 
 /// The SDK's outer errors say only "dispatch failure" and the like.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    tidy(&causes(error).last().unwrap_or(error).to_string())
+    clean_message(&causes(error).last().unwrap_or(error).to_string())
 }
 
-fn tidy(message: &str) -> String {
+fn clean_message(message: &str) -> String {
     let lower = message.to_ascii_lowercase();
     let end = NOISE.iter().filter_map(|noise| lower.find(noise)).min().unwrap_or(message.len());
     let kept: String =
@@ -128,7 +128,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_codes_that_are_known_to_last_are_lasting() {
+    fn only_known_codes_count_as_permanent() {
         let cases = [
             ("ec2:DescribeSubnets", 403, "UnauthorizedOperation", Denied),
             ("iam:GetInstanceProfile", 403, "AccessDenied", Denied),
@@ -189,10 +189,10 @@ mod tests {
 
     #[test]
     fn messages_are_the_same_on_every_call_and_safe_to_print() {
-        assert_eq!(tidy("Not allowed. Encoded authorization failure message: AbC-123"), "Not allowed.");
-        assert_eq!(tidy("Rate exceeded (Service: Ssm; Status Code: 400; Request ID: 1)"), "Rate exceeded");
-        assert_eq!(tidy("É failed, RequestID: 1"), "É failed");
-        assert_eq!(tidy("a\n\u{1b}[2Jb"), "a\\n\\u{1b}[2Jb");
-        assert_eq!(tidy(&"é".repeat(5000)).chars().count(), MAX_MESSAGE_LENGTH);
+        assert_eq!(clean_message("Not allowed. Encoded authorization failure message: AbC-123"), "Not allowed.");
+        assert_eq!(clean_message("Rate exceeded (Service: Ssm; Status Code: 400; Request ID: 1)"), "Rate exceeded");
+        assert_eq!(clean_message("É failed, RequestID: 1"), "É failed");
+        assert_eq!(clean_message("a\n\u{1b}[2Jb"), "a\\n\\u{1b}[2Jb");
+        assert_eq!(clean_message(&"é".repeat(5000)).chars().count(), MAX_MESSAGE_LENGTH);
     }
 }

@@ -67,21 +67,21 @@ impl Aws {
             request =
                 request.tags(tag.map_err(|why| PortError::new(ErrorKind::Invalid, write.action, why.to_string()))?);
         }
-        write.send(|gate| request.customize().interceptor(gate).send()).await
+        write.send(|fence_check| request.customize().interceptor(fence_check).send()).await
     }
 
     pub(super) async fn add_role(&self, write: Write<'_>, profile: &ProfileName, role: &str) -> PortResult<()> {
         let request = self.iam.add_role_to_instance_profile().instance_profile_name(profile.as_str());
-        write.send(|gate| request.role_name(role).customize().interceptor(gate).send()).await
+        write.send(|fence_check| request.role_name(role).customize().interceptor(fence_check).send()).await
     }
 
     pub(super) async fn remove_role(&self, write: Write<'_>, profile: &ProfileName, role: &str) -> PortResult<()> {
         let request = self.iam.remove_role_from_instance_profile().instance_profile_name(profile.as_str());
-        write.send(|gate| request.role_name(role).customize().interceptor(gate).send()).await
+        write.send(|fence_check| request.role_name(role).customize().interceptor(fence_check).send()).await
     }
 
     pub(super) async fn delete_profile(&self, write: Write<'_>, name: &ProfileName) -> PortResult<()> {
         let request = self.iam.delete_instance_profile().instance_profile_name(name.as_str());
-        write.send(|gate| request.customize().interceptor(gate).send()).await
+        write.send(|fence_check| request.customize().interceptor(fence_check).send()).await
     }
 }

@@ -1,11 +1,12 @@
 //! The [`Cloud`] port on the AWS SDK.
 //!
 //! ```text
-//! Query ─▶ ec2, iam, ssm ─▶ filters ─▶ pages ─▶ caller, queue ─▶ SDK ─▶ whole ─▶ convert ─▶ Inventory
+//! Query ─▶ ec2, iam, ssm ─▶ filters ─▶ pages ─▶ caller, queue ─▶ SDK ─▶ complete_xml ─▶ convert ─▶ Inventory
 //!                                                                 └───▶ errors ─▶ PortError
 //! ```
 
 mod caller;
+mod complete_xml;
 mod config;
 mod convert;
 mod credentials;
@@ -18,18 +19,14 @@ mod pages;
 mod proxy;
 mod queue;
 mod ssm;
-mod whole;
 
 use async_trait::async_trait;
 use nodeward_core::{
     model::{Change, Inventory, Query},
-    ports::{CallContext, Cloud, PortResult},
+    ports::{CallContext, CallMetrics, Cloud, PortResult, fence::Fence},
 };
 
-use self::{caller::Caller, limits::ReadLimits, whole::WholeXml};
-use nodeward_core::ports::fence::Fence;
-
-use nodeward_core::ports::CallMetrics;
+use self::{caller::Caller, complete_xml::CompleteXml, limits::ReadLimits};
 
 pub struct Options {
     /// The steady rate of HTTP requests, over all services.
@@ -57,10 +54,10 @@ impl Aws {
         Self {
             region,
             ec2: aws_sdk_ec2::Client::from_conf(
-                aws_sdk_ec2::config::Builder::from(config).interceptor(WholeXml).build(),
+                aws_sdk_ec2::config::Builder::from(config).interceptor(CompleteXml).build(),
             ),
             iam: aws_sdk_iam::Client::from_conf(
-                aws_sdk_iam::config::Builder::from(config).interceptor(WholeXml).build(),
+                aws_sdk_iam::config::Builder::from(config).interceptor(CompleteXml).build(),
             ),
             ssm: aws_sdk_ssm::Client::new(config),
             caller: Caller::new(options),

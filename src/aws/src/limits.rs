@@ -5,18 +5,18 @@ use std::{cell::Cell, time::Duration};
 use nodeward_core::model::Query;
 use tokio::time::Instant;
 
-pub const CONNECT: Duration = Duration::from_secs(3);
-pub const ORDINARY: Duration = Duration::from_secs(10);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A search by name goes through every public image.
-const SEARCH: Duration = Duration::from_secs(20);
+const IMAGE_SEARCH_TIMEOUT: Duration = Duration::from_secs(20);
 /// A page of instances is about 10 MB.
-pub const LISTING: Duration = Duration::from_mins(1);
+pub const INSTANCE_PAGE_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// EC2 pages before it filters, so a search for one image can take some 80 pages.
 const MAX_PAGES: u32 = 2000;
 const MAX_MINUTES: u64 = 15;
-/// For a read that confirms something just before a write.
-const FRESH: Duration = Duration::from_mins(1);
+/// How old the first page may be in a read that confirms something just before a write.
+const MAX_AGE_BEFORE_WRITE: Duration = Duration::from_mins(1);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitExceeded {
@@ -28,10 +28,10 @@ pub enum LimitExceeded {
     Stale,
 }
 
-/// One for each read.
+/// Counts the pages and the time of one read.
 pub struct ReadLimits {
     pub per_request: Duration,
-    confirms: bool,
+    precedes_write: bool,
     pages: Cell<u32>,
     spent: Cell<Duration>,
     first_page: Cell<Option<Instant>>,
@@ -40,12 +40,18 @@ pub struct ReadLimits {
 impl ReadLimits {
     pub fn with(query: &Query) -> Self {
         let per_request = match query {
-            Query::Images { .. } => SEARCH,
-            Query::ClusterInstances(_) => LISTING,
-            _ => ORDINARY,
+            Query::Images { .. } => IMAGE_SEARCH_TIMEOUT,
+            Query::ClusterInstances(_) => INSTANCE_PAGE_TIMEOUT,
+            _ => REQUEST_TIMEOUT,
         };
-        let confirms = matches!(query, Query::Instances(_) | Query::Reservation(_));
-        Self { per_request, confirms, pages: Cell::default(), spent: Cell::default(), first_page: Cell::default() }
+        let precedes_write = matches!(query, Query::Instances(_) | Query::Reservation(_));
+        Self {
+            per_request,
+            precedes_write,
+            pages: Cell::default(),
+            spent: Cell::default(),
+            first_page: Cell::default(),
+        }
     }
 
     pub fn allows_more(&self) -> Result<(), LimitExceeded> {
@@ -65,7 +71,8 @@ impl ReadLimits {
             self.pages.set(self.pages.get() + 1);
             self.first_page.set(self.first_page.get().or(Some(sent)));
         }
-        let is_stale = self.confirms && self.first_page.get().is_some_and(|first| first.elapsed() > FRESH);
+        let is_stale =
+            self.precedes_write && self.first_page.get().is_some_and(|first| first.elapsed() > MAX_AGE_BEFORE_WRITE);
         if is_stale { Err(LimitExceeded::Stale) } else { Ok(()) }
     }
 }

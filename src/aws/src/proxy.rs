@@ -27,13 +27,13 @@ use hyper_util::{
 };
 use rustls::crypto::aws_lc_rs;
 
-use crate::limits::CONNECT;
+use crate::limits::CONNECT_TIMEOUT;
 use nodeward_core::ports::proxy_url;
 
-/// Instances and pods get their credentials here, where no proxy can follow.
+/// The link-local addresses at which instances and pods get their credentials. A proxy cannot reach them.
 const LINK_LOCAL: [&str; 2] = ["169.254.0.0/16", "fd00:ec2::/32"];
 
-/// `None` if no proxy is set. Plain HTTP, which AWS itself never takes, uses the same proxy if it has one at all.
+/// `None` if no proxy is set. Plain HTTP, which only a custom endpoint uses, uses the same proxy if it has one at all.
 pub fn client(environment: impl Fn(&str) -> Option<String>) -> anyhow::Result<Option<SharedHttpClient>> {
     let read = |name| Some((name, proxy_url::variable(name, &environment)?));
     let [secure, plain] = ["HTTPS_PROXY", "HTTP_PROXY"].map(|name| read(name).or_else(|| read("ALL_PROXY")));
@@ -86,7 +86,7 @@ impl Socks {
     fn new(url: &Uri, matcher: Matcher) -> anyhow::Result<Self> {
         let mut tcp = Tcp::new();
         tcp.enforce_http(false);
-        tcp.set_connect_timeout(Some(CONNECT));
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         // A matcher is what takes the user and the password out of the URL.
         let proxy = Matcher::builder().all(url.to_string()).build().intercept(&Uri::from_static("https://any"));
         let proxy = proxy.context("the SOCKS proxy has no host")?;

@@ -1,4 +1,4 @@
-//! The call to SSM. Karpenter's standard policy does not grant the one that takes several names.
+//! The call to SSM. Karpenter's standard policy does not grant `GetParameters`, which takes several names.
 
 use nodeward_core::{model::Parameter, ports::PortResult};
 

@@ -38,16 +38,16 @@ async fn page_through(
 }
 
 /// An account that allows one request a second.
-struct Narrow {
+struct RateLimitedAccount {
     world: World,
     caller: Caller,
     pages: fn(&Query) -> u32,
-    /// Every block gains a day from then on.
+    /// From this time on, the capacity block ends a day later.
     extended_at: Instant,
 }
 
 #[async_trait(?Send)]
-impl Cloud for Narrow {
+impl Cloud for RateLimitedAccount {
     async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         page_through(&self.caller, context, query, (self.pages)(query), Duration::from_millis(500)).await?;
         let mut found = self.world.read(context, query).await?;
@@ -63,7 +63,7 @@ impl Cloud for Narrow {
     }
 }
 
-/// Plays `steps`, and then runs a new process on the narrow account. Gives the lines that it added to the transcript.
+/// Plays `steps`, and then runs a new process on the rate-limited account. Gives the lines that it added to the transcript.
 fn run(steps: &Value, pages: fn(&Query) -> u32, minutes: u64) -> Vec<(Duration, String)> {
     run_with(steps, pages, minutes, "1h", Duration::from_hours(24))
 }
@@ -85,7 +85,7 @@ fn run_with(
         let controller = Controller::start(Dependencies {
             settings: serde_json::from_value(settings).unwrap(),
             site: world.site(),
-            cloud: Rc::new(Narrow {
+            cloud: Rc::new(RateLimitedAccount {
                 world: world.clone(),
                 caller: caller(),
                 pages,

@@ -15,7 +15,7 @@ use aws_credential_types::{
 };
 use axum::{Router, http::StatusCode, routing::post};
 use nodeward_core::{
-    model::{Filter, InstanceId, PlacementSelector},
+    model::{Filter, Identity, InstanceId, PlacementSelector},
     ports::ErrorKind,
 };
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ use super::*;
 
 type Answer = (u16, String);
 
-struct Stage {
+struct TestServer {
     aws: Aws,
     fence: Fence,
     metrics: CallMetrics,
@@ -46,7 +46,7 @@ impl ProvideCredentials for Keys {
     }
 }
 
-impl Stage {
+impl TestServer {
     async fn new(answers: impl IntoIterator<Item = Answer>) -> Self {
         Self::with(answers, Fence::open(), Keys(None)).await
     }
@@ -150,11 +150,14 @@ fn profiles() -> Query {
 
 #[tokio::test]
 async fn an_answer_spans_every_page_and_each_attempt_is_counted() {
-    let stage =
-        Stage::new([subnet_page("a", "more"), ec2_error(503, "RequestLimitExceeded"), subnet_page("b", "")]).await;
-    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap().ids().collect::<Vec<_>>(), ["a", "b"]);
-    assert!(stage.requests()[2].contains("NextToken=more&MaxResults=1000"), "{:?}", stage.requests());
-    assert_eq!(stage.counts(), [3, 1, 1]);
+    let server =
+        TestServer::new([subnet_page("a", "more"), ec2_error(503, "RequestLimitExceeded"), subnet_page("b", "")]).await;
+    assert_eq!(
+        server.aws.read(CallContext::default(), &subnets()).await.unwrap().ids().collect::<Vec<_>>(),
+        ["a", "b"]
+    );
+    assert!(server.requests()[2].contains("NextToken=more&MaxResults=1000"), "{:?}", server.requests());
+    assert_eq!(server.counts(), [3, 1, 1]);
 }
 
 #[tokio::test]
@@ -171,7 +174,7 @@ async fn a_part_of_an_answer_is_never_given() {
         (Query::Parameter("/a".into()), vec![(200, "{}".to_owned())], "value of a parameter"),
     ];
     for (query, answers, cause) in cases {
-        let error = Stage::new(answers).await.aws.read(CallContext::default(), &query).await.unwrap_err();
+        let error = TestServer::new(answers).await.aws.read(CallContext::default(), &query).await.unwrap_err();
         assert!(error.kind == ErrorKind::Unavailable && error.message.contains(cause), "{error}");
     }
 }
@@ -192,29 +195,44 @@ async fn only_the_exact_code_means_that_nothing_is_there() {
         (profiles(), iam_error(404, "NoSuchEntity"), false),
     ];
     for (query, answer, is_absent) in cases {
-        let stage = Stage::new(vec![answer; 3]).await;
+        let server = TestServer::new(vec![answer; 3]).await;
         assert_eq!(
-            stage.aws.read(CallContext::default(), &query).await.ok(),
+            server.aws.read(CallContext::default(), &query).await.ok(),
             is_absent.then(Inventory::default),
             "{query:?}"
         );
-        assert_eq!(stage.counts()[1] == 0, is_absent, "{query:?}");
+        assert_eq!(server.counts()[1] == 0, is_absent, "{query:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_role_is_missing_only_if_iam_says_so() {
+    let role = Identity::Role("a".to_owned());
+    let found = "<GetRoleResponse><GetRoleResult><Role><RoleName>a</RoleName></Role></GetRoleResult></GetRoleResponse>";
+    for (answer, expected) in [
+        ((200, found.to_owned()), Ok(true)),
+        (iam_error(404, "NoSuchEntity"), Ok(false)),
+        (iam_error(403, "AccessDenied"), Err(ErrorKind::Denied)),
+    ] {
+        let server = TestServer::new([answer]).await;
+        let read = server.aws.read(CallContext::default(), &Query::Identity(role.clone())).await;
+        assert_eq!(read.map(|found| found.has_identity(&role)).map_err(|error| error.kind), expected);
     }
 }
 
 #[tokio::test]
 async fn an_outage_is_tried_three_times_and_a_denial_or_a_write_once() {
-    let stage = Stage::new(vec![ec2_error(503, "Unavailable"); 3]).await;
-    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Unavailable);
-    assert_eq!(stage.counts(), [3, 3, 0]);
+    let server = TestServer::new(vec![ec2_error(503, "Unavailable"); 3]).await;
+    assert_eq!(server.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(server.counts(), [3, 3, 0]);
 
-    let stage = Stage::new([ec2_error(403, "UnauthorizedOperation"), iam_error(500, "ServiceFailure")]).await;
-    assert_eq!(stage.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Denied);
+    let server = TestServer::new([ec2_error(403, "UnauthorizedOperation"), iam_error(500, "ServiceFailure")]).await;
+    assert_eq!(server.aws.read(CallContext::default(), &subnets()).await.unwrap_err().kind, ErrorKind::Denied);
     assert_eq!(
-        stage.aws.write(CallContext::default(), &Change::DeleteProfile("a".into())).await.unwrap_err().kind,
+        server.aws.write(CallContext::default(), &Change::DeleteProfile("a".into())).await.unwrap_err().kind,
         ErrorKind::Unavailable
     );
-    assert_eq!(stage.requests().len(), 2);
+    assert_eq!(server.requests().len(), 2);
 }
 
 #[tokio::test]
@@ -228,25 +246,26 @@ async fn no_write_leaves_once_the_fence_has_closed_even_during_the_wait_for_cred
     ];
     for change in changes {
         let fence = Fence::open();
-        let stage = Stage::with([], fence.clone(), Keys(Some(fence))).await;
+        let server = TestServer::with([], fence.clone(), Keys(Some(fence))).await;
         for was_open in [true, false] {
-            assert_eq!(stage.fence.is_open(), was_open);
+            assert_eq!(server.fence.is_open(), was_open);
             assert_eq!(
-                stage.aws.write(CallContext::default(), &change).await.unwrap_err().kind,
+                server.aws.write(CallContext::default(), &change).await.unwrap_err().kind,
                 ErrorKind::Withheld,
                 "{change}"
             );
         }
-        assert_eq!(stage.requests(), [""; 0]);
+        assert_eq!(server.requests(), [""; 0]);
     }
 }
 
 #[tokio::test]
 async fn many_ids_are_split_and_their_answers_merged() {
-    let stage = Stage::new(["a", "b"].map(|id| instance_page(&[&format!("<instanceId>{id}</instanceId>")]))).await;
+    let server =
+        TestServer::new(["a", "b"].map(|id| instance_page(&[&format!("<instanceId>{id}</instanceId>")]))).await;
     let ids: Vec<InstanceId> = (0..300).map(|number| format!("i-{number}").into()).collect();
-    assert_eq!(stage.aws.read(CallContext::default(), &Query::Instances(ids)).await.unwrap().instances.len(), 2);
-    assert_eq!(stage.requests().iter().map(|request| request.matches("=i-").count()).collect::<Vec<_>>(), [195, 105]);
+    assert_eq!(server.aws.read(CallContext::default(), &Query::Instances(ids)).await.unwrap().instances.len(), 2);
+    assert_eq!(server.requests().iter().map(|request| request.matches("=i-").count()).collect::<Vec<_>>(), [195, 105]);
 }
 
 #[tokio::test]
@@ -263,7 +282,7 @@ async fn instances_are_cut_down_and_terminated_ones_left_out() {
     );
     let spot = format!("<instanceId>b</instanceId><instanceLifecycle>spot</instanceLifecycle>{reserved}");
     let terminated = "<instanceId>c</instanceId><instanceState><name>terminated</name></instanceState>";
-    let stage = Stage::new([instance_page(&[&whole, &spot, terminated])]).await;
+    let server = TestServer::new([instance_page(&[&whole, &spot, terminated])]).await;
     let expected = json!([
         {
             "id": "a", "cluster": "demo", "image": "ami-a", "subnet": "subnet-a", "profile": "demo_1",
@@ -272,7 +291,7 @@ async fn instances_are_cut_down_and_terminated_ones_left_out() {
         },
         {"id": "b", "image": "", "subnet": "", "groups": [], "reservation": "cr-a"},
     ]);
-    assert_eq!(stage.facts(Query::ClusterInstances("demo".into())).await["instances"], expected);
+    assert_eq!(server.facts(Query::ClusterInstances("demo".into())).await["instances"], expected);
 }
 
 #[tokio::test]
@@ -281,7 +300,7 @@ async fn images_know_the_owners_that_find_them() {
         <creationDate>2026-01-02T03:04:05.000Z</creationDate><deprecationTime>2027-01-02T03:04:00.000Z</deprecationTime>";
     let amazons = "<imageId>b</imageId><imageOwnerId>2</imageOwnerId><imageOwnerAlias>amazon</imageOwnerAlias>\
         <imageState>pending</imageState><creationDate/>";
-    let stage = Stage::new([ec2("DescribeImages", "imagesSet", &[ours, amazons], "")]).await;
+    let server = TestServer::new([ec2("DescribeImages", "imagesSet", &[ours, amazons], "")]).await;
     let query =
         Query::Images { filters: vec![], owners: vec!["self".into(), "amazon".into()], include_deprecated: true };
     let expected = json!([
@@ -291,31 +310,31 @@ async fn images_know_the_owners_that_find_them() {
         },
         {"id": "b", "name": "", "architecture": "", "owners": ["2", "amazon"], "created": "1970-01-01T00:00:00Z", "unavailable": true},
     ]);
-    assert_eq!(stage.facts(query).await["images"], expected);
-    assert!(stage.requests()[0].contains("IncludeDeprecated=true"));
+    assert_eq!(server.facts(query).await["images"], expected);
+    assert!(server.requests()[0].contains("IncludeDeprecated=true"));
 }
 
 #[tokio::test]
 async fn a_reservation_keeps_new_values_and_absent_fields_for_the_rules() {
     let block = "<capacityReservationId>cr-a</capacityReservationId><state>thawing</state>\
         <reservationType>capacity-block</reservationType><endDate>2026-01-02T11:30:00.000Z</endDate>";
-    let stage = Stage::new([ec2("DescribeCapacityReservations", "capacityReservationSet", &[block], "")]).await;
-    let found = stage.aws.read(CallContext::default(), &Query::Reservation("cr-a".into())).await.unwrap();
+    let server = TestServer::new([ec2("DescribeCapacityReservations", "capacityReservationSet", &[block], "")]).await;
+    let found = server.aws.read(CallContext::default(), &Query::Reservation("cr-a".into())).await.unwrap();
     let found = found.reservations.get("cr-a").unwrap();
     assert_eq!((&*found.state, &*found.zone, found.interruptible), ("thawing", "", false));
     assert_eq!(found.block_end(), "2026-01-02T11:30:00Z".parse().ok());
-    assert!(!stage.requests()[0].contains("MaxResults"));
+    assert!(!server.requests()[0].contains("MaxResults"));
 }
 
 #[tokio::test]
 async fn the_servers_own_filters_are_not_relied_on() {
-    let stage = Stage::new([
+    let server = TestServer::new([
         profile_page(&profile("foreign", "/"), "<IsTruncated>true</IsTruncated><Marker>more</Marker>"),
         profile_page(&profile("ours", "/karpenter/a/"), "<IsTruncated>false</IsTruncated>"),
         ec2("DescribePlacementGroups", "placementGroupSet", &["<groupId>pg-a</groupId><state>deleting</state>"], ""),
     ])
     .await;
     let ours = json!({"name": "ours", "path": "/karpenter/a/", "arn": "arn", "created": "2026-01-02T03:04:05Z", "role": "node"});
-    assert_eq!(stage.facts(profiles()).await, json!({"profiles": [ours]}));
-    assert_eq!(stage.facts(Query::PlacementGroup(PlacementSelector::Id("pg-a".into()))).await, json!({}));
+    assert_eq!(server.facts(profiles()).await, json!({"profiles": [ours]}));
+    assert_eq!(server.facts(Query::PlacementGroup(PlacementSelector::Id("pg-a".into()))).await, json!({}));
 }

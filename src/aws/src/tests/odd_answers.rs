@@ -58,15 +58,15 @@ async fn no_answer_that_is_cut_short_is_believed() {
         let last_tag = whole.rfind("</").unwrap_or(whole.len() - 1);
         let cuts = [0, first_record, first_record + 3, whole.len() / 2, last_tag];
         let cut_short = cuts.iter().flat_map(|cut| vec![(200, whole[..*cut].to_owned()); 3]);
-        let stage = Stage::new(cut_short.chain([(200, whole.clone())])).await;
+        let server = TestServer::new(cut_short.chain([(200, whole.clone())])).await;
         // A failure may be tried again, so a read uses up to three of them.
         let found = loop {
-            match stage.aws.read(CallContext::default(), &query).await {
+            match server.aws.read(CallContext::default(), &query).await {
                 Ok(found) => break found,
                 Err(error) => assert_eq!(error.kind, ErrorKind::Unavailable, "{error}"),
             }
         };
-        assert_eq!((found.ids().collect(), stage.requests().len()), (vec!["a"], 3 * cuts.len() + 1), "{query:?}");
+        assert_eq!((found.ids().collect(), server.requests().len()), (vec!["a"], 3 * cuts.len() + 1), "{query:?}");
     };
     futures::future::join_all(every_read().into_iter().map(check)).await;
 }
@@ -94,7 +94,7 @@ async fn a_missing_field_that_the_rules_rest_on_is_an_error() {
         ),
     ];
     for ((query, answer), cause) in cases {
-        let error = Stage::new([answer]).await.aws.read(CallContext::default(), &query).await.expect_err(cause);
+        let error = TestServer::new([answer]).await.aws.read(CallContext::default(), &query).await.expect_err(cause);
         assert!(error.kind == ErrorKind::Unavailable && error.message.contains(cause), "{error}");
     }
 }
@@ -102,15 +102,15 @@ async fn a_missing_field_that_the_rules_rest_on_is_an_error() {
 #[tokio::test]
 async fn a_marker_is_followed_though_the_page_does_not_say_that_it_is_truncated() {
     let pages = [("a", "<Marker>more</Marker>"), ("b", "")];
-    let stage = Stage::new(pages.map(|(name, rest)| profile_page(&profile(name, "/karpenter/"), rest))).await;
-    assert_eq!(stage.aws.read(CallContext::default(), &profiles()).await.unwrap().profiles.len(), 2);
+    let server = TestServer::new(pages.map(|(name, rest)| profile_page(&profile(name, "/karpenter/"), rest))).await;
+    assert_eq!(server.aws.read(CallContext::default(), &profiles()).await.unwrap().profiles.len(), 2);
 }
 
 #[tokio::test]
 async fn a_block_of_instances_is_no_ultraserver() {
     for (kind, expected) in [("instances", false), ("", false), ("ultraservers", true), ("u-p6e-gb200x72", true)] {
-        let stage = Stage::new([block(&format!("<ultraserverType>{kind}</ultraserverType>"))]).await;
-        let facts = stage.facts(Query::CapacityBlock("a".into())).await;
+        let server = TestServer::new([block(&format!("<ultraserverType>{kind}</ultraserverType>"))]).await;
+        let facts = server.facts(Query::CapacityBlock("a".into())).await;
         assert_eq!(facts["capacityBlocks"][0]["ultraserver"], expected, "{kind}");
     }
 }

@@ -1,4 +1,4 @@
-//! Refuses an XML answer that is cut short or damaged. The SDK reads as far as it can, and calls that the answer.
+//! Rejects an XML response that is truncated or damaged. The SDK would parse as much as it can and report success.
 
 use aws_sdk_ec2::{
     config::{ConfigBag, Intercept, RuntimeComponents, interceptors::AfterDeserializationInterceptorContextRef},
@@ -7,11 +7,11 @@ use aws_sdk_ec2::{
 use xmlparser::{ElementEnd, Token, Tokenizer};
 
 #[derive(Debug)]
-pub struct WholeXml;
+pub struct CompleteXml;
 
-impl Intercept for WholeXml {
+impl Intercept for CompleteXml {
     fn name(&self) -> &'static str {
-        "WholeXml"
+        "CompleteXml"
     }
 
     fn read_after_deserialization(
@@ -21,7 +21,7 @@ impl Intercept for WholeXml {
         _: &mut ConfigBag,
     ) -> Result<(), BoxError> {
         let body = context.response().body().bytes().and_then(|bytes| str::from_utf8(bytes).ok());
-        if context.output_or_error().is_err() || body.is_some_and(is_whole) {
+        if context.output_or_error().is_err() || body.is_some_and(is_complete) {
             return Ok(());
         }
         Err("the answer is cut short or damaged".into())
@@ -29,7 +29,7 @@ impl Intercept for WholeXml {
 }
 
 /// Whether the root element is closed, after every element in it.
-fn is_whole(xml: &str) -> bool {
+fn is_complete(xml: &str) -> bool {
     let mut open = Vec::new();
     for token in Tokenizer::from(xml) {
         match token {
@@ -56,11 +56,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_prefix_of_a_document_is_whole_nor_one_with_a_hole() {
+    fn a_truncated_or_damaged_document_is_not_complete() {
         let xml = r#"<?xml version="1.0"?> <R xmlns="u"><set><item><id>a</id><tags/></item></set></R>"#;
-        assert!(is_whole(xml) && is_whole(&format!("{xml}\n")));
-        assert!((0..xml.len()).all(|cut| !is_whole(&xml[..cut])));
-        assert!(!is_whole(&xml.replace("</id><tags/>", "")));
-        assert!(!is_whole(&xml.replace("<tags/>", "\0")));
+        assert!(is_complete(xml) && is_complete(&format!("{xml}\n")));
+        assert!((0..xml.len()).all(|cut| !is_complete(&xml[..cut])));
+        assert!(!is_complete(&xml.replace("</id><tags/>", "")));
+        assert!(!is_complete(&xml.replace("<tags/>", "\0")));
     }
 }
