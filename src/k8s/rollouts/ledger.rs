@@ -57,25 +57,22 @@ pub fn only(mut ledgers: Vec<ConfigMap>) -> Result<(StoredLedger, Option<String>
         let problem = format!("{NAME} is in {}; delete those that no controller uses", namespaces.join(" and "));
         return Err(ApiFailure::new(ErrorKind::Conflict, &stored_in(None).action("list"), problem));
     }
-    let mut stored = StoredLedger::default();
-    let Some(ConfigMap { metadata, data, .. }) = ledgers.pop() else { return Ok((stored, None)) };
-    stored.resource_version = metadata.resource_version;
+    let Some(mut map) = ledgers.pop() else { return Ok((StoredLedger::default(), None)) };
     // One that has lost its key is unreadable, not new.
-    stored.text = Some(data.and_then(|mut data| data.remove(KEY)).unwrap_or_default());
-    Ok((stored, metadata.namespace))
+    let text = Some(map.data.as_mut().and_then(|data| data.remove(KEY)).unwrap_or_default());
+    let stored = StoredLedger { resource_version: map.metadata.resource_version.take(), text, config_map: json!(map) };
+    Ok((stored, map.metadata.namespace))
 }
 
 pub fn save(namespace: Option<&str>, ledger: &StoredLedger) -> Request {
-    let map = json!({
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {
-            "name": NAME,
-            "resourceVersion": ledger.resource_version,
-            "labels": {LABEL: "rollouts", "app.kubernetes.io/managed-by": "nodeward"},
-        },
-        "data": {KEY: ledger.text},
-    });
+    let mut map = ledger.config_map.clone();
+    (map["apiVersion"], map["kind"]) = (json!("v1"), json!("ConfigMap"));
+    map["data"][KEY] = json!(ledger.text);
+    let metadata = &mut map["metadata"];
+    metadata["name"] = json!(NAME);
+    metadata["resourceVersion"] = json!(ledger.resource_version);
+    metadata["labels"][LABEL] = json!("rollouts");
+    metadata["labels"]["app.kubernetes.io/managed-by"] = json!("nodeward");
     let maps = stored_in(namespace);
     if ledger.resource_version.is_some() { maps.replace(NAME, &map) } else { maps.create(&map) }
 }

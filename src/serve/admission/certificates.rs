@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 use jiff::Timestamp;
-use nodeward_core::time::{after, before};
+use nodeward_core::{
+    model::UnknownFields,
+    time::{after, before},
+};
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
@@ -25,6 +28,8 @@ pub struct Issued {
     /// Both in PEM.
     pub certificate: String,
     pub key: String,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl Issued {
@@ -38,7 +43,14 @@ impl Issued {
         let key = KeyPair::generate()?;
         let certificate = params.self_signed(&key)?.pem();
         let renew_at = after(now, lifetime / 2);
-        Ok(Self { host: host.to_owned(), renew_at, expires, certificate, key: key.serialize_pem() })
+        Ok(Self {
+            host: host.to_owned(),
+            renew_at,
+            expires,
+            certificate,
+            key: key.serialize_pem(),
+            unknown: UnknownFields::default(),
+        })
     }
 }
 
@@ -48,13 +60,17 @@ pub struct Certificates {
     /// The newest first.
     #[serde(default)]
     issued: Vec<Issued>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl Certificates {
     pub const KEY: &str = "certificates.json";
 
     pub fn read(stored: Option<&[u8]>) -> anyhow::Result<Self> {
-        let Some(stored) = stored else { return Ok(Self { version: VERSION, issued: Vec::new() }) };
+        let Some(stored) = stored else {
+            return Ok(Self { version: VERSION, issued: Vec::new(), unknown: UnknownFields::default() });
+        };
         // Serde's own message could quote a private key.
         let read = serde_json::from_slice::<Self>(stored).ok();
         let read = read.with_context(|| format!("{} is not as we wrote it; remove that key", Self::KEY))?;

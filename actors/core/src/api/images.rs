@@ -5,17 +5,17 @@ use std::{collections::BTreeMap, fmt, ops::Not};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ImageId, KubernetesVersion};
+use crate::model::{ImageId, KubernetesVersion, UnknownFields};
 
-/// One class's record in the ledger. A field may be added but never renamed.
+/// One class's record in the ledger. A field may be added, but its stored name never changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ImageHold {
-    /// The NodeRollout that last had it.
+    /// The NodeRollout that last named the class.
     pub rollout: String,
-    /// Since when that has been gone.
+    /// When that NodeRollout was found to be gone.
     pub orphaned: Option<Timestamp>,
-    /// A digest of the image selectors and family. The hold is void for a spec that has another.
+    /// A digest of the image selectors and family. An edit that changes the digest ends the hold.
     pub selectors: String,
     pub kubernetes: Option<KubernetesVersion>,
     /// When an image in force last changed. The replicas learn of that a little later.
@@ -24,8 +24,10 @@ pub struct ImageHold {
     pub variants: BTreeMap<String, VariantPin>,
     /// The images that halted a rollout, the latest last.
     pub failed: Vec<FailedImage>,
-    /// By pool, a digest of its template and the class's spec when it last had nothing to roll.
+    /// By pool, a digest of its template and the class's spec when the pool last had no drifted node.
     pub at_rest: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 /// The images of one architecture and variant.
@@ -33,18 +35,20 @@ pub struct ImageHold {
 #[serde(rename_all = "camelCase", default)]
 pub struct VariantPin {
     pub in_force: KnownImage,
-    /// The hold has let go, and takes the next image whatever its age.
+    /// No image is held for now: the next one is taken whatever its age.
     #[serde(skip_serializing_if = "Not::not")]
     pub open: bool,
-    /// Those that were in force before, the latest last.
+    /// The images that were in force before, the latest last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<KnownImage>,
-    /// Those that are newer, oldest first. An alias names only the newest, so the others must be remembered.
+    /// The images that are newer, oldest first. An alias names only the newest, so the others must be remembered.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub newer: Vec<KnownImage>,
-    /// The date of the image that the class went back from. No release before it is tried.
+    /// The date of the image that the class went back from. No older image is tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floor: Option<Timestamp>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,9 +63,11 @@ pub struct KnownImage {
     /// The selectors found it when they were last resolved.
     #[serde(skip_serializing_if = "Not::not")]
     pub selected: bool,
-    /// While it was in force, the class's pools came to have nothing left to roll.
+    /// While it was in force, the class's pools finished rolling to it.
     #[serde(skip_serializing_if = "Not::not")]
     pub proven: bool,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 impl fmt::Display for KnownImage {
@@ -81,6 +87,8 @@ pub struct FailedImage {
     pub id: ImageId,
     /// The first bad node, in words.
     pub cause: String,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 /// One architecture and variant of one class.
@@ -89,7 +97,7 @@ pub struct FailedImage {
 pub struct ImageStatus {
     pub class: String,
     pub variant: String,
-    /// The webhook is shown to hold the class. Otherwise all this is only what would be.
+    /// A dry run has shown that the webhook holds the class. If false, the other fields show what it would hold.
     pub held: bool,
     /// The image in force.
     pub id: ImageId,
@@ -102,14 +110,14 @@ pub struct ImageStatus {
     pub note: String,
 }
 
-/// The next to come of age.
+/// The next image that will reach `minimumAge`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WaitingImage {
     pub id: ImageId,
     pub name: String,
     pub due: Timestamp,
-    /// How many it will drift.
+    /// How many nodes it will drift.
     pub nodes: usize,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ClassStatus, HashVersion, Labels, Meta, ProfileName, ProfileSource, Selectors, Spec, Uid};
+use super::{ClassStatus, HashVersion, Labels, Meta, ProfileName, ProfileSource, Selectors, Spec, Uid, UnknownFields};
 
 /// The finalizer that Karpenter puts on a class.
 pub const FINALIZER: &str = "karpenter.k8s.aws/termination";
@@ -100,6 +100,8 @@ pub struct HashBasis {
     /// We could not reproduce the hash, so ours must not replace it after a later edit either.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disputed: bool,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 impl HashBasis {

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::UnknownFields;
+
 /// The hashes that an adopted claim was launched with, where it now has others. Stored as JSON in one annotation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -14,11 +16,19 @@ pub struct Launch {
     pub pool_hash: Option<String>,
     /// When it was last adopted.
     pub adopted: Timestamp,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 impl Default for Launch {
     fn default() -> Self {
-        Self { version: Self::VERSION, class_hash: None, pool_hash: None, adopted: Timestamp::UNIX_EPOCH }
+        Self {
+            version: Self::VERSION,
+            class_hash: None,
+            pool_hash: None,
+            adopted: Timestamp::UNIX_EPOCH,
+            unknown: UnknownFields::default(),
+        }
     }
 }
 

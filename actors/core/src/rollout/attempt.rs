@@ -61,7 +61,7 @@ impl PoolRollout {
     /// An edit of `ignore` gives the same target another name, which must not lift a halt or lose a step.
     fn follow_ignore(&mut self, renamed: &str, view: &View) {
         let record = &mut self.record;
-        if record.ignore == self.policy.ignore {
+        if *record.ignore == self.policy.ignore {
             return;
         }
         if target(&self.name, view, &record.ignore).is_ok_and(|target| target == record.target) {
@@ -70,7 +70,7 @@ impl PoolRollout {
             }
             renamed.clone_into(&mut record.target);
         }
-        record.ignore.clone_from(&self.policy.ignore);
+        record.ignore = self.policy.ignore.clone().into();
     }
 
     fn begin_attempt(&mut self) {
@@ -80,9 +80,9 @@ impl PoolRollout {
         let is_undated = self.memory.target_seen.is_none();
         let run = self.record.run.get_or_insert_with(|| Run { old_until: judged_after, is_undated, ..Run::default() });
         let judged_after = judged_after.max(run.old_until);
-        let attempt = Attempt { since: self.now, judged_after, grew: self.now, ..Attempt::default() };
+        let attempt = Attempt { since: self.now, judged_after, total_grew: self.now, ..Attempt::default() };
         let earlier = std::mem::replace(&mut run.attempt, attempt);
-        run.spoilt.extend(earlier.bad.into_iter().map(|bad| bad.claim));
+        run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
         self.memory.looks.clear();
         (self.memory.well, self.memory.idle_since) = (None, None);
     }
@@ -99,14 +99,14 @@ impl PoolRollout {
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
     pub(super) fn settle(&mut self, view: &View, site: &ClusterIdentity) {
         let Some(mut run) = self.record.run.take_if(|_| self.target.is_ok()) else { return };
-        run.spoilt.retain(|name| self.claim(name).is_some());
+        run.bad_earlier.retain(|name| self.claim(name).is_some());
         let marked = || self.claims.iter().filter(|claim| claim.mark.is_some());
         let count = self.drifted().count();
         if run.attempt.new_after.is_some() {
             run.attempt.total = run.attempt.total.max(count + run.attempt.replaced);
         } else if count > run.attempt.total && between(run.attempt.since, self.now) < MAX_SETTLE {
-            (run.attempt.total, run.attempt.grew) = (count, self.now);
-        } else if between(run.attempt.grew, self.now) >= SETTLE && !self.expects_marks(&run, view, site) {
+            (run.attempt.total, run.attempt.total_grew) = (count, self.now);
+        } else if between(run.attempt.total_grew, self.now) >= SETTLE && !self.expects_marks(&run, view, site) {
             let attempt = &mut run.attempt;
             attempt.total = count;
             let newest = self.claims.iter().map(|claim| claim.meta.created).max().unwrap_or(Timestamp::UNIX_EPOCH);
@@ -138,7 +138,7 @@ impl PoolRollout {
         }
         // A bad node that stays unmarked will be held against this target, so its mark gets all the time there is.
         let awaits_fix =
-            |claim: &Claim| claim.initialized && claim.mark.is_none() && run.spoilt.contains(claim.meta.name());
+            |claim: &Claim| claim.initialized && claim.mark.is_none() && run.bad_earlier.contains(claim.meta.name());
         self.has_late_marks(view, site) || self.staying().any(|claim| awaits_fix(claim))
     }
 

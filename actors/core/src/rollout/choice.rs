@@ -10,7 +10,7 @@ use super::{
     pool::has_begun,
 };
 use crate::{
-    api::{BlockedNode, Release, ReleaseState},
+    api::{BlockedNode, Release},
     disruption::blockers::{Blocker, Member, Stage},
     model::{
         Claim, NodePods,
@@ -60,7 +60,7 @@ impl PoolRollout {
             (
                 prospect.filter(|prospect| !prospect.blockers.is_empty()).map(|prospect| prospect.at),
                 run.attempt.passed_over.iter().position(|passed| passed == name),
-                !run.spoilt.contains(name),
+                !run.bad_earlier.contains(name),
                 prospect.is_some_and(|prospect| !prospect.runs_pods),
             )
         };
@@ -137,14 +137,14 @@ impl PoolRollout {
         };
         let chosen: Vec<Arc<Claim>> = ranked.into_iter().filter(is_fit).take(self.room).cloned().collect();
         for claim in chosen {
-            let release = Release { uid: claim.meta.uid.clone(), state: ReleaseState::Open, since: self.now };
+            let release = Release::open(claim.meta.uid.clone(), self.now);
             self.record.releases.insert(claim.meta.name().to_owned(), release);
             if let Some(run) = &mut self.record.run {
                 run.reached.get_or_insert(self.now);
                 let moved = &mut run.attempt.moved;
                 for workload in self.memory.prospects.get(&claim.meta.uid).into_iter().flat_map(|it| &it.workloads) {
-                    moved.retain(|other| other != workload);
-                    moved.insert(0, workload.clone());
+                    moved.retain(|other| **other != *workload);
+                    moved.insert(0, workload.clone().into());
                 }
                 moved.truncate(MAX_FOLLOWED);
             }

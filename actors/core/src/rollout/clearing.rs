@@ -26,7 +26,7 @@ impl PoolRollout {
     pub(super) fn doomed(&self) -> impl Iterator<Item = &Arc<Claim>> {
         self.staying().filter(|claim| !claim.initialized).filter(|claim| {
             let Some((run, attempt)) = self.record.run.as_ref().zip(self.settled()) else { return false };
-            run.spoilt.contains(claim.meta.name())
+            run.bad_earlier.contains(claim.meta.name())
                 || attempt.finds_bad(claim)
                 || (self.is_stranded(claim) && self.never_came_up(claim))
         })
@@ -36,7 +36,7 @@ impl PoolRollout {
     pub(super) fn lingering(&self) -> impl Iterator<Item = &Arc<Claim>> {
         let run =
             self.record.run.as_ref().filter(|run| self.may_clear && between(run.attempt.since, self.now) >= PATIENCE);
-        let spoilt = run.into_iter().flat_map(|run| &run.spoilt).filter_map(|name| self.claim(name));
+        let spoilt = run.into_iter().flat_map(|run| &run.bad_earlier).filter_map(|name| self.claim(name));
         spoilt.filter(|claim| claim.initialized && claim.mark.is_some() && !claim.meta.deleting && !has_begun(claim))
     }
 

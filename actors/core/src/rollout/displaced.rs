@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{PoolRollout, health::Sight};
 use crate::model::{
-    Claim,
+    Claim, Verbatim,
     wire::{Pod, PodsOf},
 };
 
@@ -19,7 +19,7 @@ impl PoolRollout {
         let is_in_doubt = self.drifted().next().is_some() && self.new_nodes().all(|claim| self.runs_no_pod(claim));
         self.settled()
             .filter(|attempt| attempt.replaced > 0 && is_in_doubt)
-            .map(|it| it.moved.clone())
+            .map(|it| it.moved.iter().map(Verbatim::to_known).collect())
             .unwrap_or_default()
     }
 

@@ -48,7 +48,7 @@ impl PoolRollout {
     pub fn note_inquiry(&mut self, workload: String, pods: &[Pod], view: &View) {
         let is_well = self.hear(pods, view).get(&workload).is_some_and(|heard| heard.steady * 2 > heard.pods);
         if let Some(run) = self.record.run.as_mut().filter(|_| is_well) {
-            run.excused.remove(&workload);
+            run.failing_before.remove(&workload);
         }
         self.memory.inquiries.insert(workload, self.now);
     }
@@ -96,8 +96,8 @@ impl PoolRollout {
 
         let failing = heard.iter().filter(|(_, heard)| heard.failed_before >= heard.steady.max(1));
         for name in failing.map(|(workload, _)| workload.clone()).chain(members) {
-            let run = self.record.run.as_mut().filter(|run| run.excused.len() < MAX_EXCUSED);
-            if run.is_some_and(|run| run.excused.insert(name.clone())) {
+            let run = self.record.run.as_mut().filter(|run| run.failing_before.len() < MAX_EXCUSED);
+            if run.is_some_and(|run| run.failing_before.insert(name.clone())) {
                 self.tell(
                     EventReason::Excused,
                     &format!("{name} was failing before the change, and counts against no node"),
@@ -111,6 +111,6 @@ impl PoolRollout {
         self.record
             .run
             .as_ref()
-            .is_some_and(|run| run.excused.contains(&pod.workload) || run.excused.contains(&pod.pod))
+            .is_some_and(|run| run.failing_before.contains(&pod.workload) || run.failing_before.contains(&pod.pod))
     }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{BadNode, Halt, Signal},
-    model::{Claim, listed},
+    model::{Claim, Verbatim, listed},
     time::{between, spoken},
 };
 
@@ -40,8 +40,11 @@ impl PoolRollout {
         self.staying().filter(|claim| {
             let Some((run, attempt)) = self.record.run.as_ref().zip(self.settled()) else { return false };
             let name = claim.meta.name();
-            let is_recent =
-                if run.spoilt.contains(name) { claim.initialized } else { claim.meta.created > attempt.judged_after };
+            let is_recent = if run.bad_earlier.contains(name) {
+                claim.initialized
+            } else {
+                claim.meta.created > attempt.judged_after
+            };
             let is_of_target = attempt.finds_new(claim) || (claim.mark.is_none() && is_recent);
             is_of_target && !attempt.finds_bad(claim) && !attempt.forgiven.contains(name)
         })
@@ -178,7 +181,7 @@ impl PoolRollout {
         let Some(mut bad) = self.settled().map(|attempt| attempt.bad.clone()) else { return };
         for node in found.into_iter().take(MAX_BAD_NODES.saturating_sub(bad.len())) {
             self.tell(EventReason::BadNode, &node.to_string());
-            bad.push(node);
+            bad.push(node.into());
         }
         if bad.len() >= self.policy.halt.bad_nodes.clamp(1, MAX_BAD_NODES) {
             self.halt(&bad[..bad.len().min(NODES_KEPT_WITH_A_HALT)]);
@@ -188,7 +191,7 @@ impl PoolRollout {
         }
     }
 
-    fn halt(&mut self, nodes: &[BadNode]) {
+    fn halt(&mut self, nodes: &[Verbatim<BadNode>]) {
         let record = &mut self.record;
         if let Some(halt) = record.halts.iter_mut().find(|halt| halt.target == record.target) {
             return halt.nodes = nodes.to_vec();
@@ -196,8 +199,10 @@ impl PoolRollout {
         if record.halts.len() >= MAX_HALTS {
             record.halts.remove(0);
         }
-        record.halts.push(Halt { target: record.target.clone(), since: self.now, nodes: nodes.to_vec() });
-        self.tell(EventReason::Halted, &listed(nodes));
+        let halt = Halt { target: record.target.clone(), since: self.now, nodes: nodes.to_vec(), ..Halt::default() };
+        let message = listed(halt.bad_nodes());
+        record.halts.push(halt);
+        self.tell(EventReason::Halted, &message);
     }
 
     /// Ends a halt, and returns the claims that no longer count as bad.
@@ -206,10 +211,10 @@ impl PoolRollout {
         let Some(halt) = record.halts.extract_if(.., |halt| halt.target == record.target).next() else {
             return Vec::new();
         };
-        let mut claims: Vec<String> = halt.nodes.into_iter().map(|bad| bad.claim).collect();
+        let mut claims: Vec<String> = halt.nodes.iter().map(|bad| bad.claim.clone()).collect();
         if let Some(run) = &mut record.run {
-            claims.extend(run.attempt.bad.drain(..).map(|bad| bad.claim));
-            run.spoilt.retain(|claim| !claims.contains(claim));
+            claims.extend(run.attempt.bad.drain(..).map(|bad| bad.claim.clone()));
+            run.bad_earlier.retain(|claim| !claims.contains(claim));
             run.attempt.forgiven.retain(|name| self.claims.iter().any(|claim| claim.meta.name() == name));
             run.attempt.forgiven.extend(claims.iter().cloned());
         }

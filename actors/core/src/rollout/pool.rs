@@ -64,7 +64,7 @@ impl PoolRollout {
         now: Timestamp,
     ) -> Self {
         // With no policy to go by, the target must keep its meaning.
-        let policy = policy.unwrap_or_else(|| Policy { ignore: record.ignore.clone(), ..Policy::default() });
+        let policy = policy.unwrap_or_else(|| Policy { ignore: record.ignore.to_known(), ..Policy::default() });
         Self {
             name: name.to_owned(),
             record,

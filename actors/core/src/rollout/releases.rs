@@ -94,7 +94,7 @@ impl PoolRollout {
         }
         for claim in self.staying().filter(|claim| has_begun(claim)) {
             if claim.release.is_some() || claim.disruption.as_deref() == Some("Drifted") {
-                let release = Release { uid: claim.meta.uid.clone(), state: ReleaseState::Open, since: FOR_NO_TARGET };
+                let release = Release::open(claim.meta.uid.clone(), FOR_NO_TARGET);
                 kept.entry(claim.meta.name().to_owned()).or_insert(release);
             }
         }

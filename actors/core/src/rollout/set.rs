@@ -12,7 +12,7 @@ use super::{Group, Memory, NoTarget, PoolRollout, Write, policy_of};
 use crate::{
     api::{Gate, Halt, Ledger, NodeRollout, Phase, PoolRecord, WebhookScope, owner_of},
     disruption::pace::StaticPool,
-    model::{Api, Claim, ClusterIdentity, Kind, View},
+    model::{Api, Claim, ClusterIdentity, Kind, UnknownFields, View},
     time::between,
 };
 
@@ -24,6 +24,7 @@ const CROWDED: (usize, usize) = (100, 50);
 pub struct RolloutSet {
     pub groups: Vec<Group>,
     orphans: Vec<PoolRollout>,
+    unknown_ledger_fields: UnknownFields,
 }
 
 impl RolloutSet {
@@ -58,7 +59,7 @@ impl RolloutSet {
         let orphans = records.into_iter().map(|(pool, record)| {
             pool_rollout(&pool, PoolRecord { orphaned: record.orphaned.or(Some(now)), ..record }, None)
         });
-        let mut rollout_set = Self { groups, orphans: orphans.collect() };
+        let mut rollout_set = Self { groups, orphans: orphans.collect(), unknown_ledger_fields: ledger.unknown };
 
         let mut by_pool: BTreeMap<&str, _> = rollout_set
             .pool_rollouts_mut()
@@ -93,11 +94,12 @@ impl RolloutSet {
                 let halt = is_halted.then(|| Halt {
                     target: pool.target.clone(),
                     since: now,
-                    nodes: status.bad_nodes.clone(),
+                    nodes: status.bad_nodes.iter().cloned().map(Into::into).collect(),
+                    ..Halt::default()
                 });
                 let record = PoolRecord {
                     target: pool.target.clone(),
-                    ignore: ignore.clone(),
+                    ignore: ignore.clone().into(),
                     paused: (status.phase == Phase::Paused).then_some(now),
                     halts: Vec::from_iter(halt),
                     ..PoolRecord::default()
@@ -171,6 +173,7 @@ impl RolloutSet {
 
     pub fn ledger(&self) -> Ledger {
         let mut ledger = Ledger::default();
+        ledger.unknown = self.unknown_ledger_fields.clone();
         ledger
             .pools
             .extend(self.pool_rollouts().map(|pool_rollout| (pool_rollout.name.clone(), pool_rollout.record.clone())));

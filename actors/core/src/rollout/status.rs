@@ -7,7 +7,7 @@ use serde_json::Map;
 
 use super::{Group, NoTarget, PoolRollout, WebhookProbe, events::nodes};
 use crate::{
-    api::{Counts, NodeRollout, Phase, PoolStatus, ReleaseState, RolloutStatus},
+    api::{Counts, Halt, NodeRollout, Phase, PoolStatus, ReleaseState, RolloutStatus},
     model::{Condition, Key, READY, Truth, listed},
     time::whole_seconds,
 };
@@ -190,7 +190,7 @@ impl Group {
             soak_ends: pool_rollout.and_then(PoolRollout::soak_ends).map(whole_seconds),
             cause,
             waiting_for: if is_holding { self.waiting_for(pool_rollout) } else { would_hold(counts.drifted) },
-            bad_nodes: halts().flat_map(|halt| halt.nodes.clone()).collect(),
+            bad_nodes: halts().flat_map(Halt::bad_nodes).collect(),
             blocked: self.pool_rollouts.iter().flat_map(PoolRollout::blocked).collect(),
             pools,
             images: Vec::new(),

@@ -39,7 +39,7 @@ impl PoolRollout {
         let Some(attempt) = self.settled() else { return };
         let (step, total) = (attempt.step.min(self.policy.steps.len()), attempt.total);
         let (goal, left, new) = (self.policy.goal(step, total), self.drifted().count(), self.new_nodes().count());
-        if attempt.told != Some(step) && left > 0 {
+        if attempt.announced_step != Some(step) && left > 0 {
             let aim = goal.map_or("the rest".to_owned(), |goal| format!("up to {} of {total}", nodes(goal.min(total))));
             self.tell(
                 EventReason::StepStarted,
@@ -53,7 +53,7 @@ impl PoolRollout {
         }
         let is_void = is_untried || self.is_soak_void(goal, left);
         let Some(attempt) = self.attempt_mut() else { return };
-        (attempt.step, attempt.told) = (step, Some(step));
+        (attempt.step, attempt.announced_step) = (step, Some(step));
         attempt.soak.take_if(|_| is_void);
 
         if is_untried {

@@ -1,4 +1,6 @@
-//! How the record is stored. A field may be added, but never renamed.
+//! A page of history, as stored in a ControllerRevision. A field may be added, but its stored name never changes.
+//!
+//! Each leader starts a page of its own and never rewrites one that it has read, so no unknown field can be lost.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,8 @@ pub enum Entry {
     Milestone(Milestone),
 }
 
-/// One stored object. It cannot be changed, so it grows by editions, each of which replaces the one before.
+/// The data of a ControllerRevision is immutable, so a page grows by editions: each is a new object, and replaces
+/// the one before.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Page {
     /// The format of this record.
@@ -28,7 +31,7 @@ pub struct Page {
     pub watched: Vec<Span>,
     #[serde(default)]
     pub whys: Vec<DeletionCause>,
-    /// Each with its place in `whys`.
+    /// Each with the index of its cause in `whys`.
     #[serde(default)]
     pub departures: Vec<(usize, Departure)>,
     #[serde(default)]
@@ -39,13 +42,13 @@ pub struct Page {
     pub milestones: Vec<Milestone>,
 }
 
-/// What the writer keeps in mind of a stored page. Every format has these fields.
+/// What the writer needs to know about a stored page in order to prune it. Every format has these fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct PageMeta {
     pub number: i64,
     pub edition: u32,
     pub written: Timestamp,
-    /// Of the whole object.
+    /// The size of the whole ControllerRevision.
     #[serde(skip)]
     pub bytes: usize,
 }

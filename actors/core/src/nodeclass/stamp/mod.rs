@@ -83,6 +83,7 @@ pub fn decide(witnesses: &HashEvidence<'_>, settings: &ResolverSettings, now: Ti
         ca_bundle_digest: site.ca_bundle_digest(),
         since: witnesses.since(stamp).unwrap_or(crate::time::whole_seconds(now)),
         disputed: false,
+        unknown: class.basis.as_ref().map(|basis| basis.unknown.clone()).unwrap_or_default(),
     };
     let hold = |why: String| {
         let first_doubt = || class.stamp.as_ref().map(|stamp| HashBasis { disputed: true, ..basis_of(stamp) });

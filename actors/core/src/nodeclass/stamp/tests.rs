@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     model::{
         HashVersion::{V4, V5},
-        Revision,
+        Revision, UnknownFields,
     },
     samples::{HASH, HASH_VERSION, claim, class, marked, patched, site, view},
 };
@@ -45,8 +45,16 @@ impl Case {
     fn vouched(mut self, generation: i64, bundle: &str) -> Self {
         let (uid, hash) = (self.class.meta.uid.clone(), self.class.stamp.clone().unwrap().hash.to_string());
         let ca_bundle_digest = digest(bundle);
-        self.class.basis =
-            Some(HashBasis { version: 1, uid, hash, generation, ca_bundle_digest, since: THEN, disputed: false });
+        self.class.basis = Some(HashBasis {
+            version: 1,
+            uid,
+            hash,
+            generation,
+            ca_bundle_digest,
+            since: THEN,
+            disputed: false,
+            unknown: UnknownFields::default(),
+        });
         self
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::api::{BadNode, Ledger, NodeRollout, Phase, PoolRecord, owner_of};
+use crate::api::{BadNode, Halt, Ledger, NodeRollout, Phase, PoolRecord, owner_of};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +30,7 @@ impl Orphan {
             rollout: record.rollout.clone(),
             since: record.orphaned,
             phase: record.halt().map(|_| Phase::Halted).or(record.paused.map(|_| Phase::Paused)),
-            bad_nodes: record.halt().map(|halt| halt.nodes.clone()).unwrap_or_default(),
+            bad_nodes: record.halt().map(Halt::bad_nodes).unwrap_or_default(),
         }
     }
 }

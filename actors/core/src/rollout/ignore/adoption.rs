@@ -66,7 +66,7 @@ impl Adopter {
         (class || pool).then(|| Adoption {
             class: self.stamp.clone().filter(|_| class),
             pool: self.pool.current.clone().filter(|_| pool),
-            launch: Launch { class_hash, pool_hash, ..Launch::default() },
+            launch: Launch { class_hash, pool_hash, unknown: launch.unknown.clone(), ..Launch::default() },
         })
     }
 }

@@ -167,3 +167,12 @@ fn a_cause_is_excused_only_if_all_its_groups_are_ignored() {
         assert_eq!(ignoring(&[]).excuses(&cause, &class), is_excused, "{cause}");
     }
 }
+
+#[test]
+fn adopting_a_claim_again_keeps_the_unknown_fields_of_its_launch_annotation() {
+    let (first, second, third) = (json!({}), json!({"tags": {"team": "a"}}), json!({"tags": {"team": "b"}}));
+    let launch = json!({"version": 1, "classHash": ours(&first), "adopted": "2026-01-01T00:00:00Z", "later": [1]});
+    let annotations = json!({HASH: ours(&second), HASH_VERSION: "v5", "nodeward.io/launched-with": launch.to_string()});
+    let again = adoption(&["spec.tags"], &annotations, &third, &[stored(&first), stored(&second)]).unwrap();
+    assert_eq!(json!(again.launch)["later"], json!([1]));
+}

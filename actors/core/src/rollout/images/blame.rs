@@ -58,9 +58,13 @@ impl ClassPin {
                 self.stays_halted = Some(format!("it does not go back after the halt, since {why}"));
                 continue;
             }
-            let cause = halt.nodes.first().map(ToString::to_string).unwrap_or_default();
+            let cause = halt.nodes.first().map(|bad| bad.to_string()).unwrap_or_default();
             let failed = &mut self.hold.failed;
-            failed.extend(suspects.into_iter().map(|id| FailedImage { id, cause: cause.clone() }));
+            failed.extend(suspects.into_iter().map(|id| FailedImage {
+                id,
+                cause: cause.clone(),
+                ..FailedImage::default()
+            }));
             failed.drain(..failed.len().saturating_sub(MAX_FAILED));
         }
     }

@@ -98,7 +98,7 @@ impl History {
             Undate(number) => self.image(number).created = Timestamp::UNIX_EPOCH,
             Upgrade => self.track.open = true,
             Prove => self.track.in_force.proven = true,
-            Fail => self.failed.push(FailedImage { id: self.track.in_force.id.clone(), cause: String::new() }),
+            Fail => self.failed.push(FailedImage { id: self.track.in_force.id.clone(), ..FailedImage::default() }),
         }
     }
 }
