@@ -16,5 +16,5 @@ mod jobs;
 pub mod runtime;
 mod supervisor;
 
-pub use runtime::{Dependencies, Extras};
-pub use supervisor::{Breakdown, Controller, GaveUp};
+pub use runtime::Dependencies;
+pub use supervisor::{Controller, GaveUp};

@@ -3,12 +3,12 @@
 //! Three threads: the actors with their AWS calls, the Kubernetes client, and the Lease with HTTP. A fourth serves
 //! the webhooks, if there are any.
 
-use std::{net::IpAddr, pin::pin, process::ExitCode, rc::Rc};
+use std::{pin::pin, process::ExitCode, rc::Rc};
 
-use nodeward_actors::{Controller, Dependencies, Extras, runtime::journal};
+use nodeward_actors::{Controller, Dependencies, runtime::journal};
 use nodeward_core::{
     model::ClusterIdentity,
-    settings::{HistorySettings, Mode, Settings},
+    settings::{Mode, Settings},
     text,
 };
 use tokio::{
@@ -21,9 +21,12 @@ use crate::{
     clock::SystemClock,
     commands::cluster_args::ClusterArgs,
     config,
-    config::{Config, ConfigArgs, RolloutTables},
+    config::{Config, ConfigArgs},
     k8s,
-    k8s::{Connection, Election, HistoryApi, Kubernetes, RolloutApi, rollouts::RolloutOptions},
+    k8s::{
+        Connection, Election, HistoryApi, Kubernetes, RolloutApi,
+        rollouts::{Author, RolloutOptions},
+    },
     logging, memory, record,
     record::Recording,
     serve,
@@ -48,44 +51,37 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    let Config { mut settings, mut rollouts, history, bind_address, warnings } = args.config.load()?;
+    let Config { mut settings, warnings } = args.config.load()?;
     settings.mode = args.mode.unwrap_or(settings.mode);
-    rollouts.rollout.mode = args.rollout_mode.unwrap_or(rollouts.rollout.mode);
-    if rollouts.needs_webhooks() {
-        rollouts.admission.port = config::admission_port()?.unwrap_or(rollouts.admission.port);
+    settings.rollout.mode = args.rollout_mode.unwrap_or(settings.rollout.mode);
+    if settings.needs_webhooks() {
+        settings.admission.port = config::admission_port()?.unwrap_or(settings.admission.port);
     }
     logging::start(config::log_level(&settings.log_level)?);
     for warning in warnings {
         tracing::warn!("{}", text::printable(&warning));
     }
     let recording = Recording::open(&args.recording)?;
-    actix::System::new().block_on(run(settings, rollouts, history, bind_address, cluster, recording.as_ref()))?;
+    actix::System::new().block_on(run(settings, cluster, recording.as_ref()))?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn run(
-    settings: Settings,
-    rollouts: RolloutTables,
-    history: HistorySettings,
-    bind_address: Option<IpAddr>,
-    cluster: &ClusterArgs,
-    recording: Option<&Recording>,
-) -> anyhow::Result<()> {
+async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recording>) -> anyhow::Result<()> {
     let mut stop = pin!(stop_signal()?);
     let (worker, server_state) = (IoThread::start("lease-and-http")?, ServerState::default());
-    let _servers = serve::start(&worker, &settings, bind_address, &server_state).await?;
-    let mut admission = if rollouts.needs_webhooks() {
-        Some(Admission::listen(rollouts, bind_address, server_state.admission.clone()).await?)
+    let _servers = serve::start(&worker, &settings, &server_state).await?;
+    let mut admission = if settings.needs_webhooks() {
+        Some(Admission::listen(settings.clone(), server_state.admission.clone()).await?)
     } else {
         None
     };
     actix::spawn(memory::keep_trimmed());
     let tap = recording.map(Recording::tap);
-    let (ports, election) = tokio::select! {
-        connected = connect(settings, history, admission.as_mut(), cluster, &worker, &server_state, tap) => connected?,
+    let (dependencies, election) = tokio::select! {
+        connected = connect(settings, admission.as_mut(), cluster, &worker, &server_state, tap) => connected?,
         () = &mut stop => return Ok(()),
     };
-    take_part(ports, election, &worker, &server_state, recording, stop).await?;
+    take_part(dependencies, election, &worker, &server_state, recording, stop).await?;
     if let Some(admission) = admission {
         admission.leave().await;
     }
@@ -94,14 +90,14 @@ async fn run(
 
 /// Stands by or leads, until told to stop.
 async fn take_part(
-    ports: (Dependencies, Extras),
+    dependencies: Dependencies,
     election: Option<Election>,
     worker: &IoThread,
     server_state: &ServerState,
     recording: Option<&Recording>,
     mut stop: impl Future<Output = ()> + Unpin,
 ) -> anyhow::Result<()> {
-    let Some(election) = election else { return lead(ports, server_state, recording, stop).await };
+    let Some(election) = election else { return lead(dependencies, server_state, recording, stop).await };
 
     let (won, elected) = oneshot::channel();
     let (resign, resigning) = oneshot::channel();
@@ -111,7 +107,7 @@ async fn take_part(
             Ok(()) = elected => {}
             () = &mut stop => return Ok(()),
         }
-        lead(ports, server_state, recording, stop).await
+        lead(dependencies, server_state, recording, stop).await
     };
     let outcome = tokio::select! {
         // The fence has closed, so the actors need no orderly stop.
@@ -125,13 +121,12 @@ async fn take_part(
 /// Fails, with one line that says what to do, unless there is a cluster and an AWS account to talk to.
 async fn connect(
     settings: Settings,
-    history: HistorySettings,
     admission: Option<&mut Admission>,
     cluster: &ClusterArgs,
     worker: &IoThread,
     server_state: &ServerState,
     tap: Option<k8s::Tap>,
-) -> anyhow::Result<((Dependencies, Extras), Option<Election>)> {
+) -> anyhow::Result<(Dependencies, Option<Election>)> {
     let fence = if settings.leader_election.enabled { Fence::closed() } else { Fence::open() };
     let connection = Connection::open(&cluster.target()).await?;
     let aws = Aws::connect(nodeward_aws::Options {
@@ -161,21 +156,17 @@ async fn connect(
         "started"
     );
 
-    let chronicle = HistoryApi::new(&connection, namespace.clone(), fence.clone(), server_state.watches.clone());
-    let mut extras = Extras::default().with_history(history, Rc::new(chronicle));
+    let history = HistoryApi::new(&connection, namespace.clone(), fence.clone(), server_state.watches.clone());
+    let mut rollout_options = RolloutOptions {
+        author: Author::Controller,
+        configuration: settings.admission.configuration.clone(),
+        namespace: Some(namespace.clone()),
+        fence: fence.clone(),
+    };
     if let Some(admission) = admission {
         admission.follow_holds(&connection, &namespace);
-        let options = RolloutOptions {
-            author: admission.keep_certificate(&connection, &namespace),
-            configuration: admission.tables().admission.configuration.clone(),
-            namespace: Some(namespace.clone()),
-            fence: fence.clone(),
-        };
-        admission.check_edits(&connection, RolloutApi::new(&connection, options.clone()), &site.ca_bundle);
-        let rollout = &admission.tables().rollout;
-        if rollout.mode != Mode::Off {
-            extras = extras.with_rollouts(rollout.clone(), Rc::new(RolloutApi::new(&connection, options)));
-        }
+        rollout_options.author = admission.keep_certificate(&connection, &namespace);
+        admission.check_edits(&connection, RolloutApi::new(&connection, rollout_options.clone()), &site.ca_bundle);
     }
     let options = k8s::Options { namespace: Some(namespace), fence, tap, health: server_state.watches.clone() };
     let kubernetes = Kubernetes::new(&connection, options);
@@ -184,11 +175,13 @@ async fn connect(
         site,
         cloud: Rc::new(aws),
         cluster: Rc::new(kubernetes),
+        rollouts: Rc::new(RolloutApi::new(&connection, rollout_options)),
+        history: Rc::new(history),
         clock: Rc::new(SystemClock),
         journal: Rc::new(journal::Log),
         metrics: server_state.metrics.clone(),
     };
-    Ok(((dependencies, extras), election))
+    Ok((dependencies, election))
 }
 
 /// Wins the Lease and keeps it, until it is lost or the other end of `resigning` is dropped.
@@ -216,20 +209,20 @@ async fn campaign(
 }
 
 async fn lead(
-    (dependencies, extras): (Dependencies, Extras),
+    dependencies: Dependencies,
     server_state: &ServerState,
     recording: Option<&Recording>,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     tracing::info!("leading");
     server_state.set_leadership(Leadership::LeaderSince(Instant::now()));
-    let (dependencies, extras) = match recording {
-        Some(recording) => recording.begin(dependencies, extras),
-        None => (dependencies, extras),
+    let dependencies = match recording {
+        Some(recording) => recording.begin(dependencies),
+        None => dependencies,
     };
-    let controller = Controller::start_with(dependencies, extras);
+    let controller = Controller::start(dependencies);
     let outcome = tokio::select! {
-        breakdown = controller.broke_down() => Err(breakdown.into()),
+        gave_up = controller.gave_up() => Err(gave_up.into()),
         () = stop => Ok(()),
     };
     controller.shutdown().await;

@@ -1,32 +1,19 @@
 //! Settings from a file, then the environment, then flags: each beats the one before.
 
-mod rollouts;
-
 use std::{
     env,
     ffi::OsString,
     fs,
     io::Read as _,
-    net::IpAddr,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, anyhow, bail, ensure};
-use nodeward_core::{
-    months,
-    settings::{HistorySettings, Settings},
-    text,
-    text::nearest,
-};
-use serde::{Deserialize, Serialize};
+use nodeward_core::{months, settings::Settings, text, text::nearest};
+use serde::Deserialize as _;
 use serde_json::{Value, json};
-use toml::{
-    Spanned,
-    de::{DeTable, Deserializer},
-};
+use toml::de::{DeTable, Deserializer};
 use tracing::Level;
-
-pub use self::rollouts::{AdmissionSettings, DEFAULT_CONFIGURATION, RolloutTables, is_object_name};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -44,29 +31,8 @@ pub struct ConfigArgs {
 #[derive(Debug, Default)]
 pub struct Config {
     pub settings: Settings,
-    pub rollouts: RolloutTables,
-    pub history: HistorySettings,
-    /// `None` unless the file sets it, which `Settings` cannot tell.
-    pub bind_address: Option<IpAddr>,
     /// What is accepted, and may not be what was meant. For the command to show.
     pub warnings: Vec<String>,
-}
-
-/// Every key of the file.
-#[derive(Debug, Default, PartialEq, Serialize)]
-struct File {
-    #[serde(flatten)]
-    settings: Settings,
-    #[serde(flatten)]
-    rollouts: RolloutTables,
-    #[serde(flatten)]
-    history: HistoryTable,
-}
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct HistoryTable {
-    history: HistorySettings,
 }
 
 impl ConfigArgs {
@@ -100,17 +66,11 @@ fn read(path: &Path) -> anyhow::Result<Config> {
     let size = size.with_context(|| format!("cannot read the config file {name}"))?;
     ensure!((size as u64) < LARGEST_FILE, "{name}: too large to be a config file");
     let text = text::decode(&bytes).map_err(|error| anyhow!("{name}:{}: {error}", error.line))?;
-    let file = parse(&text).map_err(|fault| anyhow!("{name}:{}: {}", fault.line, fault.cause))?;
+    let settings = parse(&text).map_err(|fault| anyhow!("{name}:{}: {}", fault.line, fault.cause))?;
     let written: Value = toml::from_str(&text)?;
-    let doubts = months::doubts(&written, &json!(file)).into_iter();
-    let File { settings, rollouts, history: HistoryTable { history } } = file;
-    Ok(Config {
-        bind_address: written.get("bind_address").map(|_| settings.bind_address),
-        warnings: doubts.map(|doubt| format!("{name}: {}: {}", doubt.key, doubt.readings)).collect(),
-        settings,
-        rollouts,
-        history,
-    })
+    let doubts = months::doubts(&written, &json!(settings)).into_iter();
+    let warnings = doubts.map(|doubt| format!("{name}: {}: {}", doubt.key, doubt.readings)).collect();
+    Ok(Config { settings, warnings })
 }
 
 #[derive(Debug)]
@@ -119,7 +79,7 @@ struct Mistake {
     cause: String,
 }
 
-fn parse(text: &str) -> Result<File, Mistake> {
+fn parse(text: &str) -> Result<Settings, Mistake> {
     let fault = |offset: usize, cause: String| Mistake {
         line: text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1,
         cause,
@@ -152,20 +112,13 @@ fn parse(text: &str) -> Result<File, Mistake> {
         };
         fault(at, cause)
     };
-    let part = |is_later: bool| {
-        let belongs = |name: &str| (RolloutTables::NAMES.contains(&name) || name == "history") == is_later;
-        let table = document.get_ref().clone().into_iter().filter(|(name, _)| belongs(name.get_ref()));
-        Deserializer::from(Spanned::new(document.span(), table.collect::<DeTable<'_>>()))
-    };
-    let settings = Settings::deserialize(part(false)).map_err(misread)?;
-    let rollouts = RolloutTables::deserialize(part(true)).map_err(misread)?;
-    let history = HistoryTable::deserialize(part(true)).map_err(misread)?;
+    let settings = Settings::deserialize(Deserializer::from(document)).map_err(misread)?;
     log_level(&settings.log_level).map_err(|error| fault_of("log_level", format!("log_level: {error}")))?;
     // The name may yet come from the environment or a flag.
     let cluster_name = if settings.cluster_name.is_empty() { "later" } else { &settings.cluster_name }.to_owned();
-    let checked = Settings { cluster_name, ..settings.clone() }.check().and(rollouts.check());
+    let checked = Settings { cluster_name, ..settings.clone() }.check();
     checked.map_err(|bad| fault_of(bad.key, bad.to_string()))?;
-    Ok(File { settings, rollouts, history })
+    Ok(settings)
 }
 
 /// A dotted key of the file, and the bytes that it and its value take up.
@@ -188,7 +141,7 @@ fn collect_entries(table: &DeTable<'_>, prefix: &str, entries: &mut Vec<Entry>) 
 
 fn unknown_key(key: &str) -> String {
     let (table, name) = key.rsplit_once('.').unwrap_or(("", key));
-    let defaults = json!(File::default());
+    let defaults = json!(Settings::default());
     let tables = names(&defaults).map(|table| (table, &defaults[table]));
     let home = [("", &defaults)].into_iter().chain(tables).find(|(_, keys)| keys.get(name).is_some());
     let siblings = if table.is_empty() { &defaults } else { &defaults[table] };
@@ -255,17 +208,16 @@ mod tests {
     const DEFAULT_FILE: &str = include_str!("../../config/nodeward.toml");
 
     fn with_environment(file: &str, variables: &[(&str, &str)]) -> anyhow::Result<Settings> {
-        let mut settings = parse(file).unwrap().settings;
+        let mut settings = parse(file).unwrap();
         let lookup = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into());
         apply_environment(&mut settings, lookup).map(|()| settings)
     }
 
     #[test]
     fn the_shipped_file_holds_every_key_at_its_default() {
-        assert_eq!(parse(DEFAULT_FILE).unwrap(), File::default());
+        assert_eq!(parse(DEFAULT_FILE).unwrap(), Settings::default());
         let table = |text: &str| text.parse::<toml::Table>().unwrap();
-        let with_address = DEFAULT_FILE.replace("# bind_address =", "bind_address =");
-        assert_eq!(key_count(&table(&with_address)), key_count(&table(&toml::to_string(&File::default()).unwrap())));
+        assert_eq!(key_count(&table(DEFAULT_FILE)), key_count(&table(&toml::to_string(&Settings::default()).unwrap())));
     }
 
     fn read_text(text: &str) -> Config {
@@ -276,8 +228,8 @@ mod tests {
 
     #[test]
     fn only_a_bind_address_that_is_written_counts() {
-        assert_eq!(read_text(DEFAULT_FILE).bind_address, None);
-        assert_eq!(read_text("bind_address = '0.0.0.0'").bind_address, Some([0, 0, 0, 0].into()));
+        assert_eq!(read_text(DEFAULT_FILE).settings.bind_address, None);
+        assert_eq!(read_text("bind_address = '0.0.0.0'").settings.bind_address, Some([0, 0, 0, 0].into()));
     }
 
     #[test]
@@ -336,7 +288,7 @@ mod tests {
 
     #[test]
     fn rollouts_do_not_follow_the_top_level_mode() {
-        assert_eq!(parse("mode = 'manage'").unwrap().rollouts.rollout.mode.name(), "off");
+        assert_eq!(parse("mode = 'manage'").unwrap().rollout.mode.name(), "off");
     }
 
     #[test]

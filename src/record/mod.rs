@@ -14,11 +14,8 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_actors::{Dependencies, Extras};
-use nodeward_core::{
-    model::ClusterIdentity,
-    settings::{RolloutSettings, Settings},
-};
+use nodeward_actors::Dependencies;
+use nodeward_core::{model::ClusterIdentity, settings::Settings};
 use nodeward_sim::{
     record,
     record::Recorder,
@@ -66,14 +63,9 @@ impl Recording {
         Arc::new(move |seen| sink.add(|recorder, now| watched(&mut recorder.objects, seen, now)))
     }
 
-    /// Starts the clock, and gives wiring whose calls are recorded. For the moment of becoming leader.
-    pub fn begin(&self, dependencies: Dependencies, mut extras: Extras) -> (Dependencies, Extras) {
-        let mut rollout = RolloutSettings::default();
-        if let Some((settings, port)) = extras.rollouts().cloned() {
-            extras = extras.with_rollouts(settings.clone(), Rc::new(Recorded { port, sink: self.sink.clone() }));
-            rollout = settings;
-        }
-        self.sink.begin(&dependencies.settings, rollout, &dependencies.site);
+    /// Starts the clock, and returns dependencies whose calls are recorded. For the moment of becoming leader.
+    pub fn begin(&self, dependencies: Dependencies) -> Dependencies {
+        self.sink.begin(&dependencies.settings, &dependencies.site);
         let sink = self.sink.clone();
         actix::spawn(async move {
             loop {
@@ -83,7 +75,8 @@ impl Recording {
         });
         let cloud = Rc::new(Recorded { port: dependencies.cloud, sink: self.sink.clone() });
         let cluster = Rc::new(Recorded { port: dependencies.cluster, sink: self.sink.clone() });
-        (Dependencies { cloud, cluster, ..dependencies }, extras)
+        let rollouts = Rc::new(Recorded { port: dependencies.rollouts, sink: self.sink.clone() });
+        Dependencies { cloud, cluster, rollouts, ..dependencies }
     }
 }
 
@@ -125,10 +118,10 @@ struct Running {
 }
 
 impl RecordingSink {
-    fn begin(&self, settings: &Settings, rollout: RolloutSettings, site: &ClusterIdentity) {
+    fn begin(&self, settings: &Settings, site: &ClusterIdentity) {
         let Ok(mut state) = self.0.lock() else { return };
         if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
-            let (recorder, start) = (Recorder::new(settings, site).with_rollouts(rollout), Instant::now());
+            let (recorder, start) = (Recorder::new(settings, site), Instant::now());
             if lines.add(recorder.header(site, Timestamp::now())).is_ok() {
                 *state = State::Running(Box::new(Running { recorder, lines, start, last_look: None }));
             }

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use nodeward_actors::runtime::{
-    messages::Staff,
-    metrics::{DriftMetrics, MetricValues, Metrics, ProfileState},
+    messages::ActorName,
+    metrics::{DriftMetrics, MetricValues, ProfileState},
 };
 use nodeward_core::{model::history::Reason, nodeclass::lookup::identity::Presence, settings::Mode, time::between};
+use strum::VariantArray as _;
 
 use super::{Leadership, ServerState, family, family::Family, rollouts};
 use crate::k8s::Silences;
@@ -19,27 +20,26 @@ pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 pub fn render(server_state: &ServerState, watches: &Silences, now: Timestamp) -> prometheus::Result<String> {
     let values = &server_state.metrics.values().clone();
     let mut page = Vec::from(replica(server_state.leadership()));
-    let rollouts = &server_state.metrics.rollouts().clone();
-    page.extend(actors(&server_state.metrics, rollouts.mode.is_some()));
-    page.extend(progress(&server_state.metrics, watches));
+    page.extend(actors(values));
+    page.extend(progress(values, watches));
     // A replica that has not seen the fleet must not report an empty one.
     if values.synced {
-        page.extend(modes(values, rollouts.mode));
+        page.extend(modes(values));
         let DriftMetrics { current, unknown, drifted, .. } = &values.drift;
         let drifted = drifted.values().sum();
         if watches.is_stale() {
             page.push(claims(0, 0, current + drifted + unknown));
         } else {
             page.push(claims(*current, drifted, *unknown));
-            page.extend(drift(&values.drift, &server_state.metrics, now));
-            page.extend(classes(values, &server_state.metrics));
+            page.extend(drift(values, now));
+            page.extend(classes(values));
         }
         page.push(profiles(values));
-        page.push(replaced(&server_state.metrics));
+        page.push(replaced(values));
         // Also from a stale view: a block ends whether or not we can see its claims.
         page.extend(blocks(values, now));
         // And a halt stands.
-        page.extend(rollouts::families(rollouts, now));
+        page.extend(rollouts::families(&values.rollouts, now));
     }
     page.extend(aws_calls(&server_state.aws));
     page.extend(server_state.admission.families());
@@ -52,19 +52,17 @@ fn replica(leadership: Leadership) -> [Family; 2] {
     [build, Family::single("leader", "1 if this replica leads", matches!(leadership, Leadership::LeaderSince(_)))]
 }
 
-fn actors(metrics: &Metrics, has_rollouts: bool) -> [Family; 3] {
+fn actors(values: &MetricValues) -> [Family; 3] {
     let mut passes = Family::counter("actor_passes_total", "Passes that an actor has finished");
     let mut restarts =
         Family::counter("actor_restarts_total", "Times that an actor was rebuilt after a panic or a hang");
     let mut successes =
         Family::gauge("actor_last_success_timestamp_seconds", "When an actor last finished a pass with no error");
-    let values = metrics.actors();
-    let runs = |actor: &Staff| match actor {
-        Staff::Founding(_) => true,
-        _ => values.contains_key(actor) || (*actor == Staff::Rollout && has_rollouts),
+    let is_shown = |actor: &&ActorName| {
+        values.actors.contains_key(actor) || !matches!(actor, ActorName::Rollout | ActorName::History)
     };
-    for actor in Staff::all().filter(runs) {
-        let (own, label) = (values.get(&actor).copied().unwrap_or_default(), ("actor", actor.name()));
+    for actor in ActorName::VARIANTS.iter().filter(is_shown) {
+        let (own, label) = (values.actors.get(actor).copied().unwrap_or_default(), ("actor", actor.name()));
         passes.add([label, ("result", "ok")], own.passes_ok);
         passes.add([label, ("result", "failed")], own.passes_failed);
         restarts.add([label], own.restarts);
@@ -75,10 +73,10 @@ fn actors(metrics: &Metrics, has_rollouts: bool) -> [Family; 3] {
     [passes, restarts, successes]
 }
 
-fn progress(metrics: &Metrics, watches: &Silences) -> [Family; 2] {
+fn progress(values: &MetricValues, watches: &Silences) -> [Family; 2] {
     let mut overdue =
         Family::gauge("actor_overdue_seconds", "How long a job has owed a good pass, or been at one piece of work");
-    for (job, time) in metrics.overdue() {
+    for (job, time) in values.progress.overdue() {
         overdue.add([("actor", job.name())], time.as_secs());
     }
     let mut silence =
@@ -89,19 +87,18 @@ fn progress(metrics: &Metrics, watches: &Silences) -> [Family; 2] {
     [overdue, silence]
 }
 
-fn modes(values: &MetricValues, of_rollouts: Option<Mode>) -> [Family; 2] {
+fn modes(values: &MetricValues) -> [Family; 2] {
     let mut modes = Family::gauge("mode", "1 for the mode that a job is in now");
-    let of_jobs = values.modes.iter().map(|(job, mode)| (job.name(), *mode));
-    for (actor, effective) in of_jobs.chain(of_rollouts.map(|mode| (Staff::Rollout.name(), mode))) {
-        for mode in Mode::ALL {
-            modes.add([("actor", actor), ("mode", mode.name())], mode == effective);
+    for (job, effective) in &values.modes {
+        for mode in Mode::VARIANTS {
+            modes.add([("actor", job.name()), ("mode", mode.name())], mode == effective);
         }
     }
     [modes, Family::single("yielding", "1 while a job that is set to manage yields to Karpenter", values.yielding)]
 }
 
-fn classes(values: &MetricValues, metrics: &Metrics) -> [Family; 3] {
-    let doubts = metrics.identities();
+fn classes(values: &MetricValues) -> [Family; 3] {
+    let doubts = &values.identities;
     let is_missing = |key| matches!(doubts.get(key), Some((_, Presence::Missing)));
     let ready = values.classes.iter().filter(|(key, class)| class.ready && !is_missing(*key)).count();
     let mut classes = Family::gauge("classes", "Node classes, by what the last pass found");
@@ -129,14 +126,14 @@ fn claims(current: u64, drifted: u64, unknown: u64) -> Family {
     claims
 }
 
-fn drift(drift: &DriftMetrics, metrics: &Metrics, now: Timestamp) -> [Family; 3] {
+fn drift(MetricValues { drift, oldest_drift, .. }: &MetricValues, now: Timestamp) -> [Family; 3] {
     let mut drifted = Family::gauge("drifted_claims", "Claims that have drifted, by their first reason");
     for (group, count) in &drift.drifted {
         drifted.add([("class", &group.class), ("pool", &group.pool), ("reason", group.reason)], *count);
     }
     let mut ages =
         Family::gauge("oldest_drift_age_seconds", "How long a pool's longest-drifted claim has been drifted");
-    for (pool, since) in metrics.oldest_drift().iter() {
+    for (pool, since) in oldest_drift {
         ages.add([("pool", pool)], between(*since, now).as_secs());
     }
     let help = "Claims whose Drifted condition is not what our verdict calls for";
@@ -144,9 +141,9 @@ fn drift(drift: &DriftMetrics, metrics: &Metrics, now: Timestamp) -> [Family; 3]
 }
 
 /// Every reason shows from a pool's first day, or `increase()` would miss the first nodes to go for it.
-fn replaced(metrics: &Metrics) -> Family {
+fn replaced(values: &MetricValues) -> Family {
     let mut counter = Family::counter("replaced_nodes_total", "Nodes that have gone, by why they went");
-    for (pool, counts) in &metrics.history().ended {
+    for (pool, counts) in &values.history.ended {
         for reason in Reason::ALL {
             counter.add([("pool", pool), ("reason", reason.name())], counts.get(&reason).copied().unwrap_or_default());
         }
@@ -157,8 +154,8 @@ fn replaced(metrics: &Metrics) -> Family {
 fn profiles(MetricValues { profiles, .. }: &MetricValues) -> Family {
     let mut gauge = Family::gauge("instance_profiles", "Instance profiles, by what the last sweep found");
     if !profiles.is_empty() {
-        for state in ProfileState::ALL {
-            gauge.add([("state", state.name())], profiles.get(&state).copied().unwrap_or_default());
+        for &state in ProfileState::VARIANTS {
+            gauge.add([("state", state.into())], profiles.get(&state).copied().unwrap_or_default());
         }
     }
     gauge
@@ -193,11 +190,8 @@ fn aws_calls(aws: &CallMetrics) -> [Family; 3] {
 mod tests {
     use std::time::Duration;
 
-    use nodeward_actors::runtime::{
-        messages::ActorName,
-        metrics::{BlockMetrics, DriftGroup},
-    };
-    use nodeward_core::model::Kind;
+    use nodeward_actors::runtime::metrics::{BlockMetrics, DriftGroup};
+    use nodeward_core::{model::Kind, settings::Job};
     use tokio::time::Instant;
 
     use super::*;
@@ -210,7 +204,7 @@ mod tests {
         let server_state = ServerState::default();
         server_state.set_leadership(leadership);
         server_state.metrics.values().clone_from(values);
-        server_state.metrics.oldest_drift().insert("p".into(), Timestamp::from_second(-7).unwrap());
+        server_state.metrics.values().oldest_drift.insert("p".into(), Timestamp::from_second(-7).unwrap());
         render(&server_state, watches, Timestamp::UNIX_EPOCH).unwrap()
     }
 
@@ -255,7 +249,8 @@ mod tests {
         server_state.metrics.values().synced = true;
         let page = || render(&server_state, &Silences::default(), Timestamp::UNIX_EPOCH).unwrap();
         assert!(!page().contains("rollout"), "{}", page());
-        server_state.metrics.rollouts().mode = Some(Mode::Manage);
+        server_state.metrics.values().modes.insert(Job::Rollout, Mode::Manage);
+        server_state.metrics.values().actors.entry(ActorName::Rollout).or_default();
         for series in [r#"mode{actor="rollout",mode="manage"} 1"#, r#"actor_restarts_total{actor="rollout"} 0"#] {
             assert!(page().contains(series), "{}", page());
         }

@@ -7,10 +7,7 @@ mod metrics;
 mod probes;
 mod rollouts;
 
-use std::{
-    net::IpAddr,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
@@ -61,7 +58,6 @@ impl ServerState {
 pub async fn start(
     worker: &IoThread,
     settings: &Settings,
-    bind_address: Option<IpAddr>,
     server_state: &ServerState,
 ) -> anyhow::Result<Vec<Task<()>>> {
     let probes = Router::new().route("/healthz", get(healthz)).route("/readyz", get(readyz));
@@ -70,7 +66,7 @@ pub async fn start(
     for (key, port, routes) in
         [("health_probe_port", settings.health_probe_port, probes), ("metrics_port", settings.metrics_port, metrics)]
     {
-        let listeners = worker.spawn(Addresses::new(bind_address).listen(port, key)).await;
+        let listeners = worker.spawn(Addresses::new(settings.bind_address).listen(port, key)).await;
         for listener in listeners? {
             let routes = routes.clone().with_state(server_state.clone());
             // axum retries a failed accept by itself, and never returns.

@@ -1,6 +1,7 @@
 //! The mode that each job runs in, given who else is at work.
 
 use jiff::Timestamp;
+use strum::VariantArray as _;
 
 use crate::{
     ports::{Lease, PortResult},
@@ -35,7 +36,7 @@ impl Rival {
 /// Whether any job would have to give way to a rival, so that it is worth looking for one.
 pub fn could_yield(settings: &Settings) -> bool {
     !settings.karpenter.jobs_removed
-        && Job::ALL.into_iter().any(|job| job.yields() && settings.mode_of(job) == Mode::Manage)
+        && Job::VARIANTS.iter().any(|&job| job.yields() && settings.mode_of(job) == Mode::Manage)
 }
 
 pub fn effective(job: Job, settings: &Settings, yielding: bool) -> Mode {

@@ -1,19 +1,17 @@
 //! Every setting and its default. This is the config file's shape, and a scenario's `config`.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    net::{IpAddr, Ipv4Addr},
-    str::FromStr,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fmt, net::IpAddr, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::{model::HashVersion, months};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
     Off,
     /// Decide and report.
@@ -24,14 +22,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 3] = [Self::Off, Self::Observe, Self::Manage];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Observe => "observe",
-            Self::Manage => "manage",
-        }
+        self.into()
     }
 }
 
@@ -39,35 +31,31 @@ impl FromStr for Mode {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|mode| mode.name() == text);
+        let known = Self::VARIANTS.iter().copied().find(|mode| mode.name() == text);
         known.ok_or_else(|| format!("{text:?} is not off, observe or manage"))
     }
 }
 
 /// The work that has a mode of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Job {
     Resolver,
     Collector,
     Drift,
     Reaper,
+    Rollout,
+    History,
 }
 
 impl Job {
-    pub const ALL: [Self; 4] = [Self::Resolver, Self::Collector, Self::Drift, Self::Reaper];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Resolver => "resolver",
-            Self::Collector => "collector",
-            Self::Drift => "drift",
-            Self::Reaper => "reaper",
-        }
+        self.into()
     }
 
-    /// Whether managing beside a live Karpenter would undo its work, and it ours.
+    /// Whether Karpenter does this job too, so that the two would undo each other's writes.
     pub fn yields(self) -> bool {
-        self != Self::Reaper
+        matches!(self, Self::Resolver | Self::Collector | Self::Drift)
     }
 }
 
@@ -138,8 +126,8 @@ table!(Settings {
     version: u32 = 1,
     cluster_name: String = String::new(),
     mode: Mode = Mode::Observe,
-    /// Used only if the config file sets it. Otherwise the controller listens on IPv4 and IPv6.
-    bind_address: IpAddr = Ipv4Addr::UNSPECIFIED.into(),
+    /// If unset, the controller listens on every IPv4 and IPv6 address.
+    bind_address: Option<IpAddr> = None,
     metrics_port: u16 = 8080,
     health_probe_port: u16 = 8081,
     log_level: String = "info".to_owned(),
@@ -154,6 +142,9 @@ table!(Settings {
     collector: CollectorSettings = CollectorSettings::default(),
     drift: DriftSettings = DriftSettings::default(),
     reaper: ReaperSettings = ReaperSettings::default(),
+    rollout: RolloutSettings = RolloutSettings::default(),
+    history: HistorySettings = HistorySettings::default(),
+    admission: AdmissionSettings = AdmissionSettings::default(),
 });
 
 table!(LeaderElectionSettings { enabled: bool = true, namespace: String = String::new() });
@@ -206,41 +197,33 @@ table!(ReaperSettings {
     lead_by_instance_type: BTreeMap<String, Period> = BTreeMap::new(),
 });
 
-/// The `[rollout]` table. Its mode never follows the top-level one, so that no upgrade starts to hold nodes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RolloutSettings {
-    pub mode: Mode,
-    pub interval: Period,
-}
+table!(RolloutSettings {
+    /// Never follows the top-level mode, so that no upgrade starts to hold nodes.
+    mode: Mode = Mode::Off,
+    interval: Period = Period::seconds(5),
+});
 
-impl Default for RolloutSettings {
-    fn default() -> Self {
-        Self { mode: Mode::Off, interval: Period::seconds(5) }
-    }
-}
-
-/// The `[history]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HistorySettings {
-    /// It writes only objects of its own, so observing and managing are the same.
-    pub mode: Option<Mode>,
+table!(HistorySettings {
+    /// Observing and managing are the same.
+    mode: Option<Mode> = None,
     /// The least time between two writes.
-    pub interval: Period,
-}
+    interval: Period = Period::minutes(1),
+});
 
-impl Default for HistorySettings {
-    fn default() -> Self {
-        Self { mode: None, interval: Period::minutes(1) }
-    }
-}
+/// The name of both webhook configurations, unless `admission.configuration` gives another.
+pub const DEFAULT_CONFIGURATION: &str = "nodeward";
 
-impl HistorySettings {
-    pub fn is_on(&self, settings: &Settings) -> bool {
-        self.mode.unwrap_or(settings.mode) != Mode::Off
-    }
-}
+table!(AdmissionSettings {
+    port: u16 = 9443,
+    warn_on_edits: bool = false,
+    configuration: String = DEFAULT_CONFIGURATION.to_owned(),
+    service: String = "nodeward-admission".to_owned(),
+    secret: String = "nodeward-admission".to_owned(),
+    /// The chart or cert-manager writes the webhook entries and the Secret, and nodeward only reads them.
+    fixed: bool = false,
+    certificate_lifetime: Period = Period::minutes(90 * 24 * 60),
+    linger: Period = Period::seconds(5),
+});
 
 impl Settings {
     /// The mode that was asked for. Yielding to Karpenter can lower it.
@@ -251,13 +234,38 @@ impl Settings {
             Job::Collector => self.collector.mode,
             Job::Drift => self.drift.mode,
             Job::Reaper => self.reaper.mode,
+            Job::Rollout => Some(self.rollout.mode),
+            // It writes only nodeward's own objects, so it has nothing to manage.
+            Job::History => Some(self.history.mode.unwrap_or(self.mode).min(Mode::Observe)),
         };
         own.unwrap_or(self.mode)
+    }
+
+    /// The time between two passes of a job.
+    pub fn interval_of(&self, job: Job) -> Duration {
+        let period = match job {
+            Job::Resolver => self.resolver.interval,
+            Job::Collector => self.collector.interval,
+            Job::Drift => self.drift.interval,
+            Job::Reaper => self.reaper.interval,
+            Job::Rollout => self.rollout.interval,
+            Job::History => self.history.interval,
+        };
+        period.get()
+    }
+
+    pub fn needs_webhooks(&self) -> bool {
+        self.rollout.mode != Mode::Off || self.admission.warn_on_edits
     }
 
     /// Checks what the types cannot, and names the key at fault.
     pub fn check(&self) -> Result<(), BadSetting> {
         let legal_in_name = |c: char| c.is_ascii_graphic() && c != '/';
+        let object_names = [
+            ("admission.configuration", &self.admission.configuration),
+            ("admission.service", &self.admission.service),
+            ("admission.secret", &self.admission.secret),
+        ];
         let (key, problem) = if self.version != 1 {
             ("version", "must be 1; a later format needs a later nodeward")
         } else if self.cluster_name.is_empty() {
@@ -268,11 +276,22 @@ impl Settings {
             ("karpenter.lease_name", "must not be empty")
         } else if self.aws.requests_per_second == 0 {
             ("aws.requests_per_second", "must be at least 1")
+        } else if let Some((key, _)) = object_names.into_iter().find(|(_, name)| !is_object_name(name)) {
+            (key, "must be a name of lower-case letters, digits, - and .")
+        } else if self.admission.certificate_lifetime.get() < self.rollout.interval.get() * 10 {
+            (
+                "admission.certificate_lifetime",
+                "must be at least 10 times rollout.interval, or a renewal cannot finish in time",
+            )
         } else {
             return Ok(());
         };
         Err(BadSetting { key, problem })
     }
+}
+
+pub fn is_object_name(name: &str) -> bool {
+    (1..=253).contains(&name.len()) && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

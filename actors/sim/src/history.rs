@@ -38,7 +38,7 @@ impl World {
 
 impl WorldState {
     pub fn records(&self) -> Records {
-        let mut records = Records::new(Ok(Vec::from_iter(self.archive.metrics.history().quiet)));
+        let mut records = Records::new(Ok(Vec::from_iter(self.archive.metrics.values().history.quiet)));
         self.archive.pages.values().for_each(|(_, page)| records.add(Some(page.clone())));
         records
     }

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use nodeward_core::{
     model::{ClusterIdentity, Inventory, Key, Kind, Object, listed},
     ports::Clock,
-    settings::{HistorySettings, Mode, RolloutSettings, Settings},
+    settings::{Job, Mode, Settings},
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
@@ -17,7 +17,6 @@ use crate::{
     invariants::{InvariantChecker, RolloutInvariants},
     karpenter,
     misspelt::Unseen,
-    scenario,
     scenario::{Scenario, Step},
     starter::Starter,
     transcript::{Line, Voice},
@@ -25,7 +24,7 @@ use crate::{
 };
 use nodeward_actors::{
     Controller,
-    runtime::{Dependencies, Extras, journal::Level, messages::ActorFault, metrics::Metrics},
+    runtime::{Dependencies, journal::Level, messages::ActorFault, metrics::Metrics},
 };
 
 const WARNING: Voice = Voice::Actor("WARNING", Level::Warning);
@@ -95,8 +94,6 @@ struct Player {
     world: World,
     starter_spec: Value,
     settings: Settings,
-    rollout: RolloutSettings,
-    history: Option<HistorySettings>,
     process: Option<(Controller, Metrics)>,
     checker: Checker,
     unseen: Unseen,
@@ -104,7 +101,7 @@ struct Player {
 
 impl Player {
     fn new(scenario: &Scenario, starter: Starter) -> Self {
-        let settings = scenario::named(&scenario.config.base);
+        let settings = scenario.config.settings();
         let site = ClusterIdentity {
             cluster: settings.cluster_name.clone(),
             region: scenario.region.clone().unwrap_or_else(|| "us-west-2".to_owned()),
@@ -131,8 +128,6 @@ impl Player {
             world,
             starter_spec: starter.spec,
             settings,
-            rollout: scenario.config.rollout.clone(),
-            history: scenario.config.history.clone(),
             process: None,
             checker: Checker::default(),
             unseen: Unseen::named_in(scenario),
@@ -182,9 +177,7 @@ impl Player {
         }
         if step.start.is_some() || (is_first && !step.stop) {
             if let Some(config) = step.start.as_ref().and_then(|start| start.config.as_ref()) {
-                let earlier = std::mem::replace(&mut self.settings, scenario::named(&config.base)).cluster_name;
-                self.rollout = config.rollout.clone();
-                self.history.clone_from(&config.history);
+                let earlier = std::mem::replace(&mut self.settings, config.settings()).cluster_name;
                 if config.base.cluster_name.is_empty() {
                     self.settings.cluster_name = earlier;
                 }
@@ -296,7 +289,7 @@ impl Player {
         for (actor, mishap) in &step.sabotage {
             self.world.state().watch_rollouts(now, |invariants, _| invariants.see_trouble(mishap_lasts(*mishap), now));
             if let Some((controller, _)) = &self.process {
-                controller.sabotage(*actor, *mishap);
+                controller.inject_fault(*actor, *mishap);
                 self.tell(format!("sabotage the {actor}: {mishap:?}"));
             }
         }
@@ -317,28 +310,26 @@ impl Player {
         }
         self.world.state().site.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
         let (world, metrics) = (Rc::new(self.world.clone()), Metrics::default());
-        self.world.state().rollouts.webhooks.is_served = self.rollout.mode != Mode::Off;
+        self.world.state().rollouts.webhooks.is_served = self.settings.rollout.mode != Mode::Off;
         self.world.state().watch_rollouts(self.world.now(), |invariants, _| {
-            invariants.only_observes = self.rollout.mode != Mode::Manage;
+            invariants.only_observes = self.settings.rollout.mode != Mode::Manage;
             Vec::new()
         });
-        let mut extras = Extras::default().with_rollouts(self.rollout.clone(), world.clone());
         let earlier = std::mem::replace(&mut self.world.state().archive.metrics, metrics.clone());
-        metrics.history().quiet = earlier.history().quiet;
-        if let Some(history) = &self.history {
-            self.world.state().archive.is_wanted = true;
-            extras = extras.with_history(history.clone(), world.clone());
-        }
+        metrics.values().history.quiet = earlier.values().history.quiet;
+        self.world.state().archive.is_wanted |= self.settings.mode_of(Job::History) != Mode::Off;
         let dependencies = Dependencies {
             settings: self.settings.clone(),
             // The launcher keeps the name that the cluster began with.
             site: ClusterIdentity { cluster: self.settings.cluster_name.clone(), ..self.world.site() },
             cloud: world.clone(),
             cluster: world.clone(),
+            rollouts: world.clone(),
+            history: world.clone(),
             clock: world.clone(),
             journal: world,
             metrics: metrics.clone(),
         };
-        self.process = Some((Controller::start_with(dependencies, extras), metrics));
+        self.process = Some((Controller::start(dependencies), metrics));
     }
 }

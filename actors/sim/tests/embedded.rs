@@ -5,6 +5,7 @@
 use nodeward_actors::runtime::messages::ActorName;
 use nodeward_sim::Scenario;
 use serde_json::{Value, json};
+use strum::VariantArray as _;
 
 fn scenario(steps: &Value) -> Scenario {
     serde_json::from_value(json!({"version": 1, "starter": true, "config": {"mode": "manage"}, "steps": steps}))
@@ -62,12 +63,15 @@ mod supervision {
             "zone": "us-west-2a", "instanceType": "p5.48xlarge", "matchCriteria": "targeted", "owner": "1",
         });
         let scenario = scenario(&json!([
-            {"classes": {"default": {"capacityReservationSelectorTerms": [{"id": "cr-a"}]}}, "cloud": {"reservations": [block]}},
-            {"at": "1m", "launch": [{"name": "kept"}, {"name": "reserved", "reservation": "cr-a"}]},
-            {"at": "2m", "classes": {"default": {"role": "node-b"}}, "sabotage": sabotage},
-            {"at": "15m", "expect": {"marked": {"kept": "NodeClassDrift", "reserved": "NodeClassDrift"}}, "delete": ["NodeClaim/kept"]},
+            {"classes": {"default": {"capacityReservationSelectorTerms": [{"id": "cr-a"}]}, "gated": {"role": "node-b"}}, "cloud": {"reservations": [block]}},
+            {"at": "10s", "start": {"config": {"mode": "manage", "rollout": {"mode": "manage", "interval": "2m"}, "history": {}}}},
+            {"at": "20s", "rollouts": {"prod": {"pools": ["gated"], "approval": {"above": 0}}}},
+            {"at": "1m", "launch": [{"name": "kept"}, {"name": "reserved", "reservation": "cr-a"}, {"name": "held", "pool": "NodePool/gated"}]},
+            {"at": "2m", "classes": {"default": {"role": "node-b"}, "gated": {"tags": {"a": "b"}}}, "sabotage": sabotage},
+            {"at": "15m", "expect": {"marked": {"kept": "NodeClassDrift", "reserved": "NodeClassDrift", "held": "NodeClassDrift"}}, "delete": ["NodeClaim/kept"]},
             {"at": "16m", "launch": [{"name": "new"}]},
-            {"at": "2h 15m", "expect": {"restarts": restarts, "profiles": {"node-b": 1}, "claims": ["new"], "verdicts": {"current": 1}}},
+            {"at": "2h 15m", "expect": {"restarts": restarts, "profiles": {"node-b": 2}, "claims": ["new", "held"], "verdicts": {"current": 1}}},
+            {"expect": {"held": {"gated": 1}, "rollouts": {"prod": {"phase": "AwaitingApproval"}}, "history": {"nodes": {"kept": "deleted", "reserved": "reaper"}}}},
         ]));
         let (played, mut objects) = nodeward_sim::play_then(&scenario, async |world| world.objects()).unwrap();
         assert_eq!(
@@ -91,15 +95,15 @@ mod supervision {
     }
 
     #[test]
-    fn every_actor_returns_from_every_mishap_to_the_same_end() {
+    fn every_actor_returns_from_every_fault_to_the_same_end() {
         let undisturbed = outcome(&json!({}), &json!({}));
-        for actor in ActorName::ALL {
+        for &actor in ActorName::VARIANTS {
             let mut restarts = json!({actor.name(): 1});
             if actor == ActorName::Guard {
                 restarts["collector"] = 1.into();
             }
-            for mishap in ["panic", "stop", "hang", "stall"] {
-                assert_eq!(outcome(&json!({actor.name(): mishap}), &restarts), undisturbed, "{actor} {mishap}");
+            for fault in ["panic", "stop", "hang", "stall"] {
+                assert_eq!(outcome(&json!({actor.name(): fault}), &restarts), undisturbed, "{actor} {fault}");
             }
         }
     }

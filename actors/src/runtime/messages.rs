@@ -1,7 +1,7 @@
 //! What the actors say to each other. Messages carry state, not deltas, so start-up, restart and
 //! steady state are one path.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use imbl::OrdMap;
 use nodeward_core::{
@@ -11,6 +11,7 @@ use nodeward_core::{
     settings::Job,
 };
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 macro_rules! replies {
     ($($message:ty => $reply:ty,)*) => {$(
@@ -29,19 +30,19 @@ replies! {
     Settled => (),
     RecordHistory => (),
     Flush => (),
-    PassFinished => (),
     Probe => Duration,
     Shutdown => (),
-    Sabotage => (),
     InjectFault => (),
     ActorFault => (),
     Kill => (),
     Wake => (),
-    WakeRollouts => (),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ActorName {
     Watcher,
     Resolver,
@@ -49,20 +50,13 @@ pub enum ActorName {
     Collector,
     Drift,
     Reaper,
+    Rollout,
+    History,
 }
 
 impl ActorName {
-    pub const ALL: [Self; 6] = [Self::Watcher, Self::Resolver, Self::Guard, Self::Collector, Self::Drift, Self::Reaper];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Watcher => "watcher",
-            Self::Resolver => "resolver",
-            Self::Guard => "guard",
-            Self::Collector => "collector",
-            Self::Drift => "drift",
-            Self::Reaper => "reaper",
-        }
+        self.into()
     }
 
     /// The watcher and the guard only serve the others, and write nothing.
@@ -73,54 +67,9 @@ impl ActorName {
             Self::Collector => Some(Job::Collector),
             Self::Drift => Some(Job::Drift),
             Self::Reaper => Some(Job::Reaper),
+            Self::Rollout => Some(Job::Rollout),
+            Self::History => Some(Job::History),
         }
-    }
-}
-
-impl fmt::Display for ActorName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// Any supervised actor. [`ActorName`] can gain no variant, so later actors are named here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Staff {
-    Rollout,
-    History,
-    #[serde(untagged)]
-    Founding(ActorName),
-}
-
-impl Staff {
-    pub fn all() -> impl Iterator<Item = Self> {
-        ActorName::ALL.into_iter().map(Self::Founding).chain([Self::Rollout, Self::History])
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Founding(actor) => actor.name(),
-            Self::Rollout => "rollout",
-            Self::History => "history",
-        }
-    }
-
-    /// Its job, if that is one of those that the top-level `mode` governs.
-    pub fn job(self) -> Option<Job> {
-        if let Self::Founding(actor) = self { actor.job() } else { None }
-    }
-}
-
-impl From<ActorName> for Staff {
-    fn from(actor: ActorName) -> Self {
-        Self::Founding(actor)
-    }
-}
-
-impl fmt::Display for Staff {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 
@@ -180,12 +129,6 @@ pub struct RecordHistory(pub HistoryEvent);
 /// Supervisor to historian: the process is stopping, so write what is left.
 pub struct Flush;
 
-/// No longer sent: an actor counts its passes on the board.
-pub struct PassFinished {
-    pub actor: ActorName,
-    pub ok: bool,
-}
-
 /// Supervisor to each actor. The reply is how long it has had work in hand and got nowhere.
 pub struct Probe;
 
@@ -198,15 +141,8 @@ pub struct Kill;
 /// From a recording, to a job: look at AWS now, as the recorded actor did. Nothing else sends it.
 pub struct Wake(pub ActorName);
 
-/// The same for the rollout manager, which [`Wake`] cannot name.
-pub struct WakeRollouts;
-
 /// From a scenario, to show that supervision works. Nothing else sends it.
-pub struct InjectFault(pub Staff, pub ActorFault);
-
-/// No longer sent, since it cannot name every actor.
-#[derive(Clone, Copy)]
-pub struct Sabotage(pub ActorName, pub ActorFault);
+pub struct InjectFault(pub ActorName, pub ActorFault);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,10 +1,6 @@
 //! The figures that the actors publish, for metrics, probes and a scenario's expectations.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use nodeward_core::{
@@ -16,66 +12,24 @@ use nodeward_core::{
     nodeclass::lookup::identity::Presence,
     settings::{Job, Mode},
 };
+use parking_lot::{Mutex, MutexGuard};
+use strum::{IntoStaticStr, VariantArray};
 use tokio::time::Instant;
 
-use crate::runtime::{
-    messages::{ActorName, Staff},
-    progress::Progress,
-};
+use crate::runtime::{messages::ActorName, progress::Progress};
 
 /// Shared with the thread that serves HTTP.
 #[derive(Clone, Debug, Default)]
-pub struct Metrics {
-    values: Arc<Mutex<MetricValues>>,
-    oldest_drift: Arc<Mutex<BTreeMap<Arc<str>, Timestamp>>>,
-    identities: Arc<Mutex<BTreeMap<Key, (Identity, Presence)>>>,
-    later_actors: Arc<Mutex<BTreeMap<Staff, ActorMetrics>>>,
-    rollouts: Arc<Mutex<RolloutMetrics>>,
-    history: Arc<Mutex<HistoryMetrics>>,
-    pub(crate) progress: Progress,
-}
+pub struct Metrics(Arc<Mutex<MetricValues>>);
 
 impl Metrics {
-    /// An actor that panics while it holds the lock leaves figures that are at worst stale.
+    /// The lock is not reentrant: drop the guard before calling anything that may take it.
     pub fn values(&self) -> MutexGuard<'_, MetricValues> {
-        self.values.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
-    /// For each pool that has drifted claims, when the first of them drifted.
-    pub fn oldest_drift(&self) -> MutexGuard<'_, BTreeMap<Arc<str>, Timestamp>> {
-        self.oldest_drift.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The classes whose role or named profile is not known to exist.
-    pub fn identities(&self) -> MutexGuard<'_, BTreeMap<Key, (Identity, Presence)>> {
-        self.identities.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// How far behind each job that runs is.
-    pub fn overdue(&self) -> BTreeMap<Staff, Duration> {
-        self.progress.overdue()
-    }
-
-    /// Those in [`MetricValues::actors`], and any other actor that runs.
-    pub fn actors(&self) -> BTreeMap<Staff, ActorMetrics> {
-        let mut all = self.later_actors.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        all.extend(self.values().actors.iter().map(|(actor, values)| (Staff::from(*actor), *values)));
-        all
-    }
-
-    pub(crate) fn count(&self, actor: Staff, change: impl FnOnce(&mut ActorMetrics)) {
-        match actor {
-            Staff::Founding(actor) => change(self.values().actors.entry(actor).or_default()),
-            _ => change(self.later_actors.lock().unwrap_or_else(PoisonError::into_inner).entry(actor).or_default()),
-        }
-    }
-
-    pub fn rollouts(&self) -> MutexGuard<'_, RolloutMetrics> {
-        self.rollouts.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn history(&self) -> MutexGuard<'_, HistoryMetrics> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn rollouts(&self) -> RolloutMetrics {
+        self.values().rollouts.clone()
     }
 }
 
@@ -102,8 +56,6 @@ impl HistoryMetrics {
 
 #[derive(Clone, Debug, Default)]
 pub struct RolloutMetrics {
-    /// `None` unless the manager runs.
-    pub mode: Option<Mode>,
     /// By the name of the NodeRollout.
     pub statuses: BTreeMap<String, RolloutStatus>,
     /// The pools that stay held although their NodeRollout is gone, each with its name.
@@ -116,16 +68,24 @@ pub struct MetricValues {
     pub supervisor_seen: Option<Instant>,
     /// Every kind has been listed once.
     pub synced: bool,
-    /// The effective modes.
+    /// The effective mode of each job that has one to report.
     pub modes: BTreeMap<Job, Mode>,
     /// A job that is set to manage is held back.
     pub yielding: bool,
+    /// The actors that run.
     pub actors: BTreeMap<ActorName, ActorMetrics>,
+    pub progress: Progress,
     pub classes: BTreeMap<Key, ClassMetrics>,
+    /// The classes whose role or named profile is not known to exist.
+    pub identities: BTreeMap<Key, (Identity, Presence)>,
     pub drift: DriftMetrics,
+    /// For each pool that has drifted claims, when the first of them drifted.
+    pub oldest_drift: BTreeMap<Arc<str>, Timestamp>,
     /// Empty until a sweep has finished, and after one that could not list.
     pub profiles: BTreeMap<ProfileState, u64>,
     pub blocks: BTreeMap<ReservationId, BlockMetrics>,
+    pub rollouts: RolloutMetrics,
+    pub history: HistoryMetrics,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -159,7 +119,8 @@ pub struct DriftGroup {
     pub reason: &'static str,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum ProfileState {
     InUse,
     /// Unused, but too young or held by the guard.
@@ -170,20 +131,6 @@ pub enum ProfileState {
     Foreign,
     /// A read failed.
     Unknown,
-}
-
-impl ProfileState {
-    pub const ALL: [Self; 5] = [Self::InUse, Self::Protected, Self::Orphaned, Self::Foreign, Self::Unknown];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::InUse => "in_use",
-            Self::Protected => "protected",
-            Self::Orphaned => "orphaned",
-            Self::Foreign => "foreign",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

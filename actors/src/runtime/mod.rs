@@ -5,7 +5,7 @@ pub mod env;
 pub mod journal;
 pub mod messages;
 pub mod metrics;
-mod progress;
+pub mod progress;
 pub mod worker;
 
-pub use dependencies::{Dependencies, Extras};
+pub use dependencies::Dependencies;

@@ -2,19 +2,19 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use tokio::time::Instant;
 
-use super::messages::Staff;
+use super::messages::ActorName;
 
-/// Clones share it, and it outlives an actor's restarts.
+/// It outlives an actor's restarts.
 #[derive(Clone, Debug, Default)]
-pub struct Progress(Arc<Mutex<BTreeMap<Staff, Standing>>>);
+pub struct Progress(BTreeMap<ActorName, Standing>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Standing {
     /// From when a good pass is owed.
     due: Instant,
@@ -29,24 +29,23 @@ pub struct InHand {
 
 impl Progress {
     /// A job owes a pass from its start, and from its first failure since its last good pass.
-    pub fn owe_pass(&self, job: Staff) {
+    pub fn owe_pass(&mut self, job: ActorName) {
         let now = Instant::now();
-        let mut jobs = self.jobs();
-        let standing = jobs.entry(job).or_insert(Standing { due: now, work: Vec::new() });
+        let standing = self.0.entry(job).or_insert(Standing { due: now, work: Vec::new() });
         standing.due = standing.due.min(now);
     }
 
-    pub fn pass_finished(&self, job: Staff, ok: bool, interval: Duration) {
+    pub fn pass_finished(&mut self, job: ActorName, ok: bool, interval: Duration) {
         if !ok {
             self.owe_pass(job);
-        } else if let Some(standing) = self.jobs().get_mut(&job) {
+        } else if let Some(standing) = self.0.get_mut(&job) {
             standing.due = Instant::now() + interval;
         }
     }
 
-    pub fn begin_work(&self, job: Staff) -> InHand {
+    pub fn begin_work(&mut self, job: ActorName) -> InHand {
         let began = Arc::new(Instant::now());
-        if let Some(Standing { work, .. }) = self.jobs().get_mut(&job) {
+        if let Some(Standing { work, .. }) = self.0.get_mut(&job) {
             work.retain(|earlier| earlier.strong_count() > 0);
             work.push(Arc::downgrade(&began));
         }
@@ -54,15 +53,11 @@ impl Progress {
     }
 
     /// For each job that runs, how long it has owed a good pass, or been at one piece of work if that is longer.
-    pub fn overdue(&self) -> BTreeMap<Staff, Duration> {
+    pub fn overdue(&self) -> BTreeMap<ActorName, Duration> {
         let since = |Standing { due, work }: &Standing| {
             work.iter().find_map(Weak::upgrade).map_or(*due, |oldest| (*oldest).min(*due))
         };
-        self.jobs().iter().map(|(job, standing)| (*job, since(standing).elapsed())).collect()
-    }
-
-    fn jobs(&self) -> MutexGuard<'_, BTreeMap<Staff, Standing>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.iter().map(|(job, standing)| (*job, since(standing).elapsed())).collect()
     }
 }
 
@@ -70,11 +65,11 @@ impl Progress {
 mod tests {
     use super::*;
 
-    const JOB: Staff = Staff::Rollout;
+    const JOB: ActorName = ActorName::Rollout;
     const INTERVAL: Duration = Duration::from_mins(30);
 
     fn after_a_good_pass() -> Progress {
-        let progress = Progress::default();
+        let mut progress = Progress::default();
         progress.owe_pass(JOB);
         progress.pass_finished(JOB, true, INTERVAL);
         progress
@@ -94,7 +89,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn failures_and_restarts_count_from_the_first_until_a_good_pass() {
-        let progress = after_a_good_pass();
+        let mut progress = after_a_good_pass();
         progress.pass_finished(JOB, false, INTERVAL);
         assert_eq!(minutes_overdue_after(3, &progress).await, 3);
         progress.pass_finished(JOB, false, INTERVAL);
@@ -106,7 +101,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn work_that_never_ends_is_not_hidden_by_other_work_that_does() {
-        let progress = after_a_good_pass();
+        let mut progress = after_a_good_pass();
         let endless = progress.begin_work(JOB);
         assert_eq!(minutes_overdue_after(4, &progress).await, 4);
         drop(progress.begin_work(JOB));

@@ -19,7 +19,7 @@ use crate::{
     },
     runtime::{
         env::Env,
-        messages::{ActorFault, ActorName, ClusterChanged, Probe, Staff, Wake},
+        messages::{ActorFault, ActorName, ClusterChanged, Probe, Wake},
     },
 };
 
@@ -56,7 +56,6 @@ pub struct RunningActor {
     pub sabotage: Recipient<ActorFault>,
     pub wake: Option<Recipient<Wake>>,
     pub guard: Option<Addr<ProfileGuard>>,
-    pub rollouts: Option<Addr<RolloutManager>>,
     pub history_recorder: Option<Addr<HistoryRecorder>>,
     inbox: Option<Recipient<ClusterChanged>>,
     task: AbortHandle,
@@ -84,7 +83,6 @@ impl RunningActor {
                 sabotage,
                 wake: None,
                 guard: None,
-                rollouts: None,
                 history_recorder: None,
                 inbox: None,
                 task: task.abort_handle(),
@@ -121,27 +119,23 @@ impl Drop for RunningActor {
 
 impl Child {
     /// Starts a new life, and gives the future of its end.
-    pub fn build(&mut self, actor: Staff, env: Rc<Env>) -> (&RunningActor, impl Future<Output = Exit> + use<>) {
+    pub fn build(&mut self, actor: ActorName, env: Rc<Env>) -> (&RunningActor, impl Future<Output = Exit> + use<>) {
         let (mut life, task) = match actor {
-            Staff::Founding(ActorName::Watcher) => {
+            ActorName::Watcher => {
                 let (life, _, task) = RunningActor::start(Watcher::new(env));
                 (life, task)
             }
-            Staff::Founding(ActorName::Resolver) => RunningActor::start_job(NodeClassResolver::new(env)),
-            Staff::Founding(ActorName::Collector) => RunningActor::start_job(ProfileCollector::new(env)),
-            Staff::Founding(ActorName::Drift) => RunningActor::start_job(DriftChecker::new(env)),
-            Staff::Founding(ActorName::Reaper) => RunningActor::start_job(ReservationReaper::new(env)),
-            Staff::Founding(ActorName::Guard) => {
+            ActorName::Resolver => RunningActor::start_job(NodeClassResolver::new(env)),
+            ActorName::Collector => RunningActor::start_job(ProfileCollector::new(env)),
+            ActorName::Drift => RunningActor::start_job(DriftChecker::new(env)),
+            ActorName::Reaper => RunningActor::start_job(ReservationReaper::new(env)),
+            ActorName::Guard => {
                 let (mut life, address, task) = RunningActor::start_worker(ProfileGuard::new(env));
                 life.guard = Some(address);
                 (life, task)
             }
-            Staff::Rollout => {
-                let (mut life, address, task) = RunningActor::start_worker(RolloutManager::new(env));
-                life.rollouts = Some(address);
-                (life, task)
-            }
-            Staff::History => {
+            ActorName::Rollout => RunningActor::start_job(RolloutManager::new(env)),
+            ActorName::History => {
                 let (mut life, address, task) = RunningActor::start_worker(HistoryRecorder::new(env));
                 life.history_recorder = Some(address);
                 (life, task)

@@ -12,22 +12,20 @@ use nodeward_core::{
     modes,
     settings::{Job, Mode},
 };
+use strum::VariantArray as _;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::child::{Child, Exit, RunningActor};
-pub use self::controller::{Breakdown, Controller, GaveUp};
+pub use self::controller::{Controller, GaveUp};
 use crate::runtime::{
-    Dependencies, Extras,
+    Dependencies,
     env::{Env, Recipients, Remark, SharedState},
     messages::{
         ActorName, ClusterChanged, Condemn, Flush, InjectFault, Kill, Probe, Protect, Protection, RecordHistory,
-        Refusal, Resolved, Settled, Shutdown, Staff, ViewChanged, Wake, WakeRollouts,
+        Refusal, Resolved, Settled, Shutdown, ViewChanged, Wake,
     },
     worker::Alarm,
 };
-
-const GUARD: Staff = Staff::Founding(ActorName::Guard);
-const COLLECTOR: Staff = Staff::Founding(ActorName::Collector);
 
 const ROUND: Duration = Duration::from_secs(5);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
@@ -37,17 +35,17 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 struct Supervisor {
     shared: Rc<SharedState>,
-    children: BTreeMap<Staff, Child>,
+    children: BTreeMap<ActorName, Child>,
     /// What a rebuilt worker is given. `None` until every kind has been listed.
     state: Option<ClusterChanged>,
-    give_up: Option<oneshot::Sender<Staff>>,
+    give_up: Option<oneshot::Sender<ActorName>>,
     alarm: Alarm,
 }
 
 impl Supervisor {
-    pub fn new(dependencies: Dependencies, extras: Extras, give_up: oneshot::Sender<Staff>) -> Self {
-        let shared = Rc::new(SharedState::new(dependencies, extras));
-        let running = Staff::all().filter(|actor| shared.mode(*actor) != Mode::Off);
+    pub fn new(dependencies: Dependencies, give_up: oneshot::Sender<ActorName>) -> Self {
+        let shared = Rc::new(SharedState::new(dependencies));
+        let running = ActorName::VARIANTS.iter().copied().filter(|actor| shared.mode(*actor) != Mode::Off);
         let children = running.map(|actor| (actor, Child::default())).collect();
         Self { shared, children, state: None, give_up: Some(give_up), alarm: Alarm::default() }
     }
@@ -56,12 +54,13 @@ impl Supervisor {
         self.shared.tell("supervisor", about, remark);
     }
 
-    fn life(&self, actor: Staff) -> Option<&RunningActor> {
+    fn life(&self, actor: ActorName) -> Option<&RunningActor> {
         self.children.get(&actor)?.life.as_ref()
     }
 
-    fn build(&mut self, actor: Staff, ctx: &mut Context<Self>) {
+    fn build(&mut self, actor: ActorName, ctx: &mut Context<Self>) {
         let Some(child) = self.children.get_mut(&actor).filter(|child| child.life.is_none()) else { return };
+        self.shared.metrics.values().actors.entry(actor).or_default();
         let env = Rc::new(Env::new(actor, self.shared.clone(), Recipients::at(&ctx.address())));
         let (life, exit) = child.build(actor, env);
         let number = life.number;
@@ -71,7 +70,7 @@ impl Supervisor {
         ctx.spawn(wrap_future::<_, Self>(exit).map(move |exit, this, ctx| this.exited(actor, number, exit, ctx)));
     }
 
-    fn exited(&mut self, actor: Staff, number: u64, exit: Exit, ctx: &mut Context<Self>) {
+    fn exited(&mut self, actor: ActorName, number: u64, exit: Exit, ctx: &mut Context<Self>) {
         let is_current = |child: &&mut Child| child.life.as_ref().is_some_and(|life| life.number == number);
         let Some(child) = self.children.get_mut(&actor).filter(is_current) else { return };
         let Some(wait) = child.record_failure() else {
@@ -88,11 +87,11 @@ impl Supervisor {
         );
 
         // The collector may hold a grant that the new guard knows nothing of.
-        let collector = self.children.get_mut(&COLLECTOR).filter(|_| actor == GUARD);
+        let collector = self.children.get_mut(&ActorName::Collector).filter(|_| actor == ActorName::Guard);
         let with_collector = collector.and_then(|collector| collector.life.take()).is_some();
         ctx.run_later(wait, move |this, ctx| {
-            for actor in [actor].into_iter().chain(with_collector.then_some(COLLECTOR)) {
-                this.shared.metrics.count(actor, |values| values.restarts += 1);
+            for actor in [actor].into_iter().chain(with_collector.then_some(ActorName::Collector)) {
+                this.shared.metrics.values().actors.entry(actor).or_default().restarts += 1;
                 this.tell(None, Remark::info("ActorRestarted", format!("the {actor} is back")));
                 this.build(actor, ctx);
             }
@@ -121,17 +120,19 @@ impl Supervisor {
         }
     }
 
+    /// History has nothing to manage, and rollouts are reported only where they are on.
     fn publish_modes(&self, yielding: bool) {
+        let modes = Job::VARIANTS.iter().map(|&job| (job, modes::effective(job, &self.shared.settings, yielding)));
         let mut values = self.shared.metrics.values();
         values.yielding = yielding;
-        values.modes =
-            Job::ALL.into_iter().map(|job| (job, modes::effective(job, &self.shared.settings, yielding))).collect();
+        values.modes = modes.filter(|mode| !matches!(mode, (Job::History, _) | (Job::Rollout, Mode::Off))).collect();
     }
 
     fn announce_modes(&self, state: &ClusterChanged, was_yielding: bool) {
-        let modes = listed(
-            self.shared.metrics.values().modes.iter().map(|(job, mode)| format!("{} {}", job.name(), mode.name())),
-        );
+        let describe = |job: Job| {
+            format!("{} {}", job.name(), modes::effective(job, &self.shared.settings, state.yielding).name())
+        };
+        let modes = listed([Job::Resolver, Job::Collector, Job::Drift, Job::Reaper].map(describe));
         let remark = match (was_yielding, state.yielding) {
             (_, true) => {
                 Remark::warning("YieldingToKarpenter", format!("Karpenter may be running, so the modes are: {modes}"))
@@ -153,7 +154,7 @@ impl Actor for Supervisor {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.publish_modes(self.shared.yielding.get());
-        for actor in Staff::all() {
+        for &actor in ActorName::VARIANTS {
             self.build(actor, ctx);
         }
         self.round(ctx);
@@ -201,7 +202,7 @@ impl Supervisor {
         M: Message<Result: Send> + Send + 'static,
         crate::jobs::guard::ProfileGuard: Handler<M>,
     {
-        let request = self.life(GUARD).and_then(|life| life.guard.as_ref()).map(|guard| guard.send(message));
+        let request = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()).map(|guard| guard.send(message));
         async move { request?.timeout(REPLY_TIMEOUT).await.ok() }
     }
 }
@@ -231,7 +232,7 @@ impl Handler<Settled> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, settled: Settled, _: &mut Context<Self>) {
-        if let Some(guard) = self.life(GUARD).and_then(|life| life.guard.as_ref()) {
+        if let Some(guard) = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()) {
             guard.do_send(settled);
         }
     }
@@ -241,7 +242,7 @@ impl Handler<RecordHistory> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, record_history: RecordHistory, _: &mut Context<Self>) {
-        if let Some(history_recorder) = self.life(Staff::History).and_then(|life| life.history_recorder.as_ref()) {
+        if let Some(history_recorder) = self.life(ActorName::History).and_then(|life| life.history_recorder.as_ref()) {
             history_recorder.do_send(record_history);
         }
     }
@@ -257,21 +258,11 @@ impl Handler<InjectFault> for Supervisor {
     }
 }
 
-impl Handler<WakeRollouts> for Supervisor {
-    type Result = ();
-
-    fn handle(&mut self, wake: WakeRollouts, _: &mut Context<Self>) {
-        if let Some(manager) = self.life(Staff::Rollout).and_then(|life| life.rollouts.as_ref()) {
-            manager.do_send(wake);
-        }
-    }
-}
-
 impl Handler<Wake> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, wake: Wake, _: &mut Context<Self>) {
-        if let Some(job) = self.life(wake.0.into()).and_then(|life| life.wake.as_ref()) {
+        if let Some(job) = self.life(wake.0).and_then(|life| life.wake.as_ref()) {
             job.do_send(wake);
         }
     }
@@ -284,7 +275,7 @@ impl Handler<Shutdown> for Supervisor {
         let shared = self.shared.clone();
         shared.closing.set(true);
         let last_words =
-            self.life(Staff::History).and_then(|life| life.history_recorder.as_ref()).map(|it| it.send(Flush));
+            self.life(ActorName::History).and_then(|life| life.history_recorder.as_ref()).map(|it| it.send(Flush));
         let drained = timeout(SHUTDOWN_GRACE, async move {
             OptionFuture::from(last_words).await;
             while !shared.writes_in_flight.is_zero() {

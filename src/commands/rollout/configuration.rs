@@ -1,6 +1,6 @@
 //! The flag that names the webhook configuration.
 
-use crate::config::{DEFAULT_CONFIGURATION, is_object_name};
+use nodeward_core::settings::{DEFAULT_CONFIGURATION, is_object_name};
 
 #[derive(Debug, clap::Args)]
 pub struct ConfigurationArg {

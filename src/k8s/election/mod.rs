@@ -210,8 +210,8 @@ impl Election {
         let now = MicroTime(Timestamp::now());
         lease.metadata.name = Some(NAME.to_owned());
         if !lease.spec.as_ref().is_some_and(|spec| self.holds(spec)) {
-            self.metrics.history().quiet = quiet::read(&lease);
-        } else if let Some(span) = self.metrics.history().quiet {
+            self.metrics.values().history.quiet = quiet::read(&lease);
+        } else if let Some(span) = self.metrics.values().history.quiet {
             quiet::write(&mut lease, span);
         }
         let spec = lease.spec.get_or_insert_default();

@@ -93,7 +93,7 @@ impl RolloutApi {
     }
 
     pub fn for_command(connection: &Connection) -> Self {
-        Self::for_configuration(connection, crate::config::DEFAULT_CONFIGURATION.to_owned())
+        Self::for_configuration(connection, nodeward_core::settings::DEFAULT_CONFIGURATION.to_owned())
     }
 
     pub fn for_configuration(connection: &Connection, configuration: String) -> Self {

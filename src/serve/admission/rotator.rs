@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use jiff::Timestamp;
-use nodeward_core::{ports::ErrorKind, text::printable};
+use nodeward_core::{ports::ErrorKind, settings::AdmissionSettings, text::printable};
 use tokio::{sync::watch, time::sleep};
 
 use super::{Status, certificates::Certificates, tls};
 use crate::{
     causes::causes,
-    config::AdmissionSettings,
     k8s::rollouts::{Configuration, Service, TlsStore, URL_ANNOTATION, host_of},
 };
 

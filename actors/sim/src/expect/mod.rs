@@ -140,7 +140,7 @@ impl Checker {
             self.compare(&format!("the count of {verdict}"), wanted, &found);
         }
         if let Some(wanted) = &expect.restarts {
-            let restarted = metrics.actors().into_iter().filter(|(_, values)| values.restarts > 0);
+            let restarted = metrics.values().actors.clone().into_iter().filter(|(_, values)| values.restarts > 0);
             let found: BTreeMap<_, _> = restarted.map(|(actor, values)| (actor, values.restarts)).collect();
             self.compare("the restarts", wanted, &found);
         }

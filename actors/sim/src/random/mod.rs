@@ -14,7 +14,7 @@ use crate::{
     scenario::{BadScenario, Scenario},
     starter::Starter,
 };
-use nodeward_actors::runtime::messages::ActorName;
+use nodeward_actors::runtime::messages::ActorName::{Collector, Drift, Guard, Reaper, Resolver, Watcher};
 
 const STORM_ENDS: u64 = 1800;
 /// Time for the last block's claims to drain, for their profile's protection to end, and for a sweep.
@@ -193,7 +193,9 @@ impl Generator {
             64..82 => json!({"faults": [self.fault()]}),
             82..88 => json!({"lag": self.lag(), "relist": self.dice.bool()}),
             88..94 => {
-                json!({"sabotage": {self.pick(&ActorName::ALL).name(): self.pick(&["panic", "stop", "hang", "stall"])}})
+                // Rollouts and history are off in these scenarios.
+                let actors = [Watcher, Resolver, Guard, Collector, Drift, Reaper];
+                json!({"sabotage": {self.pick(&actors).name(): self.pick(&["panic", "stop", "hang", "stall"])}})
             }
             94..97 => json!({"start": {}}),
             97..100 => return self.rotation_under_a_launch(),

@@ -17,7 +17,7 @@ use nodeward_core::{
     model::{Change, ClusterIdentity, Identity, Inventory, KubernetesVersion, Meta, Object, Query, Role},
     modes::Rival,
     ports::{ErrorKind, Lease, Patch, PortResult},
-    settings::{RolloutSettings, Settings},
+    settings::Settings,
 };
 use serde_json::json;
 
@@ -28,7 +28,7 @@ use self::{
 };
 use crate::{
     effects,
-    scenario::{FullConfig, Scenario, Step},
+    scenario::{Config, Scenario, Step},
     subject::Subject,
 };
 use nodeward_actors::runtime::messages::ActorName;
@@ -38,7 +38,6 @@ pub use self::{dating::Call, objects::Objects};
 /// Each method takes one thing that the controller saw, and returns the steps that it adds.
 pub struct Recorder {
     settings: Settings,
-    rollout_settings: RolloutSettings,
     rollouts: rollouts::Known,
     pub objects: Objects,
     facts: FactRecorder,
@@ -58,7 +57,6 @@ impl Recorder {
         let memory = intervals.iter().map(|period| period.get() * 2).fold(Duration::from_mins(1), Duration::max);
         Self {
             settings: Settings { cluster_ca_bundle: site.ca_bundle.clone(), ..settings.clone() },
-            rollout_settings: RolloutSettings::default(),
             rollouts: rollouts::Known::default(),
             objects: Objects::default(),
             facts: FactRecorder::new(memory),
@@ -69,14 +67,9 @@ impl Recorder {
         }
     }
 
-    #[must_use]
-    pub fn with_rollouts(self, rollout_settings: RolloutSettings) -> Self {
-        Self { rollout_settings, ..self }
-    }
-
     /// The text before the steps. The actors start later, once every kind has been listed.
     pub fn header(&self, site: &ClusterIdentity, start: Timestamp) -> String {
-        let config = FullConfig { base: self.settings.clone(), rollout: self.rollout_settings.clone(), history: None };
+        let config = Config::without_history(self.settings.clone());
         let fields = [
             ("version", json!(Scenario::VERSION)),
             ("recording", json!(true)),

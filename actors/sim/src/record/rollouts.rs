@@ -26,7 +26,7 @@ use crate::{
     },
     subject::{Subject, name_of_pods},
 };
-use nodeward_actors::runtime::messages::Staff;
+use nodeward_actors::runtime::messages::ActorName;
 
 /// An answer that is not asked for again within this is forgotten, and recorded afresh if it ever is.
 const MEMORY: Duration = Duration::from_mins(10);
@@ -66,7 +66,7 @@ fn seen(seen: Seen) -> Option<Step> {
 }
 
 fn wake_at(at: Duration) -> Step {
-    Step { wake: vec![Staff::Rollout], ..step_at(at) }
+    Step { wake: vec![ActorName::Rollout], ..step_at(at) }
 }
 
 /// Whether two are the same but for what the manager's own writes change.

@@ -8,17 +8,16 @@ use nodeward_core::{
     model::{Inventory, Key, KubernetesVersion, Resource},
     months,
     ports::ErrorKind,
-    settings::{HistorySettings, RolloutSettings, Settings},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::history::HistoryExpect;
+pub use self::{config::Config, history::HistoryExpect};
 use self::{
     karpenter::{Age, Quality, Stock, Workload},
     rollouts::{GateChange, LedgerChange, RolloutExpect, Seen},
 };
-use nodeward_actors::runtime::messages::{ActorFault, Staff};
+use nodeward_actors::runtime::messages::{ActorFault, ActorName};
 
 /// Declares a part of the file. Every key is optional, none unknown, and none written when it is the default.
 macro_rules! part {
@@ -32,8 +31,7 @@ macro_rules! part {
     };
 }
 
-#[macro_use]
-mod wider;
+mod config;
 mod history;
 pub mod karpenter;
 mod read;
@@ -73,12 +71,6 @@ impl From<Span> for String {
     }
 }
 
-wider!(FullConfig: Settings {
-    "rollout" rollout: RolloutSettings,
-    /// Absent, no history is kept.
-    "history" history: Option<HistorySettings>,
-});
-
 pub use Step as FullStep;
 
 part!(Scenario {
@@ -93,7 +85,7 @@ part!(Scenario {
     starter: bool,
     #[serde(rename = "referee")]
     invariants: Option<InvariantChecker>,
-    config: FullConfig,
+    config: Config,
     /// A stock Karpenter runs in the world.
     stock: Option<Stock>,
     steps: Vec<Step>,
@@ -176,8 +168,8 @@ part!(
         release_all: bool,
         seen: Option<Seen>,
         /// These jobs look at AWS now, and not at their next interval.
-        wake: Vec<Staff>,
-        sabotage: BTreeMap<Staff, ActorFault>,
+        wake: Vec<ActorName>,
+        sabotage: BTreeMap<ActorName, ActorFault>,
         /// Stops the process as SIGTERM does.
         shut_down: bool,
         /// Starts the process, after killing it if it runs. The first step does so by itself.
@@ -254,7 +246,7 @@ part!(Lag {
 
 part!(Start {
     /// Absent, as before.
-    config: Option<FullConfig>,
+    config: Option<Config>,
 });
 
 part!(
@@ -289,7 +281,7 @@ part!(
         reaped: bool,
         /// By the referee: status, marks and profiles all agree with the truth.
         settled: bool,
-        restarts: Option<BTreeMap<Staff, u64>>,
+        restarts: Option<BTreeMap<ActorName, u64>>,
         history: Option<HistoryExpect>,
         /// By name, what a NodeRollout's status shows.
         rollouts: BTreeMap<String, RolloutExpect>,
@@ -322,10 +314,4 @@ pub struct BadScenario {
 impl Scenario {
     pub const VERSION: u32 = 1;
     pub const START: Timestamp = Timestamp::constant(1_767_603_600, 0);
-}
-
-/// A scenario's settings, whose cluster is `demo` unless it says otherwise.
-pub fn named(config: &Settings) -> Settings {
-    let cluster_name = if config.cluster_name.is_empty() { "demo" } else { &config.cluster_name };
-    Settings { cluster_name: cluster_name.to_owned(), ..config.clone() }
 }

@@ -1,10 +1,10 @@
 //! Reads a scenario file, and refuses what cannot be played with its line and cause.
 
-use nodeward_core::text;
+use nodeward_core::{settings::Settings, text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BadScenario, FullConfig, Scenario, Span, Step, karpenter::Workload, named};
+use super::{BadScenario, Config, Scenario, Span, Step, karpenter::Workload};
 
 impl Scenario {
     pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
@@ -21,7 +21,8 @@ impl Scenario {
             None => return bad(Some(1), "a scenario must say `version: 1`".to_owned()),
         }
 
-        let mut scenario: Self = parse(&text)?;
+        // A `Config` is read as a whole, so only this gives the line of a bad key in one.
+        let mut scenario: Self = parse(&text).map_err(|error| parse::<Configs>(&text).err().unwrap_or(error))?;
         let line_of = |key: &str| text.lines().zip(1..).find(|(line, _)| line.starts_with(key)).map(|(_, n)| n);
         if let Err(problem) = checked(&scenario.config) {
             return bad(line_of("config:"), problem);
@@ -58,8 +59,8 @@ fn without_unfinished_line(bytes: &[u8]) -> &[u8] {
     if lines.any(|line| line == b"recording: true") { &bytes[..bytes.len() - last.len()] } else { bytes }
 }
 
-fn checked(config: &FullConfig) -> Result<(), String> {
-    named(&config.base).check().map_err(|error| format!("config: {error}"))
+fn checked(config: &Config) -> Result<(), String> {
+    config.settings().check().map_err(|error| format!("config: {error}"))
 }
 
 impl Step {
@@ -109,6 +110,22 @@ struct Header {
     version: Option<serde_saphyr::Spanned<u32>>,
     #[serde(default)]
     steps: Vec<serde_saphyr::Spanned<serde::de::IgnoredAny>>,
+}
+
+/// The `config` of a scenario, and of each step's `start`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Configs {
+    #[serde(rename = "config")]
+    _config: Option<Settings>,
+    #[serde(rename = "steps")]
+    _steps: Vec<StepConfigs>,
+}
+
+#[derive(Deserialize)]
+struct StepConfigs {
+    #[serde(rename = "start")]
+    _start: Option<Configs>,
 }
 
 pub fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, BadScenario> {

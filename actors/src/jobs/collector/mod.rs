@@ -14,6 +14,7 @@ use nodeward_core::{
     },
     ports::PortResult,
 };
+use strum::VariantArray as _;
 use tokio::time::Instant;
 
 use crate::runtime::{
@@ -91,7 +92,7 @@ impl ProfileCollector {
         self.env.pass_finished(outcome.as_ref().is_ok_and(|sweep| sweep.ok));
         match outcome {
             Ok(mut sweep) => {
-                counts.extend(ProfileState::ALL.map(|state| (state, 0)));
+                counts.extend(ProfileState::VARIANTS.iter().copied().map(|state| (state, 0)));
                 sweep.states.values().for_each(|state| *counts.entry(*state).or_default() += 1);
                 sweep.failed_deletes.retain(|name, _| sweep.states.contains_key(name));
                 (self.failed_deletes, self.cancelled_sweeps) = (sweep.failed_deletes, 0);

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use self::pass::Desk;
 use crate::runtime::{
     env::Env,
-    messages::{ClusterChanged, Flush, RecordHistory, Staff},
+    messages::{ClusterChanged, Flush, RecordHistory},
     worker::{Alarm, Worker, supervised},
 };
 
@@ -42,7 +42,7 @@ impl Handler<ClusterChanged> for HistoryRecorder {
     fn handle(&mut self, ClusterChanged { view, resolutions, .. }: ClusterChanged, _: &mut Context<Self>) {
         let mut pending_records = self.desk.pending_records.borrow_mut();
         for pool in changes(&pending_records.view().pools, &view.pools) {
-            self.env.metrics().history().see_pool(&pool.key.name, pool.new.is_some());
+            self.env.metrics().values().history.see_pool(&pool.key.name, pool.new.is_some());
         }
         pending_records.follow(&view, &resolutions, self.env.now());
     }
@@ -68,7 +68,6 @@ impl Handler<Flush> for HistoryRecorder {
 
 impl HistoryRecorder {
     pub fn new(env: Rc<Env>) -> Self {
-        env.metrics().count(Staff::History, |_| {});
         let desk = Rc::new(Desk::new(env.clone()));
         Self { env, desk, next_pass: Instant::now(), alarm: Alarm::default() }
     }
@@ -83,7 +82,7 @@ impl HistoryRecorder {
         let Some(is_stored) = self.desk.is_stored() else { return };
         if is_stored && !self.desk.pending_records.borrow().has_news() {
             if let Some(quiet) = self.desk.pending_records.borrow().quiet() {
-                self.env.metrics().history().quiet = Some(quiet);
+                self.env.metrics().values().history.quiet = Some(quiet);
             }
             self.env.pass_finished(true);
         } else if Instant::now() >= self.next_pass

@@ -37,7 +37,7 @@ struct Writer {
 impl Desk {
     pub fn new(env: Rc<Env>) -> Self {
         let pending_records =
-            PendingRecords::after(env.metrics().history().quiet).beside_rollouts(env.rollouts_manage());
+            PendingRecords::after(env.metrics().values().history.quiet).beside_rollouts(env.rollouts_manage());
         Self { env, pending_records: RefCell::new(pending_records), writer: Mutex::default() }
     }
 
@@ -66,7 +66,7 @@ impl Desk {
             self.pending_records.borrow_mut().close(inquiry, &findings, env.site(), ignored_groups, env.now());
         drop(findings);
         for (pool, reason) in ended {
-            env.metrics().history().count(pool.as_ref().map_or("", |pool| &pool.name), reason);
+            env.metrics().values().history.count(pool.as_ref().map_or("", |pool| &pool.name), reason);
         }
         writer.book.write(entries, env.now());
 

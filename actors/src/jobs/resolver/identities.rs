@@ -74,7 +74,7 @@ fn wanted_by(class: &Class) -> Option<Identity> {
 
 impl IdentityWatch {
     pub fn new(env: Rc<Env>) -> Self {
-        env.metrics().identities().clear();
+        env.metrics().values().identities.clear();
         let known = Known { env, view: View::default(), lookups: BTreeMap::new() };
         Self { known: Rc::new(RefCell::new(known)), questions: JoinSet::new() }
     }
@@ -135,7 +135,7 @@ impl Known {
             (presence != Presence::Present).then_some((class, identity, presence))
         });
         let Some((class, identity, presence)) = doubt else {
-            self.env.metrics().identities().remove(key);
+            self.env.metrics().values().identities.remove(key);
             return;
         };
         let remark = match &presence {
@@ -146,7 +146,7 @@ impl Known {
                 .with_event(),
         };
         let news = (identity, presence);
-        if self.env.metrics().identities().insert(key.clone(), news.clone()) != Some(news) {
+        if self.env.metrics().values().identities.insert(key.clone(), news.clone()) != Some(news) {
             self.env.tell(&class.meta, remark);
         }
     }

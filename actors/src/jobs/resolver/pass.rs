@@ -125,7 +125,7 @@ impl Pass {
     async fn respect_hold(&self, resolution: &mut Resolution) {
         let (env, class) = (self.env(), &self.class);
         let Ok(found) = &mut resolution.images else { return };
-        if env.may_hold_images()
+        if env.rollouts_manage()
             && *found != class.status.amis
             && let Ok(stored) = env.ledger().await
             && let Some(hold) = Ledger::read(&stored).unwrap_or_default().classes.get(class.meta.name())

@@ -19,7 +19,6 @@ use actix::prelude::*;
 use nodeward_core::{
     model::{Changed, Claim, Key, Pool, View, changes},
     rollout::{Memory, images::ImageMemory},
-    settings::Mode,
 };
 use tokio::time::Instant;
 
@@ -30,7 +29,7 @@ use self::{
 };
 use crate::runtime::{
     env::{Env, Remark},
-    messages::{ClusterChanged, WakeRollouts},
+    messages::{ClusterChanged, Wake},
     worker::{Alarm, Worker, supervised},
 };
 
@@ -72,10 +71,10 @@ impl Handler<ClusterChanged> for RolloutManager {
     }
 }
 
-impl Handler<WakeRollouts> for RolloutManager {
+impl Handler<Wake> for RolloutManager {
     type Result = ();
 
-    fn handle(&mut self, _: WakeRollouts, ctx: &mut Context<Self>) {
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
         if self.view.is_some() && !self.is_passing {
             self.alarm.set(ctx, Instant::now(), Self::start_pass);
         }
@@ -84,7 +83,6 @@ impl Handler<WakeRollouts> for RolloutManager {
 
 impl RolloutManager {
     pub fn new(env: Rc<Env>) -> Self {
-        env.metrics().rollouts().mode = Some(if env.manages() { Mode::Manage } else { Mode::Observe });
         Self {
             images: ImageMemory::default(),
             image_poller: ImagePoller::new(env.clone()),

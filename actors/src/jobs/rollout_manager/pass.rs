@@ -201,7 +201,7 @@ impl Pass {
             statuses.push((rollout, status));
         }
         let orphans = rollout_set.orphans();
-        let known = std::mem::replace(&mut self.env.metrics().rollouts().orphans, orphans.clone());
+        let known = std::mem::replace(&mut self.env.metrics().values().rollouts.orphans, orphans.clone());
         for (pool, rollout) in orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
             let message = format!("{pool} stays held, since {rollout} was halted or paused when it was deleted");
             self.env.say(Remark::warning("HeldWithoutRollout", message));
@@ -214,7 +214,7 @@ impl Pass {
     }
 
     async fn show(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
-        self.env.metrics().rollouts().statuses =
+        self.env.metrics().values().rollouts.statuses =
             statuses.iter().map(|(rollout, status)| (rollout.name().to_owned(), status.clone())).collect();
         for (rollout, status) in statuses.iter().filter(|(rollout, status)| rollout.status != *status) {
             let written = self.env.write_status(rollout, status).await;

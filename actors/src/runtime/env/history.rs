@@ -9,22 +9,17 @@ use nodeward_core::{
         Meta,
         history::{Authors, Page, PageMeta, Warning},
     },
-    ports::{ErrorKind, HistoryStore, PortError, PortResult},
+    ports::{HistoryStore, PortResult},
     settings::Mode,
 };
 
 use super::{CALL_TIMEOUT, Env};
-use crate::runtime::messages::{RecordHistory, Staff};
+use crate::runtime::messages::{ActorName, RecordHistory};
 
 impl Env {
-    fn chronicle(&self) -> PortResult<&dyn HistoryStore> {
-        let port = self.shared.extras.history.as_ref().map(|(_, port)| &**port);
-        port.ok_or_else(|| PortError::new(ErrorKind::Withheld, "list controllerrevisions", "history is off"))
-    }
-
     /// Tells the historian, if there is one.
     pub fn record_history(&self, testimony: HistoryEvent) {
-        if self.shared.mode(Staff::History) != Mode::Off {
+        if self.shared.mode(ActorName::History) != Mode::Off {
             self.to.record_history.do_send(RecordHistory(testimony));
         }
     }
@@ -33,27 +28,27 @@ impl Env {
 #[async_trait(?Send)]
 impl HistoryStore for Env {
     async fn page_metas(&self) -> PortResult<Vec<PageMeta>> {
-        self.timed("list controllerrevisions", CALL_TIMEOUT, self.chronicle()?.page_metas()).await
+        self.timed("list controllerrevisions", CALL_TIMEOUT, self.shared.history.page_metas()).await
     }
 
     async fn save_page(&self, page: &Page) -> PortResult<()> {
-        self.timed("create controllerrevisions", CALL_TIMEOUT, self.chronicle()?.save_page(page)).await
+        self.timed("create controllerrevisions", CALL_TIMEOUT, self.shared.history.save_page(page)).await
     }
 
     async fn delete_page(&self, page_meta: &PageMeta) -> PortResult<()> {
-        self.timed("delete controllerrevisions", CALL_TIMEOUT, self.chronicle()?.delete_page(page_meta)).await
+        self.timed("delete controllerrevisions", CALL_TIMEOUT, self.shared.history.delete_page(page_meta)).await
     }
 
     async fn warnings(&self) -> PortResult<Vec<Warning>> {
-        self.timed("list events", CALL_TIMEOUT, self.chronicle()?.warnings()).await
+        self.timed("list events", CALL_TIMEOUT, self.shared.history.warnings()).await
     }
 
     async fn authors(&self, object: &Meta) -> PortResult<Authors> {
         let action = format!("get {}", object.key.kind.plural());
-        self.timed(&action, CALL_TIMEOUT, self.chronicle()?.authors(object)).await
+        self.timed(&action, CALL_TIMEOUT, self.shared.history.authors(object)).await
     }
 
     fn silence(&self) -> Duration {
-        self.chronicle().map_or(Duration::MAX, HistoryStore::silence)
+        self.shared.history.silence()
     }
 }

@@ -17,14 +17,10 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_core::{
-    backoff::RateLimit,
-    modes,
-    settings::{Job, Mode},
-};
+use nodeward_core::{backoff::RateLimit, modes, settings::Mode};
 use tokio::time::Instant;
 
-use crate::runtime::{Dependencies, Extras, messages::Staff, progress::InHand};
+use crate::runtime::{Dependencies, messages::ActorName, progress::InHand};
 
 pub use calls::CALL_TIMEOUT;
 pub use notes::Remark;
@@ -33,7 +29,6 @@ pub use recipients::Recipients;
 /// What all actors share, and what outlives their restarts.
 pub struct SharedState {
     dependencies: Dependencies,
-    extras: Extras,
     pub yielding: Cell<bool>,
     pub closing: Cell<bool>,
     pub writes_in_flight: Count,
@@ -42,11 +37,10 @@ pub struct SharedState {
 }
 
 impl SharedState {
-    pub fn new(dependencies: Dependencies, extras: Extras) -> Self {
+    pub fn new(dependencies: Dependencies) -> Self {
         Self {
             yielding: Cell::new(modes::could_yield(&dependencies.settings)),
             dependencies,
-            extras,
             closing: Cell::new(false),
             writes_in_flight: Count::default(),
             event_limits: RefCell::default(),
@@ -57,33 +51,14 @@ impl SharedState {
         self.clock.now()
     }
 
-    /// The mode that is in effect. The watcher, the guard and the historian only ever observe.
-    pub fn mode(&self, actor: Staff) -> Mode {
-        match actor {
-            Staff::Rollout => self.extras.rollouts.as_ref().map_or(Mode::Off, |(settings, _)| settings.mode),
-            Staff::History => match &self.extras.history {
-                Some((history, _)) if history.is_on(&self.settings) => Mode::Observe,
-                _ => Mode::Off,
-            },
-            Staff::Founding(actor) => {
-                actor.job().map_or(Mode::Observe, |job| modes::effective(job, &self.settings, self.yielding.get()))
-            }
-        }
+    /// The mode that is in effect. The watcher and the guard only ever observe.
+    pub fn mode(&self, actor: ActorName) -> Mode {
+        actor.job().map_or(Mode::Observe, |job| modes::effective(job, &self.settings, self.yielding.get()))
     }
 
-    /// How often it owes a pass, if it does.
-    fn interval(&self, actor: Staff) -> Option<Duration> {
-        let period = match actor {
-            Staff::Rollout => self.extras.rollouts.as_ref()?.0.interval,
-            Staff::History => self.extras.history.as_ref()?.0.interval,
-            Staff::Founding(actor) => match actor.job()? {
-                Job::Resolver => self.settings.resolver.interval,
-                Job::Collector => self.settings.collector.interval,
-                Job::Drift => self.settings.drift.interval,
-                Job::Reaper => self.settings.reaper.interval,
-            },
-        };
-        Some(period.get())
+    /// `None` for an actor that makes no regular passes.
+    fn interval(&self, actor: ActorName) -> Option<Duration> {
+        actor.job().map(|job| self.settings.interval_of(job))
     }
 }
 
@@ -115,7 +90,7 @@ impl Count {
 
 /// One for each life of each actor.
 pub struct Env {
-    actor: Staff,
+    actor: ActorName,
     shared: Rc<SharedState>,
     pub to: Recipients,
     tasks: Count,
@@ -125,9 +100,9 @@ pub struct Env {
 }
 
 impl Env {
-    pub fn new(actor: Staff, shared: Rc<SharedState>, to: Recipients) -> Self {
+    pub fn new(actor: ActorName, shared: Rc<SharedState>, to: Recipients) -> Self {
         if shared.interval(actor).is_some() {
-            shared.metrics.progress.owe_pass(actor);
+            shared.metrics.values().progress.owe_pass(actor);
         }
         let (tasks, last_progress) = (Count::default(), Cell::new(Instant::now()));
         Self { actor, shared, to, tasks, last_progress, sabotaged: Cell::new(false) }
@@ -138,7 +113,7 @@ impl Env {
     }
 
     pub fn rollouts_manage(&self) -> bool {
-        self.shared.mode(Staff::Rollout) == Mode::Manage
+        self.shared.mode(ActorName::Rollout) == Mode::Manage
     }
 
     pub fn site(&self) -> &nodeward_core::model::ClusterIdentity {
@@ -172,7 +147,7 @@ impl Env {
         if self.tasks.is_zero() {
             self.last_progress.set(Instant::now());
         }
-        (self.tasks.one_more(), self.metrics().progress.begin_work(self.actor))
+        (self.tasks.one_more(), self.metrics().values().progress.begin_work(self.actor))
     }
 
     /// How long the actor has had work in hand with no call returning.
@@ -181,16 +156,16 @@ impl Env {
     }
 
     pub fn pass_finished(&self, ok: bool) {
+        let mut values = self.metrics().values();
         if let Some(interval) = self.shared.interval(self.actor) {
-            self.metrics().progress.pass_finished(self.actor, ok, interval);
+            values.progress.pass_finished(self.actor, ok, interval);
         }
-        self.metrics().count(self.actor, |values| {
-            if ok {
-                values.passes_ok += 1;
-                values.last_success = Some(self.now());
-            } else {
-                values.passes_failed += 1;
-            }
-        });
+        let counts = values.actors.entry(self.actor).or_default();
+        if ok {
+            counts.passes_ok += 1;
+            counts.last_success = Some(self.now());
+        } else {
+            counts.passes_failed += 1;
+        }
     }
 }

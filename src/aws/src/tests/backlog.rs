@@ -77,6 +77,7 @@ fn run_with(
 ) -> Vec<(Duration, String)> {
     let settings = json!({
         "mode": "manage", "cluster_name": "demo", "guard": {"protection": protection}, "collector": {"interval": "5m"},
+        "history": {"mode": "off"},
     });
     let scenario = json!({"version": 1, "starter": true, "config": {"mode": "manage"}, "steps": steps});
     let scenario: Scenario = serde_json::from_value(scenario).unwrap();
@@ -92,6 +93,8 @@ fn run_with(
                 extended_at: Instant::now() + extended_after,
             }),
             cluster: Rc::new(world.clone()),
+            rollouts: Rc::new(world.clone()),
+            history: Rc::new(world.clone()),
             clock: Rc::new(world.clone()),
             journal: Rc::new(world.clone()),
             metrics: Metrics::default(),

@@ -7,16 +7,13 @@ use futures::{StreamExt as _, stream::LocalBoxStream};
 use nodeward_core::{
     ports::{Cluster as _, ErrorKind, Observed, PortResult, Rollouts as _},
     report::plan::review::{ClaimIndex, Limits},
-    settings::Mode,
+    settings::{Mode, Settings},
     text::printable,
 };
 use tokio::{task::JoinHandle, time::sleep};
 
 use super::EditCheck;
-use crate::{
-    config::RolloutTables,
-    k8s::{Connection, Kubernetes, Options, RolloutApi},
-};
+use crate::k8s::{Connection, Kubernetes, Options, RolloutApi};
 
 pub struct EditWebhookSync {
     check: EditCheck,
@@ -32,18 +29,18 @@ impl EditWebhookSync {
     /// `ca_bundle` is the one that classes are hashed with.
     pub fn new(
         check: EditCheck,
-        tables: &RolloutTables,
+        settings: &Settings,
         connection: &Connection,
         api: RolloutApi,
         ca_bundle: &str,
     ) -> Self {
-        let (mode, warns) = (tables.rollout.mode, tables.admission.warn_on_edits);
+        let (mode, warns) = (settings.rollout.mode, settings.admission.warn_on_edits);
         {
             let reviewer = &mut check.state().reviewer;
             (reviewer.warns, reviewer.refuses, reviewer.ca_bundle) = (warns, mode == Mode::Manage, ca_bundle.into());
         }
         let cluster = Kubernetes::new(connection, Options { health: check.health.clone(), ..Options::read_only() });
-        Self { check, mode, warns, interval: tables.rollout.interval.get(), api, cluster, watch: None }
+        Self { check, mode, warns, interval: settings.rollout.interval.get(), api, cluster, watch: None }
     }
 
     /// Never ends.

@@ -84,7 +84,7 @@ impl Tally {
         if !std::mem::replace(&mut self.is_published, true) {
             metrics.values().drift.clone_from(&self.values);
             let oldest = self.onsets.iter().filter_map(|(pool, onsets)| Some((pool.clone(), *onsets.keys().next()?)));
-            *metrics.oldest_drift() = oldest.collect();
+            metrics.values().oldest_drift = oldest.collect();
         }
     }
 
