@@ -75,12 +75,16 @@ class Cluster:
 
     def store(self, kind: Kind, manifests: list[Json]) -> None:
         """Writes up to 100 Nodes or custom resources straight to etcd, status included, without validation."""
+        born = {"creationTimestamp": timestamp(now()), "generation": 1}
+        self.restore(kind, [merged(item, {"metadata": born | {"uid": str(uuid.uuid4())}}) for item in manifests])
+
+    def restore(self, kind: Kind, objects: list[Json]) -> None:
+        """Like `store`, but each object keeps its UID, its creation time and its generation."""
         folder = "minions" if kind == NODE else f"{kind.group}/{kind.plural}"
         puts = []
-        for manifest in manifests:
-            born = {"uid": str(uuid.uuid4()), "creationTimestamp": timestamp(now()), "generation": 1}
-            key = f"/registry/{folder}/{manifest['metadata']['name']}"
-            value = json.dumps(merged(manifest, {"metadata": born | {"resourceVersion": None}}))
+        for item in objects:
+            key = f"/registry/{folder}/{item['metadata']['name']}"
+            value = json.dumps(merged(item, {"metadata": {"resourceVersion": None}}))
             puts.append({"requestPut": {"key": _base64(key.encode()), "value": _base64(value.encode())}})
         url = f"{self.servers.etcd_url}/v3/kv/txn"
         self.servers.admin.post(url, json={"success": puts}, headers={"Authorization": None}).raise_for_status()
