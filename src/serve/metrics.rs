@@ -144,7 +144,7 @@ fn drift(MetricValues { drift, oldest_drift, .. }: &MetricValues, now: Timestamp
 fn replaced(values: &MetricValues) -> Family {
     let mut counter = Family::counter("replaced_nodes_total", "Nodes that have gone, by why they went");
     for (pool, counts) in &values.history.ended {
-        for reason in Reason::ALL {
+        for &reason in Reason::VARIANTS {
             counter.add([("pool", pool), ("reason", reason.name())], counts.get(&reason).copied().unwrap_or_default());
         }
     }

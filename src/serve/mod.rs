@@ -7,13 +7,14 @@ mod metrics;
 mod probes;
 mod rollouts;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 use jiff::Timestamp;
 use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::settings::Settings;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 pub use self::admission::Admission;
@@ -46,11 +47,11 @@ pub struct ServerState {
 
 impl ServerState {
     pub fn set_leadership(&self, leadership: Leadership) {
-        *self.leadership.lock().unwrap_or_else(PoisonError::into_inner) = leadership;
+        *self.leadership.lock() = leadership;
     }
 
     fn leadership(&self) -> Leadership {
-        *self.leadership.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.leadership.lock()
     }
 }
 

@@ -14,7 +14,7 @@ pub enum Role {
     Pool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Kind {
     EC2NodeClass,
     NodeClaim,
@@ -44,14 +44,7 @@ impl Kind {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::EC2NodeClass => "EC2NodeClass",
-            Self::NodeClaim => "NodeClaim",
-            Self::NodePool => "NodePool",
-            Self::AWSNodeTemplate => "AWSNodeTemplate",
-            Self::Machine => "Machine",
-            Self::Provisioner => "Provisioner",
-        }
+        self.into()
     }
 
     pub fn plural(self) -> &'static str {

@@ -1,9 +1,8 @@
 //! Counts HTTP attempts by IAM action.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::ErrorKind;
 
@@ -20,7 +19,7 @@ pub struct Attempts {
 
 impl CallMetrics {
     pub fn by_action(&self) -> MutexGuard<'_, BTreeMap<&'static str, Attempts>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn called(&self, action: &'static str) {

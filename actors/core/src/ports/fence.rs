@@ -3,8 +3,9 @@
 //! A leader that was frozen cannot be told that it lost its Lease before it wakes and writes. So
 //! each adapter asks the fence just before each attempt, and the fence asks only the clock.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 #[derive(Clone, Debug)]
@@ -29,7 +30,7 @@ impl Fence {
     }
 
     pub fn is_open(&self) -> bool {
-        match *self.state() {
+        match *self.0.lock() {
             State::Closed => false,
             State::OpenUntil(deadline) => Instant::now() < deadline,
             State::Open => true,
@@ -37,15 +38,11 @@ impl Fence {
     }
 
     pub fn open_until(&self, deadline: Instant) {
-        *self.state() = State::OpenUntil(deadline);
+        *self.0.lock() = State::OpenUntil(deadline);
     }
 
     pub fn close(&self) {
-        *self.state() = State::Closed;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.0.lock() = State::Closed;
     }
 }
 

@@ -8,13 +8,15 @@ pub struct Notice {
     pub pool: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum EventReason {
+    #[strum(serialize = "RolloutStarted")]
     Started,
     AwaitingApproval,
     Approved,
     StepStarted,
     StepSoaked,
+    #[strum(serialize = "WorkloadExcused")]
     Excused,
     BadNode,
     Halted,
@@ -22,7 +24,9 @@ pub enum EventReason {
     Paused,
     Resumed,
     BadClaimDeleted,
+    #[strum(serialize = "NodesAdopted")]
     Adopted,
+    #[strum(serialize = "RolloutFinished")]
     Finished,
     ImageWaiting,
     ImageOfAge,
@@ -35,28 +39,7 @@ pub enum EventReason {
 impl EventReason {
     /// The reason of its Event.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Started => "RolloutStarted",
-            Self::AwaitingApproval => "AwaitingApproval",
-            Self::Approved => "Approved",
-            Self::StepStarted => "StepStarted",
-            Self::StepSoaked => "StepSoaked",
-            Self::Excused => "WorkloadExcused",
-            Self::BadNode => "BadNode",
-            Self::Halted => "Halted",
-            Self::HaltLifted => "HaltLifted",
-            Self::Paused => "Paused",
-            Self::Resumed => "Resumed",
-            Self::BadClaimDeleted => "BadClaimDeleted",
-            Self::Adopted => "NodesAdopted",
-            Self::Finished => "RolloutFinished",
-            Self::ImageWaiting => "ImageWaiting",
-            Self::ImageOfAge => "ImageOfAge",
-            Self::ImageDenied => "ImageDenied",
-            Self::ImageWentBack => "ImageWentBack",
-            Self::ImageLetGo => "ImageLetGo",
-            Self::ImageTakenOut => "ImageTakenOut",
-        }
+        self.into()
     }
 
     pub fn is_warning(self) -> bool {

@@ -7,9 +7,11 @@ use serde::Serialize;
 use crate::{drift::class::Known, model::Claim};
 
 /// The reasons of Karpenter's core that we check, in the order in which it does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum PoolReason {
+    #[strum(serialize = "NodePoolDrifted")]
     Hash,
+    #[strum(serialize = "RequirementsDrifted")]
     Requirements,
 }
 
@@ -18,10 +20,7 @@ impl PoolReason {
 
     /// The word in a claim's condition.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Hash => "NodePoolDrifted",
-            Self::Requirements => "RequirementsDrifted",
-        }
+        self.into()
     }
 
     /// The reason of the claim's drift condition, if it is one of these.

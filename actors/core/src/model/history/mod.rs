@@ -11,6 +11,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 pub use self::{
     evidence::{Authors, Warning},
@@ -30,8 +31,9 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reason {
     Drift,
     Consolidation,
@@ -53,38 +55,8 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub const ALL: [Self; 13] = [
-        Self::Drift,
-        Self::Consolidation,
-        Self::Emptiness,
-        Self::Expiry,
-        Self::Interruption,
-        Self::Repair,
-        Self::FailedStart,
-        Self::PoolDeleted,
-        Self::BlockEnding,
-        Self::Reaper,
-        Self::Rollout,
-        Self::Deleted,
-        Self::Unknown,
-    ];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Drift => "drift",
-            Self::Consolidation => "consolidation",
-            Self::Emptiness => "emptiness",
-            Self::Expiry => "expiry",
-            Self::Interruption => "interruption",
-            Self::Repair => "repair",
-            Self::FailedStart => "failed-start",
-            Self::PoolDeleted => "pool-deleted",
-            Self::BlockEnding => "block-ending",
-            Self::Reaper => "reaper",
-            Self::Rollout => "rollout",
-            Self::Deleted => "deleted",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 
@@ -175,8 +147,9 @@ pub struct Milestone {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Turn {
     HaltLifted,
     Started,
@@ -191,15 +164,6 @@ pub enum Turn {
 
 impl Turn {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::HaltLifted => "halt-lifted",
-            Self::Started => "started",
-            Self::Approved => "approved",
-            Self::Halted => "halted",
-            Self::Paused => "paused",
-            Self::Resumed => "resumed",
-            Self::Finished => "finished",
-            Self::Other => "other",
-        }
+        self.into()
     }
 }
