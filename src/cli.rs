@@ -53,15 +53,18 @@ impl Cli {
             Command::History(args) => commands::history::execute(&args, &self.cluster),
             Command::Rollout(args) => commands::rollout::execute(&args, &self.cluster),
             Command::Snapshot(args) => commands::snapshot::execute(&args, &self.cluster),
-            Command::Hash(args) => commands::hash::execute(&args),
-            Command::Demo => commands::demo::execute(),
-            Command::Replay(args) => commands::replay::execute(&args),
-            Command::Completions(args) => commands::completions::execute(&args, command_line()),
+            Command::Hash(args) => self.cluster.refuse_for("hash").and_then(|()| commands::hash::execute(&args)),
+            Command::Demo => self.cluster.refuse_for("demo").and_then(|()| commands::demo::execute()),
+            Command::Replay(args) => self.cluster.refuse_for("replay").and_then(|()| commands::replay::execute(&args)),
+            Command::Completions(args) => {
+                self.cluster.refuse_for("completions")?;
+                commands::completions::execute(&args, command_line())
+            }
         }
     }
 }
 
-/// The offline commands take the cluster's flags, as a kubectl alias may add them to any, and do not list them.
+/// The cluster's flags are global, so that they may come before the command. The offline commands, which refuse them, do not list them.
 fn command_line() -> clap::Command {
     let cluster = ClusterArgs::augment_args(clap::Command::default());
     let unlisted = |command: clap::Command| command.args(cluster.get_arguments().map(|flag| flag.clone().hide(true)));

@@ -59,13 +59,21 @@ fn a_config_keeps_every_key() {
 
 #[test]
 fn a_snapshot_keeps_every_fact() {
-    assert_kept(&stored("snapshot.json"), &json!(Snapshot::parse(&text("snapshot.json")).unwrap()), "snapshot");
+    let mut old = stored("snapshot.json");
+    // Version 2 lists the pods themselves. No node of this snapshot is held by one.
+    assert_eq!(old["nodes"].as_object_mut().unwrap().remove("heldByPods"), Some(json!({"Ok": []})));
+    old["version"] = 2.into();
+    assert_kept(&old, &json!(Snapshot::parse(&text("snapshot.json")).unwrap()), "snapshot");
 }
 
+/// The snapshot has no labels, pool hashes, pods or PDBs, so what depends on those is now unknown.
 #[test]
-fn a_snapshot_gives_the_same_reports_and_exit_codes() {
-    for (command, report) in [("explain", "explain.json"), ("audit", "audit.json"), ("plan -f edit.yaml", "plan.json")]
-    {
+fn a_snapshot_gives_the_same_answers_as_far_as_it_has_the_facts() {
+    for (command, report, code, kept) in [
+        ("explain", "explain.json", 3, &["/summary/drifted", "/groups", "/disagreements"][..]),
+        ("audit", "audit.json", 3, &[]),
+        ("plan -f edit.yaml", "plan.json", 2, &["/summary", "/classes", "/claims", "/notes", "/incomplete"]),
+    ] {
         let mut nodeward = Command::new(env!("CARGO_BIN_EXE_nodeward"));
         nodeward.args(command.split(' ')).args(["-o", "json", "--snapshot", "snapshot.json"]).current_dir(FOLDER);
         nodeward.env_clear().envs([
@@ -76,8 +84,15 @@ fn a_snapshot_gives_the_same_reports_and_exit_codes() {
             ("AWS_SECRET_ACCESS_KEY", "none"),
         ]);
         let output = nodeward.output().unwrap();
-        assert_eq!(output.status.code(), Some(2), "{command}");
-        assert_kept(&stored(report), &serde_json::from_slice(&output.stdout).unwrap(), command);
+        assert_eq!(output.status.code(), Some(code), "{command}");
+        let (old, new): (Value, Value) = (stored(report), serde_json::from_slice(&output.stdout).unwrap());
+        for part in kept {
+            assert_kept(old.pointer(part).unwrap(), new.pointer(part).unwrap(), part);
+        }
+        for finding in old["findings"].as_array().into_iter().flatten() {
+            let is_found = new["findings"].as_array().unwrap().contains(finding);
+            assert!(is_found || new["notRun"][0]["id"] == finding["id"], "{finding}");
+        }
     }
 }
 

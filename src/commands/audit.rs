@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use nodeward_core::report::audit::{Gate, Ignore, Severity, audit_in_full};
+use nodeward_core::report::audit::{Gate, Ignore, Severity, audit};
 
 use super::reporting::ReportArgs;
 use crate::commands::cluster_args::ClusterArgs;
@@ -27,15 +27,14 @@ enum Threshold {
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    let mut gate = Gate::default();
-    gate.ignore.clone_from(&args.ignore);
-    gate.fail_on = args.fail_on.map(|threshold| match threshold {
+    let fail_on = args.fail_on.map(|threshold| match threshold {
         Threshold::Critical => Severity::Critical,
         Threshold::Warning => Severity::Warning,
         Threshold::Info => Severity::Info,
     });
+    let gate = Gate { fail_on, ignore: args.ignore.clone() };
     args.report.run(cluster, async |facts, settings| {
-        let audit = audit_in_full(facts, settings, &gate).await;
+        let audit = audit(facts, settings, &gate).await;
         Ok((audit.conclusion(), audit))
     })
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::Args;
 
 use crate::k8s::Target;
@@ -19,6 +20,13 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
+    /// Fails if a flag is given, so that nobody takes the answer of `offline` for one about that cluster.
+    pub fn refuse_for(&self, offline: &str) -> anyhow::Result<()> {
+        ensure!(self.kubeconfig.is_none(), "--kubeconfig cannot be used with {offline}, which reads no cluster");
+        ensure!(self.context.is_none(), "--context cannot be used with {offline}, which reads no cluster");
+        Ok(())
+    }
+
     pub fn target(&self) -> Target {
         Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
     }

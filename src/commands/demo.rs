@@ -5,10 +5,10 @@ use std::{fmt::Write as _, process::ExitCode, time::Duration};
 use anyhow::{Context as _, bail};
 use nodeward_actors::runtime::journal::Level;
 use nodeward_core::{
-    manifest::{Input, Source},
+    manifest::{Manifests, Source},
     report::{
         history::{Question, history},
-        plan::{Removal, plan_in_full},
+        plan::{self, Removal},
     },
 };
 use nodeward_sim::{Scenario, Voice, World, scenario::Step};
@@ -76,8 +76,8 @@ async fn plan(scenario: &Scenario, step: &Step, world: &World) -> anyhow::Result
     };
     let classes: Vec<Value> = world.objects().into_iter().filter_map(edited).collect();
     let source = Source { name: "class.yaml".to_owned(), bytes: json!(classes).to_string().into_bytes() };
-    let input = Input::read(&[source]).map_err(|problems| files::refusal(&problems))?;
-    let plan = plan_in_full(&world.facts().await, &scenario.config.base, &input, None, Removal::Nothing).await;
+    let input = Manifests::read(&[source], None).map_err(|problems| files::refusal(&problems))?;
+    let plan = plan::plan(&world.facts().await, &scenario.config.base, &input, None, Removal::Nothing).await;
     render(&plan.map_err(|problems| files::refusal(&problems))?, Format::Table, false)
 }
 

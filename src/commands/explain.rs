@@ -5,11 +5,11 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::anyhow;
 use futures::future::OptionFuture;
 use nodeward_core::{
-    manifest::Wanted,
+    manifest::{Manifests, Wanted},
     model::Role,
     report::{
-        FullFacts,
-        explain::{NotExplained, explain_in_full},
+        Facts,
+        explain::{NotExplained, explain},
         history::{History, Question, history, meant_by},
     },
 };
@@ -30,14 +30,14 @@ pub struct Args {
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     // Read one by one, since each may hold another past version of the same object.
-    let (mut classes, mut pools) = (Vec::new(), Vec::new());
+    let mut past = Manifests::default();
     for path in args.from.chunks(1) {
         let from = files::read(path, Wanted::ClassOrPool, Some(Role::Pool))?;
-        classes.extend(from.classes);
-        pools.extend(from.pools);
+        past.classes.extend(from.classes);
+        past.pools.extend(from.pools);
     }
     args.report.run(cluster, async |facts, settings| {
-        match explain_in_full(facts, settings, args.name.as_deref(), &classes, &pools).await {
+        match explain(facts, settings, args.name.as_deref(), &past).await {
             Ok(explanation) => Ok((explanation.conclusion(), Either::One(explanation))),
             Err(missing @ NotExplained::NotFound { .. }) => {
                 let story = from_history(args, facts, missing).await?;
@@ -48,9 +48,8 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     })
 }
 
-async fn from_history(args: &Args, facts: &FullFacts, mut missing: NotExplained) -> anyhow::Result<History> {
-    let mut question = Question::default();
-    question.name.clone_from(&args.name);
+async fn from_history(args: &Args, facts: &Facts, mut missing: NotExplained) -> anyhow::Result<History> {
+    let question = Question { name: args.name.clone(), ..Question::default() };
     match OptionFuture::from(facts.history.clone()).await {
         Some(Ok(records)) => {
             let story = history(&records, &question, facts.cluster.taken);

@@ -41,17 +41,14 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    let mut question = Question::default();
-    question.since = args.since.map(Period::get);
-    question.pool.clone_from(&args.pool);
-    question.name.clone_from(&args.name);
+    let question = Question { since: args.since.map(Period::get), pool: args.pool.clone(), name: args.name.clone() };
     let (records, now) = with_progress(async |_| {
         let Some(path) = &args.snapshot else {
             let connection = Connection::open(&cluster.target()).await?;
             let records = history::read(&connection, args.namespace.as_deref()).await;
             return Ok((Rc::new(records.context("cannot read the history")?), Timestamp::now()));
         };
-        let facts = read_snapshot(path)?;
+        let facts = read_snapshot(path, cluster)?;
         let missing = || format!("{} holds no history: take it with `snapshot --history`", path.display());
         let records = facts.history.clone().with_context(missing)?.await;
         Ok((records.context("the snapshot could not save the history")?, facts.cluster.taken))

@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use nodeward_core::{
     manifest::Wanted,
     model::KubernetesVersion,
-    report::plan::{Removal, Selector, plan_in_full},
+    report::plan::{Removal, Selector, plan},
 };
 
 use super::reporting::{ReportArgs, files};
@@ -60,8 +60,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         (false, false) => Removal::Nothing,
     };
     args.report.run(cluster, async |facts, settings| {
-        let facts = &facts.with_rollouts(input.rollouts.iter().map(|(rollout, _)| rollout));
-        let plan = plan_in_full(facts, settings, &input, args.kubernetes_version, removal).await;
+        let plan = plan(facts, settings, &input, args.kubernetes_version, removal).await;
         let mut plan = plan.map_err(|problems| files::refusal(&problems))?;
         // A wrong path or a misspelt selector must not pass for a harmless change.
         ensure!(

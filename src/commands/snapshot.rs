@@ -48,7 +48,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         let mut facts = live::gather(cluster, &settings, progress, keep).await?;
         facts.history.take_if(|_| !args.history);
         let objects = objects.into_iter().collect::<Result<_, _>>()?;
-        let snapshot = Snapshot::take_in_full(&facts, objects, &settings, &manifests, args.kubernetes_version).await;
+        let snapshot = Snapshot::take(&facts, objects, &settings, &manifests, args.kubernetes_version).await;
         Ok((snapshot.map_err(|problems| files::refusal(&problems))?, facts.view.claims.len()))
     })?;
 

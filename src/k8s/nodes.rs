@@ -8,7 +8,7 @@ use kube::core::params::ListParams;
 use nodeward_core::{
     disruption::workloads::PodReader,
     model::{View, wire::Node},
-    report::{NodeDetails, NodeState, Nodes},
+    report::{NodeState, Nodes},
 };
 
 use super::{Connection, list, request::Collection};
@@ -16,22 +16,16 @@ use super::{Connection, list, request::Collection};
 const UNFINISHED: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 
 /// Keeps only what concerns the nodes of `view`'s claims. `count` is told the kind of each object as it arrives.
-pub async fn read(
-    connection: &Connection,
-    view: &View,
-    now: Timestamp,
-    count: impl Fn(&'static str),
-) -> (Nodes, NodeDetails) {
+pub async fn read(connection: &Connection, view: &View, now: Timestamp, count: impl Fn(&'static str)) -> Nodes {
     let client = &connection.client;
     let ours: BTreeSet<&str> = view.claims.values().filter_map(|claim| claim.node.as_deref()).collect();
-    let (mut states, mut uninitialized) = (BTreeMap::new(), BTreeSet::new());
+    let mut states = BTreeMap::new();
     let nodes = Collection::builtin::<v1::Node>(None);
     let nodes = list::for_each_as(client, &nodes, ListParams::default(), |node: Node| {
         count("nodes");
         let name = node.name();
         if ours.contains(name) {
             states.insert(name.to_owned(), NodeState::from(&node));
-            uninitialized.extend((!node.is_initialized()).then(|| name.to_owned()));
         }
     });
 
@@ -48,10 +42,9 @@ pub async fn read(
             reader.add_pod(&pod);
         });
         let pods = pods.await;
-        NodeDetails::new(pods.map(|()| reader.finish()).map_err(Into::into), pdbs.map_err(Into::into))
+        (reader.finish(), pods.map_err(Into::into), pdbs.map_err(Into::into))
     };
 
-    let (nodes, mut details) = futures::join!(nodes, workloads);
-    details.uninitialized = uninitialized;
-    (Nodes { states: nodes.map(|()| states).map_err(Into::into), held_by_pods: details.held_by_pods(now) }, details)
+    let (nodes, (pods, pods_listed, pdbs_listed)) = futures::join!(nodes, workloads);
+    Nodes { states: nodes.map(|()| states).map_err(Into::into), pods, pods_listed, pdbs_listed }
 }

@@ -1,16 +1,13 @@
-use nodeward_core::report::{
-    audit::{FullAudit, Severity},
-    counted,
-};
+use nodeward_core::report::{audit::Audit, counted};
 
 use super::{Report, document::Document};
 
-impl Report for FullAudit {
+impl Report for Audit {
     fn lay_out(&self, document: &mut Document) {
         let doubt = if self.not_run.is_empty() { "" } else { ", and some checks could not run" };
         let failing = match self.fail_on {
             None => String::new(),
-            Some(least) => format!(", {} at {} or above", self.failing(), word(least)),
+            Some(least) => format!(", {} at {least} or above", self.failing()),
         };
         let ignored =
             if self.ignored.is_empty() { String::new() } else { format!(" ({} ignored)", self.ignored.len()) };
@@ -26,7 +23,7 @@ impl Report for FullAudit {
 
         for findings in self.findings.chunk_by(|a, b| (a.severity, a.id, a.fix) == (b.severity, b.id, b.fix)) {
             let first = &findings[0];
-            let severity = word(first.severity);
+            let severity = first.severity;
             let items: Vec<String> =
                 findings.iter().map(|finding| format!("{}: {}", finding.resource, finding.detail)).collect();
             document.list_with_end(&format!("{severity}: {}", first.id.id()), &items, &[format!("Fix: {}", first.fix)]);
@@ -36,13 +33,5 @@ impl Report for FullAudit {
             self.ignored.iter().map(|finding| format!("{}:{}", finding.id.id(), finding.resource)).collect();
         document.list("Ignored", &ignored);
         document.list("Notes", &self.notes);
-    }
-}
-
-fn word(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Critical => "critical",
-        Severity::Warning => "warning",
-        Severity::Info => "info",
     }
 }

@@ -2,7 +2,7 @@ use nodeward_core::{
     model::listed,
     report::{
         counted,
-        explain::{FullClaimReport, FullExplanation, State, Summary},
+        explain::{ClaimReport, Explanation, Summary},
     },
 };
 
@@ -12,13 +12,13 @@ use super::{
     images, name_of, pace, waiting,
 };
 
-impl Report for FullExplanation {
+impl Report for Explanation {
     fn lay_out(&self, document: &mut Document) {
         match self.claims.first().filter(|_| self.name.is_some()) {
             Some(claim) => one_claim(claim, self, document),
             None => fleet(self, document),
         }
-        pace::lay_out(self.pools.iter().map(|pool| (&pool.base.pool, &pool.base.pace, &pool.holds)), document);
+        pace::lay_out(self.pools.iter().map(|pool| (&pool.pool, &pool.pace, &pool.holds)), document);
         ahead::lay_out(&self.rollouts, document);
         images::lay_out(self.images.iter().map(|ahead| &ahead.status), document);
         document.list("Not checked", &self.not_checked);
@@ -27,16 +27,7 @@ impl Report for FullExplanation {
     }
 }
 
-fn state(state: State) -> &'static str {
-    match state {
-        State::Drifted => "drifted",
-        State::Current => "current",
-        State::Unknown => "unknown",
-    }
-}
-
-fn one_claim(full: &FullClaimReport, explanation: &FullExplanation, document: &mut Document) {
-    let claim = &full.base;
+fn one_claim(claim: &ClaimReport, explanation: &Explanation, document: &mut Document) {
     let about = [
         claim.node.as_ref().map(|node| format!("node {node}")),
         claim.instance.as_ref().map(|instance| format!("instance {instance}")),
@@ -46,7 +37,7 @@ fn one_claim(full: &FullClaimReport, explanation: &FullExplanation, document: &m
     document.headline(&format!(
         "{} is {}{draining} ({})",
         claim.name,
-        state(claim.verdict),
+        claim.verdict,
         listed(about.into_iter().flatten())
     ));
     document.list("Incomplete", &explanation.incomplete);
@@ -54,12 +45,12 @@ fn one_claim(full: &FullClaimReport, explanation: &FullExplanation, document: &m
     let was_all = std::mem::replace(&mut document.all, true);
     document
         .table(&["REASON", "CAUSE"], claim.causes.iter().map(|cause| vec![cell(&cause.reason), cause.details.clone()]));
-    waiting::one_claim(full, explanation, document);
+    waiting::one_claim(claim, explanation, document);
     waiting::draining(&explanation.draining, document);
     document.all = was_all;
 }
 
-fn fleet(explanation: &FullExplanation, document: &mut Document) {
+fn fleet(explanation: &Explanation, document: &mut Document) {
     let Summary { drifted, current, unknown } = explanation.summary;
     let doubt = if unknown > 0 { format!(", {unknown} unknown") } else { String::new() };
     let draining = match explanation.draining.len() {
@@ -76,7 +67,8 @@ fn fleet(explanation: &FullExplanation, document: &mut Document) {
     waiting::draining(&explanation.draining, document);
 
     if document.all {
-        let claims = explanation.claims.iter().map(|FullClaimReport { base: claim, waiting, .. }| {
+        let claims = explanation.claims.iter().map(|claim| {
+            let waiting = &claim.waiting;
             let reasons = listed(claim.causes.iter().map(|cause| &cause.reason));
             let (node, marked) = (claim.node.as_deref().unwrap_or("-"), claim.marked.as_deref().unwrap_or("-"));
             let age = waiting.drifted_for_seconds.map_or_else(|| "-".to_owned(), waiting::age);
@@ -84,7 +76,7 @@ fn fleet(explanation: &FullExplanation, document: &mut Document) {
             vec![
                 cell(&claim.name),
                 cell(&node),
-                cell(&state(claim.verdict)),
+                cell(&claim.verdict),
                 cell(&reasons),
                 cell(&marked),
                 cell(&age),

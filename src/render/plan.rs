@@ -3,7 +3,7 @@ use nodeward_core::{
     model::{Key, listed},
     report::{
         counted,
-        plan::{ClassState, Counts, Effect, FullEffect, FullPlan, PlannedChange, SelectorCause},
+        plan::{ClassState, Counts, Effect, Plan, PlannedChange, SelectorCause},
     },
 };
 
@@ -13,7 +13,7 @@ use super::{
     images, name_of, pace,
 };
 
-impl Report for FullPlan {
+impl Report for Plan {
     fn lay_out(&self, document: &mut Document) {
         document.headline(&headline(self));
         document.list("Incomplete", &self.incomplete);
@@ -23,7 +23,7 @@ impl Report for FullPlan {
         document.table(&["REMOVED", "NODES DELETED", "WHAT HAPPENS"], removed);
         changes(self, document);
 
-        let of_pools = self.pools.iter().map(|pool| (&pool.base.pool, &pool.requirement_causes));
+        let of_pools = self.pools.iter().map(|pool| (&pool.pool, &pool.requirement_causes));
         document.table(&["POOL", "NODES", "WOULD FAIL"], causes(of_pools));
         let of_classes = self.classes.iter().map(|class| (&class.class, &class.selector_causes));
         document.table(&["CLASS", "NODES", "WOULD DIFFER IN"], causes(of_classes));
@@ -35,8 +35,7 @@ impl Report for FullPlan {
         if document.all {
             let claims = self.claims.iter().map(|claim| {
                 let (node, reason) = (claim.node.as_deref().unwrap_or("-"), claim.reason.as_deref().unwrap_or("-"));
-                let effect = if let FullEffect::Kept(kept) = claim.effect { effect(kept) } else { "deleted" };
-                vec![cell(&claim.name), cell(&node), cell(&effect), cell(&reason)]
+                vec![cell(&claim.name), cell(&node), cell(&effect(claim.effect)), cell(&reason)]
             });
             document.table(&["CLAIM", "NODE", "EFFECT", "REASON"], claims);
         }
@@ -51,9 +50,9 @@ fn causes<'a>(objects: impl Iterator<Item = (&'a Key, &'a Vec<SelectorCause>)>) 
     causes.into_iter().map(|(key, cause)| vec![cell(&key.name), cell(&cause.nodes), cell(&cause.detail)])
 }
 
-fn counts(plan: &FullPlan, document: &mut Document) {
+fn counts(plan: &Plan, document: &mut Document) {
     let all = document.all;
-    let pools = plan.pools.iter().filter(|pool| pool.deleted == 0).map(|pool| &pool.base);
+    let pools = plan.pools.iter().filter(|pool| pool.deleted == 0);
     let pools = pools.filter(|pool| all || pool.counts.total() > pool.counts.unchanged).map(|pool| {
         let Counts { newly_drifted, already_drifted, no_longer_drifted, unchanged, unknown } = pool.counts;
         let counts = [newly_drifted, already_drifted, no_longer_drifted, unchanged, unknown];
@@ -65,20 +64,20 @@ fn counts(plan: &FullPlan, document: &mut Document) {
     document.table(&["POOL", "CLASS", "NEWLY DRIFTED", "ALREADY", "NO LONGER", "UNCHANGED", "UNKNOWN"], pools);
 }
 
-fn paces(plan: &FullPlan, document: &mut Document) {
-    let changed = plan.pools.iter().filter_map(|pool| Some((&pool.base.pool, pool.pace_change.as_ref()?)));
+fn paces(plan: &Plan, document: &mut Document) {
+    let changed = plan.pools.iter().filter_map(|pool| Some((&pool.pool, pool.pace_change.as_ref()?)));
     let rows = changed.flat_map(|(pool, change)| {
         [("old", &change.old), ("new", &change.new)]
             .map(|(when, pace)| vec![cell(&pool.name), cell(&when), pace::budget(pace)])
     });
     document.table(&["POOL", "PACE", "LIMITS"], rows);
     pace::lay_out(
-        plan.pools.iter().filter_map(|pool| Some((&pool.base.pool, pool.base.pace.as_ref()?, pool.holds.as_ref()?))),
+        plan.pools.iter().filter_map(|pool| Some((&pool.pool, pool.pace.as_ref()?, pool.holds.as_ref()?))),
         document,
     );
 }
 
-fn headline(plan: &FullPlan) -> String {
+fn headline(plan: &Plan) -> String {
     let (summary, deleted) = (&plan.summary.drift, plan.summary.deleted);
     let fleet = counted(summary.total() + deleted, "node");
     let mut answer = match (plan.incomplete.is_empty(), summary.newly_drifted) {
@@ -110,10 +109,11 @@ fn effect(effect: Effect) -> &'static str {
         Effect::NoLongerDrifted => "no longer drifted",
         Effect::Unchanged => "unchanged",
         Effect::Unknown => "unknown",
+        Effect::Deleted => "deleted",
     }
 }
 
-fn changes(plan: &FullPlan, document: &mut Document) {
+fn changes(plan: &Plan, document: &mut Document) {
     fn judged<'a>(object: &'a Key, change: &'a PlannedChange) -> (&'a Key, &'a FieldChange, &'a str) {
         (object, &change.field, change.causes_drift.map_or("unknown", |drifts| if drifts { "yes" } else { "no" }))
     }
@@ -122,10 +122,10 @@ fn changes(plan: &FullPlan, document: &mut Document) {
         changes.extend(class.changes.iter().map(|change| judged(&class.class, change)));
     }
     for pool in &plan.pools {
-        let key = &pool.base.pool;
+        let key = &pool.pool;
         match &pool.changes {
             Some(planned) => changes.extend(planned.iter().map(|change| judged(key, change))),
-            None => changes.extend(pool.base.template_changes.iter().map(|change| (key, change, "not evaluated"))),
+            None => changes.extend(pool.template_changes.iter().map(|change| (key, change, "not evaluated"))),
         }
     }
     // If the table is cut short, the harmless changes are the ones to go.
@@ -134,7 +134,7 @@ fn changes(plan: &FullPlan, document: &mut Document) {
     document.table(&["OBJECT", "DRIFTS", "CHANGE"], rows);
 }
 
-fn notes(plan: &FullPlan) -> Vec<String> {
+fn notes(plan: &Plan) -> Vec<String> {
     let states = [(ClassState::New, "Not in the cluster yet"), (ClassState::Unchanged, "Same spec as in the cluster")];
     let of_states = states.into_iter().filter_map(|(state, note)| {
         let classes: Vec<_> =

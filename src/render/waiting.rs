@@ -7,7 +7,7 @@ use nodeward_core::{
     model::listed,
     report::{
         BlockerReport,
-        explain::{AwaitedPod, Draining, FullClaimReport, FullExplanation, State},
+        explain::{AwaitedPod, ClaimReport, Draining, Explanation, State},
     },
     time,
 };
@@ -17,19 +17,19 @@ use super::{
     name_of,
 };
 
-pub fn one_claim(claim: &FullClaimReport, explanation: &FullExplanation, document: &mut Document) {
-    let FullClaimReport { base, waiting, .. } = claim;
-    if base.verdict != State::Drifted && base.marked.is_none() {
+pub fn one_claim(claim: &ClaimReport, explanation: &Explanation, document: &mut Document) {
+    let waiting = &claim.waiting;
+    if claim.verdict != State::Drifted && claim.marked.is_none() {
         return;
     }
     let title = match waiting.drifted_since.zip(waiting.drifted_for_seconds) {
         Some((since, seconds)) => format!("Drifted for {}, since {}", age(seconds), moment(since)),
-        None if base.marked.is_some() => "Drifted since a time that its condition does not give".to_owned(),
+        None if claim.marked.is_some() => "Drifted since a time that its condition does not give".to_owned(),
         None => "Not marked as drifted yet, and Karpenter replaces only what is".to_owned(),
     };
     let mut lines: Vec<String> = waiting.blockers.iter().map(|found| format!("blocked: {}", found.detail)).collect();
     let is_certain = explanation.not_checked.is_empty()
-        && explanation.pools.first().is_some_and(|pool| pool.base.pace.caveats.is_empty());
+        && explanation.pools.first().is_some_and(|pool| pool.pace.caveats.is_empty());
     if lines.is_empty() {
         lines.push(match (explanation.draining.is_empty(), is_certain) {
             (false, _) => "it is draining".to_owned(),

@@ -4,6 +4,7 @@
 
 mod audit;
 mod files;
+mod old_snapshots;
 mod pools;
 
 use std::{
@@ -170,14 +171,20 @@ fn the_kubectl_plugin_is_nodeward_under_that_name() {
 }
 
 #[test]
-fn offline_commands_take_the_flags_of_a_cluster_and_do_not_list_them() {
+fn offline_commands_refuse_the_flags_of_a_cluster_and_do_not_list_them() {
+    let refuses = |arguments: String, flag: &str| {
+        let Ran { code, stdout, stderr } = run(&arguments);
+        assert!(code == 1 && stdout.is_empty(), "{arguments}");
+        assert!(stderr.contains(flag) && stderr.contains("cannot be used with"), "{arguments}: {stderr}");
+    };
+    for command in ["audit", "history"] {
+        refuses(format!("--context other {command} --snapshot config/snapshot.json"), "--context");
+    }
+    refuses("audit --snapshot config/snapshot.json --cluster-name other".to_owned(), "--cluster-name");
     let hash = format!("hash --ca-bundle Q0E= -f {RETAG}");
     for command in [&hash, "demo", "replay tests/replay/disk_size.yaml", "completions bash", "rollout manifests"] {
-        let (plain, flags) = (run(command), "--kubeconfig absent --context other");
-        assert_eq!(plain.code, 0, "{}", plain.stderr);
-        for flagged in [format!("{command} {flags}"), format!("{flags} {command}")] {
-            assert_eq!(run(&flagged).stdout, plain.stdout, "{flagged}");
-        }
+        refuses(format!("{command} --kubeconfig absent"), "--kubeconfig");
+        refuses(format!("--context other {command}"), "--context");
         let help = run(&format!("{command} --help")).stdout;
         assert!(help.contains("Usage:") && !help.contains("--kubeconfig") && !help.contains("--context"), "{help}");
     }

@@ -2,38 +2,26 @@
 
 use std::{borrow::Cow, fmt::Write as _};
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::de::IgnoredAny;
 
 /// The bytes are not text in an encoding that we read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not valid {encoding} text; save the file as UTF-8")]
+#[error("not valid UTF-8 text, nor UTF-16 with a byte order mark; save the file as UTF-8")]
 pub struct DecodeError {
     /// The line of the first bad byte, from 1.
     pub line: usize,
-    encoding: &'static str,
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark.
+/// Reads UTF-8, or UTF-16 that starts with a byte order mark.
 ///
 /// Other encodings are refused, not guessed: one wrong character changes a hash.
 pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
-    let (encoding, mark) = match bytes {
-        // UTF-32, whose little-endian mark begins like that of UTF-16.
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => {
-            return Err(DecodeError { line: 1, encoding: "UTF-8 or UTF-16" });
-        }
-        [1..=0x7F, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=0x7F, ..] => (UTF_16BE, 0),
-        _ => Encoding::for_bom(bytes).unwrap_or((UTF_8, 0)),
-    };
-    let body = &bytes[mark..];
-    let mut decoder = encoding.new_decoder_without_bom_handling();
-    let capacity = decoder.max_utf8_buffer_length_without_replacement(body.len());
-    let mut text = String::with_capacity(capacity.unwrap_or_default());
-    match decoder.decode_to_string_without_replacement(body, &mut text, true) {
-        (DecoderResult::InputEmpty, _) => Ok(text),
-        _ => Err(DecodeError { line: text.matches('\n').count() + 1, encoding: encoding.name() }),
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // YAML, JSON and TOML all forbid NUL. UTF-32, and UTF-16 without its mark, decode to many.
+    let bad = if is_malformed { text.find(['\0', char::REPLACEMENT_CHARACTER]) } else { text.find('\0') };
+    match bad {
+        Some(offset) => Err(DecodeError { line: text[..offset].matches('\n').count() + 1 }),
+        None => Ok(text.into_owned()),
     }
 }
 
@@ -119,15 +107,23 @@ pub(crate) fn nearest_node<'a>(word: &str, names: impl Iterator<Item = &'a str>)
 mod tests {
     use super::*;
 
+    fn utf16(text: &str) -> [Vec<u8>; 2] {
+        [u16::to_le_bytes, u16::to_be_bytes].map(|order| text.encode_utf16().flat_map(order).collect())
+    }
+
+    #[test]
+    fn utf16_without_a_byte_order_mark_is_refused() {
+        for bytes in utf16("name: a\n") {
+            assert_eq!(decode(&bytes), Err(DecodeError { line: 1 }));
+        }
+    }
+
     #[test]
     fn every_encoding_gives_the_same_text() {
         let text = "name: caf\u{e9} \u{1F680}\r\n";
-        for written in [text.to_owned(), format!("\u{FEFF}{text}")] {
-            let little: Vec<u8> = written.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = written.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [written.as_bytes(), &little, &big] {
-                assert_eq!(decode(bytes).unwrap(), text);
-            }
+        let marked = format!("\u{FEFF}{text}");
+        for bytes in utf16(&marked).into_iter().chain([text.into(), marked.into()]) {
+            assert_eq!(decode(&bytes).unwrap(), text);
         }
         assert_eq!(decode(b"").unwrap(), "");
     }

@@ -7,9 +7,9 @@ use futures::FutureExt as _;
 use jiff::Timestamp;
 use nodeward_core::{
     codec,
-    model::{DetailsByKey, Resource, View},
+    model::{Resource, View},
     ports::{Cluster as _, Rollouts as _},
-    report::{CaBundle, ClusterFacts, Facts, FullFacts},
+    report::{CaBundle, ClusterFacts, Facts},
     settings::Settings,
 };
 
@@ -28,7 +28,7 @@ pub async fn gather(
     settings: &Settings,
     progress: &Progress,
     mut keep: impl FnMut(Resource, &str),
-) -> anyhow::Result<FullFacts> {
+) -> anyhow::Result<Facts> {
     // Before the spinner starts: a credential helper may prompt.
     let connection = Connection::open(&args.target()).await?;
     let requests_per_second = settings.aws.requests_per_second;
@@ -43,13 +43,11 @@ pub async fn gather(
     let namespace = Some(settings.leader_election.namespace.clone()).filter(|namespace| !namespace.is_empty());
     let cluster =
         Kubernetes::new(&connection, k8s::Options { namespace: namespace.clone(), ..k8s::Options::read_only() });
-    let (mut view, mut details) = (View::default(), DetailsByKey::new());
+    let mut view = View::default();
     for resource in connection.served() {
         let listing = cluster.list_raw(*resource, |json| {
             progress.count_one(resource.kind.plural());
-            let object = codec::decode(*resource, json);
-            details.extend(codec::details(json).map(|found| (object.meta().key.clone(), found)));
-            view.put(object);
+            view.put(codec::decode(*resource, json));
             keep(*resource, json);
         });
         listing.await.context("there is no answer without the cluster's classes, claims and pools")?;
@@ -71,20 +69,14 @@ pub async fn gather(
         let connection = connection.clone();
         async move { history::read(&connection, namespace.as_deref()).await.map(Rc::new) }
     };
-    let read = async move {
-        let (nodes, details) = nodes::read(&connection, &hosts, taken, |kind| progress.count_one(kind)).await;
-        (Rc::new(nodes), Rc::new(details))
-    };
-    let read = read.boxed_local().shared();
-    let mut facts = FullFacts::from(Facts {
+    let nodes = async move { Rc::new(nodes::read(&connection, &hosts, taken, |kind| progress.count_one(kind)).await) };
+    Ok(Facts {
         cluster: ClusterFacts { taken, name, region: cloud.0.region().to_owned(), kubernetes, ca_bundles, revisions },
         view,
-        nodes: read.clone().map(|(nodes, _)| nodes).boxed_local().shared(),
+        metadata: Ok(()),
+        nodes: nodes.boxed_local().shared(),
+        rollouts,
+        history: Some(history.boxed_local().shared()),
         cloud,
-    });
-    facts.details = Some(Rc::new(details));
-    facts.node_details = Some(read.map(|(_, details)| details).boxed_local().shared());
-    facts.rollouts = Some(rollouts);
-    facts.history = Some(history.boxed_local().shared());
-    Ok(facts)
+    })
 }

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context as _, anyhow};
 use nodeward_core::{
-    report::{Conclusion, FullFacts, snapshot::Snapshot},
+    report::{Conclusion, Facts, snapshot::Snapshot},
     settings::Settings,
     text,
 };
@@ -54,7 +54,7 @@ pub struct ReportArgs {
     #[arg(long)]
     all: bool,
     /// Answer from a file that `snapshot` wrote, with no cluster and no AWS
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "cluster_name")]
     snapshot: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsArgs,
@@ -65,12 +65,12 @@ impl ReportArgs {
     pub fn run<R: Report>(
         &self,
         cluster: &ClusterArgs,
-        make: impl AsyncFnOnce(&FullFacts, &Settings) -> anyhow::Result<(Conclusion, R)>,
+        make: impl AsyncFnOnce(&Facts, &Settings) -> anyhow::Result<(Conclusion, R)>,
     ) -> anyhow::Result<ExitCode> {
         let settings = self.settings.load()?;
         let (conclusion, report) = with_progress(async |progress| {
             let facts = match &self.snapshot {
-                Some(path) => read_snapshot(path)?,
+                Some(path) => read_snapshot(path, cluster)?,
                 None => live::gather(cluster, &settings, progress, |_, _| {}).await?,
             };
             make(&facts, &settings).await
@@ -102,7 +102,8 @@ pub fn tell(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label}: {}", text::printable(message));
 }
 
-pub fn read_snapshot(path: &Path) -> anyhow::Result<FullFacts> {
+pub fn read_snapshot(path: &Path, cluster: &ClusterArgs) -> anyhow::Result<Facts> {
+    cluster.refuse_for("--snapshot")?;
     let name = path.display();
     let bytes = stored::read(path).with_context(|| format!("cannot read the snapshot {name}"))?;
     let json = text::decode(&bytes).map_err(|error| anyhow!("{name}:{}: {error}", error.line))?;
@@ -110,5 +111,5 @@ pub fn read_snapshot(path: &Path) -> anyhow::Result<FullFacts> {
     drop(bytes);
     let snapshot = Snapshot::parse(&json);
     drop(json);
-    snapshot.and_then(Snapshot::into_full_facts).with_context(|| name.to_string())
+    snapshot.and_then(Snapshot::into_facts).with_context(|| name.to_string())
 }

@@ -43,7 +43,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         Command::Pause(args) => steer::pause(args, cluster),
         Command::Resume(args) => steer::resume(args, cluster),
         Command::Wait(args) => wait::execute(args, cluster),
-        Command::Manifests(args) => manifests::execute(args),
+        Command::Manifests(args) => cluster.refuse_for("rollout manifests").and_then(|()| manifests::execute(args)),
         Command::ReleaseAll(args) => release_all::execute(args, cluster),
     }
 }

@@ -7,7 +7,6 @@ pub mod alias;
 mod claim;
 mod class;
 mod defaults;
-mod details;
 pub mod patch;
 mod terms;
 #[cfg(test)]
@@ -22,7 +21,6 @@ use std::sync::Arc;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-pub use self::details::details;
 use self::wire::ClaimSpec;
 pub(crate) use self::wire::POOL_HASH_ANNOTATION;
 use crate::model::{

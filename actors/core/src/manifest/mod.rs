@@ -24,16 +24,12 @@ mod tests;
 mod typed;
 mod yaml;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Deref,
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use self::reader::Reader;
 use crate::{
     api::NodeRollout,
-    model::{Class, HashVersion, Key, Pool, Role, Tags},
+    model::{Class, HashVersion, Key, Labels, Pool, Role},
 };
 
 pub use self::problem::{Location, Problem, Problems};
@@ -73,13 +69,6 @@ pub struct PoolManifest {
     pub pool: Arc<Pool>,
 }
 
-/// The classes and pools of some files, in the order written. Other kinds are passed over.
-#[derive(Debug, Default)]
-pub struct Manifests {
-    pub classes: Vec<ClassManifest>,
-    pub pools: Vec<PoolManifest>,
-}
-
 /// What the input must hold to be of any use.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
@@ -87,28 +76,23 @@ pub enum Wanted {
     ClassOrPool,
 }
 
-/// The manifests, with what else their files held.
+/// The classes, pools and NodeRollouts of some files, in the order written. Other kinds are passed over.
 #[derive(Debug, Default)]
-pub struct Input {
-    pub manifests: Manifests,
-    /// The `metadata.labels` of each class and pool.
-    pub labels: BTreeMap<Key, Tags>,
-    /// Pools of EKS Auto Mode or another cloud. They are in the files, and not among the manifests.
+pub struct Manifests {
+    pub classes: Vec<ClassManifest>,
+    pub pools: Vec<PoolManifest>,
+    /// Pools of EKS Auto Mode or another cloud. They are in the files, and not in `pools`.
     pub foreign_pools: BTreeSet<Key>,
     /// Each with its labels.
-    pub rollouts: Vec<(NodeRollout, Tags)>,
+    pub rollouts: Vec<(NodeRollout, Labels)>,
     /// What was passed over, for the user to know.
     pub notes: Vec<String>,
 }
 
-impl Input {
-    /// Input that holds no class and no pool is not refused here; see [`Self::require`].
-    pub fn read(sources: &[Source]) -> Result<Self, Problems> {
-        Self::read_with_optional(sources, None)
-    }
-
+impl Manifests {
     /// An invalid object of the `optional` role is passed over with a note, for a caller that can do without it.
-    pub fn read_with_optional(sources: &[Source], optional: Option<Role>) -> Result<Self, Problems> {
+    /// Input that holds no class and no pool is not refused here; see [`Self::require`].
+    pub fn read(sources: &[Source], optional: Option<Role>) -> Result<Self, Problems> {
         let mut reader = Reader::new(optional);
         for source in sources {
             reader.read_source(source);
@@ -132,23 +116,4 @@ impl Input {
         let at = Location { file: first.name.as_str().into(), line: 1 };
         Err(at.problem(format!("there is no {kinds} in {place}")).into())
     }
-}
-
-impl From<Manifests> for Input {
-    fn from(manifests: Manifests) -> Self {
-        Self { manifests, ..Self::default() }
-    }
-}
-
-impl Deref for Input {
-    type Target = Manifests;
-
-    fn deref(&self) -> &Manifests {
-        &self.manifests
-    }
-}
-
-pub fn read(sources: &[Source], wanted: Wanted) -> Result<Manifests, Problems> {
-    let input = Input::read(sources)?;
-    input.require(wanted, sources).map(|()| input.manifests)
 }

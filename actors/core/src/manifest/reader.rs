@@ -6,18 +6,18 @@ use serde::Deserialize as _;
 use serde_json::json;
 
 use super::{
-    ClassManifest, Input, Location, MAX_BYTES, PoolManifest, Problem, Source, class, convert::Converter, identity,
+    ClassManifest, Location, MAX_BYTES, Manifests, PoolManifest, Problem, Source, class, convert::Converter, identity,
     metadata, node::Node, pool, rollout, secrecy::misplaced_user_data, template, yaml,
 };
 use crate::{
     codec,
-    model::{Api, Key, Kind, Object, Resource, Role, Tags},
+    model::{Api, Key, Kind, Labels, Object, Resource, Role},
     text,
 };
 
 #[derive(Default)]
 pub struct Reader {
-    pub found: Input,
+    pub found: Manifests,
     pub problems: Vec<Problem>,
     seen: BTreeMap<Key, Location>,
     optional: Option<Role>,
@@ -102,7 +102,7 @@ impl Reader {
         if self.found.rollouts.iter().any(|(other, _)| other.name() == rollout.name()) {
             return converter.refuse(object.line, format!("NodeRollout/{} is given twice", rollout.name()));
         }
-        self.found.rollouts.push((rollout, Tags::deserialize(labels).unwrap_or_default()));
+        self.found.rollouts.push((rollout, Labels::deserialize(labels).unwrap_or_default()));
     }
 
     fn read_object(&mut self, resource: Resource, object: &Node, at: Location, converter: &mut Converter) {
@@ -113,7 +113,6 @@ impl Reader {
         if let Some(first) = self.seen.insert(key.clone(), at.clone()) {
             return converter.refuse(at.line, format!("{key} is given twice; the other is at {first}"));
         }
-        self.found.labels.insert(key.clone(), Tags::deserialize(&metadata["labels"]).unwrap_or_default());
         // Its CRD is that provider's, with other rules.
         if let Some(provider) = identity::other_provider(object).filter(|_| kind == Kind::NodePool) {
             self.found.notes.push(format!("{at}: {key} is passed over: it is a pool of {provider}"));
@@ -131,16 +130,16 @@ impl Reader {
         if !converter.problems.is_empty() {
             return;
         }
-        let Input { manifests, notes, .. } = &mut self.found;
+        let Manifests { classes, pools, notes, .. } = &mut self.found;
         match codec::decode(resource, &json!({"metadata": metadata, "spec": spec}).to_string()) {
-            Object::Class(class) => manifests.classes.push(ClassManifest { at, class, kubelet_problems }),
+            Object::Class(class) => classes.push(ClassManifest { at, class, kubelet_problems }),
             Object::Pool(pool) => {
                 if pool.class.is_none() && resource.api == Api::V1 {
                     notes.push(format!(
                         "{at}: {key} names no EC2NodeClass; check the group and kind of its nodeClassRef"
                     ));
                 }
-                manifests.pools.push(PoolManifest { at, pool });
+                pools.push(PoolManifest { at, pool });
             }
             Object::Unreadable(unreadable) => converter.refuse(at.line, unreadable.error.clone()),
             Object::Claim(_) => {}

@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Withheld,
     #[error("is not in the snapshot; to save it, give `snapshot` the plan's -f and --kubernetes-version")]
     NotSaved,
+    #[error("is not in this snapshot, which an older nodeward took; take a new one")]
+    SnapshotTooOld,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -8,7 +8,7 @@ use std::{
 
 use futures::future::join_all;
 
-use super::{CaBundle, Facts, FullFacts, per_node, rollout::ImagesAhead};
+use super::{CaBundle, Facts, per_node, rollout::ImagesAhead};
 use crate::{
     drift::{
         class as class_drift,
@@ -16,6 +16,7 @@ use crate::{
         fleet,
         fleet::{Freshness, Judged, Pools},
         nodes::NodeFacts,
+        pool::PoolExpected,
     },
     model::{
         Claim, Class, ClusterIdentity, DriftReason, Failure, FailureKind, InstanceId, Key, ProfileSource, View, listed,
@@ -37,7 +38,7 @@ pub struct Evaluator<'a> {
     /// With the CA bundle that reproduces the most hashes.
     pub site: ClusterIdentity,
     pub cache: Cache,
-    /// What the live pools expect. Empty if the facts are too few to tell.
+    /// What the live pools expect.
     pub pools: Pools,
     /// Those whose images a NodeRollout holds.
     pub held_classes: BTreeSet<Key>,
@@ -72,19 +73,12 @@ impl<'a> Evaluator<'a> {
             site: candidates.map(site_with).min_by_key(misses).unwrap_or_else(|| site_with("")),
             cache: Cache::new(facts.cloud.clone(), settings.resolver.alias_interval.get(), facts.cluster.taken),
             instances: NodeFacts::new(facts.cloud.clone(), settings.drift.ignore_security_groups.clone()),
-            pools: Pools::default(),
-            held_classes: BTreeSet::new(),
+            pools: live_pools(facts),
+            held_classes: ImagesAhead::all(facts).filter(|it| it.status.held).map(|it| it.class()).collect(),
             facts,
             settings,
             ca_bundles,
         }
-    }
-
-    /// A survey that judges claims against their pools too.
-    pub fn in_full(facts: &'a FullFacts, settings: &'a Settings) -> Self {
-        let pools = facts.details.as_ref().map(|_| Pools::of(&facts.view));
-        let held_classes = ImagesAhead::all(facts).filter(|it| it.status.held).map(|it| it.class()).collect();
-        Self { pools: pools.unwrap_or_default(), held_classes, ..Self::new(facts, settings) }
     }
 
     /// Checks that we get the hash that the class carries. If not, we cannot foresee its next one.
@@ -210,10 +204,15 @@ impl<'a> Evaluator<'a> {
 
 pub type Expectations = BTreeMap<Key, Rc<Expected>>;
 
-/// What a report must say it has not checked, if the facts are too few to judge pools.
-pub fn unsaved_pools(facts: &FullFacts) -> Option<String> {
-    let why = "the snapshot is from before nodeward kept labels and pool hashes; take a new one";
-    facts.details.is_none().then(|| format!("drift that pools cause: {why}"))
+/// A claim cannot be compared with its pool unless its labels and its pool hash are known.
+fn live_pools(facts: &Facts) -> Pools {
+    let mut pools = Pools::of(&facts.view);
+    if let Err(error) = &facts.metadata {
+        let why: Arc<str> = error.to_string().into();
+        let unknown = PoolExpected { hash: Err(why.clone()), requirements: Err(why) };
+        pools.expected.values_mut().for_each(|expected| expected.clone_from(&unknown));
+    }
+    pools
 }
 
 /// Whether a failure says that we could not look, as opposed to what we saw.

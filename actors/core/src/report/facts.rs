@@ -1,59 +1,50 @@
 //! All that a report is made from.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Deref,
-    rc::Rc,
-};
+use std::{collections::BTreeMap, rc::Rc};
 
-use futures::future::{LocalBoxFuture, Shared};
+use futures::{
+    FutureExt as _, future,
+    future::{LocalBoxFuture, Shared},
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{NodeRollout, owner_of},
-    disruption::blockers::{Blocker, pods},
-    model::{Claim, Details, DetailsByKey, Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
+    model::{KubernetesVersion, NodePods, Revision, View, wire::Node},
     ports::{Cloud, PortError, PortResult, Records},
     rollout::{Unready, troubled},
 };
+
+/// A read that is made when it is first awaited, and only once.
+pub type Lazy<T> = Shared<LocalBoxFuture<'static, T>>;
+
+/// A [`Lazy`] whose value is known already.
+pub fn loaded<T: Clone + 'static>(value: T) -> Lazy<T> {
+    future::ready(value).boxed_local().shared()
+}
 
 #[derive(Clone)]
 pub struct Facts {
     pub cluster: ClusterFacts,
     pub view: View,
-    /// Read only if awaited: a cluster's pods are many, and matter only once something drifts.
-    pub nodes: Shared<LocalBoxFuture<'static, Rc<Nodes>>>,
+    /// An error if the objects in `view` may lack labels, pool hashes and `managedFields` that they had in the cluster.
+    pub metadata: PortResult<()>,
+    /// Lazy, because a cluster has many pods and they matter only once a node has drifted.
+    pub nodes: Lazy<Rc<Nodes>>,
+    /// A cluster without the CRD has none.
+    pub rollouts: PortResult<Vec<NodeRollout>>,
+    /// The record of the nodes that went. `None` for a snapshot that was taken without `--history`.
+    pub history: Option<Lazy<PortResult<Rc<Records>>>>,
     pub cloud: Rc<dyn Cloud>,
 }
 
-/// The facts, with those that a snapshot may be too old to hold.
-#[derive(Clone)]
-pub struct FullFacts {
-    pub base: Facts,
-    /// `None` if they were not saved.
-    pub details: Option<Rc<DetailsByKey>>,
-    /// The same, and read only if awaited.
-    pub node_details: Option<Shared<LocalBoxFuture<'static, Rc<NodeDetails>>>>,
-    /// `None` if they were not saved. A cluster without the CRD has none.
-    pub rollouts: Option<PortResult<Vec<NodeRollout>>>,
-    /// Those of them that are as a plan's input has them.
-    pub(super) planned_rollouts: BTreeSet<String>,
-    /// The record of the nodes that went. `None` if it was not saved, and read only if awaited.
-    pub history: Option<Shared<LocalBoxFuture<'static, PortResult<Rc<Records>>>>>,
-}
-
-impl FullFacts {
-    pub fn details_of(&self, key: &Key) -> Option<&Details> {
-        self.details.as_ref()?.get(key)
-    }
-
+impl Facts {
     /// The facts as they would be with these NodeRollouts applied.
-    #[must_use]
-    pub fn with_rollouts<'a>(&self, manifests: impl Iterator<Item = &'a NodeRollout>) -> Self {
-        let (mut facts, mut rollouts) = (self.clone(), self.known_rollouts().to_vec());
+    pub(super) fn with_rollouts<'a>(&self, manifests: impl Iterator<Item = &'a NodeRollout>) -> Self {
+        let mut facts = self.clone();
         for manifest in manifests {
-            facts.planned_rollouts.insert(manifest.name().to_owned());
+            let mut rollouts = facts.rollouts.unwrap_or_default();
             if let Some(live) = rollouts.iter_mut().find(|live| live.name() == manifest.name()) {
                 live.spec = manifest.spec.clone();
             } else {
@@ -62,59 +53,17 @@ impl FullFacts {
                 new.status = troubled(&new, &Unready::NotApplied, self.cluster.taken);
                 rollouts.push(new);
             }
-        }
-        if !facts.planned_rollouts.is_empty() {
-            facts.rollouts = Some(Ok(rollouts));
+            facts.rollouts = Ok(rollouts);
         }
         facts
     }
 
     pub(super) fn known_rollouts(&self) -> &[NodeRollout] {
-        self.rollouts.as_ref().and_then(|read| read.as_deref().ok()).unwrap_or_default()
+        self.rollouts.as_deref().unwrap_or_default()
     }
 
     pub(super) fn rollout_of(&self, pool: &str) -> Option<&NodeRollout> {
         owner_of(pool, self.known_rollouts())
-    }
-
-    /// Why the NodeRollouts are not known, if they are not.
-    pub(super) fn unread_rollouts(&self) -> Option<String> {
-        match &self.rollouts {
-            None => Some("the snapshot is from before nodeward kept NodeRollouts".to_owned()),
-            Some(read) => read.as_ref().err().map(|error| format!("{} {}", error.action, error.kind)),
-        }
-    }
-
-    /// What a report that gives a pace or a drain cannot tell from these facts.
-    pub(super) fn unsaved_blockers(&self) -> Option<String> {
-        let what = "PDBs, which pods hold a node, claims' grace periods and pools' readiness";
-        self.node_details.is_none().then(|| format!("{what}: the snapshot is from before nodeward kept them"))
-    }
-
-    /// The one that the claim's pool gives to new claims.
-    pub(super) fn pool_grace_period(&self, claim: &Claim) -> Option<&str> {
-        self.view.pools.get(claim.pool.as_ref()?)?.spec["template"]["spec"]["terminationGracePeriod"].as_str()
-    }
-}
-
-impl From<Facts> for FullFacts {
-    fn from(base: Facts) -> Self {
-        Self {
-            base,
-            details: None,
-            node_details: None,
-            rollouts: None,
-            planned_rollouts: BTreeSet::new(),
-            history: None,
-        }
-    }
-}
-
-impl Deref for FullFacts {
-    type Target = Facts;
-
-    fn deref(&self) -> &Facts {
-        &self.base
     }
 }
 
@@ -140,53 +89,36 @@ pub struct CaBundle {
     pub base64: PortResult<String>,
 }
 
+/// Karpenter's Nodes and what runs on them, as far as that can block a disruption.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Nodes {
     /// By node name.
     pub states: PortResult<BTreeMap<String, NodeState>>,
-    /// The nodes that run a pod marked do-not-disrupt.
-    pub held_by_pods: PortResult<BTreeSet<String>>,
+    /// By node name. Each pod comes with the PDBs that select it.
+    pub pods: BTreeMap<String, NodePods>,
+    /// An error if `pods` may lack some pods.
+    pub pods_listed: PortResult<()>,
+    /// An error if the pods may lack some PDBs.
+    pub pdbs_listed: PortResult<()>,
 }
 
 impl Nodes {
-    pub(super) fn failures<'a>(&'a self, details: Option<&'a NodeDetails>) -> impl Iterator<Item = &'a PortError> {
-        let pdbs = details.and_then(|details| details.pdbs.as_ref().err());
-        [self.states.as_ref().err(), self.held_by_pods.as_ref().err(), pdbs].into_iter().flatten()
-    }
-}
-
-/// What the blockers' rules read of Karpenter's nodes, beyond [`Nodes`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NodeDetails {
-    /// The nodes that lack the label `karpenter.sh/initialized`.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub uninitialized: BTreeSet<String>,
-    /// By node name.
-    pub pods: PortResult<BTreeMap<String, NodePods>>,
-    /// Whether they could be read. Each pod holds its own.
-    pub pdbs: PortResult<()>,
-}
-
-impl NodeDetails {
-    pub fn new(pods: PortResult<BTreeMap<String, NodePods>>, pdbs: PortResult<()>) -> Self {
-        Self { uninitialized: BTreeSet::new(), pods, pdbs }
-    }
-
-    /// For [`Nodes::held_by_pods`].
-    pub fn held_by_pods(&self, now: Timestamp) -> PortResult<BTreeSet<String>> {
-        let pods = self.pods.as_ref().map_err(Clone::clone)?;
-        let held =
-            pods.iter().filter(|(_, pods)| pods::blockers(&pods.notable, now).iter().any(Blocker::is_do_not_disrupt));
-        Ok(held.map(|(node, _)| node.clone()).collect())
+    pub(super) fn failures(&self) -> impl Iterator<Item = &PortError> {
+        [self.states.as_ref().err(), self.pods_listed.as_ref().err(), self.pdbs_listed.as_ref().err()]
+            .into_iter()
+            .flatten()
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct NodeState {
     pub ready: bool,
+    /// It lacks the label `karpenter.sh/initialized`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uninitialized: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deleting: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -194,8 +126,10 @@ pub struct NodeState {
 }
 
 impl From<&Node> for NodeState {
-    fn from(Node { metadata, status }: &Node) -> Self {
+    fn from(node: &Node) -> Self {
+        let Node { metadata, status } = node;
         Self {
+            uninitialized: !node.is_initialized(),
             ready: status.conditions.iter().any(|found| found.r#type == "Ready" && found.status == "True"),
             deleting: metadata.deletion_timestamp.is_some(),
             do_not_disrupt: metadata.annotations.do_not_disrupt.as_deref() == Some("true"),

@@ -1,6 +1,6 @@
 //! Which of a pool's claims the rollout gate holds, and on whose behalf.
 
-use super::{FullFacts, rollout::unready};
+use super::{Facts, rollout::unready};
 use crate::{api::NodeRollout, disruption::blockers::Blocker, model::Claim};
 
 /// The gate in front of one pool.
@@ -10,14 +10,14 @@ pub(super) struct Gating {
 
 impl Gating {
     /// `None` unless the gate is shown to be in force, by a held claim or by the pool's NodeRollout.
-    pub fn of(pool: &str, claims: &[&Claim], facts: &FullFacts) -> Option<Self> {
+    pub fn of(pool: &str, claims: &[&Claim], facts: &Facts) -> Option<Self> {
         let owner = facts.rollout_of(pool);
         if !claims.iter().any(|claim| is_held(claim)) && owner.is_none_or(|owner| unready(owner).is_some()) {
             return None;
         }
         let blocker = match owner {
             Some(owner) => held_by(owner, pool),
-            None if facts.unread_rollouts().is_some() => Blocker::RolloutUnknown,
+            None if facts.rollouts.is_err() => Blocker::RolloutUnknown,
             None => Blocker::RolloutGone,
         };
         Some(Self { blocker })
@@ -34,9 +34,9 @@ pub(super) fn is_held(claim: &Claim) -> bool {
 }
 
 /// What a report must say it has not checked, if it shows a hold and cannot name its NodeRollout.
-pub(super) fn unnamed_holds(facts: &FullFacts) -> Option<String> {
-    let why = facts.unread_rollouts().filter(|_| facts.view.claims.values().any(|claim| is_held(claim)))?;
-    Some(format!("which NodeRollout holds the held nodes: {why}"))
+pub(super) fn unnamed_holds(facts: &Facts) -> Option<String> {
+    let error = facts.rollouts.as_ref().err().filter(|_| facts.view.claims.values().any(|claim| is_held(claim)))?;
+    Some(format!("which NodeRollout holds the held nodes: {} {}", error.action, error.kind))
 }
 
 fn held_by(owner: &NodeRollout, pool: &str) -> Blocker {

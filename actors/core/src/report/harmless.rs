@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::FullFacts;
+use super::Facts;
 use crate::{
     api::Ignore,
     drift::{class::Cause, fleet::Judged, pool::PoolReason},
@@ -11,11 +11,7 @@ use crate::{
 };
 
 /// The claims that have drifted and would not be replaced for it. `view` is the one that they were judged in.
-pub(super) fn ignored<'a>(
-    judged: impl Iterator<Item = &'a Judged>,
-    view: &View,
-    facts: &FullFacts,
-) -> BTreeSet<&'a Key> {
+pub(super) fn ignored<'a>(judged: impl Iterator<Item = &'a Judged>, view: &View, facts: &Facts) -> BTreeSet<&'a Key> {
     let history = facts.cluster.revisions.as_deref().unwrap_or_default();
     let (mut ignores, mut adopters) = (BTreeMap::<&Key, Ignore>::new(), BTreeMap::new());
     let mut is_ignored = |Judged { claim, class, pool: of_pool, verdict, .. }: &'a Judged| {
@@ -55,7 +51,7 @@ pub(super) fn ignored<'a>(
 }
 
 /// What a report must say it has not checked, if a NodeRollout ignores fields and there is no history to go by.
-pub(super) fn unproven(facts: &FullFacts) -> Option<String> {
+pub(super) fn unproven(facts: &Facts) -> Option<String> {
     let error = facts.cluster.revisions.as_ref().err()?;
     let mut policies = facts.known_rollouts().iter().filter_map(|rollout| rollout.policy().ok());
     policies

@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! live cluster and AWS ─┐                       ┌─▶ explain
-//!                       ├─▶ Facts ─▶ Evaluator ────┼─▶ plan
-//! snapshot file ────────┘   (the actors' rules) └─▶ audit
+//!                       ├─▶ Facts ─▶ Evaluator ─┼─▶ plan
+//! snapshot file ────────┘                       └─▶ audit
 //! ```
 
 pub mod audit;
@@ -18,13 +18,12 @@ mod pace;
 mod pacer;
 pub mod plan;
 pub mod rollout;
-mod saved_cloud;
 pub mod snapshot;
 mod workloads;
 
 use std::{collections::BTreeMap, fmt::Display};
 
-pub use facts::{CaBundle, ClusterFacts, Facts, FullFacts, NodeDetails, NodeState, Nodes};
+pub use facts::{CaBundle, ClusterFacts, Facts, Lazy, NodeState, Nodes, loaded};
 pub use pace::{BlockerReport, Hold, Holds, Pace};
 
 /// The format of every report's JSON.

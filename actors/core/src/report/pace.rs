@@ -36,7 +36,8 @@ pub struct Window {
     pub allowance: Option<usize>,
 }
 
-pub(super) struct FullPace {
+/// All that is known of how fast one pool can roll.
+pub(super) struct PoolOutlook {
     pub pace: Pace,
     pub holds: Holds,
     /// By claim.

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    FullFacts, Hold, Holds, Pace, counted,
+    Facts, Hold, Holds, Pace,
     evaluator::Evaluator,
     gating::Gating,
-    pace::{FullPace, Window},
+    pace::{PoolOutlook, Window},
     workloads::NodeWorkloads,
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub(super) struct Pacer<'a> {
-    facts: &'a FullFacts,
+    facts: &'a Facts,
     evaluator: &'a Evaluator<'a>,
     /// The live one, or the one that a plan would leave.
     view: &'a View,
@@ -28,18 +28,18 @@ pub(super) struct Pacer<'a> {
 }
 
 impl<'a> Pacer<'a> {
-    pub fn new(facts: &'a FullFacts, evaluator: &'a Evaluator<'a>, view: &'a View) -> Self {
+    pub fn new(evaluator: &'a Evaluator<'a>, view: &'a View) -> Self {
         let mut claims: BTreeMap<&Key, Vec<&Claim>> = BTreeMap::new();
         for claim in view.claims.values() {
             if let Some(pool) = &claim.pool {
                 claims.entry(pool).or_default().push(claim);
             }
         }
-        Self { facts, evaluator, view, claims }
+        Self { facts: evaluator.facts, evaluator, view, claims }
     }
 
     /// `pool` may have any spec, the live one or a planned one.
-    pub async fn pace(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> FullPace {
+    pub async fn pace(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> PoolOutlook {
         let now = self.facts.cluster.taken;
         let workloads = NodeWorkloads::read(self.facts, !drifted.is_empty()).await;
         let claims = self.claims.get(&pool.meta.key).map_or(&[][..], Vec::as_slice);
@@ -73,15 +73,11 @@ impl<'a> Pacer<'a> {
             next_window: next_change.map(|(at, allowance)| Window { at, allowance }),
             caveats: failures,
         };
-        let assumed = claims.iter().filter(|claim| workloads.assumes_node_of(claim)).count();
-        if assumed > 0 {
-            pace.caveats.push(format!("{} without a Node object, taken as ready", counted(assumed, "claim")));
-        }
         pace.caveats.extend(budgets.as_ref().err().map(ToString::to_string));
 
         let blockers = Hold::all_in(&assessment);
         let holds = Holds { can_go_at_most: at_most, blockers, free_reserved_slots: supply.free_slots() };
-        FullPace { pace, holds, held: assessment.held }
+        PoolOutlook { pace, holds, held: assessment.held }
     }
 
     fn class_of(&self, pool: &Pool) -> Option<&Class> {
@@ -98,8 +94,8 @@ impl<'a> Pacer<'a> {
             .and_then(|class| live.classes.get(&class.meta.key).filter(|live| live.spec == class.spec));
         if let Some(class) = unedited {
             supply.unready_class = why_not_ready(class).map(|why| (class.meta.key.clone(), why));
-            if live.pools.get(&pool.meta.key).is_some_and(|live| live.class == pool.class) {
-                supply.unready_pool = self.facts.details_of(&pool.meta.key).and_then(|pool| pool.not_ready.clone());
+            if let Some(live) = live.pools.get(&pool.meta.key).filter(|live| live.class == pool.class) {
+                supply.unready_pool.clone_from(&live.not_ready);
             }
         }
         supply

@@ -11,8 +11,7 @@ use crate::{Case, after, assert_says, fleet, manifests};
 
 impl Case {
     async fn explain(&self, name: Option<&str>, from: &[Value]) -> Explanation {
-        let from = if from.is_empty() { Vec::new() } else { manifests(from).classes };
-        explain(&self.facts, &Settings::default(), name, &from).await.unwrap()
+        explain(&self.facts, &Settings::default(), name, &manifests(from)).await.unwrap()
     }
 }
 
@@ -120,7 +119,7 @@ fn a_node_that_cannot_be_read_is_unknown() {
 #[test]
 fn a_misspelt_name_gets_the_nearest() {
     after(&fleet(1, "{}"), async |case| {
-        let error = explain(&case.facts, &Settings::default(), Some("node-m-1"), &[]).await.unwrap_err();
+        let error = explain(&case.facts, &Settings::default(), Some("node-m-1"), &manifests(&[])).await.unwrap_err();
         assert_eq!(error.to_string(), "no claim, node or instance is called node-m-1; did you mean node-n-1?");
     });
 }

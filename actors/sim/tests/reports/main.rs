@@ -12,15 +12,14 @@ mod pools;
 mod rollout;
 mod snapshot;
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 
-use futures::{FutureExt as _, future};
 use nodeward_core::{
-    codec, manifest,
-    manifest::{Manifests, Source, Wanted},
-    model::View,
-    ports::{Clock as _, Cluster as _},
-    report::{CaBundle, ClusterFacts, Facts, NodeState, Nodes, plan::Plan},
+    manifest::{Manifests, Source},
+    report::{
+        CaBundle, Facts, NodeState, Nodes, loaded,
+        plan::{Plan, Removal, plan},
+    },
     settings::Settings,
 };
 use nodeward_sim::{Scenario, World, play_then};
@@ -50,31 +49,19 @@ fn after(steps: &str, check: impl AsyncFnOnce(Case)) {
 
 impl Case {
     async fn of(world: &World) -> Self {
-        let (objects, site) = (world.objects(), world.site());
-        let view: View = objects
-            .iter()
-            .map(|object| codec::decode(codec::resource_of(object).unwrap(), &object.to_string()))
-            .collect();
-        let cluster = ClusterFacts {
-            taken: world.now(),
-            name: site.cluster,
-            region: site.region,
-            kubernetes: world.version().await,
-            ca_bundles: ["b3RoZXI=", "Q0E="]
-                .map(|text| CaBundle { source: text.to_owned(), base64: Ok(text.to_owned()) })
-                .into(),
-            revisions: world.revisions().await,
-        };
-        let nodes = future::pending().boxed_local().shared();
-        Self { facts: Facts { cluster, view, nodes, cloud: Rc::new(world.clone()) }, objects }.with_unready(&[])
+        let mut facts = world.facts().await;
+        let bundle = |text: &str| CaBundle { source: text.to_owned(), base64: Ok(text.to_owned()) };
+        facts.cluster.ca_bundles = ["b3RoZXI=", "Q0E="].map(bundle).into();
+        Self { facts, objects: world.objects() }.with_unready(&[])
     }
 
     fn with_unready(mut self, unready: &[&str]) -> Self {
         let names = self.facts.view.claims.values().filter_map(|claim| claim.node.as_deref());
         let states =
             names.map(|name| (name.to_owned(), NodeState { ready: !unready.contains(&name), ..NodeState::default() }));
-        let nodes = Nodes { states: Ok(states.collect()), held_by_pods: Ok(BTreeSet::new()) };
-        self.facts.nodes = future::ready(Rc::new(nodes)).boxed_local().shared();
+        let nodes =
+            Nodes { states: Ok(states.collect()), pods: BTreeMap::new(), pods_listed: Ok(()), pdbs_listed: Ok(()) };
+        self.facts.nodes = loaded(Rc::new(nodes));
         self
     }
 
@@ -87,7 +74,7 @@ impl Case {
     }
 
     async fn plan_objects(&self, objects: &[Value]) -> Plan {
-        nodeward_core::report::plan::plan(&self.facts, &Settings::default(), &manifests(objects), None).await.unwrap()
+        plan(&self.facts, &Settings::default(), &manifests(objects), None, Removal::Nothing).await.unwrap()
     }
 
     async fn plan(&self, patch: Value) -> Plan {
@@ -97,7 +84,7 @@ impl Case {
 
 fn manifests(objects: &[Value]) -> Manifests {
     let source = Source { name: "in.json".to_owned(), bytes: json!(objects).to_string().into_bytes() };
-    manifest::read(&[source], Wanted::ClassOrPool).unwrap()
+    Manifests::read(&[source], None).unwrap()
 }
 
 #[track_caller]

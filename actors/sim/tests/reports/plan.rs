@@ -2,7 +2,7 @@ use nodeward_core::{
     manifest::Manifests,
     report::{
         Conclusion::{Clean, Found, Incomplete},
-        plan::{ClassState, Counts, Plan, plan},
+        plan::{ClassState, Counts, Plan, Removal, plan},
     },
     settings::Settings,
 };
@@ -20,7 +20,7 @@ fn changes(plan: &Plan) -> Vec<(String, Option<bool>)> {
 fn one_tag_rolls_the_fleet() {
     after(&fleet(200, "{tags: {Name: a}}"), async |case| {
         let plan = case.plan(json!({"tags": {"Name": "b"}, "ipPrefixCount": 1})).await;
-        assert_eq!(plan.summary, Counts { newly_drifted: 200, ..Counts::default() });
+        assert_eq!(plan.summary.drift, Counts { newly_drifted: 200, ..Counts::default() });
         let expected = [("spec.ipPrefixCount: (unset) -> 1", false), ("spec.tags.Name: a -> b", true)];
         assert_eq!(changes(&plan), expected.map(|(change, drifts)| (change.to_owned(), Some(drifts))));
         assert_eq!([0, 199, 200].map(|most| plan.conclusion(most)), [Found, Found, Clean]);
@@ -45,7 +45,7 @@ fn a_default_spelled_out_or_left_out_drifts_nothing() {
         for options in [json!({}), json!({"httpEndpoint": null}), json!(null)] {
             let plan = case.plan(json!({"metadataOptions": options})).await;
             assert_eq!(
-                (plan.summary.unchanged, plan.classes[0].state, plan.conclusion(0)),
+                (plan.summary.drift.unchanged, plan.classes[0].state, plan.conclusion(0)),
                 (3, ClassState::Unchanged, Clean)
             );
         }
@@ -60,11 +60,13 @@ fn a_cluster_upgrade_names_the_parameter_that_a_pinned_alias_lacks() {
         class.replacen("- ", &format!("- cloud: {{parameters: [{{name: {pinned}, value: ami-x86-1}}]}}\n  "), 1);
     after(&steps, async |case| {
         let upgrade = async |version: &str| {
-            plan(&case.facts, &Settings::default(), &Manifests::default(), version.parse().ok()).await.unwrap()
+            plan(&case.facts, &Settings::default(), &Manifests::default(), version.parse().ok(), Removal::Nothing)
+                .await
+                .unwrap()
         };
         let (same, next) = (upgrade("1.34").await, upgrade("1.35").await);
-        assert_eq!((same.summary.unchanged, same.conclusion(0)), (2, Clean));
-        assert_eq!((next.summary.unknown, next.conclusion(9)), (2, Incomplete));
+        assert_eq!((same.summary.drift.unchanged, same.conclusion(0)), (2, Clean));
+        assert_eq!((next.summary.drift.unknown, next.conclusion(9)), (2, Incomplete));
         assert_says(&next.incomplete, &pinned.replace("1.34", "1.35"));
     });
 }
@@ -73,8 +75,11 @@ fn a_cluster_upgrade_names_the_parameter_that_a_pinned_alias_lacks() {
 fn a_cluster_upgrade_drifts_nodes_to_the_next_versions_image() {
     let next = LATEST_X86.replace("1.34", "1.35");
     after(&format!("{}- cloud: {{parameters: [{{name: {next}, value: ami-x86-2}}]}}", fleet(2, "{}")), async |case| {
-        let plan = plan(&case.facts, &Settings::default(), &Manifests::default(), "1.35".parse().ok()).await.unwrap();
-        assert_eq!((plan.summary.newly_drifted, plan.conclusion(0)), (2, Found));
+        let plan =
+            plan(&case.facts, &Settings::default(), &Manifests::default(), "1.35".parse().ok(), Removal::Nothing)
+                .await
+                .unwrap();
+        assert_eq!((plan.summary.drift.newly_drifted, plan.conclusion(0)), (2, Found));
         assert_eq!(plan.classes[0].selector_causes[0].detail, "image ami-x86-1 -> ami-x86-2 (al2023-x86-v2)");
     });
 }
@@ -85,7 +90,7 @@ fn a_release_that_karpenter_has_not_seen_is_not_the_plans_doing() {
         &format!("{}- {{stop: true, alter: {{{LATEST_X86}: {{value: ami-x86-2}}}}}}", fleet(2, "{}")),
         async |case| {
             let plan = case.plan(json!({"ipPrefixCount": 1})).await;
-            assert_eq!((plan.summary.unchanged, plan.conclusion(0)), (2, Clean));
+            assert_eq!((plan.summary.drift.unchanged, plan.conclusion(0)), (2, Clean));
             assert_says(
                 &plan.notes,
                 "2 nodes: will drift when Karpenter next refreshes the class: image ami-x86-1 -> ami-x86-2",
@@ -97,26 +102,22 @@ fn a_release_that_karpenter_has_not_seen_is_not_the_plans_doing() {
 #[test]
 fn a_new_cause_on_an_unmarked_claim_is_new_drift() {
     after(&format!("{}- {{stop: true, alter: {{i-n-1: {{subnet: subnet-c}}}}}}", fleet(1, "{}")), async |case| {
-        assert_eq!(case.plan(json!({})).await.summary.already_drifted, 1);
-        assert_eq!(case.plan(json!({"context": "x"})).await.summary.newly_drifted, 1);
+        assert_eq!(case.plan(json!({})).await.summary.drift.already_drifted, 1);
+        assert_eq!(case.plan(json!({"context": "x"})).await.summary.drift.newly_drifted, 1);
     });
 }
 
 #[test]
-fn a_changed_pool_template_is_never_zero_nodes() {
+fn a_changed_template_of_a_pool_that_has_no_hash_yet_is_never_zero_nodes() {
     let template = "{spec: {template: {metadata: {}, spec: {expireAfter: 720h0m0s}}}}";
     after(&format!("{}- patch: {{NodePool/default: {template}}}", fleet(3, "{}")), async |case| {
-        let class = case.edited("EC2NodeClass", &json!({}));
-        let plan_pool = async |patch| case.plan_objects(&[class.clone(), case.edited("NodePool", &patch)]).await;
-        let alone = case.plan_objects(&[case.edited("NodePool", &json!({}))]).await;
-        assert_says(&alone.incomplete, "in.json:1: the input has pools but no class");
-
+        let plan_pool = async |patch| case.plan_objects(&[case.edited("NodePool", &patch)]).await;
         let harmless =
             plan_pool(json!({"weight": 5, "template": {"metadata": null, "spec": {"expireAfter": null}}})).await;
-        assert_eq!((harmless.summary.unchanged, harmless.conclusion(0)), (3, Clean));
+        assert_eq!((harmless.summary.drift.unchanged, harmless.conclusion(0)), (3, Clean));
 
         let labelled = plan_pool(json!({"template": {"metadata": {"labels": {"team": "a"}}}})).await;
-        assert_eq!((labelled.summary.unknown, labelled.conclusion(99)), (3, Incomplete));
+        assert_eq!((labelled.summary.drift.unknown, labelled.conclusion(99)), (3, Incomplete));
         assert_eq!(labelled.pools[0].template_changes[0].path, "spec.template.metadata.labels.team");
     });
 }
@@ -127,7 +128,7 @@ fn a_hash_that_cannot_be_reproduced_is_not_predicted() {
         case.facts.cluster.ca_bundles.pop();
         for patch in [json!({}), json!({"context": "x"})] {
             let plan = case.plan(patch).await;
-            assert_eq!((plan.summary.unknown, plan.conclusion(99)), (3, Incomplete));
+            assert_eq!((plan.summary.drift.unknown, plan.conclusion(99)), (3, Incomplete));
             assert_says(&plan.incomplete, "No CA bundle fits (tried b3RoZXI=)");
         }
     });
@@ -163,7 +164,7 @@ fn a_node_that_just_ended_matters_only_to_a_plan_that_needs_its_instance() {
     after(&format!("{}- remove: [i-n-1]", fleet(2, "{}")), async |case| {
         assert_eq!(case.plan(json!({"ipPrefixCount": 1})).await.conclusion(0), Clean);
         let plan = case.plan(json!({"subnetSelectorTerms": [{"id": "subnet-b"}]})).await;
-        assert_eq!((plan.summary.unknown, plan.summary.unchanged, plan.conclusion(99)), (1, 1, Incomplete));
+        assert_eq!((plan.summary.drift.unknown, plan.summary.drift.unchanged, plan.conclusion(99)), (1, 1, Incomplete));
     });
 }
 
@@ -174,6 +175,6 @@ fn a_manifest_of_another_api_is_not_compared() {
             case.edited("EC2NodeClass", &json!({"amiSelectorTerms": [{"id": "ami-x86-1"}], "amiFamily": "AL2023"}));
         class["apiVersion"] = "karpenter.k8s.aws/v1beta1".into();
         let plan = case.plan_objects(&[class]).await;
-        assert_eq!((plan.summary.unknown, plan.classes[0].state), (2, ClassState::NotEvaluated));
+        assert_eq!((plan.summary.drift.unknown, plan.classes[0].state), (2, ClassState::NotEvaluated));
     });
 }

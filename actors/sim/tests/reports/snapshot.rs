@@ -2,7 +2,7 @@ use nodeward_core::{
     codec,
     report::{
         Conclusion::{Found, Incomplete},
-        audit::audit,
+        audit::{Gate, audit},
         explain::explain,
         snapshot::Snapshot,
     },
@@ -27,12 +27,12 @@ impl Case {
 
     async fn all_reports(&self, patch: &Value) -> Value {
         let settings = Settings::default();
-        let explained = async |name| explain(&self.facts, &settings, name, &[]).await.unwrap();
+        let explained = async |name| explain(&self.facts, &settings, name, &crate::manifests(&[])).await.unwrap();
         json!([
             self.plan(patch.clone()).await,
             explained(None).await,
             explained(Some("n-1")).await,
-            audit(&self.facts, &settings).await
+            audit(&self.facts, &settings, &Gate::default()).await
         ])
     }
 }
@@ -53,13 +53,13 @@ fn a_selector_that_the_snapshot_cannot_answer_is_unknown() {
         let plan = async |term| case.plan(json!({"subnetSelectorTerms": [term]})).await;
 
         let saved = plan(json!({"id": "subnet-a"})).await;
-        assert_eq!((saved.summary.newly_drifted, saved.conclusion(0)), (1, Found));
+        assert_eq!((saved.summary.drift.newly_drifted, saved.conclusion(0)), (1, Found));
         for (term, named) in [
             (json!({"id": "subnet-c"}), "subnet-id=subnet-c"),
             (json!({"tags": {"karpenter.sh/discovery": "dem*"}}), "tag:karpenter.sh/discovery=dem*"),
         ] {
             let unsaved = plan(term).await;
-            assert_eq!((unsaved.summary.unknown, unsaved.conclusion(9)), (2, Incomplete));
+            assert_eq!((unsaved.summary.drift.unknown, unsaved.conclusion(9)), (2, Incomplete));
             assert_says(&unsaved.incomplete, &format!("ec2:DescribeSubnets ({named}) is not in the snapshot"));
         }
     });
@@ -68,6 +68,6 @@ fn a_selector_that_the_snapshot_cannot_answer_is_unknown() {
 #[test]
 fn a_file_of_another_format_is_refused_by_name() {
     let refusal = |json| Snapshot::parse(json).err().unwrap().to_string();
-    assert!(refusal(r#"{"version": 2, "later": true}"#).contains("format version 2"));
+    assert!(refusal(r#"{"version": 3, "later": true}"#).contains("format version 3"));
     assert!(refusal("kind: List").starts_with("not a nodeward snapshot"));
 }

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use nodeward_core::{
-    manifest::{Input, MAX_BYTES, Manifests, Problems, Source, Wanted},
+    manifest::{MAX_BYTES, Manifests, Problems, Source, Wanted},
     model::Role,
 };
 
@@ -26,16 +26,16 @@ const MAX_TOTAL_BYTES: usize = 256 << 20;
 pub fn read(paths: &[PathBuf], wanted: Wanted, optional: Option<Role>) -> anyhow::Result<Manifests> {
     let input = gather(paths, Some(wanted), optional)?;
     input.notes.iter().for_each(|note| tell("note", note));
-    Ok(input.manifests)
+    Ok(input)
 }
 
 /// Each path is a file, a folder, or `-` for standard input. A folder with a kustomization is rendered.
 /// With nothing `wanted`, input that holds no class and no pool is not refused.
-pub fn input(paths: &[PathBuf], wanted: Option<Wanted>) -> anyhow::Result<Input> {
+pub fn input(paths: &[PathBuf], wanted: Option<Wanted>) -> anyhow::Result<Manifests> {
     gather(paths, wanted, None)
 }
 
-fn gather(paths: &[PathBuf], wanted: Option<Wanted>, optional: Option<Role>) -> anyhow::Result<Input> {
+fn gather(paths: &[PathBuf], wanted: Option<Wanted>, optional: Option<Role>) -> anyhow::Result<Manifests> {
     let (mut sources, mut notes, mut seen, mut total) = (Vec::new(), Vec::new(), BTreeSet::new(), 0);
     for path in paths {
         let is_plain_folder = path.is_dir() && !kustomize::is_in(path);
@@ -53,7 +53,7 @@ fn gather(paths: &[PathBuf], wanted: Option<Wanted>, optional: Option<Role>) -> 
             }
         }
     }
-    let mut input = Input::read_with_optional(&sources, optional).map_err(|problems| refusal(&problems))?;
+    let mut input = Manifests::read(&sources, optional).map_err(|problems| refusal(&problems))?;
     input.notes.append(&mut notes);
     if let Some(Err(problems)) = wanted.map(|wanted| input.require(wanted, &sources)) {
         input.notes.iter().for_each(|note| tell("note", note));

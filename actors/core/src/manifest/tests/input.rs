@@ -1,7 +1,7 @@
 //! What is passed over, and what is said about it.
 
 use super::{CLASS, POOL, refusal};
-use crate::manifest::{Input, Source, Wanted};
+use crate::manifest::{Manifests, Source, Wanted};
 
 fn sources(texts: &[&str]) -> Vec<Source> {
     let source =
@@ -10,7 +10,7 @@ fn sources(texts: &[&str]) -> Vec<Source> {
 }
 
 fn notes_beside_a_class(text: &str) -> Vec<String> {
-    let input = Input::read(&sources(&[CLASS, text])).unwrap();
+    let input = Manifests::read(&sources(&[CLASS, text]), None).unwrap();
     assert_eq!((input.classes.len(), input.pools.len()), (1, 0));
     input.notes
 }
@@ -64,14 +64,14 @@ fn pools_of_other_providers_are_named_and_passed_over() {
             notes_beside_a_class(&text),
             [format!("1.yaml:1: NodePool/general is passed over: it is a pool of {provider}")]
         );
-        assert!(crate::manifest::read(&sources(&[&text]), Wanted::ClassOrPool).is_ok());
+        assert!(super::read(&sources(&[&text]), Wanted::ClassOrPool).is_ok());
     }
 }
 
 #[test]
 fn a_misspelt_class_reference_is_not_another_cloud() {
     for pool in [POOL.replace("k8s.aws", "k8s.aw"), POOL.replace("k8s.aws", "sh"), POOL.replace("EC2", "")] {
-        let input = Input::read(&sources(&[&pool])).unwrap();
+        let input = Manifests::read(&sources(&[&pool]), None).unwrap();
         assert!(input.pools.len() == 1 && input.notes[0].contains("check the group and kind"), "{input:?}");
     }
 }
@@ -85,9 +85,8 @@ fn an_unknown_kind_in_karpenters_group_gets_a_note() {
 
 #[test]
 fn labels_are_kept_for_a_selector() {
-    let input = Input::read(&sources(&[&POOL.replace("general}", "general, labels: {team: a}}"), CLASS])).unwrap();
-    assert_eq!(
-        serde_json::json!(input.labels),
-        serde_json::json!({"NodePool/general": {"team": "a"}, "EC2NodeClass/default": {}})
-    );
+    let input =
+        Manifests::read(&sources(&[&POOL.replace("general}", "general, labels: {team: a}}"), CLASS]), None).unwrap();
+    assert_eq!(input.pools[0].pool.labels.get("team"), Some("a"));
+    assert!(input.classes[0].class.labels.is_empty());
 }

@@ -7,7 +7,7 @@ mod input;
 mod pools;
 mod rollouts;
 
-use super::{MAX_BYTES, Manifests, Source, Wanted, read};
+use super::{MAX_BYTES, Manifests, Problems, Source, Wanted};
 use crate::{
     hash::{hash, samples},
     model::{HashVersion, Spec},
@@ -38,6 +38,11 @@ spec:
       requirements: []
       nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
 ";
+
+fn read(sources: &[Source], wanted: Wanted) -> Result<Manifests, Problems> {
+    let manifests = Manifests::read(sources, None)?;
+    manifests.require(wanted, sources).map(|()| manifests)
+}
 
 fn read_bytes(bytes: &[u8]) -> Result<Manifests, String> {
     let source = Source { name: "in.yaml".to_owned(), bytes: bytes.to_vec() };

@@ -1,6 +1,6 @@
 //! NodeRollouts among the manifests.
 
-use crate::manifest::{Input, Source};
+use crate::manifest::{Manifests, Source};
 
 const ROLLOUT: &str = "\
 apiVersion: nodeward.io/v1alpha1
@@ -12,8 +12,9 @@ spec:
   ignore: {fields: [spec.tags]}
 ";
 
-fn read(text: &str) -> Result<Input, String> {
-    Input::read(&[Source { name: "in.yaml".to_owned(), bytes: text.into() }]).map_err(|problems| problems.to_string())
+fn read(text: &str) -> Result<Manifests, String> {
+    Manifests::read(&[Source { name: "in.yaml".to_owned(), bytes: text.into() }], None)
+        .map_err(|problems| problems.to_string())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, FullAudit, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     model::{Query, Reservation, ReservationId, Table},
     nodeclass::{expiry::Schedule, lookup::blocks, selectors},
@@ -10,7 +10,7 @@ use crate::{
     time,
 };
 
-pub async fn check(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
     const CHECKS: &[Check] = &[Check::IdleReservation, Check::EndingBlock];
     let view = &evaluator.facts.view;
     let claims: BTreeMap<&ReservationId, usize> =
@@ -33,7 +33,7 @@ pub async fn check(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
     }
 }
 
-fn check_use(reservation: &Reservation, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+fn check_use(reservation: &Reservation, evaluator: &Evaluator<'_>, audit: &mut Audit) {
     let Reservation { id, free_instances: free, total_instances: total, instance_type, zone, .. } = reservation;
     if reservation.is_in_force(evaluator.facts.cluster.taken) && *free > 0 {
         let severity = if free >= total { Severity::Warning } else { Severity::Info };
@@ -43,7 +43,7 @@ fn check_use(reservation: &Reservation, evaluator: &Evaluator<'_>, audit: &mut F
     }
 }
 
-async fn check_end(reservation: &Reservation, claims: usize, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+async fn check_end(reservation: &Reservation, claims: usize, evaluator: &Evaluator<'_>, audit: &mut Audit) {
     let (now, reaper) = (evaluator.facts.cluster.taken, &evaluator.settings.reaper);
     let Some(timing) = blocks::timing(reservation, &evaluator.cache, reaper).await else { return };
     let schedule = timing.schedule;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Check, FullAudit, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     model::{Class, ProfileSource, READY, Role, Truth},
     report::{
-        FullFacts, counted,
+        Facts, counted,
         evaluator::{Evaluator, ResolvedClass, is_failed_read},
         identities::Identities,
     },
@@ -17,20 +17,20 @@ use crate::{
 const STUCK_AFTER: Duration = Duration::from_mins(15);
 
 /// No launch fails for a class that no pool uses.
-pub fn severity_if_broken(class: &Class, facts: &FullFacts) -> Severity {
+pub fn severity_if_broken(class: &Class, facts: &Facts) -> Severity {
     let view = &facts.view;
     let may_be_used = view.pools.values().any(|pool| pool.class.as_ref() == Some(&class.meta.key))
         || view.unreadable.keys().any(|key| key.kind.role() == Role::Pool);
-    if may_be_used || facts.details.is_none() { Severity::Critical } else { Severity::Warning }
+    if may_be_used { Severity::Critical } else { Severity::Warning }
 }
 
 pub fn check(
     ResolvedClass { class, found }: &ResolvedClass,
     if_broken: Severity,
     identities: &Identities,
-    facts: &FullFacts,
+    facts: &Facts,
     evaluator: &Evaluator<'_>,
-    audit: &mut FullAudit,
+    audit: &mut Audit,
 ) {
     let key = &class.meta.key;
     if class.meta.deleting {
@@ -88,9 +88,8 @@ fn published_problems(class: &Class) -> Vec<String> {
     }
 }
 
-fn check_finalizer(class: &Class, facts: &FullFacts, audit: &mut FullAudit) {
-    let since = facts.details_of(&class.meta.key).and_then(|details| details.deleting_since);
-    if since.is_some_and(|since| facts.cluster.taken < time::after(since, STUCK_AFTER)) {
+fn check_finalizer(class: &Class, facts: &Facts, audit: &mut Audit) {
+    if class.deleting_since.is_some_and(|since| facts.cluster.taken < time::after(since, STUCK_AFTER)) {
         return;
     }
     let (detail, fix) = match facts.view.claims_of(&class.meta.key).count() {

@@ -2,7 +2,9 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{FullAudit, FullCheck, FullFinding, Severity};
+use strum::VariantArray as _;
+
+use super::{Audit, Check, Finding, Severity};
 use crate::text::nearest;
 
 #[derive(Clone, Debug, Default)]
@@ -15,12 +17,12 @@ pub struct Gate {
 /// `ID` or `ID:RESOURCE`.
 #[derive(Clone, Debug)]
 pub struct Ignore {
-    check: FullCheck,
+    check: Check,
     resource: Option<String>,
 }
 
 impl Gate {
-    pub(super) fn apply(&self, audit: &mut FullAudit, is_old_snapshot: bool) {
+    pub(super) fn apply(&self, audit: &mut Audit) {
         audit.fail_on = self.fail_on;
         for ignore in &self.ignore {
             // What a check could not see matters no more than what it would have found.
@@ -32,21 +34,14 @@ impl Gate {
                 audit.notes.push(format!("--ignore {ignore} matches no finding"));
             }
         }
-        // A stored snapshot keeps the exit code that it had.
-        let is_too_new =
-            |finding: &FullFinding| is_old_snapshot && self.fail_on.is_none() && finding.id.base().is_none();
-        if audit.findings.iter().any(is_too_new) {
-            audit.notes.push("Checks that are newer than this snapshot are ignored without --fail-on".to_owned());
-        }
-        let is_ignored =
-            |finding: &mut FullFinding| is_too_new(finding) || self.ignore.iter().any(|ignore| ignore.covers(finding));
+        let is_ignored = |finding: &mut Finding| self.ignore.iter().any(|ignore| ignore.covers(finding));
         audit.ignored = audit.findings.extract_if(.., is_ignored).collect();
     }
 }
 
 impl Ignore {
     /// A class or pool may be named without its kind.
-    fn covers(&self, finding: &FullFinding) -> bool {
+    fn covers(&self, finding: &Finding) -> bool {
         let name = finding.resource.rsplit('/').next().unwrap_or_default();
         finding.id == self.check
             && self.resource.as_ref().is_none_or(|given| given.eq_ignore_ascii_case(&finding.resource) || given == name)
@@ -58,8 +53,8 @@ impl FromStr for Ignore {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (id, resource) = text.split_once(':').map_or((text, None), |(id, resource)| (id, Some(resource)));
-        let Some(check) = FullCheck::all().find(|check| check.id() == id) else {
-            let ids = || FullCheck::all().map(FullCheck::id);
+        let Some(check) = Check::VARIANTS.iter().copied().find(|check| check.id() == id) else {
+            let ids = || Check::VARIANTS.iter().copied().map(Check::id);
             return Err(match nearest(id, ids()) {
                 Some(meant) => format!("no check has that id; did you mean {meant}?"),
                 None => format!("no check has that id; the ids are {}", ids().collect::<Vec<_>>().join(", ")),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Check, FullAudit, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     model::{Class, ImageEntry, ImageSource, Term},
     nodeclass::{
@@ -15,7 +15,7 @@ use crate::{
 
 const DEPRECATION_NOTICE: Duration = Duration::from_hours(30 * 24);
 
-pub async fn check(class: &Class, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+pub async fn check(class: &Class, evaluator: &Evaluator<'_>, audit: &mut Audit) {
     if class.selectors.own_launch_template {
         return;
     }
@@ -63,7 +63,7 @@ fn one_choice_each(term: &Term) -> Vec<Term> {
     term.ids.iter().map(|id| Term { ids: vec![id.clone()], ..Term::default() }).collect()
 }
 
-fn report_shadowed(class: &Class, loser: &ImageEntry, chosen: &[ImageEntry], audit: &mut FullAudit) {
+fn report_shadowed(class: &Class, loser: &ImageEntry, chosen: &[ImageEntry], audit: &mut Audit) {
     let Some(winner) = chosen.iter().find(|entry| entry.requirements == loser.requirements) else { return };
     let detail = format!(
         "{} selects {}, which can never win: {} ({}) is for the same machines and is preferred",

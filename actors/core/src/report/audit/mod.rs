@@ -1,9 +1,8 @@
 //! What is leaked, broken or about to break.
 
-mod base;
+mod answer;
 mod capacity;
 mod classes;
-mod full;
 mod gate;
 mod images;
 mod network;
@@ -12,26 +11,18 @@ mod profiles;
 mod rollouts;
 
 pub use self::{
-    base::{Audit, Check, Finding, NotRun, Severity},
-    full::{FullAudit, FullCheck, FullFinding, FullNotRun},
+    answer::{Audit, Check, Finding, NotRun, Severity},
     gate::{Gate, Ignore},
 };
-use super::{Facts, FullFacts, evaluator::Evaluator, identities::Identities};
+use super::{Facts, evaluator::Evaluator, identities::Identities};
 use crate::{model::Role, nodeclass::place::Place, settings::Settings};
 
-const OLD_SNAPSHOT: &str = "This snapshot is from an older nodeward and is judged as then: it cannot tell a stuck finalizer \
-    from a new one, or a foreign group from one that was taken out, and every broken class is critical";
-
-pub async fn audit(facts: &Facts, settings: &Settings) -> Audit {
-    audit_in_full(&facts.clone().into(), settings, &Gate::default()).await.into_base()
-}
-
-pub async fn audit_in_full(facts: &FullFacts, settings: &Settings, gate: &Gate) -> FullAudit {
+pub async fn audit(facts: &Facts, settings: &Settings, gate: &Gate) -> Audit {
     let evaluator = Evaluator::new(facts, settings);
-    let mut audit = FullAudit::new();
+    let mut audit = Audit::new();
     match evaluator.place().await {
         // Every class would look broken, and a neighbour's live profiles unused.
-        Ok(Place::Wrong(why)) => audit.skip(&FullCheck::of_the_fleet().collect::<Vec<_>>(), &why),
+        Ok(Place::Wrong(why)) => audit.skip(&Check::of_the_fleet_except(&[]), &why),
         place => {
             check_objects(facts, &evaluator, &mut audit).await;
             if audit.need(&[Check::OrphanedProfile], place).is_some() {
@@ -41,13 +32,12 @@ pub async fn audit_in_full(facts: &FullFacts, settings: &Settings, gate: &Gate) 
     }
     rollouts::check(facts, &mut audit);
 
-    let (mut audit, is_old_snapshot) = (audit.sorted(), facts.details.is_none());
-    audit.notes.extend(is_old_snapshot.then(|| OLD_SNAPSHOT.to_owned()));
-    gate.apply(&mut audit, is_old_snapshot);
+    let mut audit = audit.sorted();
+    gate.apply(&mut audit);
     audit
 }
 
-async fn check_objects(facts: &FullFacts, evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+async fn check_objects(facts: &Facts, evaluator: &Evaluator<'_>, audit: &mut Audit) {
     let resolved = evaluator.resolve(facts.view.classes.values()).await;
     skip_unreadable(evaluator, audit);
     let identities = Identities::of(facts.view.classes.values(), evaluator).await;
@@ -63,18 +53,15 @@ async fn check_objects(facts: &FullFacts, evaluator: &Evaluator<'_>, audit: &mut
     capacity::check(evaluator, audit).await;
 }
 
-fn skip_unreadable(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+fn skip_unreadable(evaluator: &Evaluator<'_>, audit: &mut Audit) {
     for (key, why) in evaluator.facts.view.unreadable.keys().zip(evaluator.unreadable_objects()) {
         audit.skip(&[Check::UnreadyClass, Check::ForeignSecurityGroup, Check::EndingBlock], &why);
         match key.kind.role() {
             Role::Class => {
-                audit.skip(
-                    &Check::ALL.into_iter().filter(|check| *check != Check::OrphanedProfile).collect::<Vec<_>>(),
-                    &why,
-                );
-                audit.skip(&[FullCheck::UnpacedLatest], &why);
+                let unaffected = [Check::OrphanedProfile, Check::MissingClass, Check::FrozenPool];
+                audit.skip(&Check::of_the_fleet_except(&unaffected), &why);
             }
-            Role::Pool => audit.skip(&[FullCheck::MissingClass, FullCheck::FrozenPool, FullCheck::UnpacedLatest], &why),
+            Role::Pool => audit.skip(&[Check::MissingClass, Check::FrozenPool, Check::UnpacedLatest], &why),
             Role::Claim => audit.skip(&[Check::IdleReservation], &why),
         }
     }

@@ -5,15 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Check, FullAudit, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     drift::{
         class::{Baseline, Cause},
         fleet::Judged,
     },
-    model::{AttachedGroup, Claim, DriftReason, GroupId, Key, listed},
+    model::{AttachedGroup, Claim, Class, DriftReason, GroupId, Key, listed},
     report::{
-        FullFacts, counted,
+        Facts, counted,
         evaluator::{Evaluator, ResolvedClass},
         per_node, tally,
     },
@@ -22,7 +22,7 @@ use crate::{
 /// With the VPC CNI, one mid-sized node full of pods takes about this many addresses.
 const FEW_ADDRESSES: i64 = 64;
 
-pub fn check_selected(ResolvedClass { class, found }: &ResolvedClass, if_broken: Severity, audit: &mut FullAudit) {
+pub fn check_selected(ResolvedClass { class, found }: &ResolvedClass, if_broken: Severity, audit: &mut Audit) {
     let subnets = audit.need(&[Check::LowSubnet, Check::MixedVpcs], found.subnets.as_ref());
     let groups = audit.need(&[Check::MixedVpcs], found.security_groups.as_ref());
 
@@ -48,9 +48,9 @@ pub fn check_selected(ResolvedClass { class, found }: &ResolvedClass, if_broken:
 /// Groups that nodes have and their class does not select.
 pub async fn check_attached(
     resolved: &BTreeMap<Key, ResolvedClass>,
-    facts: &FullFacts,
+    facts: &Facts,
     evaluator: &Evaluator<'_>,
-    audit: &mut FullAudit,
+    audit: &mut Audit,
 ) {
     const CHECK: Check = Check::ForeignSecurityGroup;
     let view = &evaluator.facts.view;
@@ -74,6 +74,13 @@ pub async fn check_attached(
     for (class, nodes) in by_class {
         let held =
             || nodes.iter().flat_map(|node| extra_groups(node).filter(|group| !is_from_own_class(group, node, facts)));
+        // Only `managedFields` tells a group that an edit took out from one that something else attaches.
+        if let Some(error) =
+            facts.metadata.as_ref().err().filter(|_| edited(class, facts).is_some() && held().next().is_some())
+        {
+            audit.skip(&[CHECK], error);
+            continue;
+        }
         let mut taken_out: BTreeSet<&GroupId> = held().map(|group| &group.id).collect();
         taken_out.retain(|id| was_taken_out(id, class, &nodes, facts));
         extra.extend(held().filter(|group| !taken_out.contains(&group.id)));
@@ -102,18 +109,20 @@ fn extra_groups(node: &Judged) -> impl Iterator<Item = &AttachedGroup> {
 }
 
 /// Whether the node's pool has moved on from a class that selects the group.
-fn is_from_own_class(group: &AttachedGroup, node: &Judged, facts: &FullFacts) -> bool {
-    let own = node.claim.class.as_ref().and_then(|key| facts.view.classes.get(key)).filter(|_| facts.details.is_some());
+fn is_from_own_class(group: &AttachedGroup, node: &Judged, facts: &Facts) -> bool {
+    let own = node.claim.class.as_ref().and_then(|key| facts.view.classes.get(key));
     own.is_some_and(|own| own.status.security_groups.iter().any(|selected| selected.id == group.id))
+}
+
+/// The class, if its spec has ever been edited.
+fn edited<'a>(class: &Key, facts: &'a Facts) -> Option<&'a Arc<Class>> {
+    facts.view.classes.get(class).filter(|class| class.meta.generation > 1)
 }
 
 /// Nothing records what a class once selected. But a group that it gave is on every node of some span before an
 /// edit, and on none since, while one that something else attaches is on odd nodes, or on new ones too.
-fn was_taken_out(id: &GroupId, class: &Key, nodes: &[&Judged], facts: &FullFacts) -> bool {
-    let was_edited = facts.view.classes.get(class).is_some_and(|class| class.meta.generation > 1);
-    let Some(edit) = facts.details_of(class).and_then(|details| details.groups_written).filter(|_| was_edited) else {
-        return false;
-    };
+fn was_taken_out(id: &GroupId, class: &Key, nodes: &[&Judged], facts: &Facts) -> bool {
+    let Some(edit) = edited(class, facts).and_then(|class| class.groups_written) else { return false };
     let launch_times = |has_it: bool| {
         let nodes = nodes.iter().filter(move |node| extra_groups(node).any(|group| group.id == *id) == has_it);
         nodes.map(|node| node.claim.meta.created)

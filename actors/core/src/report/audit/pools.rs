@@ -1,13 +1,13 @@
 //! Pools that cannot launch, cannot roll, or could roll all at once.
 
-use super::{FullAudit, FullCheck, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     disruption::{budget::Unlimited, pace, pace::Standstill},
     model::{Class, ImageSource, Key, Object, Pool},
-    report::{Facts, FullFacts, rollout::unready},
+    report::{Facts, rollout::unready},
 };
 
-pub fn check(facts: &FullFacts, audit: &mut FullAudit) {
+pub fn check(facts: &Facts, audit: &mut Audit) {
     for pool in facts.view.pools.values().filter(|pool| !pool.meta.deleting) {
         // Another provider's pool is not ours to judge.
         let Some(class) = &pool.class else { continue };
@@ -21,16 +21,16 @@ pub fn check(facts: &FullFacts, audit: &mut FullAudit) {
     }
 }
 
-fn report_missing(pool: &Pool, class: &Key, state: &str, audit: &mut FullAudit) {
+fn report_missing(pool: &Pool, class: &Key, state: &str, audit: &mut Audit) {
     let detail = format!("it names {class}, which {state}");
     let fix = "Create the class, or point the pool at another; until then it launches no node.";
-    audit.report(FullCheck::MissingClass, Severity::Critical, &pool.meta.key, detail, fix);
+    audit.report(Check::MissingClass, Severity::Critical, &pool.meta.key, detail, fix);
 }
 
-fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut FullAudit) {
+fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut Audit) {
     let key = &pool.meta.key;
     let found = pace::standstills(pool, facts.cluster.taken).map_err(|why| format!("{key}: {why}"));
-    for standstill in audit.need(&[FullCheck::FrozenPool], found).unwrap_or_default() {
+    for standstill in audit.need(&[Check::FrozenPool], found).unwrap_or_default() {
         let fix = match standstill {
             Standstill::RefusedSchedule(_) => {
                 "Correct the schedule; until then Karpenter disrupts no node for any reason."
@@ -38,11 +38,11 @@ fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut FullAudit) {
             Standstill::NoAllowance { .. } => "Give the budget a window that ends, or reasons that leave out Drifted.",
             Standstill::NodeLimit { .. } => "Raise limits.nodes above replicas.",
         };
-        audit.report(FullCheck::FrozenPool, Severity::Warning, key, standstill.to_string(), fix);
+        audit.report(Check::FrozenPool, Severity::Warning, key, standstill.to_string(), fix);
     }
 }
 
-fn check_pace(pool: &Pool, class: &Class, facts: &FullFacts, audit: &mut FullAudit) {
+fn check_pace(pool: &Pool, class: &Class, facts: &Facts, audit: &mut Audit) {
     let ImageSource::Published(catalog) = &class.selectors.images else { return };
     let is_gated = facts.rollout_of(pool.meta.name()).is_some_and(|rollout| unready(rollout).is_none());
     if is_gated || !catalog.name.ends_with("@latest") {
@@ -50,11 +50,11 @@ fn check_pace(pool: &Pool, class: &Class, facts: &FullFacts, audit: &mut FullAud
     }
     let key = &pool.meta.key;
     let found = pace::unlimited(pool, facts.cluster.taken).map_err(|why| format!("{key}: {why}"));
-    if let Some(unlimited) = audit.need(&[FullCheck::UnpacedLatest], found).flatten() {
+    if let Some(unlimited) = audit.need(&[Check::UnpacedLatest], found).flatten() {
         let when = if unlimited == Unlimited::Always { "" } else { " between its budgets' windows" };
         let detail =
             format!("each release of {} drifts all its nodes, and nothing limits the pace{when}", catalog.name);
         let fix = "Pin the alias to a version, or add a budget below 100% that has no schedule and covers Drifted.";
-        audit.report(FullCheck::UnpacedLatest, Severity::Warning, key, detail, fix);
+        audit.report(Check::UnpacedLatest, Severity::Warning, key, detail, fix);
     }
 }

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt as _, stream};
 
-use super::{Check, FullAudit, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     model::{Profile, Query},
     nodeclass::{
@@ -17,7 +17,7 @@ use crate::{
 const CHECK: &[Check] = &[Check::OrphanedProfile];
 const AT_ONCE: usize = 8;
 
-pub async fn check(evaluator: &Evaluator<'_>, audit: &mut FullAudit) {
+pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
     let Evaluator { facts, settings, site, .. } = evaluator;
     if site.cluster.is_empty() {
         return audit.skip(CHECK, &"the cluster's name is not known; pass --cluster-name");

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::{FullAudit, FullCheck, Severity};
+use super::{Audit, Check, Severity};
 use crate::{
     api::Phase,
     disruption::blockers::Blocker,
     model::{Claim, Key},
     report::{
-        FullFacts, counted,
+        Facts, counted,
         gating::{Gating, is_held, unnamed_holds},
         rollout::unready,
     },
@@ -17,7 +17,7 @@ use crate::{
 
 const LONG_HOLD: Duration = Duration::from_hours(7 * 24);
 
-pub fn check(facts: &FullFacts, audit: &mut FullAudit) {
+pub fn check(facts: &Facts, audit: &mut Audit) {
     let mut held: Vec<&Claim> = facts.view.claims.values().map(AsRef::as_ref).filter(|claim| is_held(claim)).collect();
     held.sort_by_key(|claim| &claim.pool);
     for claims in held.chunk_by(|a, b| a.pool == b.pool) {
@@ -26,19 +26,19 @@ pub fn check(facts: &FullFacts, audit: &mut FullAudit) {
         }
     }
     if let Some(why) = unnamed_holds(facts) {
-        audit.skip(&FullCheck::OF_ROLLOUTS, &why);
+        audit.skip(&Check::OF_ROLLOUTS, &why);
     }
     for rollout in facts.known_rollouts() {
         let is_meant = rollout.status.ready().is_some_and(|ready| ready.reason == "Observing");
         if let Some(why) = unready(rollout).filter(|_| !is_meant) {
             let fix = "Mend what its Ready condition names; until then its pools may roll unchecked, or not at all.";
             let resource = format!("NodeRollout/{}", rollout.name());
-            audit.report(FullCheck::UnreadyRollout, Severity::Warning, &resource, why, fix);
+            audit.report(Check::UnreadyRollout, Severity::Warning, &resource, why, fix);
         }
     }
 }
 
-fn check_hold(pool: &Key, held: &[&Claim], facts: &FullFacts, audit: &mut FullAudit) {
+fn check_hold(pool: &Key, held: &[&Claim], facts: &Facts, audit: &mut Audit) {
     let Some(Gating { blocker }) = Gating::of(&pool.name, held, facts) else { return };
     let oldest = held.iter().filter_map(|claim| claim.mark.as_ref()?.since).min();
     let is_long = oldest.is_some_and(|since| time::between(since, facts.cluster.taken) > LONG_HOLD);
@@ -50,5 +50,5 @@ fn check_hold(pool: &Key, held: &[&Claim], facts: &FullFacts, audit: &mut FullAu
         _ if is_long => "See what `rollout status` says it waits for.",
         _ => return audit.notes.push(format!("{pool}: {detail}")),
     };
-    audit.report(FullCheck::StalledRollout, Severity::Warning, pool, detail, fix);
+    audit.report(Check::StalledRollout, Severity::Warning, pool, detail, fix);
 }

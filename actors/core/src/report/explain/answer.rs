@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     draining::Draining,
-    waiting::{FullPoolPace, PoolPace, Waiting},
+    waiting::{PoolPace, Waiting},
 };
 use crate::{
     drift::{class::Cause, pool::PoolCause},
@@ -35,6 +35,16 @@ pub struct Explanation {
     pub notes: Vec<String>,
     /// Why the answer is incomplete, if it is.
     pub incomplete: Vec<String>,
+    /// The longest draining first. The fleet's other fields leave these claims out.
+    pub draining: Vec<Draining>,
+    /// What cannot be told, though the answer is complete without it.
+    pub not_checked: Vec<String>,
+    /// The NodeRollouts that govern the pools with drifted nodes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rollouts: Vec<Ahead>,
+    /// The images that NodeRollouts keep from the classes concerned.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImagesAhead>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
@@ -52,8 +62,9 @@ pub struct Group {
     pub nodes: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum State {
     Drifted,
     Current,
@@ -75,6 +86,10 @@ pub struct ClaimReport {
     pub disagreement: Option<String>,
     /// Why some check could not be made.
     pub gaps: BTreeSet<Arc<str>>,
+    /// The data behind those of `causes` that we found in the pool.
+    pub pool_causes: Vec<PoolCause>,
+    #[serde(flatten)]
+    pub waiting: Waiting,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,68 +106,8 @@ pub struct CauseReport {
 
 impl Explanation {
     pub fn conclusion(&self) -> Conclusion {
-        conclusion(&self.summary, &self.claims, &self.incomplete)
+        // A marked claim is replaced whatever we make of it.
+        let is_found = self.summary.drifted > 0 || self.claims.iter().any(|claim| claim.marked.is_some());
+        Conclusion::of(self.incomplete.is_empty(), is_found)
     }
-}
-
-/// An [`Explanation`] that also says why each node is still here.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct FullExplanation {
-    pub version: u32,
-    pub name: Option<String>,
-    pub summary: Summary,
-    pub groups: Vec<Group>,
-    pub pools: Vec<FullPoolPace>,
-    pub claims: Vec<FullClaimReport>,
-    pub disagreements: Vec<String>,
-    pub notes: Vec<String>,
-    pub incomplete: Vec<String>,
-    /// The longest draining first. The fleet's other fields leave these claims out.
-    pub draining: Vec<Draining>,
-    /// What cannot be told, though the answer is complete without it.
-    pub not_checked: Vec<String>,
-    /// The NodeRollouts that govern the pools with drifted nodes.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rollouts: Vec<Ahead>,
-    /// The images that NodeRollouts keep from the classes concerned.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<ImagesAhead>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct FullClaimReport {
-    #[serde(flatten)]
-    pub base: ClaimReport,
-    /// The data behind those of `causes` that we found in the pool.
-    pub pool_causes: Vec<PoolCause>,
-    #[serde(flatten)]
-    pub waiting: Waiting,
-}
-
-impl FullExplanation {
-    pub fn conclusion(&self) -> Conclusion {
-        conclusion(&self.summary, self.claims.iter().map(|claim| &claim.base), &self.incomplete)
-    }
-}
-
-impl From<FullExplanation> for Explanation {
-    fn from(full: FullExplanation) -> Self {
-        let FullExplanation { version, name, summary, groups, pools, claims, disagreements, notes, incomplete, .. } =
-            full;
-        let pools = pools.into_iter().map(|pool| pool.base).collect();
-        let claims = claims.into_iter().map(|claim| claim.base).collect();
-        Self { version, name, summary, groups, pools, claims, disagreements, notes, incomplete }
-    }
-}
-
-fn conclusion<'a>(
-    summary: &Summary,
-    claims: impl IntoIterator<Item = &'a ClaimReport>,
-    incomplete: &[String],
-) -> Conclusion {
-    // A marked claim is replaced whatever we make of it.
-    let is_found = summary.drifted > 0 || claims.into_iter().any(|claim| claim.marked.is_some());
-    Conclusion::of(incomplete.is_empty(), is_found)
 }

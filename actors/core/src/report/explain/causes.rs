@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CauseReport, ClaimReport, State, past::Past};
+use super::{CauseReport, ClaimReport, State, Waiting, past::Past};
 use crate::{
     drift::{
         class::{Cause, MarkChange},
@@ -14,7 +14,7 @@ use crate::{
     report::evaluator::reason_of,
 };
 
-pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>) -> ClaimReport {
+pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>, waiting: Waiting) -> ClaimReport {
     let Judged { claim, class, pool, verdict, .. } = judged;
     let marked = claim.mark.as_ref().map(|mark| mark.reason.clone());
     let theirs = marked
@@ -60,6 +60,8 @@ pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>) -> ClaimRepor
         causes,
         disagreement,
         gaps: judged.gaps().cloned().collect(),
+        pool_causes: pool.causes.clone(),
+        waiting,
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
     disruption::blockers::pods,
-    hash::duration,
-    model::{Claim, Details, Key, NotablePod},
-    report::{BlockerReport, FullFacts, workloads::NodeWorkloads},
+    model::{Claim, Key, NotablePod, Termination},
+    report::{BlockerReport, Facts, workloads::NodeWorkloads},
 };
 
 #[derive(Debug, Serialize)]
@@ -40,7 +39,7 @@ pub struct AwaitedPod {
 }
 
 /// Those of the fleet, or `only` if it is one. Then what could not be told of them.
-pub(super) async fn find(facts: &FullFacts, only: Option<&Key>) -> (Vec<Draining>, Vec<String>) {
+pub(super) async fn find(facts: &Facts, only: Option<&Key>) -> (Vec<Draining>, Vec<String>) {
     let is_wanted = |claim: &&Arc<Claim>| {
         claim.meta.deleting && claim.class.is_some() && only.is_none_or(|key| *key == claim.meta.key)
     };
@@ -52,14 +51,14 @@ pub(super) async fn find(facts: &FullFacts, only: Option<&Key>) -> (Vec<Draining
 }
 
 impl Draining {
-    fn of(claim: &Claim, facts: &FullFacts, workloads: &NodeWorkloads<'_>) -> Self {
-        let (details, now) = (facts.details_of(&claim.meta.key), facts.cluster.taken);
+    fn of(claim: &Claim, facts: &Facts, workloads: &NodeWorkloads) -> Self {
+        let (termination, now) = (claim.termination.as_deref(), facts.cluster.taken);
         let awaited = |pod: &NotablePod| AwaitedPod {
             name: pod.name.clone(),
             ends: pod.ends,
             blockers: pods::blockers([pod], now).into_iter().map(Into::into).collect(),
         };
-        let pods = workloads.pods_of(claim).map(|on_node| {
+        let pods = workloads.all_pods_of(claim).map(|on_node| {
             let mut pods: Vec<_> =
                 on_node.notable.iter().filter(|pod| pods::is_awaited(pod, now)).map(awaited).collect();
             pods.sort_by_key(|pod| pod.blockers.is_empty());
@@ -70,18 +69,15 @@ impl Draining {
             node: claim.node.clone(),
             pool: claim.pool.clone(),
             marked: claim.mark.as_ref().map(|mark| mark.reason.clone()),
-            reason: details.and_then(|details| details.disruption_reason.clone()),
-            since: details.and_then(|details| details.deleting_since),
-            deadline: details.and_then(deadline),
+            reason: claim.disruption.as_deref().map(str::to_owned),
+            since: termination.map(|termination| termination.deleted),
+            deadline: termination.and_then(deadline),
             pods,
         }
     }
 }
 
 /// Karpenter writes it down a moment after the deletion, and a repair sets an earlier one.
-fn deadline(details: &Details) -> Option<Timestamp> {
-    details.termination_deadline.or_else(|| {
-        let grace = duration::nanoseconds(details.termination_grace_period.as_ref()?)?;
-        details.deleting_since?.checked_add(SignedDuration::from_nanos(grace)).ok()
-    })
+fn deadline(termination: &Termination) -> Option<Timestamp> {
+    termination.deadline.or_else(|| termination.deleted.checked_add(termination.grace_period?).ok())
 }

@@ -9,9 +9,9 @@ mod waiting;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use self::{
-    answer::{CauseReport, ClaimReport, Explanation, FullClaimReport, FullExplanation, Group, State, Summary},
+    answer::{CauseReport, ClaimReport, Explanation, Group, State, Summary},
     draining::{AwaitedPod, Draining},
-    waiting::{FullPoolPace, PoolPace, Waiting},
+    waiting::{PoolPace, Waiting},
 };
 use self::{
     causes::{adoption, describe},
@@ -19,16 +19,11 @@ use self::{
     waiting::Paces,
 };
 use super::{
-    FORMAT_VERSION, Facts, FullFacts,
-    evaluator::{Evaluator, unsaved_pools},
-    gating::unnamed_holds,
-    harmless, per_node,
-    rollout::ImagesAhead,
-    tally,
+    FORMAT_VERSION, Facts, evaluator::Evaluator, gating::unnamed_holds, harmless, per_node, rollout::ImagesAhead, tally,
 };
 use crate::{
-    drift::class::Baseline,
-    manifest::{ClassManifest, PoolManifest},
+    drift::{class::Baseline, fleet::Judged},
+    manifest::Manifests,
     model::{Claim, InstanceId, Key, View},
     settings::Settings,
     text::nearest_node,
@@ -44,24 +39,14 @@ pub enum NotExplained {
     Unreadable(Key, String),
 }
 
-/// `name` is a claim's, a node's or an instance's. `from` are classes as they once were.
+/// `name` is a claim's, a node's or an instance's. `from` has classes and pools as they once were.
 pub async fn explain(
     facts: &Facts,
     settings: &Settings,
     name: Option<&str>,
-    from: &[ClassManifest],
+    from: &Manifests,
 ) -> Result<Explanation, NotExplained> {
-    explain_in_full(&facts.clone().into(), settings, name, from, &[]).await.map(Explanation::from)
-}
-
-pub async fn explain_in_full(
-    facts: &FullFacts,
-    settings: &Settings,
-    name: Option<&str>,
-    from: &[ClassManifest],
-    from_pools: &[PoolManifest],
-) -> Result<FullExplanation, NotExplained> {
-    let evaluator = Evaluator::in_full(facts, settings);
+    let evaluator = Evaluator::new(facts, settings);
     let claims = match name {
         Some(name) => vec![find(&facts.view, name)?],
         None => facts.view.claims.values().filter(|claim| !claim.meta.deleting).cloned().collect(),
@@ -72,8 +57,10 @@ pub async fn explain_in_full(
         futures::join!(evaluator.resolve(classes.into_values()), evaluator.read_instances(&claims));
     let judged = evaluator.judge(&facts.view, &claims, &evaluator.expectations(Baseline::Published, &resolved)).await;
 
-    let mut past = Past::new(&evaluator, from, from_pools);
-    let reports: Vec<ClaimReport> = judged.iter().map(|judged| describe(judged, &facts.view, &mut past)).collect();
+    let mut past = Past::new(&evaluator, from);
+    let mut paces = Paces::of(&judged, facts, &evaluator, name.is_some()).await;
+    let describe = |judged: &Judged| describe(judged, &facts.view, &mut past, paces.take(&judged.claim, facts));
+    let mut reports: Vec<ClaimReport> = judged.iter().map(describe).collect();
     let count = |state| reports.iter().filter(|report| report.verdict == state).count();
     let summary =
         Summary { drifted: count(State::Drifted), current: count(State::Current), unknown: count(State::Unknown) };
@@ -90,32 +77,21 @@ pub async fn explain_in_full(
     let groups = groups(&reports);
     let disagreements = per_node(reports.iter().filter_map(|report| report.disagreement.as_ref())).collect();
 
-    let mut paces = Paces::of(&judged, facts, &evaluator, name.is_some()).await;
-    let is_shown = |report: &ClaimReport| name.is_some() || report.verdict != State::Current || report.marked.is_some();
-    let shown = reports.into_iter().zip(&judged).filter(|(report, _)| is_shown(report));
-    let shown = shown
-        .map(|(base, judged)| FullClaimReport {
-            base,
-            pool_causes: judged.pool.causes.clone(),
-            waiting: paces.take(&judged.claim, facts),
-        })
-        .collect();
+    reports.retain(|report| name.is_some() || report.verdict != State::Current || report.marked.is_some());
     let mut notes = evaluator.upcoming_drift(&judged, &resolved).await;
     notes.extend(paces.notes());
     notes.extend(per_node(judged.iter().filter_map(|judged| adoption(judged, &facts.view, &mut past))));
     let (draining, mut not_checked) =
         draining::find(facts, name.and(claims.first()).map(|claim| &claim.meta.key)).await;
-    not_checked.extend(unsaved_pools(facts));
-    not_checked.extend(facts.unsaved_blockers().filter(|_| !paces.pools.is_empty() || !draining.is_empty()));
     not_checked.extend(unnamed_holds(facts));
     let rollouts = paces.steps_ahead(facts, &harmless::ignored(judged.iter(), &facts.view, facts));
-    Ok(FullExplanation {
+    Ok(Explanation {
         version: FORMAT_VERSION,
         name: name.map(str::to_owned),
         summary,
         groups,
         pools: paces.pools,
-        claims: shown,
+        claims: reports,
         disagreements,
         notes,
         incomplete,

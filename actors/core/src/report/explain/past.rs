@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     hash::{diff, diff::FieldChange, hash, pool_hash},
-    manifest::{ClassManifest, PoolManifest},
+    manifest::Manifests,
     model::{Class, HashAnnotation, HashVersion, Key, Pool, Revision, Spec},
     nodeclass::stamp,
     report::evaluator::Evaluator,
@@ -15,14 +15,13 @@ type Answer = Result<Vec<FieldChange>, String>;
 
 pub struct Past<'a> {
     evaluator: &'a Evaluator<'a>,
-    classes: &'a [ClassManifest],
-    pools: &'a [PoolManifest],
+    from: &'a Manifests,
     answers: BTreeMap<(Key, Arc<str>), Answer>,
 }
 
 impl<'a> Past<'a> {
-    pub fn new(evaluator: &'a Evaluator<'a>, classes: &'a [ClassManifest], pools: &'a [PoolManifest]) -> Self {
-        Self { evaluator, classes, pools, answers: BTreeMap::new() }
+    pub fn new(evaluator: &'a Evaluator<'a>, from: &'a Manifests) -> Self {
+        Self { evaluator, from, answers: BTreeMap::new() }
     }
 
     pub fn changes_since(&mut self, old: &HashAnnotation, class: &Class) -> Answer {
@@ -49,7 +48,7 @@ impl<'a> Past<'a> {
 
     fn not_found(&self, subject: &str) -> String {
         match &self.evaluator.facts.cluster.revisions {
-            _ if !self.classes.is_empty() || !self.pools.is_empty() => {
+            _ if !self.from.classes.is_empty() || !self.from.pools.is_empty() => {
                 format!("no {subject} in --from has the node's hash")
             }
             Ok(_) => "no history has the old spec; pass it with --from".to_owned(),
@@ -58,7 +57,7 @@ impl<'a> Past<'a> {
     }
 
     fn look_up_pool(&self, old: &str, pool: &Pool) -> Answer {
-        let given = self.pools.iter().map(|manifest| &manifest.pool.spec);
+        let given = self.from.pools.iter().map(|manifest| &manifest.pool.spec);
         let stored = self.stored().filter(|revision| revision.is_of_pool() && revision.hash == old);
         let mut specs = given.chain(stored.map(|revision| revision.spec.as_value()));
         let spec = specs.find(|spec| pool_hash(spec).is_ok_and(|hash| hash.to_string() == old));
@@ -69,8 +68,12 @@ impl<'a> Past<'a> {
         let version = stamp::version_of(class)?;
         // A claim that outlived a hash migration keeps its old hash under the new version.
         let stored = self.stored().find(|revision| !revision.is_of_pool() && revision.hash == *old.hash);
-        let given =
-            self.classes.iter().map(|manifest| &manifest.class.spec).find(|spec| explains(spec, old, class, version));
+        let given = self
+            .from
+            .classes
+            .iter()
+            .map(|manifest| &manifest.class.spec)
+            .find(|spec| explains(spec, old, class, version));
         let spec = given.or(stored.map(|revision| &revision.spec)).ok_or_else(|| self.not_found("class"))?;
         diff::behind_class_hash(spec, &class.spec, version)
     }

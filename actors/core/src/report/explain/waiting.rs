@@ -13,7 +13,7 @@ use crate::{
     drift::fleet::Judged,
     model::{Claim, Key},
     report::{
-        BlockerReport, FullFacts, Holds, Pace, counted,
+        BlockerReport, Facts, Holds, Pace, counted,
         evaluator::Evaluator,
         pacer::Pacer,
         rollout::{Ahead, Load},
@@ -40,18 +40,12 @@ pub struct Waiting {
 pub struct PoolPace {
     pub pool: Key,
     pub pace: Pace,
-}
-
-#[derive(Debug, Serialize)]
-pub struct FullPoolPace {
-    #[serde(flatten)]
-    pub base: PoolPace,
     pub holds: Holds,
 }
 
 /// The pace of each pool that has a drifted claim among those judged.
 pub(super) struct Paces {
-    pub pools: Vec<FullPoolPace>,
+    pub pools: Vec<PoolPace>,
     held: BTreeMap<Key, Held>,
     /// How many of the claims taken are held by pods, and lack the grace period that their pool now gives.
     without_grace: usize,
@@ -59,7 +53,7 @@ pub(super) struct Paces {
 
 impl Paces {
     /// When one claim was judged, the conditions of the others stand in for their verdicts.
-    pub async fn of(judged: &[Judged], facts: &FullFacts, evaluator: &Evaluator<'_>, is_one_claim: bool) -> Self {
+    pub async fn of(judged: &[Judged], facts: &Facts, evaluator: &Evaluator<'_>, is_one_claim: bool) -> Self {
         let mut paces = Self { pools: Vec::new(), held: BTreeMap::new(), without_grace: 0 };
         let mut drifted: BTreeMap<&Key, BTreeSet<&Key>> = BTreeMap::new();
         for Judged { claim, .. } in judged.iter().filter(|judged| judged.claim.mark.is_some() || judged.is_drifted()) {
@@ -75,38 +69,40 @@ impl Paces {
             }
         }
 
-        let per_pool = Pacer::new(facts, evaluator, &facts.view);
+        let per_pool = Pacer::new(evaluator, &facts.view);
         for (key, claims) in drifted {
             let Some(pool) = facts.view.pools.get(key) else { continue };
-            let full = per_pool.pace(pool, &claims).await;
-            paces.pools.push(FullPoolPace { base: PoolPace { pool: key.clone(), pace: full.pace }, holds: full.holds });
-            paces.held.extend(full.held);
+            let outlook = per_pool.pace(pool, &claims).await;
+            paces.pools.push(PoolPace { pool: key.clone(), pace: outlook.pace, holds: outlook.holds });
+            paces.held.extend(outlook.held);
         }
-        paces.pools.sort_by_key(|pool| Reverse(pool.base.pace.drifted));
+        paces.pools.sort_by_key(|pool| Reverse(pool.pace.drifted));
         paces
     }
 
-    pub fn take(&mut self, claim: &Claim, facts: &FullFacts) -> Waiting {
+    pub fn take(&mut self, claim: &Claim, facts: &Facts) -> Waiting {
         let Held { blockers, waived } = self.held.remove(&claim.meta.key).unwrap_or_default();
-        self.without_grace += usize::from(blockers.iter().any(is_of_pods) && facts.pool_grace_period(claim).is_some());
+        let pool = claim.pool.as_ref().and_then(|pool| facts.view.pools.get(pool));
+        let pool_has_grace =
+            pool.is_some_and(|pool| pool.spec["template"]["spec"]["terminationGracePeriod"].is_string());
+        self.without_grace += usize::from(pool_has_grace && blockers.iter().any(is_of_pods));
         let since = claim.mark.as_ref().and_then(|mark| mark.since);
-        let details = facts.details_of(&claim.meta.key);
         Waiting {
             drifted_since: since,
             drifted_for_seconds: since.map(|since| time::between(since, facts.cluster.taken).as_secs()),
-            termination_grace_period: details.and_then(|details| details.termination_grace_period.clone()),
+            termination_grace_period: claim.grace_period.as_deref().map(str::to_owned),
             blockers: blockers.into_iter().map(Into::into).collect(),
             waived: waived.into_iter().map(Into::into).collect(),
         }
     }
 
-    pub fn steps_ahead(&self, facts: &FullFacts, ignored: &BTreeSet<&Key>) -> Vec<Ahead> {
+    pub fn steps_ahead(&self, facts: &Facts, ignored: &BTreeSet<&Key>) -> Vec<Ahead> {
         let ignored = tally(ignored.iter().filter_map(|claim| facts.view.claims.get(*claim)?.pool.as_ref()));
-        let loads = self.pools.iter().map(|FullPoolPace { base: PoolPace { pool, pace }, .. }| {
+        let loads = self.pools.iter().map(|PoolPace { pool, pace, .. }| {
             let ignored = ignored.iter().find(|(key, _)| *key == pool).map_or(0, |(_, nodes)| *nodes);
             (&*pool.name, Load { drifted: pace.drifted.saturating_sub(ignored), ignored, has_new_target: false })
         });
-        Ahead::all(facts, &loads.collect())
+        Ahead::all(facts, &loads.collect(), &BTreeSet::new())
     }
 
     /// People who give a pool a grace period expect it to free the nodes that are already there.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{FullClaimPlan, FullEffect, pools::Edit};
+use super::{ClaimPlan, pools::Edit};
 use crate::{
     drift::{
         class::Cause,
@@ -21,6 +21,8 @@ pub enum Effect {
     NoLongerDrifted,
     Unchanged,
     Unknown,
+    /// Its pool would be removed.
+    Deleted,
 }
 
 impl Effect {
@@ -30,6 +32,7 @@ impl Effect {
     }
 }
 
+/// The nodes that are not deleted, by effect.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
@@ -52,6 +55,7 @@ impl Counts {
             Effect::NoLongerDrifted => &mut self.no_longer_drifted,
             Effect::Unchanged => &mut self.unchanged,
             Effect::Unknown => &mut self.unknown,
+            Effect::Deleted => return,
         } += 1;
     }
 }
@@ -121,15 +125,11 @@ impl Fate {
         self.after.pool.causes.iter().filter(|cause| !self.before.pool.causes.contains(cause))
     }
 
-    pub fn describe(&self) -> FullClaimPlan {
+    pub fn describe(&self) -> ClaimPlan {
         let Judged { claim, pool, verdict, .. } = &self.after;
         let of_class =
             verdict.causes.first().filter(|_| !pool.defers_to_mark(claim)).map(|cause| reason_of(claim, cause));
         let kept = claim.mark.as_ref().filter(|_| self.effect == Effect::AlreadyDrifted).map(|mark| &*mark.reason);
-        FullClaimPlan::of(
-            claim,
-            FullEffect::Kept(self.effect),
-            pool.reason().map(PoolReason::name).or(of_class).or(kept),
-        )
+        ClaimPlan::of(claim, self.effect, pool.reason().map(PoolReason::name).or(of_class).or(kept))
     }
 }

@@ -1,16 +1,18 @@
 //! Names in a NodeRollout that would match nothing, so that the pool or class that was meant goes ungoverned.
 
+use std::collections::BTreeSet;
+
 use crate::{
     model::{Key, Kind, View},
-    report::FullFacts,
+    report::Facts,
     text::nearest,
 };
 
 /// Of the NodeRollouts in the input, and of live ones that name what the plan removes. `left` is the cluster afterwards.
-pub(super) fn notes(facts: &FullFacts, left: &View) -> Vec<String> {
+pub(super) fn notes(facts: &Facts, planned: &BTreeSet<&str>, left: &View) -> Vec<String> {
     let mut notes = Vec::new();
     for rollout in facts.known_rollouts() {
-        let is_planned = facts.planned_rollouts.contains(rollout.name());
+        let is_planned = planned.contains(rollout.name());
         let pools = rollout.pools().into_iter().map(|name| Key::new(Kind::NodePool, name));
         let classes = rollout.image_classes().into_iter().map(|name| Key::new(Kind::EC2NodeClass, name));
         for key in pools.chain(classes) {

@@ -16,7 +16,7 @@ mod unevaluated;
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use self::{
-    answer::{ClaimPlan, FullClaimPlan, FullCounts, FullEffect, FullPlan, FullPoolPlan, PaceChange, Plan, PoolPlan},
+    answer::{ClaimPlan, PaceChange, Plan, PoolPlan, Summary},
     classes::{ClassPlan, ClassState, PlannedChange, SelectorCause},
     effect::{Counts, Effect},
     findings::{Finding, FindingId},
@@ -25,8 +25,8 @@ pub use self::{
 };
 use self::{classes::Forecast, effect::Fate, pools::Edits, removals::Removals};
 use super::{
-    FORMAT_VERSION, Facts, FullFacts,
-    evaluator::{Evaluator, unsaved_pools},
+    FORMAT_VERSION, Facts,
+    evaluator::Evaluator,
     gating::unnamed_holds,
     harmless,
     identities::Identities,
@@ -35,6 +35,7 @@ use super::{
     rollout::{Ahead, ImagesAhead},
 };
 use crate::{
+    api::NodeRollout,
     manifest::{Manifests, Problems},
     model::{Claim, Key, KubernetesVersion, Object, View},
     settings::Settings,
@@ -46,18 +47,11 @@ pub async fn plan(
     settings: &Settings,
     manifests: &Manifests,
     upgrade: Option<KubernetesVersion>,
-) -> Result<Plan, Problems> {
-    plan_in_full(&facts.clone().into(), settings, manifests, upgrade, Removal::Nothing).await.map(Plan::from)
-}
-
-pub async fn plan_in_full(
-    facts: &FullFacts,
-    settings: &Settings,
-    manifests: &Manifests,
-    upgrade: Option<KubernetesVersion>,
     removal: Removal<'_>,
-) -> Result<FullPlan, Problems> {
-    let evaluator = Evaluator::in_full(facts, settings);
+) -> Result<Plan, Problems> {
+    let rollouts = || manifests.rollouts.iter().map(|(rollout, _)| rollout);
+    let (facts, planned_rollouts) = (&facts.with_rollouts(rollouts()), rollouts().map(NodeRollout::name).collect());
+    let evaluator = Evaluator::new(facts, settings);
     let edits = Edits::of(&manifests.pools, facts, &evaluator.pools)?;
     let forecast = Forecast::of(&evaluator, &manifests.classes, &edits.classes(), upgrade).await?;
     let removals = Removals::of(removal, manifests, facts);
@@ -102,42 +96,33 @@ pub async fn plan_in_full(
     let to_check = manifests.classes.iter().filter(|_| incomplete.is_empty());
     let identities = Identities::of(to_check.map(|manifest| &manifest.class), &evaluator).await;
     incomplete.extend(forecast.doubts.clone());
-    // Pools alone can only be judged with details.
-    let lone_pool = manifests.pools.first().filter(|_| manifests.classes.is_empty() && facts.details.is_none());
-    incomplete.extend(lone_pool.map(|pool| format!("{}: the input has pools but no class", pool.at)));
     incomplete.extend(edits.doubts().chain(removals.doubt.clone()));
     incomplete.extend(evaluator.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
     incomplete.extend(unsaid_gaps(&fates, &incomplete));
 
     let left = removals.taken_from(&view_after);
-    notes.extend(governed::notes(facts, &left));
-    let pools =
-        pool_plans::describe(&fates, &deleted, &edits, &view_after, &Pacer::new(facts, &evaluator, &left)).await;
-    let mut not_checked = Vec::from_iter(unsaved_pools(facts));
-    not_checked.extend(facts.unsaved_blockers().filter(|_| pools.iter().any(|pool| pool.base.pace.is_some())));
+    notes.extend(governed::notes(facts, &planned_rollouts, &left));
+    let pools = pool_plans::describe(&fates, &deleted, &edits, &view_after, &Pacer::new(&evaluator, &left)).await;
     let mut findings = findings::of_classes(&manifests.classes, &identities);
     findings.extend(findings::of_pools(&manifests.pools, &removals, &view_after));
-    not_checked.extend(identities.not_checked.into_iter().chain(unnamed_holds(facts)).chain(harmless::unproven(facts)));
+    let mut not_checked = identities.not_checked;
+    not_checked.extend(unnamed_holds(facts).into_iter().chain(harmless::unproven(facts)));
     let ignored = harmless::ignored(fates.iter().map(|fate| &fate.after), &view_after, facts);
 
     let effects = fates.iter().map(|fate| fate.effect).chain(others.iter().map(|claim| Effect::untouched(claim)));
     let changed = fates.iter().filter(|fate| fate.effect != Effect::Unchanged).map(Fate::describe);
-    Ok(FullPlan {
+    Ok(Plan {
         version: FORMAT_VERSION,
-        summary: FullCounts { drift: effects.collect(), deleted: deleted.len() },
+        summary: Summary { drift: effects.collect(), deleted: deleted.len() },
         classes: forecast.describe(&fates),
         pools,
-        claims: deleted
-            .iter()
-            .map(|claim| FullClaimPlan::of(claim, FullEffect::Deleted, None))
-            .chain(changed)
-            .collect(),
+        claims: deleted.iter().map(|claim| ClaimPlan::of(claim, Effect::Deleted, None)).chain(changed).collect(),
         notes,
         incomplete,
         removed: removals.describe(&view_after),
         findings,
         not_checked,
-        rollouts: Ahead::all(facts, &pool_plans::loads(&fates, &ignored)),
+        rollouts: Ahead::all(facts, &pool_plans::loads(&fates, &ignored), &planned_rollouts),
         images: ImagesAhead::of(facts, |class| forecast.live.contains_key(class) && !lets_go(class)),
     })
 }

@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Effect, FullPoolPlan, PaceChange, PlannedChange, PoolPlan, SelectorCause,
+    Effect, PaceChange, PlannedChange, PoolPlan, SelectorCause,
     effect::Fate,
     pools::{Edit, Edits},
 };
@@ -30,7 +30,7 @@ pub async fn describe(
     edits: &Edits,
     view_after: &View,
     pacer: &Pacer<'_>,
-) -> Vec<FullPoolPlan> {
+) -> Vec<PoolPlan> {
     let deleted = BTreeMap::from_iter(tally(deleted.iter().filter_map(|claim| claim.pool.as_ref())));
     let mut by_pool: BTreeMap<&Key, Vec<&Fate>> =
         edits.live_pools().chain(deleted.keys().copied()).map(|pool| (pool, Vec::new())).collect();
@@ -46,7 +46,7 @@ pub async fn describe(
             plans.push(describe_one(pool, edits.get(key), &fates, deleted, pacer).await);
         }
     }
-    plans.sort_by_key(|plan| Reverse((plan.deleted, plan.base.counts.newly_drifted, plan.base.counts.unknown)));
+    plans.sort_by_key(|plan| Reverse((plan.deleted, plan.counts.newly_drifted, plan.counts.unknown)));
     plans
 }
 
@@ -72,7 +72,7 @@ async fn describe_one(
     fates: &[&Fate],
     deleted: usize,
     pacer: &Pacer<'_>,
-) -> FullPoolPlan {
+) -> PoolPlan {
     let drifted = fates.iter().filter(|fate| fate.is_drifted());
     let drifted: BTreeSet<&Key> = drifted.map(|fate| &fate.after.claim.meta.key).collect();
     let budgets = |pool: &Pool| pool.spec["disruption"]["budgets"].clone();
@@ -82,18 +82,16 @@ async fn describe_one(
         }
         None => None,
     };
-    let full = if drifted.is_empty() { None } else { Some(pacer.pace(pool, &drifted).await) };
-    let (pace, holds) = full.map(|full| (full.pace, full.holds)).unzip();
+    let outlook = if drifted.is_empty() { None } else { Some(pacer.pace(pool, &drifted).await) };
+    let (pace, holds) = outlook.map(|outlook| (outlook.pace, outlook.holds)).unzip();
     let new_causes = fates.iter().flat_map(|fate| fate.new_pool_causes());
     let unmet = tally(new_causes.filter(|cause| cause.reason() == PoolReason::Requirements));
-    FullPoolPlan {
-        base: PoolPlan {
-            pool: pool.meta.key.clone(),
-            class: pool.class.clone(),
-            counts: fates.iter().map(|fate| fate.effect).collect(),
-            template_changes: edit.map(template_changes).unwrap_or_default(),
-            pace,
-        },
+    PoolPlan {
+        pool: pool.meta.key.clone(),
+        class: pool.class.clone(),
+        counts: fates.iter().map(|fate| fate.effect).collect(),
+        template_changes: edit.map(template_changes).unwrap_or_default(),
+        pace,
         deleted,
         changes: edit.filter(|edit| edit.is_evaluated).map(|edit| changes(edit, fates, &unmet)),
         requirement_causes: unmet

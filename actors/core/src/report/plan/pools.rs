@@ -14,7 +14,7 @@ use crate::{
     hash::{diff, diff::FieldChange},
     manifest::{PoolManifest, Problems},
     model::{Api, Key, Pool, listed},
-    report::{FullFacts, counted, evaluator::Evaluator},
+    report::{Facts, counted, evaluator::Evaluator},
 };
 
 pub struct Edit {
@@ -37,16 +37,22 @@ pub struct Edits {
 }
 
 impl Edits {
-    pub fn of(manifests: &[PoolManifest], facts: &FullFacts, live_pools: &Pools) -> Result<Self, Problems> {
+    pub fn of(manifests: &[PoolManifest], facts: &Facts, live_pools: &Pools) -> Result<Self, Problems> {
         let mut edits = Self { by_pool: BTreeMap::new(), after: live_pools.clone(), unjudged_classes: BTreeSet::new() };
         for manifest in manifests {
             let (new, key) = (&manifest.pool, &manifest.pool.meta.key);
             let live = facts.view.pools.get(key);
             let is_evaluated =
-                facts.details.is_some() && live.into_iter().chain([new]).all(|pool| pool.meta.api == Api::V1);
+                facts.metadata.is_ok() && live.into_iter().chain([new]).all(|pool| pool.meta.api == Api::V1);
             let (changes, doubt) = match live {
                 Some(live) if is_evaluated => compare(live, manifest)?,
-                Some(live) => unevaluated::compare(live, new),
+                Some(live) => {
+                    let (changes, doubt) = unevaluated::compare(live, new);
+                    (
+                        changes,
+                        facts.metadata.as_ref().err().map(|error| format!("{key} is not evaluated: {error}")).or(doubt),
+                    )
+                }
                 None => (Vec::new(), None),
             };
             if is_evaluated {

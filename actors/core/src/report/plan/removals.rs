@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::Selector;
 use crate::{
-    manifest::{Input, Manifests},
-    model::{Key, Kind, Meta, Pool, Role, View, listed},
-    report::{FullFacts, counted, tally},
+    manifest::Manifests,
+    model::{Key, Kind, Meta, Object, Pool, Role, View, listed},
+    report::{Facts, counted, tally},
 };
 
 /// How to tell what the input removes.
@@ -19,7 +19,7 @@ pub enum Removal<'a> {
     /// The input is all that should exist, of the live objects that the selector picks.
     Prune(Option<&'a Selector>),
     /// The input replaces these files.
-    Base(&'a Input),
+    Base(&'a Manifests),
 }
 
 #[derive(Debug, Serialize)]
@@ -60,7 +60,7 @@ fn is_foreign(pool: &Pool) -> bool {
 }
 
 impl Removals {
-    pub fn of(removal: Removal<'_>, manifests: &Manifests, facts: &FullFacts) -> Self {
+    pub fn of(removal: Removal<'_>, manifests: &Manifests, facts: &Facts) -> Self {
         let (view, given) = (&facts.view, keys_of(manifests));
         let mut lacking: BTreeSet<&Key> =
             live_objects(view).map(|meta| &meta.key).filter(|key| !given.contains(key)).collect();
@@ -85,11 +85,16 @@ impl Removals {
         Self { objects: lacking.into_iter().cloned().collect(), ..removals }
     }
 
-    fn narrow(&mut self, lacking: &mut BTreeSet<&Key>, selector: &Selector, facts: &FullFacts) {
-        let unlabelled: Vec<&Key> = lacking.iter().copied().filter(|key| facts.details_of(key).is_none()).collect();
-        self.doubt = (!unlabelled.is_empty())
-            .then(|| format!("the selector cannot be applied without the labels of {}", listed(unlabelled)));
-        lacking.retain(|key| facts.details_of(key).is_some_and(|details| selector.matches(&details.labels.to_tags())));
+    fn narrow(&mut self, lacking: &mut BTreeSet<&Key>, selector: &Selector, facts: &Facts) {
+        if let Err(error) = &facts.metadata {
+            self.doubt = (!lacking.is_empty()).then(|| format!("the selector cannot be applied: {error}"));
+            return lacking.clear();
+        }
+        lacking.retain(|key| match facts.view.get(key) {
+            Some(Object::Class(class)) => selector.matches(&class.labels),
+            Some(Object::Pool(pool)) => selector.matches(&pool.labels),
+            _ => false,
+        });
     }
 
     fn note<'a>(&mut self, title: &str, objects: impl IntoIterator<Item = &'a Key>) {

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use crate::{
-    manifest::Input,
-    model::{Key, Tags, listed},
+    manifest::Manifests,
+    model::{Key, Labels, listed},
 };
 
 /// Every term must hold, so an empty selector picks everything.
@@ -22,13 +22,13 @@ enum Test {
 }
 
 impl Selector {
-    pub fn matches(&self, labels: &Tags) -> bool {
+    pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|(key, test)| {
             let value = labels.get(key);
             let number = || value?.parse::<i64>().ok();
             match test {
-                Test::In(values) => value.is_some_and(|value| values.contains(value)),
-                Test::NotIn(values) => value.is_none_or(|value| !values.contains(value)),
+                Test::In(values) => value.is_some_and(|value| values.iter().any(|listed| listed == value)),
+                Test::NotIn(values) => value.is_none_or(|value| !values.iter().any(|listed| listed == value)),
                 Test::Present => value.is_some(),
                 Test::Absent => value.is_none(),
                 Test::Above(bound) => number().is_some_and(|number| number > *bound),
@@ -38,15 +38,15 @@ impl Selector {
     }
 
     /// Drops the manifests that `kubectl apply --selector` would not apply, and notes which.
-    pub fn narrow(&self, input: &mut Input) {
+    pub fn narrow(&self, input: &mut Manifests) {
         let mut dropped = Vec::new();
-        let mut keeps = |key: &Key| {
-            let matches = self.matches(input.labels.get(key).unwrap_or(&Tags::new()));
+        let mut keeps = |key: &Key, labels: &Labels| {
+            let matches = self.matches(labels);
             dropped.extend((!matches).then(|| key.clone()));
             matches
         };
-        input.manifests.pools.retain(|manifest| keeps(&manifest.pool.meta.key));
-        input.manifests.classes.retain(|manifest| keeps(&manifest.class.meta.key));
+        input.pools.retain(|manifest| keeps(&manifest.pool.meta.key, &manifest.pool.labels));
+        input.classes.retain(|manifest| keeps(&manifest.class.meta.key, &manifest.class.labels));
         input.rollouts.retain(|(_, labels)| self.matches(labels));
         if !dropped.is_empty() {
             input
@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn each_form_of_term_picks_what_kubectl_picks() {
         let labels = [("team", "a"), ("example.com/tier", "3"), ("blank", "")];
-        let labels: Tags = labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let labels = Labels::from_iter(labels);
         let picks = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
         for text in [
             "",

@@ -1,4 +1,4 @@
-//! Pools that cannot be judged: those of the older APIs, and those of a snapshot without details.
+//! Pools that cannot be judged: those of the older APIs.
 
 use serde_json::Value;
 

@@ -1,13 +1,13 @@
 //! The steps that drifted nodes have before them, for `plan` and `explain`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::unready;
 use crate::{
     api::{NodeRollout, Phase, Policy, PoolStatus},
-    report::{FullFacts, tally},
+    report::{Facts, tally},
     rollout::policy_of,
 };
 
@@ -62,10 +62,10 @@ pub(in crate::report) struct Load {
 }
 
 impl Ahead {
-    /// One for each NodeRollout that has a drifted pool in `loads`. Its other pools are judged by their claims' marks.
-    pub(in crate::report) fn all(facts: &FullFacts, loads: &BTreeMap<&str, Load>) -> Vec<Self> {
+    /// One for each NodeRollout that is `planned` or has a drifted pool in `loads`. Its other pools are judged by their claims' marks.
+    pub(in crate::report) fn all(facts: &Facts, loads: &BTreeMap<&str, Load>, planned: &BTreeSet<&str>) -> Vec<Self> {
         let drifted = loads.iter().filter(|(_, load)| load.drifted + load.ignored > 0);
-        let planned = facts.known_rollouts().iter().filter(|rollout| facts.planned_rollouts.contains(rollout.name()));
+        let planned = facts.known_rollouts().iter().filter(|rollout| planned.contains(rollout.name()));
         let owners: BTreeMap<&str, &NodeRollout> = drifted
             .filter_map(|(pool, _)| facts.rollout_of(pool))
             .chain(planned)

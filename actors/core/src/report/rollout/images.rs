@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     api::ImageStatus,
     model::{Key, Kind},
-    report::FullFacts,
+    report::Facts,
 };
 
 #[derive(Debug, Serialize)]
@@ -17,7 +17,7 @@ pub struct ImagesAhead {
 
 impl ImagesAhead {
     /// Every variant of every class that a NodeRollout shows.
-    pub(in crate::report) fn all(facts: &FullFacts) -> impl Iterator<Item = Self> {
+    pub(in crate::report) fn all(facts: &Facts) -> impl Iterator<Item = Self> {
         facts.known_rollouts().iter().flat_map(|rollout| {
             rollout
                 .status
@@ -28,7 +28,7 @@ impl ImagesAhead {
     }
 
     /// The variants of these classes for which an image waits or is kept out.
-    pub(in crate::report) fn of(facts: &FullFacts, is_wanted: impl Fn(&Key) -> bool) -> Vec<Self> {
+    pub(in crate::report) fn of(facts: &Facts, is_wanted: impl Fn(&Key) -> bool) -> Vec<Self> {
         let has_news = |ahead: &Self| ahead.status.waiting.is_some() || !ahead.status.kept_out.is_empty();
         Self::all(facts).filter(|ahead| has_news(ahead) && is_wanted(&ahead.class())).collect()
     }

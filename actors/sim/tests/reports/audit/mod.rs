@@ -1,38 +1,24 @@
-use std::rc::Rc;
-
 use jiff::SignedDuration;
 use nodeward_core::{
-    codec,
     hash::legacy_profile_name,
-    model::Key,
     report::{
-        Conclusion, FullFacts,
-        audit::{FullAudit, Gate, Severity, audit, audit_in_full},
+        Conclusion, Facts,
+        audit::{Audit, Gate, Severity, audit},
     },
     settings::Settings,
 };
 use serde_json::json;
 
-use crate::{Case, after, assert_says, fleet};
+use crate::{after, assert_says, fleet};
 
 mod gate;
 mod pools;
 
-fn in_full(case: &Case) -> FullFacts {
-    let details = case.objects.iter().map(|object| {
-        let key = Key::new(codec::resource_of(object).unwrap().kind, object["metadata"]["name"].as_str().unwrap());
-        (key, codec::details(&object.to_string()).unwrap())
-    });
-    let mut facts = FullFacts::from(case.facts.clone());
-    facts.details = Some(Rc::new(details.collect()));
-    facts
+async fn audited(facts: &Facts) -> Audit {
+    audit(facts, &Settings::default(), &Gate::default()).await
 }
 
-async fn audited(facts: &FullFacts) -> FullAudit {
-    audit_in_full(facts, &Settings::default(), &Gate::default()).await
-}
-
-fn names(audit: &FullAudit) -> Vec<String> {
+fn names(audit: &Audit) -> Vec<String> {
     audit.findings.iter().map(|finding| format!("{} {}", finding.id.id(), finding.resource)).collect()
 }
 
@@ -40,7 +26,7 @@ fn names(audit: &FullAudit) -> Vec<String> {
 #[track_caller]
 fn finds(steps: &str, expected: &[(&str, &str)]) {
     after(&format!("{}{steps}", fleet(2, "{}")), async |case| {
-        let audit = audited(&in_full(&case)).await;
+        let audit = audited(&case.facts).await;
         assert_eq!(names(&audit), expected.iter().map(|(finding, _)| *finding).collect::<Vec<_>>(), "{audit:#?}");
         for (finding, (_, words)) in audit.findings.iter().zip(expected) {
             assert_says(std::slice::from_ref(&finding.detail), words);
@@ -120,15 +106,13 @@ fn classes_that_cannot_launch_or_go_are_found() {
 fn a_finalizer_is_stuck_only_after_a_while() {
     let steps = "- classes: {other: {}}\n- {at: 20s, stop: true}\n- delete: [NodePool/other, EC2NodeClass/other]";
     after(steps, async |case| {
-        let mut facts = in_full(&case);
-        facts.base.cluster.taken += SignedDuration::from_mins(14);
+        let mut facts = case.facts;
+        facts.cluster.taken += SignedDuration::from_mins(14);
         assert_eq!(audited(&facts).await.conclusion(), Conclusion::Clean);
-        facts.base.cluster.taken += SignedDuration::from_mins(1);
+        facts.cluster.taken += SignedDuration::from_mins(1);
         let stuck = audited(&facts).await;
         assert_eq!(names(&stuck), ["stuck-finalizer EC2NodeClass/other"]);
         assert!(stuck.findings[0].detail.contains("karpenter.k8s.aws/termination"));
-        // With no time of deletion to go by, it may be stuck.
-        assert_eq!(audit(&case.facts, &Settings::default()).await.findings.len(), 1);
     });
 }
 
@@ -148,7 +132,7 @@ fn a_broken_class_is_critical_only_if_a_pool_uses_it() {
         ),
     ] {
         after(&format!("{broken}\n{more}"), async |case| {
-            let found = audited(&in_full(&case)).await.findings;
+            let found = audited(&case.facts).await.findings;
             assert_eq!(found.iter().map(|finding| finding.severity).collect::<Vec<_>>(), expected, "{found:#?}");
         });
     }
@@ -172,7 +156,7 @@ fn a_group_that_was_taken_out_of_the_class_is_not_foreign() {
         ("- alter: {i-n-1: {groups: [{id: sg-nodes}, {id: sg-old}, {id: sg-0f}]}}", &["foreign-security-group sg-0f"]),
     ] {
         after(&format!("{edited}{more}"), async |case| {
-            let audit = audited(&in_full(&case)).await;
+            let audit = audited(&case.facts).await;
             assert_eq!(names(&audit), expected, "{audit:#?}");
             if expected.is_empty() {
                 assert_says(&audit.notes, "sg-old is only on nodes from before the last edit of EC2NodeClass/default");

@@ -1,16 +1,13 @@
-use nodeward_core::{
-    report::{
-        Conclusion::{Clean, Found, Incomplete},
-        plan::{FullPlan, Removal, Selector, plan_in_full},
-    },
-    settings::Settings,
+use nodeward_core::report::{
+    Conclusion::{Clean, Found},
+    plan::{Plan, Removal, Selector},
 };
 use serde_json::json;
 
-use super::{findings, five_nodes, input, labelled, named, newly_drifted};
+use super::{findings, five_nodes, labelled, manifests, named, newly_drifted};
 use crate::assert_says;
 
-fn removed(plan: &FullPlan) -> Vec<String> {
+fn removed(plan: &Plan) -> Vec<String> {
     plan.removed.iter().map(|removed| format!("{} {}", removed.object, removed.deleted)).collect()
 }
 
@@ -20,7 +17,7 @@ fn a_renamed_pool_loses_all_its_nodes() {
         cluster.mark("n-1", "AMIDrift");
         cluster.patch("NodeClaim", "n-2", &json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
         let (old, new) = (cluster.pool(&json!({})), named(cluster.pool(&json!({})), "renamed"));
-        let base = input(&[cluster.class(), old]);
+        let base = manifests(&[cluster.class(), old]);
         let plan = cluster.plan_with(&[cluster.class(), new.clone()], Removal::Base(&base)).await;
         assert_eq!((plan.summary.deleted, plan.summary.drift.total()), (4, 0));
         assert_eq!(
@@ -57,7 +54,7 @@ fn drifted_and_deleted_nodes_count_together() {
 fn a_removed_class_deletes_no_node_and_strands_its_pool() {
     five_nodes(async |cluster| {
         let pool = [cluster.pool(&json!({}))];
-        let (with_pool, alone) = (input(&[cluster.class(), pool[0].clone()]), input(&[cluster.class()]));
+        let (with_pool, alone) = (manifests(&[cluster.class(), pool[0].clone()]), manifests(&[cluster.class()]));
         for (objects, base) in [(&pool[..], with_pool), (&[], alone)] {
             let plan = cluster.plan_with(objects, Removal::Base(&base)).await;
             assert_eq!((plan.summary.drift, plan.summary.deleted, plan.conclusion(99)), (newly_drifted(0), 0, Found));
@@ -70,10 +67,10 @@ fn a_removed_class_deletes_no_node_and_strands_its_pool() {
 #[test]
 fn no_node_can_go_once_its_class_is_removed() {
     five_nodes(async |cluster| {
-        let (edited, base) = ([cluster.pool(&labelled("a"))], input(&[cluster.class()]));
+        let (edited, base) = ([cluster.pool(&labelled("a"))], manifests(&[cluster.class()]));
         for (removal, nodes) in [(Removal::Nothing, 1), (Removal::Base(&base), 0)] {
             let plan = cluster.plan_with(&edited, removal).await;
-            assert_eq!(plan.pools[0].base.pace.as_ref().unwrap().can_go_now, Some(nodes));
+            assert_eq!(plan.pools[0].pace.as_ref().unwrap().can_go_now, Some(nodes));
         }
     });
 }
@@ -94,7 +91,7 @@ fn a_selector_narrows_the_cluster_and_the_input() {
     five_nodes(async |mut cluster| {
         let selector: Selector = "team=a".parse().unwrap();
         let prune = Removal::Prune(Some(&selector));
-        let mut unlabelled = input(&[cluster.pool(&json!({}))]);
+        let mut unlabelled = manifests(&[cluster.pool(&json!({}))]);
         selector.narrow(&mut unlabelled);
         assert_says(&unlabelled.notes, "do not match the selector: NodePool/default");
 
@@ -103,11 +100,7 @@ fn a_selector_narrows_the_cluster_and_the_input() {
         assert_eq!((removed(&plan), plan.conclusion(0)), (vec!["NodePool/spare 0".to_owned()], Clean));
 
         cluster.label("NodePool", "default", &json!({"team": "a"}));
-        let (facts, settings) = (cluster.facts(), Settings::default());
-        assert_eq!(plan_in_full(&facts, &settings, &unlabelled, None, prune).await.unwrap().summary.deleted, 5);
-
-        let without_labels = plan_in_full(&facts.base.into(), &settings, &unlabelled, None, prune).await.unwrap();
-        assert_eq!(without_labels.conclusion(99), Incomplete);
+        assert_eq!(cluster.plan_with(&[], prune).await.summary.deleted, 5);
     });
 }
 

@@ -1,21 +1,21 @@
 use nodeward_core::{
     report::{
         Conclusion::{Clean, Found, Incomplete},
-        plan::{Counts, FullPlan, Removal, plan_in_full},
+        plan::{Counts, Plan, Removal, plan},
     },
     settings::Settings,
 };
 use serde_json::{Value, json};
 
-use super::{HASH, HYPERVISOR, findings, five_nodes, input, labelled, named, newly_drifted, node_spec, requiring};
+use super::{HASH, HYPERVISOR, findings, five_nodes, labelled, manifests, named, newly_drifted, node_spec, requiring};
 use crate::assert_says;
 
-fn changes(plan: &FullPlan) -> Vec<String> {
+fn changes(plan: &Plan) -> Vec<String> {
     let changes = plan.pools[0].changes.iter().flatten();
     changes.map(|change| format!("{} {:?}", change.field, change.causes_drift)).collect()
 }
 
-fn reasons(plan: &FullPlan) -> Vec<&str> {
+fn reasons(plan: &Plan) -> Vec<&str> {
     plan.claims.iter().filter_map(|claim| claim.reason.as_deref()).collect()
 }
 
@@ -77,7 +77,7 @@ fn a_template_edit_names_its_field_beside_those_that_drift_nothing() {
             changes(&plan),
             ["spec.template.metadata.labels.team: (unset) -> a Some(true)", "spec.weight: (unset) -> 5 Some(false)"]
         );
-        assert_eq!(plan.pools[0].base.template_changes.len(), 1);
+        assert_eq!(plan.pools[0].template_changes.len(), 1);
         assert!(plan.pools[0].pace_change.is_none());
     });
 }
@@ -196,31 +196,14 @@ fn a_new_pool_adopts_the_orphans_of_its_name() {
 #[test]
 fn replicas_are_no_drift_and_cannot_come_or_go() {
     five_nodes(async |mut cluster| {
-        let made_static = input(&[cluster.pool(&json!({"replicas": 5}))]);
-        let refusal = plan_in_full(&cluster.facts(), &Settings::default(), &made_static, None, Removal::Nothing).await;
+        let made_static = manifests(&[cluster.pool(&json!({"replicas": 5}))]);
+        let refusal = plan(&cluster.facts(), &Settings::default(), &made_static, None, Removal::Nothing).await;
         assert!(refusal.unwrap_err().to_string().contains("spec.replicas cannot be added or removed"));
 
         cluster.edit_pool("default", &json!({"replicas": 5}));
         let plan = cluster.plan(&json!({"replicas": 3})).await;
         assert_eq!(plan.summary.drift, newly_drifted(0));
         assert_says(&plan.notes, "NodePool/default would be scaled down by 2 nodes");
-    });
-}
-
-#[test]
-fn facts_without_details_give_the_old_answers_and_say_what_they_lack() {
-    five_nodes(async |cluster| {
-        let facts = cluster.facts().base.into();
-        let plan = async |objects: &[Value]| {
-            plan_in_full(&facts, &Settings::default(), &input(objects), None, Removal::Nothing).await.unwrap()
-        };
-        let (class, edited) = (cluster.class(), cluster.pool(&labelled("a")));
-        let plans =
-            [plan(&[cluster.class()]).await, plan(&[class, edited]).await, plan(&[cluster.pool(&json!({}))]).await];
-        assert_eq!(plans.each_ref().map(|plan| plan.conclusion(99)), [Clean, Incomplete, Incomplete]);
-        for plan in plans {
-            assert_says(&plan.not_checked, "drift that pools cause");
-        }
     });
 }
 

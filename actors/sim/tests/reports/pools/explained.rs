@@ -1,23 +1,23 @@
 use nodeward_core::{
     report::{
         Conclusion::{Found, Incomplete},
-        explain::{FullExplanation, explain_in_full},
+        explain::{Explanation, explain},
     },
     settings::Settings,
 };
 use serde_json::{Value, json};
 
-use super::{Cluster, HASH, HYPERVISOR, five_nodes, input, labelled, requiring};
+use super::{Cluster, HASH, HYPERVISOR, five_nodes, labelled, manifests, requiring};
 use crate::assert_says;
 
 impl Cluster {
-    async fn explain(&self, from: &[Value]) -> FullExplanation {
-        let from = input(from);
-        explain_in_full(&self.facts(), &Settings::default(), None, &from.classes, &from.pools).await.unwrap()
+    async fn explain(&self, from: &[Value]) -> Explanation {
+        let from = manifests(from);
+        explain(&self.facts(), &Settings::default(), None, &from).await.unwrap()
     }
 }
 
-fn groups(explanation: &FullExplanation) -> Vec<String> {
+fn groups(explanation: &Explanation) -> Vec<String> {
     explanation
         .groups
         .iter()
@@ -33,7 +33,7 @@ fn a_pools_field_is_named_only_by_a_spec_that_has_the_nodes_hash() {
         cluster.relaunch("n-5");
         let explanation = cluster.explain(&[old]).await;
         assert_eq!(groups(&explanation), ["4 NodePoolDrifted: spec.template.metadata.labels.team: (unset) -> a"]);
-        assert_eq!((explanation.conclusion(), explanation.pools[0].base.pace.drifted), (Found, 4));
+        assert_eq!((explanation.conclusion(), explanation.pools[0].pace.drifted), (Found, 4));
         assert_eq!(json!(explanation)["claims"][0]["poolCauses"][0]["check"], "poolHash");
 
         assert_says(&groups(&cluster.explain(&[other]).await), "cannot name the field: no pool in --from");
@@ -72,20 +72,6 @@ fn karpenters_pool_reasons_are_checked() {
                 "1 node: Karpenter reports no drift, and nodeward finds RequirementsDrifted",
             ]
         );
-    });
-}
-
-#[test]
-fn facts_without_details_pass_karpenters_reason_on_and_say_so() {
-    five_nodes(async |mut cluster| {
-        cluster.mark("n-1", "NodePoolDrifted");
-        let facts = cluster.facts().base.into();
-        let explanation = explain_in_full(&facts, &Settings::default(), None, &[], &[]).await.unwrap();
-        assert_eq!(
-            (explanation.summary.drifted, explanation.disagreements.len(), explanation.conclusion()),
-            (1, 0, Found)
-        );
-        assert_says(&explanation.not_checked, "drift that pools cause");
     });
 }
 

@@ -3,15 +3,15 @@
 use nodeward_core::{
     ports::{ErrorKind, PortError},
     report::{
-        FullFacts,
-        explain::explain_in_full,
-        plan::{FullPlan, Removal, plan_in_full},
+        Facts,
+        explain::explain,
+        plan::{Plan, Removal, plan},
     },
     settings::Settings,
 };
 use serde_json::{Value, json};
 
-use super::{Cluster, five_nodes, input, newly_drifted};
+use super::{Cluster, five_nodes, manifests, newly_drifted};
 use crate::{assert_says, rollout::production};
 
 fn manifest(ignored: &str) -> Value {
@@ -19,22 +19,20 @@ fn manifest(ignored: &str) -> Value {
     json!({"apiVersion": "nodeward.io/v1alpha1", "kind": "NodeRollout", "metadata": {"name": "production"}, "spec": spec})
 }
 
-async fn plan(facts: &FullFacts, objects: &[Value]) -> FullPlan {
-    let input = input(objects);
-    let facts = facts.with_rollouts(input.rollouts.iter().map(|(rollout, _)| rollout));
-    plan_in_full(&facts, &Settings::default(), &input, None, Removal::Nothing).await.unwrap()
+async fn plan_of(facts: &Facts, objects: &[Value]) -> Plan {
+    plan(facts, &Settings::default(), &manifests(objects), None, Removal::Nothing).await.unwrap()
 }
 
 /// How many nodes are ignored, how many would roll, and whether they wait for approval.
-fn outlook(plan: &FullPlan) -> (usize, usize, bool) {
+fn outlook(plan: &Plan) -> (usize, usize, bool) {
     let ahead = &plan.rollouts[0];
     let rolled = ahead.pools.iter().filter_map(|pool| pool.steps.last()).map(|step| step.nodes).sum();
     (ahead.ignored, rolled, ahead.approval.is_some())
 }
 
-fn governed(cluster: &Cluster) -> FullFacts {
+fn governed(cluster: &Cluster) -> Facts {
     let mut facts = cluster.facts();
-    facts.rollouts = Some(Ok(vec![production(&json!({"spec": manifest("spec.tags")["spec"]}))]));
+    facts.rollouts = Ok(vec![production(&json!({"spec": manifest("spec.tags")["spec"]}))]);
     facts
 }
 
@@ -43,13 +41,13 @@ fn a_plan_counts_ignored_nodes_as_drifted_and_puts_them_in_no_step() {
     five_nodes(async |cluster| {
         let edited = |patch| cluster.0.edited("EC2NodeClass", &patch);
         let (tagged, mut facts) = (edited(json!({"tags": {"team": "a"}})), governed(&cluster));
-        let harmless = plan(&facts, std::slice::from_ref(&tagged)).await;
+        let harmless = plan_of(&facts, std::slice::from_ref(&tagged)).await;
         assert_eq!((harmless.summary.drift, outlook(&harmless)), (newly_drifted(5), (5, 0, false)));
         let more = edited(json!({"tags": {"team": "a"}, "context": "x"}));
-        assert_eq!(outlook(&plan(&facts, &[more]).await), (0, 5, true));
+        assert_eq!(outlook(&plan_of(&facts, &[more]).await), (0, 5, true));
 
-        facts.base.cluster.revisions = Err(PortError::new(ErrorKind::Denied, "list controllerrevisions", ""));
-        let unproven = plan(&facts, &[tagged]).await;
+        facts.cluster.revisions = Err(PortError::new(ErrorKind::Denied, "list controllerrevisions", ""));
+        let unproven = plan_of(&facts, &[tagged]).await;
         assert_eq!(outlook(&unproven), (0, 5, true));
         assert_says(&unproven.not_checked, "only in ignored fields: list controllerrevisions was denied");
     });
@@ -59,10 +57,10 @@ fn a_plan_counts_ignored_nodes_as_drifted_and_puts_them_in_no_step() {
 fn a_noderollout_in_the_input_stands_in_for_the_live_one() {
     five_nodes(async |cluster| {
         let tagged = cluster.0.edited("EC2NodeClass", &json!({"tags": {"team": "a"}}));
-        let narrowed = plan(&governed(&cluster), &[tagged.clone(), manifest("spec.tags.owner")]).await;
+        let narrowed = plan_of(&governed(&cluster), &[tagged.clone(), manifest("spec.tags.owner")]).await;
         assert_eq!((outlook(&narrowed), &narrowed.rollouts[0].not_ready), ((0, 5, true), &None));
 
-        let first = plan(&cluster.facts(), &[tagged, manifest("spec.tags")]).await;
+        let first = plan_of(&cluster.facts(), &[tagged, manifest("spec.tags")]).await;
         assert_eq!(outlook(&first), (5, 0, false));
         assert!(first.rollouts[0].not_ready.as_ref().unwrap().starts_with("NotApplied"));
     });
@@ -72,19 +70,19 @@ fn a_noderollout_in_the_input_stands_in_for_the_live_one() {
 fn a_noderollout_that_names_what_would_not_exist_gets_a_note() {
     five_nodes(async |cluster| {
         let mut slipped = manifest("spec.tags");
-        assert_eq!(plan(&cluster.facts(), &[slipped.clone()]).await.notes, [""; 0]);
+        assert_eq!(plan_of(&cluster.facts(), &[slipped.clone()]).await.notes, [""; 0]);
         slipped["spec"] = json!({"pools": ["defualt"], "images": {"classes": ["zzz"], "minimumAge": "3d"}});
         assert_eq!(
-            plan(&cluster.facts(), &[slipped]).await.notes,
+            plan_of(&cluster.facts(), &[slipped]).await.notes,
             [
                 "NodeRollout/production names NodePool/defualt, which would not exist; did you mean default?",
                 "NodeRollout/production names EC2NodeClass/zzz, which would not exist",
             ]
         );
 
-        let (before, nothing) = (input(&[cluster.0.edited("NodePool", &json!({}))]), input(&[]));
+        let (before, nothing) = (manifests(&[cluster.0.edited("NodePool", &json!({}))]), manifests(&[]));
         let (facts, settings) = (governed(&cluster), Settings::default());
-        let removed = plan_in_full(&facts, &settings, &nothing, None, Removal::Base(&before)).await.unwrap();
+        let removed = plan(&facts, &settings, &nothing, None, Removal::Base(&before)).await.unwrap();
         assert_says(&removed.notes, "NodeRollout/production names NodePool/default, which would not exist");
     });
 }
@@ -99,7 +97,7 @@ fn an_adopted_node_is_explained_from_its_launch() {
         let launch = json!({"version": 1, "classHash": claim["metadata"]["annotations"][key], "adopted": "2026-01-01T00:00:00Z"});
         claim["metadata"]["annotations"]["nodeward.io/launched-with"] = launch.to_string().into();
         claim["metadata"]["annotations"][key] = current;
-        let explained = explain_in_full(&cluster.facts(), &Settings::default(), None, &[], &[]).await.unwrap();
+        let explained = explain(&cluster.facts(), &Settings::default(), None, &manifests(&[])).await.unwrap();
         assert_eq!(explained.summary.drifted, 0);
         assert_says(
             &explained.notes,

@@ -8,21 +8,18 @@ mod ignored;
 mod images;
 mod reviews;
 
-use std::rc::Rc;
-
 use nodeward_core::{
     codec,
     hash::pool_hash,
-    manifest::{Input, Source},
     report::{
-        FullFacts,
-        plan::{Counts, FullPlan, Removal, plan_in_full},
+        Facts,
+        plan::{Counts, Plan, Removal, plan},
     },
     settings::Settings,
 };
 use serde_json::{Value, json};
 
-use crate::{Case, after, fleet};
+use crate::{Case, after, fleet, manifests};
 
 const HASH: &str = "karpenter.sh/nodepool-hash";
 const HYPERVISOR: &str = "karpenter.k8s.aws/instance-hypervisor";
@@ -38,7 +35,10 @@ fn five_nodes(check: impl AsyncFnOnce(Cluster)) {
         for pool in ["default", "spare"] {
             cluster.edit_pool(pool, &json!({"template": template, "disruption": disruption}));
         }
-        (1..=5).for_each(|number| cluster.relaunch(&format!("n-{number}")));
+        for claim in (1..=5).map(|number| format!("n-{number}")) {
+            cluster.relaunch(&claim);
+            cluster.label("NodeClaim", &claim, &json!({"karpenter.sh/capacity-type": "on-demand"}));
+        }
         check(cluster).await;
     });
 }
@@ -77,17 +77,9 @@ impl Cluster {
         conditions.push(json!({"type": "Drifted", "status": "True", "reason": reason}));
     }
 
-    fn facts(&self) -> FullFacts {
-        let mut facts = FullFacts::from(self.0.facts.clone());
-        let decoded = self.0.objects.iter().map(|object| {
-            let text = object.to_string();
-            let object = codec::decode(codec::resource_of(object).unwrap(), &text);
-            ((object.meta().key.clone(), codec::details(&text).unwrap()), object)
-        });
-        let (details, objects): (_, Vec<_>) = decoded.unzip();
-        facts.base.view = objects.into_iter().collect();
-        facts.details = Some(Rc::new(details));
-        facts
+    fn facts(&self) -> Facts {
+        let decode = |object: &Value| codec::decode(codec::resource_of(object).unwrap(), &object.to_string());
+        Facts { view: self.0.objects.iter().map(decode).collect(), ..self.0.facts.clone() }
     }
 
     /// The manifest of the live pool `default`, with a merge patch on its spec.
@@ -99,17 +91,13 @@ impl Cluster {
         self.0.edited("EC2NodeClass", &json!({}))
     }
 
-    async fn plan_with(&self, objects: &[Value], removal: Removal<'_>) -> FullPlan {
-        plan_in_full(&self.facts(), &Settings::default(), &input(objects), None, removal).await.unwrap()
+    async fn plan_with(&self, objects: &[Value], removal: Removal<'_>) -> Plan {
+        plan(&self.facts(), &Settings::default(), &manifests(objects), None, removal).await.unwrap()
     }
 
-    async fn plan(&self, patch: &Value) -> FullPlan {
+    async fn plan(&self, patch: &Value) -> Plan {
         self.plan_with(&[self.pool(patch)], Removal::Nothing).await
     }
-}
-
-fn input(objects: &[Value]) -> Input {
-    Input::read(&[Source { name: "in.json".to_owned(), bytes: json!(objects).to_string().into_bytes() }]).unwrap()
 }
 
 fn named(mut object: Value, name: &str) -> Value {
@@ -133,6 +121,6 @@ fn newly_drifted(nodes: usize) -> Counts {
     Counts { newly_drifted: nodes, unchanged: 5 - nodes, ..Counts::default() }
 }
 
-fn findings(plan: &FullPlan) -> Vec<String> {
+fn findings(plan: &Plan) -> Vec<String> {
     plan.findings.iter().map(ToString::to_string).collect()
 }

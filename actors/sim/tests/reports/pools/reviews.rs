@@ -120,9 +120,9 @@ fn a_certain_count_is_the_plans_and_any_other_holds_it() {
             (POOL, requiring(ARCH, "In", "amd64"), 1, "this drifts 1 of 5 nodes: spec.template.spec.requirements[ku"),
             (POOL, requiring("beta.kubernetes.io/arch", "NotIn", "s390x"), 0, ""),
             (POOL, requiring("topology.kubernetes.io/zone", "NotIn", "far"), 1, "this drifts 1 of 5 nodes: "),
-            (POOL, requiring(HYPERVISOR, "In", "xen"), 3, "this may drift up to 4 of 5 nodes: "),
-            (POOL, requiring(HYPERVISOR, "NotIn", "xen"), 1, "this may drift up to 4 of 5 nodes: "),
-            (POOL, both, 2, "this drifts 1 and may drift 3 more of 5 nodes: "),
+            (POOL, requiring(HYPERVISOR, "In", "xen"), 3, "this drifts 3 of 5 nodes: "),
+            (POOL, requiring(HYPERVISOR, "NotIn", "xen"), 1, "this drifts 1 of 5 nodes: "),
+            (POOL, both, 2, "this drifts 2 of 5 nodes: "),
         ];
         for (kind, patch, planned, start) in cases {
             let plan = cluster.plan_with(&[cluster.0.edited(kind, &patch)], Removal::Nothing).await;

@@ -20,7 +20,7 @@ use crate::{
     model::{Claim, Class, DriftReason, Object, Pool, Role},
     ports::{ErrorKind, PortError},
     report::{
-        CaBundle, ClusterFacts, Facts, FullFacts,
+        CaBundle, ClusterFacts, Facts,
         evaluator::Evaluator,
         plan::{
             ClassState, Effect, PlannedChange,
@@ -30,7 +30,7 @@ use crate::{
             pool_plans::REQUIREMENTS,
             pools::Edits,
         },
-        saved_cloud::Saved,
+        snapshot::Saved,
     },
     settings::Settings,
 };
@@ -130,7 +130,7 @@ pub async fn of(review: &Review, sample: &Sample, ca_bundle: &str) -> EditImpact
     EditImpact { nodes, ..impact.unwrap_or_else(|| EditImpact::unknown(sample)) }
 }
 
-async fn of_class(new: &Arc<Class>, sample: &Sample, facts: &FullFacts) -> Option<EditImpact> {
+async fn of_class(new: &Arc<Class>, sample: &Sample, facts: &Facts) -> Option<EditImpact> {
     let settings = Settings::default();
     let evaluator = Evaluator::new(facts, &settings);
     let manifest = ClassManifest::admitted(location(), new.clone());
@@ -152,12 +152,11 @@ async fn of_class(new: &Arc<Class>, sample: &Sample, facts: &FullFacts) -> Optio
     }))
 }
 
-async fn of_pool(new: &Arc<Pool>, sample: &Sample, mut facts: FullFacts) -> Option<EditImpact> {
+async fn of_pool(new: &Arc<Pool>, sample: &Sample, facts: Facts) -> Option<EditImpact> {
     let key = &new.meta.key;
-    facts.details = Some(Rc::default());
 
     let settings = Settings::default();
-    let evaluator = Evaluator::in_full(&facts, &settings);
+    let evaluator = Evaluator::new(&facts, &settings);
     let edits = Edits::of(&[PoolManifest { at: location(), pool: new.clone() }], &facts, &evaluator.pools).ok()?;
     let is_legible = edits.after.expected.get(key)?.requirements.is_ok();
     let edit = edits.get(key).filter(|_| is_legible)?;
@@ -191,7 +190,7 @@ fn suspects(changes: Vec<PlannedChange>) -> Vec<FieldChange> {
 }
 
 /// Those of a snapshot that has saved nothing of AWS.
-fn facts(sample: &Sample, ca_bundle: &str) -> FullFacts {
+fn facts(sample: &Sample, ca_bundle: &str) -> Facts {
     let cluster = ClusterFacts {
         // No rule that is asked here reads the clock.
         taken: Timestamp::UNIX_EPOCH,
@@ -202,7 +201,16 @@ fn facts(sample: &Sample, ca_bundle: &str) -> FullFacts {
         revisions: Ok(Vec::new()),
     };
     let cloud = Rc::new(Saved(BTreeMap::new()));
-    Facts { cluster, view: sample.view.clone(), nodes: future::pending().boxed_local().shared(), cloud }.into()
+    let nodes = future::pending().boxed_local().shared();
+    Facts {
+        cluster,
+        view: sample.view.clone(),
+        metadata: Ok(()),
+        nodes,
+        rollouts: Ok(Vec::new()),
+        history: None,
+        cloud,
+    }
 }
 
 fn location() -> Location {

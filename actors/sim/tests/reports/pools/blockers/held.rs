@@ -4,14 +4,14 @@ use nodeward_core::{
     ports::{ErrorKind, PortError},
     report::{
         Conclusion,
-        audit::{FullAudit, Gate, audit_in_full},
-        plan::{FullPlan, Removal, plan_in_full},
+        audit::{Audit, Gate, audit},
+        plan::{Plan, Removal, plan},
     },
     settings::Settings,
 };
 use serde_json::{Value, from_value, json};
 
-use super::{Fleet, NONE, drifted, input};
+use super::{Fleet, NONE, drifted, manifests};
 use crate::{assert_says, rollout::production};
 
 impl Fleet {
@@ -28,16 +28,16 @@ impl Fleet {
     }
 
     fn govern(&mut self, patch: &Value) {
-        self.rollouts = Some(Ok(vec![production(patch)]));
+        self.rollouts = Ok(vec![production(patch)]);
     }
 
-    async fn plan(&self, patch: &Value) -> FullPlan {
-        let class = input(&[self.cluster.0.edited("EC2NodeClass", patch)]);
-        plan_in_full(&self.facts().await, &Settings::default(), &class, None, Removal::Nothing).await.unwrap()
+    async fn plan(&self, patch: &Value) -> Plan {
+        let class = manifests(&[self.cluster.0.edited("EC2NodeClass", patch)]);
+        plan(&self.facts().await, &Settings::default(), &class, None, Removal::Nothing).await.unwrap()
     }
 
-    async fn audit(&self) -> FullAudit {
-        audit_in_full(&self.facts().await, &Settings::default(), &Gate::default()).await
+    async fn audit(&self) -> Audit {
+        audit(&self.facts().await, &Settings::default(), &Gate::default()).await
     }
 
     async fn findings(&self) -> Vec<String> {
@@ -114,23 +114,19 @@ fn a_node_that_has_no_mark_yet_is_held_only_by_a_gate_that_is_in_force() {
 #[test]
 fn unknown_rollouts_change_no_answer_until_a_node_is_held() {
     drifted(2, async |mut fleet| {
-        let unsaved = fleet.all_reports().await;
+        let without = fleet.all_reports().await;
         for rollouts in [Ok(Vec::new()), Err(denied()), Ok(vec![production(&json!({"spec": {"pools": ["other"]}}))])] {
-            fleet.rollouts = Some(rollouts);
-            assert_eq!(fleet.all_reports().await, unsaved);
+            fleet.rollouts = rollouts;
+            assert_eq!(fleet.all_reports().await, without);
         }
 
         fleet.hold(2, 0);
-        for (rollouts, why) in
-            [(None, "the snapshot is from before"), (Some(Err(denied())), "list noderollouts was denied")]
-        {
-            fleet.rollouts = rollouts;
-            let explained = fleet.explain(None).await;
-            assert_eq!((explained.pools[0].base.pace.can_go_now, explained.conclusion()), (Some(0), Conclusion::Found));
-            assert_says(&explained.not_checked, why);
-            assert_says(&fleet.plan(&json!({})).await.not_checked, why);
-            assert_eq!(fleet.audit().await.conclusion(), Conclusion::Incomplete);
-        }
+        fleet.rollouts = Err(denied());
+        let (explained, why) = (fleet.explain(None).await, "list noderollouts was denied");
+        assert_eq!((explained.pools[0].pace.can_go_now, explained.conclusion()), (Some(0), Conclusion::Found));
+        assert_says(&explained.not_checked, why);
+        assert_says(&fleet.plan(&json!({})).await.not_checked, why);
+        assert_eq!(fleet.audit().await.conclusion(), Conclusion::Incomplete);
     });
 }
 
@@ -164,7 +160,7 @@ fn a_plan_shows_the_steps_that_are_left_and_an_edit_starts_them_again() {
 #[test]
 fn a_spec_that_cannot_be_read_shows_no_steps() {
     drifted(1, async |mut fleet| {
-        fleet.rollouts = Some(Ok(vec![from_value(json!({"spec": {"pools": ["default"], "steps": 3}})).unwrap()]));
+        fleet.rollouts = Ok(vec![from_value(json!({"spec": {"pools": ["default"], "steps": 3}})).unwrap()]);
         let ahead = fleet.explain(None).await.rollouts.remove(0);
         assert!(ahead.pools.is_empty() && ahead.not_ready.unwrap().starts_with("spec.steps"));
     });
@@ -181,7 +177,7 @@ fn an_audit_finds_only_the_holds_that_need_a_person() {
 
         fleet.govern(&under_way("Halted", 1));
         assert_says(&fleet.findings().await, "stalled-rollout NodePool/default: 2 drifted nodes held: NodeRollout");
-        fleet.rollouts = Some(Ok(Vec::new()));
+        fleet.rollouts = Ok(Vec::new());
         assert_says(&fleet.findings().await, "no NodeRollout names the pool");
         fleet.hold(1, 8 * 24 * 3600);
         fleet.govern(&under_way("Paused", 1));

@@ -4,23 +4,23 @@ mod held;
 
 use std::rc::Rc;
 
-use futures::{FutureExt as _, future};
 use nodeward_core::{
     api::NodeRollout,
     codec,
     disruption::workloads::PodReader,
     ports::{ErrorKind, PortError, PortResult},
     report::{
-        Conclusion, FullFacts, NodeDetails, Nodes,
-        explain::{FullExplanation, explain_in_full},
-        plan::{Removal, plan_in_full},
+        Conclusion, Facts, Nodes,
+        explain::{Explanation, explain},
+        loaded,
+        plan::{Removal, plan},
         snapshot::Snapshot,
     },
     settings::Settings,
 };
 use serde_json::{Value, from_value, json, value::to_raw_value};
 
-use super::{Cluster, input, node_spec};
+use super::{Cluster, manifests, node_spec};
 use crate::{after, assert_says, fleet};
 
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
@@ -31,13 +31,14 @@ struct Fleet {
     pods: Vec<Value>,
     /// `None` if they may not be listed.
     pdbs: Option<Vec<Value>>,
-    rollouts: Option<PortResult<Vec<NodeRollout>>>,
+    rollouts: PortResult<Vec<NodeRollout>>,
 }
 
 /// The last step is at one minute, which is "now".
 fn drifted_after(steps: &str, check: impl AsyncFnOnce(Fleet)) {
     after(&format!("{steps}- classes: {{default: {{context: x}}}}"), async |case| {
-        let mut fleet = Fleet { cluster: Cluster(case), pods: Vec::new(), pdbs: Some(Vec::new()), rollouts: None };
+        let mut fleet =
+            Fleet { cluster: Cluster(case), pods: Vec::new(), pdbs: Some(Vec::new()), rollouts: Ok(Vec::new()) };
         fleet.cluster.edit_pool("default", &node_spec(&json!({"requirements": [], "expireAfter": "720h"})));
         fleet.budgets(&json!([{"nodes": "100%"}]));
         check(fleet).await;
@@ -72,17 +73,16 @@ impl Fleet {
         (self.cluster.0.facts.cluster.taken + jiff::SignedDuration::from_secs(seconds)).to_string()
     }
 
-    async fn facts(&self) -> FullFacts {
+    async fn facts(&self) -> Facts {
         let mut facts = self.cluster.facts();
         let now = facts.cluster.taken;
         let mut reader = PodReader::new(&facts.view, now);
         self.pdbs.iter().flatten().for_each(|pdb| reader.add_pdb(from_value(pdb.clone()).unwrap()));
         self.pods.iter().for_each(|pod| reader.add_pod(&from_value(pod.clone()).unwrap()));
         let denial = PortError::new(ErrorKind::Denied, "list poddisruptionbudgets", "");
-        let details = NodeDetails::new(Ok(reader.finish()), self.pdbs.as_ref().map(drop).ok_or(denial));
-        let nodes = Nodes { held_by_pods: details.held_by_pods(now), states: facts.nodes.clone().await.states.clone() };
-        facts.base.nodes = future::ready(Rc::new(nodes)).boxed_local().shared();
-        facts.node_details = Some(future::ready(Rc::new(details)).boxed_local().shared());
+        let pdbs_listed = self.pdbs.as_ref().map(drop).ok_or(denial);
+        let nodes = Nodes { pods: reader.finish(), pdbs_listed, ..Nodes::clone(&*facts.nodes.await) };
+        facts.nodes = loaded(Rc::new(nodes));
         facts.rollouts.clone_from(&self.rollouts);
         facts
     }
@@ -91,28 +91,28 @@ impl Fleet {
         let slim = |object: &Value| {
             to_raw_value(&codec::slim(codec::resource_of(object).unwrap(), &object.to_string())).unwrap()
         };
-        let (objects, manifests) = (self.cluster.0.objects.iter().map(slim).collect(), input(&[self.cluster.class()]));
+        let (objects, manifests) =
+            (self.cluster.0.objects.iter().map(slim).collect(), manifests(&[self.cluster.class()]));
         let (facts, settings) = (self.facts().await, Settings::default());
-        serde_json::to_string(&Snapshot::take_in_full(&facts, objects, &settings, &manifests, None).await.unwrap())
-            .unwrap()
+        serde_json::to_string(&Snapshot::take(&facts, objects, &settings, &manifests, None).await.unwrap()).unwrap()
     }
 
     /// Checks that a snapshot gives the same.
-    async fn explain(&self, name: Option<&str>) -> FullExplanation {
-        let explained = async |facts| explain_in_full(&facts, &Settings::default(), name, &[], &[]).await.unwrap();
+    async fn explain(&self, name: Option<&str>) -> Explanation {
+        let explained = async |facts| explain(&facts, &Settings::default(), name, &manifests(&[])).await.unwrap();
         let live = explained(self.facts().await).await;
-        let saved = Snapshot::parse(&self.snapshot().await).unwrap().into_full_facts().unwrap();
+        let saved = Snapshot::parse(&self.snapshot().await).unwrap().into_facts().unwrap();
         assert_eq!(json!(explained(saved).await), json!(live));
         live
     }
 
     /// Checks that `plan` says the same.
     async fn can_go_now(&self) -> Option<usize> {
-        let (facts, class) = (self.facts().await, input(&[self.cluster.class()]));
-        let plan = plan_in_full(&facts, &Settings::default(), &class, None, Removal::Nothing).await.unwrap();
+        let (facts, class) = (self.facts().await, manifests(&[self.cluster.class()]));
+        let plan = plan(&facts, &Settings::default(), &class, None, Removal::Nothing).await.unwrap();
         let pool = self.explain(None).await.pools.remove(0);
-        assert_eq!(json!((&plan.pools[0].base.pace, &plan.pools[0].holds)), json!((&pool.base.pace, &pool.holds)));
-        pool.base.pace.can_go_now
+        assert_eq!(json!((&plan.pools[0].pace, &plan.pools[0].holds)), json!((&pool.pace, &pool.holds)));
+        pool.pace.can_go_now
     }
 
     async fn blockers(&self, claim: &str) -> Vec<String> {
@@ -325,7 +325,7 @@ fn the_budget_counts_nodes_as_karpenter_does() {
         );
         fleet.cluster.patch("NodeClaim", "n-4", &json!({"status": {"nodeName": "vanished"}}));
 
-        let pace = fleet.explain(None).await.pools.remove(0).base.pace;
+        let pace = fleet.explain(None).await.pools.remove(0).pace;
         assert_eq!((pace.allowance, pace.unavailable, pace.can_go_now), (Some(3), 2, Some(1)));
         assert_says(&fleet.blockers("n-3").await, "Karpenter has begun (Empty)");
         assert_eq!(fleet.blockers("n-4").await, ["the claim has no Node"]);
@@ -366,7 +366,7 @@ fn without_pdbs_the_number_is_only_a_bound() {
         assert_eq!(fleet.can_go_now().await, None);
         let explained = fleet.explain(None).await;
         assert_eq!((explained.pools[0].holds.can_go_at_most, explained.conclusion()), (Some(2), Conclusion::Found));
-        assert_eq!(explained.pools[0].base.pace.caveats, ["list poddisruptionbudgets was denied"]);
+        assert_eq!(explained.pools[0].pace.caveats, ["list poddisruptionbudgets was denied"]);
 
         fleet.budgets(&json!([{"nodes": "0"}]));
         assert_eq!(fleet.can_go_now().await, Some(0));

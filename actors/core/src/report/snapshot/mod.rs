@@ -1,28 +1,33 @@
 //! The facts, saved: Kubernetes objects without their userData, and AWS's answer to each query.
 
+mod cloud;
+mod v1;
+
 use std::{cell::RefCell, rc::Rc};
 
-use futures::{FutureExt as _, future, future::OptionFuture};
+use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub(super) use self::cloud::Saved;
+use self::cloud::Saving;
 use super::{
-    ClusterFacts, Facts, FullFacts, NodeDetails, Nodes, audit,
+    CaBundle, ClusterFacts, Facts, Nodes, audit,
     evaluator::Evaluator,
-    plan::plan,
-    saved_cloud::{Saved, Saving},
+    loaded,
+    plan::{Removal, plan},
 };
 use crate::{
     api::NodeRollout,
     codec,
     manifest::{Manifests, Problems},
-    model::{DetailsByKey, Identity, ImageSearch, Inventory, KubernetesVersion, Query, Resource, View},
+    model::{Identity, ImageSearch, Inventory, KubernetesVersion, Object, Query, Resource},
     nodeclass::selectors,
     ports::{PortError, PortResult, Records},
     settings::Settings,
 };
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -32,16 +37,13 @@ pub struct Snapshot {
     nodes: Nodes,
     /// As [`codec::slim`] gives them.
     objects: Vec<Box<RawValue>>,
+    /// The error of [`Facts::metadata`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    missing_metadata: Option<PortError>,
     answers: Vec<Answer>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    details: Option<Rc<DetailsByKey>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    node_details: Option<Rc<NodeDetails>>,
     /// Whether IAM has each role and named profile.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     identities: Vec<(Identity, PortResult<bool>)>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    rollouts: Option<PortResult<Vec<NodeRollout>>>,
+    rollouts: PortResult<Vec<NodeRollout>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<PortResult<Rc<Records>>>,
 }
@@ -56,7 +58,7 @@ struct Answer {
 pub enum BadSnapshot {
     #[error("not a nodeward snapshot: {0}")]
     Malformed(#[from] serde_json::Error),
-    #[error("the snapshot has format version {0}, and this nodeward reads version {VERSION}")]
+    #[error("the snapshot has format version {0}, and this nodeward reads versions 1 to {VERSION}")]
     Version(u32),
     #[error("the snapshot holds a {0}, which this nodeward does not read")]
     Kind(String),
@@ -71,21 +73,11 @@ impl Snapshot {
         manifests: &Manifests,
         upgrade: Option<KubernetesVersion>,
     ) -> Result<Self, Problems> {
-        Self::take_in_full(&facts.clone().into(), objects, settings, manifests, upgrade).await
-    }
-
-    pub async fn take_in_full(
-        facts: &FullFacts,
-        objects: Vec<Box<RawValue>>,
-        settings: &Settings,
-        manifests: &Manifests,
-        upgrade: Option<KubernetesVersion>,
-    ) -> Result<Self, Problems> {
         let saving = Rc::new(Saving { cloud: facts.cloud.clone(), answers: RefCell::default() });
-        let facts = &FullFacts { base: Facts { cloud: saving.clone(), ..facts.base.clone() }, ..facts.clone() };
-        plan(facts, settings, manifests, upgrade).await?;
+        let facts = &Facts { cloud: saving.clone(), ..facts.clone() };
+        plan(facts, settings, manifests, upgrade, Removal::Nothing).await?;
         // An audit resolves every class and judges every claim, so it covers `explain` too.
-        audit::audit(facts, settings).await;
+        audit::audit(facts, settings, &audit::Gate::default()).await;
         // Pinning a class to the image that its nodes run is a common thing to plan.
         let running: Vec<String> =
             facts.view.claims.values().filter_map(|claim| claim.image.as_ref()).map(ToString::to_string).collect();
@@ -95,7 +87,7 @@ impl Snapshot {
         let mut cluster = facts.cluster.clone();
         if !settings.cluster_ca_bundle.is_empty() {
             let source = "the setting that the snapshot was taken with".to_owned();
-            cluster.ca_bundles.insert(0, super::CaBundle { source, base64: Ok(settings.cluster_ca_bundle.clone()) });
+            cluster.ca_bundles.insert(0, CaBundle { source, base64: Ok(settings.cluster_ca_bundle.clone()) });
         }
         let (mut answers, mut identities) = (Vec::new(), Vec::new());
         for (query, result) in saving.answers.take() {
@@ -108,11 +100,10 @@ impl Snapshot {
         }
         Ok(Self {
             version: VERSION,
-            details: facts.details.clone(),
-            node_details: OptionFuture::from(facts.node_details.clone()).await,
             cluster,
             nodes: Nodes::clone(&*facts.nodes.clone().await),
             objects,
+            missing_metadata: facts.metadata.clone().err(),
             answers,
             identities,
             rollouts: facts.rollouts.clone(),
@@ -131,7 +122,7 @@ impl Snapshot {
         let identities = self.identities.iter().filter_map(|(_, answer)| answer.as_ref().err());
         let history = self.history.iter().filter_map(|records| records.as_ref().err());
         let stored = self.cluster.revisions.as_ref().err().into_iter().chain(history);
-        self.nodes.failures(self.node_details.as_deref()).chain(stored).chain(identities)
+        self.nodes.failures().chain(stored).chain(identities)
     }
 
     pub fn parse(json: &str) -> Result<Self, BadSnapshot> {
@@ -139,48 +130,40 @@ impl Snapshot {
         struct Versioned {
             version: u32,
         }
-        match serde_json::from_str::<Self>(json) {
-            Ok(snapshot) if snapshot.version == VERSION => Ok(snapshot),
-            Ok(snapshot) => Err(BadSnapshot::Version(snapshot.version)),
-            // A later format need not parse as this one.
-            Err(error) => match serde_json::from_str(json) {
-                Ok(Versioned { version }) if version != VERSION => Err(BadSnapshot::Version(version)),
-                _ => Err(error.into()),
-            },
+        match serde_json::from_str::<Versioned>(json)?.version {
+            1 => serde_json::from_str::<v1::Snapshot>(json)?.upgrade(),
+            VERSION => Ok(serde_json::from_str(json)?),
+            other => Err(BadSnapshot::Version(other)),
         }
     }
 
     pub fn into_facts(self) -> Result<Facts, BadSnapshot> {
-        self.into_full_facts().map(|facts| facts.base)
-    }
-
-    pub fn into_full_facts(self) -> Result<FullFacts, BadSnapshot> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Typed {
-            api_version: String,
-            kind: String,
-        }
-        let mut view = View::default();
-        for object in &self.objects {
-            let Typed { api_version, kind } = serde_json::from_str(object.get())?;
-            let resource = Resource::find(&api_version, &kind)
-                .ok_or_else(|| BadSnapshot::Kind(format!("{api_version} {kind}")))?;
-            view.put(codec::decode(resource, object.get()));
-        }
         let answers = self.answers.into_iter().map(|answer| (answer.query, answer.result));
         let identities = self.identities.into_iter().map(|(identity, exists)| {
             let result = exists.map(|exists| Inventory::of_identity(&identity, exists));
             (Query::Identity(identity), result)
         });
-        let base = Facts {
+        Ok(Facts {
             cluster: self.cluster,
-            view,
-            nodes: future::ready(Rc::new(self.nodes)).boxed_local().shared(),
+            view: self.objects.iter().map(|object| decode(object)).collect::<Result<_, _>>()?,
+            metadata: self.missing_metadata.map_or(Ok(()), Err),
+            nodes: loaded(Rc::new(self.nodes)),
+            rollouts: self.rollouts,
+            history: self.history.map(loaded),
             cloud: Rc::new(Saved(answers.chain(identities).collect())),
-        };
-        let node_details = self.node_details.map(|details| future::ready(details).boxed_local().shared());
-        let history = self.history.map(|records| future::ready(records).boxed_local().shared());
-        Ok(FullFacts { details: self.details, node_details, rollouts: self.rollouts, history, ..base.into() })
+        })
     }
+}
+
+fn decode(object: &RawValue) -> Result<Object, BadSnapshot> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Typed {
+        api_version: String,
+        kind: String,
+    }
+    let Typed { api_version, kind } = serde_json::from_str(object.get())?;
+    let resource =
+        Resource::find(&api_version, &kind).ok_or_else(|| BadSnapshot::Kind(format!("{api_version} {kind}")))?;
+    Ok(codec::decode(resource, object.get()))
 }
