@@ -14,8 +14,8 @@ pub fn images(family: &str) -> ImageSource {
             return ImageSource::Invalid(Failure::lasting("AMINotFound", message));
         }
     };
-    // These launchers look the image up afresh each minute. A longer memory than theirs would
-    // call their newest nodes drifted.
+    // These versions of Karpenter look the image up again each minute. Caching it for longer would
+    // report their newest nodes as drifted.
     ImageSource::Published(Catalog {
         name: family.to_owned(),
         entries,

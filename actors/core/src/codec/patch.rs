@@ -68,7 +68,7 @@ pub fn mark(claim: &Claim, reason: Option<DriftReason>, now: Timestamp) -> Optio
     Some(guarded(meta, &operation))
 }
 
-/// One operation on a status.
+/// A JSON patch of one operation on a status, which fails if the object's `resourceVersion` has changed.
 pub(crate) fn guarded(meta: &Meta, operation: &Value) -> Patch {
     let precondition = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version});
     Patch {

@@ -58,7 +58,7 @@ impl ClassSpec {
     /// The images of `amiSelectorTerms`, when none of them is an alias.
     pub fn selected_images(&self) -> ImageSource {
         let mut terms = to_terms(&self.ami_selector_terms);
-        // Anyone can publish an image under any name.
+        // Anyone can publish an image under any name, so a name without an owner is limited to trusted owners.
         for term in terms.iter_mut().filter(|term| term.owners.is_empty() && !term.names.is_empty()) {
             term.owners = trusted_owners();
         }
@@ -76,7 +76,7 @@ impl ClassSpec {
         };
         let mut security_groups = to_terms(&self.security_group_selector_terms);
         if security_groups.is_empty() {
-            // This kind cannot go without groups. A blank term is refused with a clear reason.
+            // An EC2NodeClass needs security groups. An empty term makes its condition False with a clear reason.
             security_groups.push(Term::default());
         }
         Selectors {

@@ -28,7 +28,7 @@ pub const DIALECT: Dialect = Dialect {
     pool_label: "karpenter.sh/provisioner-name",
     condition_prefix: "Machine",
     selectors,
-    // A Machine of an inline provider has no reference, and is ours all the same.
+    // A Machine from an inline provider has no `machineTemplateRef`, but is still an AWS node.
     class_of_claim: |spec| Some(template_key(spec.machine_template_ref.as_ref().unwrap_or(&ClassRef::default()))),
     class_of_pool: |spec| ClassRef::at(spec, "/providerRef").map(|reference| template_key(&reference)),
     fit_status,
@@ -92,7 +92,7 @@ fn selectors(spec: &Value) -> Result<Selectors, String> {
         reservations: Vec::new(),
         placement_group: None,
         profile: spec.instance_profile.map_or(ProfileSource::None, |name| ProfileSource::Named(name.into())),
-        // Only a managed profile and the v1 validation read them, and this kind has neither.
+        // Tags are read only for a managed profile and by the v1 validation, and this kind has neither.
         tags: Tags::new(),
         own_launch_template: spec.launch_template.is_some(),
     })

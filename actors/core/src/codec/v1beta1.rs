@@ -45,7 +45,7 @@ fn class_key(reference: &ClassRef) -> Option<Key> {
     (reference.kind.is_empty() || reference.kind == kind.name()).then(|| Key::new(kind, &reference.name))
 }
 
-/// v0.37 added `zoneID` and a lone `Ready`; the CRDs before it prune both. They go out with a class's
+/// v0.37 added `zoneID` and a lone `Ready`; the CRDs before it prune both. They are written with a class's
 /// first status, and again only if they were kept, or every pass would find something to write.
 fn fit_status(stored: &ClassStatus, status: &mut ClassStatus) {
     for image in &mut status.amis {
@@ -63,7 +63,7 @@ fn fit_status(stored: &ClassStatus, status: &mut ClassStatus) {
     ready.observed_generation = None;
     match ready.status {
         Truth::False => "NodeClassNotReady".clone_into(&mut ready.reason),
-        // A passing failure. With no other conditions to remember the past, `Ready` must.
+        // A transient failure keeps the stored `Ready`, since this API has no other condition with the last result.
         Truth::Unknown if stored.condition(READY).is_some() => return,
         Truth::True | Truth::Unknown => {}
     }

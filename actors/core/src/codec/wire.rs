@@ -38,7 +38,7 @@ pub struct WireMeta {
     labels: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "null_as_default")]
     annotations: BTreeMap<String, String>,
-    /// Not saved: only the live history of nodes reads it.
+    /// Left out of snapshots and recordings: only the history recorder reads it.
     #[serde(skip_serializing, deserialize_with = "null_as_default")]
     owner_references: Vec<Owner>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "null_as_default")]
@@ -151,7 +151,7 @@ impl WireMeta {
     }
 }
 
-/// As much as names an object that does not decode.
+/// The metadata that can still be read from an object that does not decode.
 pub fn salvage_meta(json: &str) -> WireMeta {
     let object: Value = serde_json::from_str(json).unwrap_or_default();
     let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default().to_owned();
@@ -237,7 +237,7 @@ pub struct ClaimSpec {
     pub machine_template_ref: Option<ClassRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub termination_grace_period: Option<String>,
-    /// Not saved: only the live history of nodes reads it.
+    /// Left out of snapshots and recordings: only the history recorder reads it.
     #[serde(skip_serializing)]
     pub expire_after: Option<String>,
 }
@@ -287,7 +287,7 @@ impl ClaimCondition {
         self.status == "True"
     }
 
-    /// The gate leaves the reason in place. Karpenter's own Unknown is only a placeholder.
+    /// Whether the gate holds this condition. It then is Unknown with a drift reason, unlike Karpenter's initial Unknown.
     pub fn is_held(&self) -> bool {
         self.status == "Unknown" && !matches!(self.reason.as_str(), "" | "AwaitingReconciliation")
     }

@@ -31,7 +31,7 @@ struct Field {
     name: &'static str,
     least: i8,
     most: i8,
-    /// The first stands for `least`.
+    /// Names for the values. The first name means `least`.
     words: &'static [&'static str],
 }
 
@@ -113,7 +113,7 @@ fn split(text: &str, separator: char) -> (&str, Option<&str>) {
     text.split_once(separator).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
-/// A plus sign and leading zeros are taken.
+/// Accepts a plus sign and leading zeros.
 fn number(text: &str) -> Option<i64> {
     text.parse().ok().filter(|_| !text.starts_with('-'))
 }
@@ -179,7 +179,7 @@ impl Schedule {
         self.next_after(Timestamp::UNIX_EPOCH).is_some()
     }
 
-    /// Whether every week is like the last.
+    /// Whether the schedule repeats every week.
     pub(crate) fn is_weekly(&self) -> bool {
         self.days.is_wildcard && (MONTH.least..=MONTH.most).all(|month| self.months.has(month))
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::budget::{Budgets, Opening, RefusedSchedule, Unlimited, UnreadableBudgets};
 use crate::{hash::size, model::Pool};
 
-/// A pool with `replicas`. It launches a replacement before it ends a node, so it needs room above them.
+/// A pool with `replicas`. It launches a replacement before it terminates a node, so `limits.nodes` must be higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StaticPool {
     pub replicas: usize,
@@ -55,8 +55,9 @@ pub fn standstills(pool: &Pool, now: Timestamp) -> Result<Vec<Standstill>, Unrea
 
 /// `None` if a budget, or a static pool's node limit, always keeps some of its nodes from going with the rest.
 pub fn unlimited(pool: &Pool, now: Timestamp) -> Result<Option<Unlimited>, UnreadableBudgets> {
-    let is_cramped = StaticPool::of(pool).is_some_and(|pool| pool.limit.is_some_and(|limit| limit / 2 < pool.replicas));
-    Ok(Budgets::of(pool)?.unlimited(now).filter(|_| !is_cramped))
+    let is_limited_by_nodes =
+        StaticPool::of(pool).is_some_and(|pool| pool.limit.is_some_and(|limit| limit / 2 < pool.replicas));
+    Ok(Budgets::of(pool)?.unlimited(now).filter(|_| !is_limited_by_nodes))
 }
 
 #[cfg(test)]

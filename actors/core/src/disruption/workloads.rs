@@ -24,7 +24,7 @@ impl Pod {
         self.is_owned_by("v1", "Node")
     }
 
-    /// A `StatefulSet` makes a pod again only once the old one is gone.
+    /// A `StatefulSet` recreates a pod only once the old one is gone.
     fn is_movable(&self) -> bool {
         let is_wanted = self.metadata.deletion_timestamp.is_none() || self.is_owned_by("apps/v1", "StatefulSet");
         is_wanted && !self.is_owned_by("apps/v1", "DaemonSet") && !self.is_mirror()
@@ -119,7 +119,7 @@ impl PodReader {
         }
     }
 
-    /// By node name, less the nodes that have nothing to move or to wait for.
+    /// The pods by node name. Nodes that have no pod to evict or to wait for are left out.
     pub fn finish(self) -> BTreeMap<String, NodePods> {
         let pods = self.hosts.into_iter().map(|(node, host)| (node, host.pods));
         pods.filter(|(_, pods)| *pods != NodePods::default()).collect()

@@ -1,6 +1,6 @@
 //! The fields in which two specs differ, and which of them change the hash.
 //!
-//! No list of "fields that drift" is kept here. Each change is put to the hash itself.
+//! No list of "fields that drift" is kept here. Each change is tested by hashing it.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -62,7 +62,7 @@ pub fn specs(old: &Spec, new: &Spec, version: HashVersion) -> Result<Vec<FieldCh
     Ok(walk.changes)
 }
 
-/// The same for two specs of a v1 NodePool.
+/// Every change between two specs of a v1 NodePool.
 pub fn pools(old: &Value, new: &Value) -> Result<Vec<FieldChange>, HashError> {
     let hashes_differ = pool_hash(old)? != pool_hash(new)?;
     let mut walk = Walk::new(Some(Hasher::Pool));
@@ -82,7 +82,7 @@ pub(crate) fn behind_class_hash(old: &Spec, new: &Spec, version: HashVersion) ->
     Ok(changes)
 }
 
-/// The same for a pool.
+/// The changes that have given a pool another hash, or why they cannot be named.
 pub(crate) fn behind_pool_hash(old: &Value, new: &Value) -> Result<Vec<FieldChange>, String> {
     let mut changes = pools(old, new).map_err(|error| error.to_string())?;
     changes.retain(|change| change.changes_hash);
@@ -127,7 +127,7 @@ impl<'a> Walk<'a> {
         self.steps.push(step);
         let counts = parent_counts && (self.steps.len() == 1 || self.hash_alone(old) != self.hash_alone(new));
         let first = self.changes.len();
-        // At any depth: one level of indentation too many makes it a tag.
+        // userData is hidden at any depth, because a wrong indentation can put it under `tags`.
         if step == Step::Key("userData") {
             let new_text = if old.is_some() { "(hidden, changed)" } else { "(hidden)" };
             self.record(old.map(|_| "(hidden)".into()), new.map(|_| new_text.into()), counts);
@@ -139,7 +139,7 @@ impl<'a> Walk<'a> {
         if parts.is_empty() {
             self.record(old.map(hidden), new.map(hidden), counts);
         } else if counts && parts.iter().all(|part| !part.changes_hash) {
-            // It is the parent's presence or order that counts, which its parts make up together.
+            // No part changes the hash alone, so it is the parent's presence or order. Mark all the parts.
             for part in parts {
                 part.changes_hash = true;
             }

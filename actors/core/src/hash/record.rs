@@ -64,7 +64,7 @@ fn hash_value(value: &Value, kind: Type, path: &str, version: HashVersion) -> Re
             refuse_unknown_keys(object, record, path)?;
             hash_record(object, record, path, version)
         }
-        // From v6 it is free-form and counts as text, outside the record.
+        // From v6 `kubelet` is free-form and counts as text, outside the record.
         (Type::Kubelet, Value::Object(_)) if version >= HashVersion::V6 => Ok(0),
         (Type::Kubelet, _) => hash_value(value, Type::Record(&KUBELET), path, version),
         _ => Err(wrong_type()),
@@ -79,7 +79,7 @@ fn hash_record(
 ) -> Result<u64, HashError> {
     let mut hash = string(record.name);
     for field in record.fields.iter().filter(|field| is_present(object, field)) {
-        // Unhashed fields are walked too: one that Karpenter cannot decode leaves it no hash.
+        // Unhashed fields are walked too: if Karpenter cannot decode one, it computes no hash.
         let value = match field.kind {
             Type::Inline(inner) => hash_record(object, inner, path, version)?,
             kind => hash_value(&object[field.key], kind, &child(path, field.key), version)?,

@@ -81,7 +81,7 @@ impl<'a> Size<'a> {
         }
     }
 
-    /// Go keeps the input when a quick look suggests that it is canonical, even where it is not.
+    /// Go keeps the input when its quick check takes it for canonical, even where it is not.
     fn is_kept_as_written(&self) -> bool {
         let digits = [self.whole, self.fraction].concat();
         match self.unit {

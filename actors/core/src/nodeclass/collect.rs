@@ -1,4 +1,4 @@
-//! Whether a profile may be deleted. Taking the role from one in use cuts running nodes off from AWS.
+//! Whether a profile may be deleted. Removing the role from one in use takes the credentials from running nodes.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::profile;
 use crate::model::{ClusterIdentity, InstanceId, Key, Profile, ProfileName, ProfileSource, View};
 
-/// Why a profile stays.
+/// Why a profile must not be deleted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Spared {
     #[error("its path and tags do not prove it ours")]
@@ -23,7 +23,7 @@ pub enum Spared {
     OnInstance(InstanceId),
 }
 
-/// What the cluster's objects say about profiles.
+/// Which classes and claims refer to which profiles.
 pub struct References {
     users: BTreeMap<ProfileName, Key>,
     legacy_names: BTreeSet<ProfileName>,
@@ -61,7 +61,7 @@ impl References {
         profile::has_cluster_path(site, profile) || (profile.path == "/" && self.legacy_names.contains(&profile.name))
     }
 
-    /// Everything that can be checked without asking EC2. The profile must have its tags.
+    /// Checks that the profile is ours and that no class or claim uses it. It must have been read with its tags.
     pub fn clear(&self, site: &ClusterIdentity, profile: &Profile) -> Result<(), Spared> {
         let names_its_class = |class: &str| profile.path != "/" || profile.name == profile::legacy_name(site, class);
         if !self.could_own(site, profile) || !profile::tagged_class(site, profile).is_some_and(names_its_class) {

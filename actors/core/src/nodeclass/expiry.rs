@@ -1,4 +1,4 @@
-//! When the claims in a capacity block must go.
+//! When the claims in a capacity block must be deleted.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::{
 /// Stock Karpenter launches into a block until this long before its end.
 pub(crate) const LAUNCHER_LEAD: Duration = Duration::from_mins(40);
 
-/// A lead from the settings that makes it needless to ask what kind of block this is.
+/// The lead time from the settings, if it applies whether or not this is an UltraServer block.
 pub fn overriding_lead(reservation: &Reservation, settings: &ReaperSettings) -> Option<Duration> {
     settings.lead_by_instance_type.get(&reservation.instance_type).map(|lead| lead.get())
 }
@@ -30,14 +30,15 @@ impl Schedule {
         before(self.end, self.lead)
     }
 
-    /// When the launcher has stopped and every claim is due.
-    pub fn last_call(self) -> Timestamp {
+    /// When Karpenter has stopped launching into the block, and every claim is due for deletion.
+    pub fn launches_stop_at(self) -> Timestamp {
         before(self.end, self.lead.min(LAUNCHER_LEAD))
     }
 
-    /// A claim made after our deadline would only be launched again, so it waits for the last call.
+    /// When to delete a claim. One created after our deadline would only be launched again, so it waits until
+    /// Karpenter stops launching.
     pub fn due(self, claim_created: Timestamp) -> Timestamp {
-        if claim_created > self.deadline() { self.last_call() } else { self.deadline() }
+        if claim_created > self.deadline() { self.launches_stop_at() } else { self.deadline() }
     }
 
     /// The nearest warning whose time has come.
@@ -48,6 +49,6 @@ impl Schedule {
     /// The next time at which there is something to do.
     pub fn next_moment(self, warn_before: &[Period], now: Timestamp) -> Option<Timestamp> {
         let warnings = warn_before.iter().map(|period| before(self.end, period.get()));
-        warnings.chain([self.deadline(), self.last_call()]).filter(|moment| *moment > now).min()
+        warnings.chain([self.deadline(), self.launches_stop_at()]).filter(|moment| *moment > now).min()
     }
 }

@@ -51,20 +51,20 @@ pub fn architecture(image: &Image) -> Option<&'static str> {
     }
 }
 
-/// It is missing, or none that EC2 is known to have.
-pub(crate) fn has_odd_architecture(image: &Image) -> bool {
+/// Whether the architecture is missing, or is not one that EC2 is known to have.
+pub(crate) fn has_unknown_architecture(image: &Image) -> bool {
     architecture(image).is_none() && !["i386", "x86_64_mac", "arm64_mac"].contains(&image.architecture.as_str())
 }
 
 /// One image for each set of requirements, newest first.
 pub fn choose(candidates: &[Candidate], now: Timestamp) -> Vec<ImageEntry> {
-    fn merit(image: &Image, now: Timestamp) -> (bool, i64, &str) {
+    fn preference(image: &Image, now: Timestamp) -> (bool, i64, &str) {
         (!image.is_deprecated(now), image.created.as_second(), &image.name)
     }
     let mut best: BTreeMap<&Vec<Requirement>, &Image> = BTreeMap::new();
     for Candidate { image, requirements } in candidates {
         let holder = best.entry(requirements).or_insert(image);
-        if merit(image, now) > merit(holder, now) {
+        if preference(image, now) > preference(holder, now) {
             *holder = image;
         }
     }

@@ -1,4 +1,4 @@
-//! Selectors of the same shape as one request, and its answer sorted back among them.
+//! Merges similar selectors into one request, and splits its answer among them again.
 //!
 //! EC2 lets a filter match by any of its values. So queries that differ in the values of one filter alone
 //! are answered by one that has them all.
@@ -17,14 +17,14 @@ pub struct Merged {
 }
 
 /// What each part alone would have been given. `None` if the merged answer has a resource that fits none
-/// of them, since we then read some selector otherwise than EC2 does.
+/// of them, since we then interpret some selector differently from EC2.
 pub fn shares(answer: &Inventory, parts: &[Query]) -> Option<Vec<Inventory>> {
     let shares: Vec<Inventory> = parts.iter().map(|part| share(answer, part)).collect();
     let taken: BTreeSet<&str> = shares.iter().flat_map(Inventory::ids).collect();
     answer.ids().all(|id| taken.contains(id)).then_some(shares)
 }
 
-/// Whether sorting here gives what EC2 gave for this query alone.
+/// Whether our own filtering keeps all that EC2 returned for this query alone.
 pub fn is_mergeable(query: &Query, answer: &Inventory) -> bool {
     filters(query).iter().any(is_sortable) && share(answer, query).ids().eq(answer.ids())
 }
@@ -79,7 +79,7 @@ impl Shape {
     }
 }
 
-/// A `?` or an escape is left to EC2: to read one more widely than it does would select a stranger.
+/// A `?` or an escape is left to EC2: if we matched more than it does, we would select a wrong resource.
 fn is_sortable(Filter { name, values }: &Filter) -> bool {
     let is_known = ["tag-key", "subnet-id", "group-id", "group-name", "image-id", "name"].contains(&name.as_str());
     (is_known || name.starts_with("tag:"))

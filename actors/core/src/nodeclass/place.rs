@@ -1,6 +1,6 @@
 //! Whether the account, region and cluster name that we were given are this cluster's.
 //!
-//! The cluster's own objects name things in AWS. How those look from where we are tells.
+//! Classes and claims refer to instances, profiles and subnets. We look those up with our credentials and compare.
 
 use crate::{
     hash::legacy_profile_name,
@@ -11,21 +11,21 @@ use crate::{
 const INSTANCES_ASKED: usize = 20;
 const PROFILES_ASKED: usize = 3;
 const SUBNETS_ASKED: usize = 20;
-/// Fewer can all have ended a moment ago.
-const TELLING_INSTANCES: usize = 3;
+/// Fewer missing instances than this prove nothing: they may all have just been terminated.
+const MIN_MISSING_INSTANCES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Misplacement {
-    #[error("the cluster name {given} is not this cluster's: {witness} belongs to {found}")]
-    Cluster { given: String, found: String, witness: String },
-    #[error("the region {given} is not this cluster's: {witness} is in {found}")]
-    Region { given: String, found: String, witness: String },
-    #[error("the AWS account is not this cluster's: it lacks what the classes and claims name, such as {witness}")]
-    Account { witness: String },
+pub enum Mismatch {
+    #[error("the cluster name {given} is not this cluster's: {resource} belongs to {found}")]
+    Cluster { given: String, found: String, resource: String },
+    #[error("the region {given} is not this cluster's: {resource} is in {found}")]
+    Region { given: String, found: String, resource: String },
+    #[error("the AWS account is not this cluster's: it lacks what the classes and claims name, such as {resource}")]
+    Account { resource: String },
     #[error(
-        "the cluster name {given} may be another cluster's: we have no node, and {witness} runs with a profile made under it"
+        "the cluster name {given} may be another cluster's: we have no node, and {resource} runs with a profile made under it"
     )]
-    SharedName { given: String, witness: InstanceId },
+    SharedName { given: String, resource: InstanceId },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,26 +33,26 @@ pub enum Place {
     Confirmed,
     /// As in a cluster that has neither nodes nor a resolved class yet.
     NoEvidence,
-    Wrong(Misplacement),
+    Wrong(Mismatch),
 }
 
-/// A few of the things that the cluster names.
-pub struct Clues<'a> {
+/// A sample of the AWS resources that the cluster's classes and claims refer to.
+pub struct Sample<'a> {
     pub instances: Vec<InstanceId>,
-    /// Those that have a profile for their role.
+    /// Classes that have a managed profile for their role.
     pub classes: Vec<&'a Class>,
     pub subnets: Vec<&'a SubnetEntry>,
 }
 
-/// Of each kind of clue, whether AWS has any. `None` if there was none, or it could not be asked for.
+/// For each kind of resource in the sample, whether AWS has any. `None` if the sample has none or the read failed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Sightings {
+pub struct Existence {
     pub instances: Option<bool>,
     pub profiles: Option<bool>,
     pub subnets: Option<bool>,
 }
 
-impl<'a> Clues<'a> {
+impl<'a> Sample<'a> {
     pub fn of(view: &'a View) -> Self {
         let running = view.claims.values().filter(|claim| claim.class.is_some() && !claim.meta.deleting);
         let classes = || view.classes.values().map(|class| &**class);
@@ -66,36 +66,36 @@ impl<'a> Clues<'a> {
         }
     }
 
-    /// One kind of thing can go missing in the right place too. Two kinds do not, nor does a whole fleet.
-    pub fn by_absence(&self, seen: Sightings, site: &ClusterIdentity) -> Place {
-        let Sightings { instances, profiles, subnets } = seen;
-        let lacks = |sighting: Option<bool>| sighting == Some(false);
+    /// One kind of resource can be missing in the right account too. Two kinds cannot, nor can all the instances.
+    pub fn by_absence(&self, existence: Existence, site: &ClusterIdentity) -> Place {
+        let Existence { instances, profiles, subnets } = existence;
+        let lacks = |exists: Option<bool>| exists == Some(false);
         let elsewhere =
             self.subnets.iter().find(|subnet| !subnet.zone.is_empty() && !subnet.zone.starts_with(&site.region));
         if instances == Some(true) {
             return Place::NoEvidence;
         }
         if let Some(SubnetEntry { id, zone, .. }) = elsewhere.filter(|_| lacks(subnets)) {
-            return Place::Wrong(Misplacement::Region {
+            return Place::Wrong(Mismatch::Region {
                 given: site.region.clone(),
                 found: zone.clone(),
-                witness: id.to_string(),
+                resource: id.to_string(),
             });
         }
-        let witness = if profiles == Some(true) {
+        let resource = if profiles == Some(true) {
             None
         } else if lacks(subnets) && (lacks(instances) || lacks(profiles)) {
             self.subnets.first().map(|subnet| subnet.id.to_string())
         } else {
             // Subnets are often shared between accounts.
-            let telling = lacks(instances) && (lacks(profiles) || self.instances.len() >= TELLING_INSTANCES);
-            self.instances.first().filter(|_| telling).map(ToString::to_string)
+            let is_conclusive = lacks(instances) && (lacks(profiles) || self.instances.len() >= MIN_MISSING_INSTANCES);
+            self.instances.first().filter(|_| is_conclusive).map(ToString::to_string)
         };
-        witness.map_or(Place::NoEvidence, |witness| Place::Wrong(Misplacement::Account { witness }))
+        resource.map_or(Place::NoEvidence, |resource| Place::Wrong(Mismatch::Account { resource }))
     }
 }
 
-/// The launcher tags each instance with the cluster's true name.
+/// Karpenter tags each instance with the cluster's true name.
 pub fn by_instances<'a>(instances: impl Iterator<Item = &'a Instance>, site: &ClusterIdentity) -> Place {
     let mut place = Place::NoEvidence;
     for (id, tagged) in instances.filter_map(|instance| Some((&instance.id, instance.cluster.as_deref()?))) {
@@ -110,19 +110,19 @@ pub fn by_instances<'a>(instances: impl Iterator<Item = &'a Instance>, site: &Cl
 
 /// A managed profile's path holds the region, the cluster's name and its class's UID.
 pub fn by_profile(class: &Class, profile: &Profile, site: &ClusterIdentity) -> Place {
-    let witness = format!("{}, the profile of {},", profile.name, class.meta.key);
+    let resource = format!("{}, the profile of {},", profile.name, class.meta.key);
     match profile.path.split('/').collect::<Vec<_>>()[..] {
         ["", "karpenter", region, _, uid, ""] if uid == class.meta.uid.as_str() && region != site.region => {
-            Place::Wrong(Misplacement::Region { given: site.region.clone(), found: region.to_owned(), witness })
+            Place::Wrong(Mismatch::Region { given: site.region.clone(), found: region.to_owned(), resource })
         }
         ["", "karpenter", _, cluster, uid, ""] if uid == class.meta.uid.as_str() => {
-            other_cluster(cluster, site, &witness).unwrap_or(Place::Confirmed)
+            other_cluster(cluster, site, &resource).unwrap_or(Place::Confirmed)
         }
         _ => match profile.name.as_str().rsplit_once('_') {
             Some((cluster, _))
                 if profile.name.as_str() == legacy_profile_name(cluster, &site.region, class.meta.name()) =>
             {
-                other_cluster(cluster, site, &witness).unwrap_or(Place::Confirmed)
+                other_cluster(cluster, site, &resource).unwrap_or(Place::Confirmed)
             }
             _ => Place::NoEvidence,
         },
@@ -131,25 +131,25 @@ pub fn by_profile(class: &Class, profile: &Profile, site: &ClusterIdentity) -> P
 
 /// In a cluster with no node, a profile of ours proves only what we were told when we made it. A node that
 /// runs with the managed profile of a class that we lack is then most likely a neighbour's.
-pub fn by_stranger(
+pub fn by_foreign_node(
     view: &View,
     profile: &Profile,
     instance: &InstanceId,
     site: &ClusterIdentity,
-) -> Option<Misplacement> {
+) -> Option<Mismatch> {
     let is_of_ours = view.classes.values().any(|class| is_placed_for(site, class, profile));
     let has_nodes = view.claims.values().any(|claim| claim.instance.is_some());
     (!has_nodes && !is_of_ours)
-        .then(|| Misplacement::SharedName { given: site.cluster.clone(), witness: instance.clone() })
+        .then(|| Mismatch::SharedName { given: site.cluster.clone(), resource: instance.clone() })
 }
 
-/// A report may have been given no name, and then has no wrong one.
-fn other_cluster(found: &str, site: &ClusterIdentity, witness: &str) -> Option<Place> {
+/// A report may run without a cluster name, and then no name is a mismatch.
+fn other_cluster(found: &str, site: &ClusterIdentity, resource: &str) -> Option<Place> {
     (!site.cluster.is_empty() && found != site.cluster).then(|| {
-        Place::Wrong(Misplacement::Cluster {
+        Place::Wrong(Mismatch::Cluster {
             given: site.cluster.clone(),
             found: found.to_owned(),
-            witness: witness.to_owned(),
+            resource: resource.to_owned(),
         })
     })
 }
@@ -165,14 +165,14 @@ mod tests {
         match place {
             Place::Confirmed => "confirmed",
             Place::NoEvidence => "no evidence",
-            Place::Wrong(Misplacement::Cluster { .. } | Misplacement::SharedName { .. }) => "cluster",
-            Place::Wrong(Misplacement::Region { .. }) => "region",
-            Place::Wrong(Misplacement::Account { .. }) => "account",
+            Place::Wrong(Mismatch::Cluster { .. } | Mismatch::SharedName { .. }) => "cluster",
+            Place::Wrong(Mismatch::Region { .. }) => "region",
+            Place::Wrong(Mismatch::Account { .. }) => "account",
         }
     }
 
     #[test]
-    fn a_profile_is_a_witness_only_if_it_was_made_for_this_class() {
+    fn a_profile_is_evidence_only_if_it_was_made_for_this_class() {
         let legacy = |cluster| json!({"path": "/", "name": legacy_profile_name(cluster, "us-west-2", "default")});
         for (patch, expected) in [
             (json!({}), "confirmed"),
@@ -204,8 +204,12 @@ mod tests {
             let claims: Vec<_> =
                 (0..nodes).map(|number| claim(&json!({"metadata": {"name": number.to_string()}}))).collect();
             let view = view(&[class(&json!({"status": {"subnets": [{"id": "subnet-a", "zone": zone}]}}))], &claims);
-            let seen = Sightings { instances, profiles, subnets };
-            assert_eq!(word(&Clues::of(&view).by_absence(seen, &site())), expected, "{zone} {nodes} {seen:?}");
+            let existence = Existence { instances, profiles, subnets };
+            assert_eq!(
+                word(&Sample::of(&view).by_absence(existence, &site())),
+                expected,
+                "{zone} {nodes} {existence:?}"
+            );
         }
     }
 }

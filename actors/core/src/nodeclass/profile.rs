@@ -119,9 +119,9 @@ pub fn has_role(profile: &Profile, role: &str) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProfileStep {
     Keep,
-    /// It is ours and has no role: half made, or someone took the role off.
+    /// It is ours and has no role: its creation was interrupted, or someone removed the role.
     Attach,
-    /// It does not exist. Reusing the name is what makes a lagging IAM harmless.
+    /// It does not exist. Retries use the same name, so a stale read of IAM cannot cause a second profile.
     Create,
     /// It is someone else's, or has another role. Running nodes may use it, so it is left as it is.
     PassOver,
@@ -142,7 +142,7 @@ pub fn step(
     }
 }
 
-/// The names to try, in order, until one is not passed over.
+/// The names to try, in order, until one is usable.
 pub fn names_to_try(site: &ClusterIdentity, class: &Class, role: &str) -> Vec<ProfileName> {
     if !class.features.rotating_profiles {
         return vec![legacy_name(site, class.meta.name())];

@@ -1,4 +1,4 @@
-//! What a class's selectors came to at one moment.
+//! The result of resolving a class's selectors.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub type Found<T> = Result<T, Failure>;
 pub struct Resolution {
     pub uid: Uid,
     pub generation: i64,
-    /// No fact here is older, SSM's public paths aside.
+    /// Everything here was read at or after this time, except SSM's public parameters.
     pub as_of: Timestamp,
     /// Most free addresses first.
     pub subnets: Found<Vec<Subnet>>,
@@ -57,7 +57,7 @@ impl From<&SecurityGroup> for GroupEntry {
     }
 }
 
-/// A reservation as status lists it, or why the launcher could not use it.
+/// A reservation as status lists it, or why Karpenter could not use it.
 pub fn reservation_entry(reservation: &Reservation, expiring: bool) -> Result<ReservationEntry, String> {
     let kind = if reservation.kind.is_empty() { Reservation::ORDINARY } else { &reservation.kind };
     let problem = if reservation.zone.is_empty() {
@@ -86,7 +86,7 @@ pub fn reservation_entry(reservation: &Reservation, expiring: bool) -> Result<Re
     Err(format!("capacity reservation {} is skipped: it {problem}", reservation.id))
 }
 
-/// A record that we cannot use proves nothing either way.
+/// Whether the reservation is active. An incomplete record is an error, because it proves nothing either way.
 pub(crate) fn in_force(reservation: &Reservation, now: Timestamp) -> Result<bool, Arc<str>> {
     if reservation.state.is_empty() {
         return Err(format!("EC2 gives capacity reservation {} no state", reservation.id).into());

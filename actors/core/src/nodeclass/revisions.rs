@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use crate::model::{HashAnnotation, Revision};
 
-/// Kept beyond those that a claim or the class itself carries.
+/// How many revisions are kept besides those whose hash a claim or the class itself has.
 pub const SPARE_REVISIONS: usize = 10;
 
-/// The revisions of one class that can go: all but the carried ones and the newest `spare` others.
+/// The revisions of one class that can be deleted: all but those with a `carried` hash and the newest `spare` others.
 pub fn surplus<'a>(revisions: &[&'a Revision], carried: &[&HashAnnotation], spare: usize) -> Vec<&'a Revision> {
     // By the hash alone: a drifted claim keeps its hash through a migration, under the new version.
     let mut others = revisions.to_vec();

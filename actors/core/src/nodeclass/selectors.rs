@@ -34,7 +34,7 @@ pub fn images(terms: &[Term], parameter_ids: &[String], search: ImageSearch) -> 
     for term in terms.iter().filter(|term| term.ids.is_empty() && term.parameter.is_none()) {
         let mut filters = tag_filters(term);
         filters.extend(any_of("name", &term.names).into_iter().flatten());
-        // One account's images are a choice. All of Amazon's, or everyone's, are an accident.
+        // Selecting all images of one account may be intended. Selecting all of Amazon's, or everyone's, is a mistake.
         if term.owners.is_empty() || term.owners.iter().any(|owner| owner == "amazon") {
             filters = narrow("AMI", filters)?;
         }

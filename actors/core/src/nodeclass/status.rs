@@ -61,7 +61,7 @@ pub fn assess(class: &Class, found: &Resolution, profile: &Found<Option<ProfileN
     let restricted = restricted_tag(class);
     conditions
         .validate(failures.iter().find(|failure| failure.kind() == FailureKind::SelectorTooBroad), restricted.as_ref());
-    conditions.sum_up();
+    conditions.set_ready();
     failures.extend(restricted);
     Assessment { status: conditions.status, failures }
 }
@@ -120,7 +120,7 @@ impl Conditions {
             Some(failure) if self.truth(name) == Truth::Unknown => {
                 self.set(name, Truth::Unknown, failure.reason, &failure.message);
             }
-            // Left at its old generation, which keeps an edited class from turning Ready on old facts.
+            // The condition keeps its old `observedGeneration`, so an edited class does not turn Ready on old results.
             Some(_) => {}
         }
     }
@@ -137,7 +137,7 @@ impl Conditions {
         }
     }
 
-    fn sum_up(&mut self) {
+    fn set_ready(&mut self) {
         let names = NEEDED_TO_LAUNCH.into_iter().chain(ALSO_NEEDED_FOR_READY);
         let mut unhealthy: Vec<&Condition> = names
             .filter_map(|name| self.status.condition(name))

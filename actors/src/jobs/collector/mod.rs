@@ -150,20 +150,20 @@ impl Sweep {
     /// Gives each of the cluster's profiles a state, and returns the orphans.
     async fn survey(&mut self, listing: &[Profile], view: &View) -> Result<Vec<ProfileName>, Failure> {
         let env = self.env.clone();
-        let (references, mut stranger) = (&references(view, &env)?, None);
+        let (references, mut mismatch) = (&references(view, &env)?, None);
         for profile in listing.iter().filter(|profile| references.could_own(env.site(), profile)) {
             let inspection = match references.user_of(&profile.name) {
                 Some(user) => Ok(Inspection::Spared(Spared::UsedBy(user.clone()))),
                 None => self.inspect(&profile.name, references).await,
             };
             if let Ok(Inspection::Spared(Spared::OnInstance(instance))) = &inspection {
-                stranger = stranger.or_else(|| place::by_stranger(view, profile, instance, env.site()));
+                mismatch = mismatch.or_else(|| place::by_foreign_node(view, profile, instance, env.site()));
             }
             self.record(&profile.name, &inspection);
         }
         let orphans = self.states.iter().filter(|(_, state)| **state == ProfileState::Orphaned);
         let orphans: Vec<ProfileName> = orphans.map(|(name, _)| name.clone()).collect();
-        match stranger.filter(|_| !orphans.is_empty()) {
+        match mismatch.filter(|_| !orphans.is_empty()) {
             Some(why) => Err(Failure::lasting("WrongPlace", why.to_string())),
             None => Ok(orphans),
         }

@@ -1,4 +1,4 @@
-//! The reasons that a drifted node is still here.
+//! The reasons why a drifted node has not been replaced yet.
 
 use std::fmt;
 
@@ -11,24 +11,24 @@ use crate::{
     time::whole_seconds,
 };
 
-/// In the order in which Karpenter meets them. Pods and PDBs are named with their namespace.
+/// The variants are in the order in which Karpenter checks them. Pods and PDBs are named with their namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Blocker {
-    /// The gate holds its mark for this NodeRollout.
+    /// The gate holds the claim's `Drifted` condition for this NodeRollout.
     Rollout {
         rollout: String,
         phase: Phase,
-        /// The pool that the step is of, if that is another.
+        /// The pool whose step the rollout is at, if it is not this claim's pool.
         #[serde(skip_serializing_if = "Option::is_none")]
         pool: Option<String>,
-        /// From 1, or 0 while nothing is under way.
+        /// Counted from 1. It is 0 while no rollout is in progress.
         step: usize,
         steps: usize,
     },
-    /// The gate holds its mark, and no NodeRollout names its pool.
+    /// The gate holds the claim's `Drifted` condition, and no NodeRollout names its pool.
     RolloutGone,
-    /// The gate holds its mark, and the NodeRollouts could not be read.
+    /// The gate holds the claim's `Drifted` condition, and the NodeRollouts could not be read.
     RolloutUnknown,
     NoNode,
     NotInitialized,
@@ -59,7 +59,7 @@ pub enum Blocker {
         budget: String,
         allowance: usize,
         unavailable: usize,
-        /// When the schedules next leave room.
+        /// When the budgets' schedules next allow a disruption.
         opens: Option<Timestamp>,
     },
     AboveReplicas {

@@ -1,4 +1,4 @@
-//! What holds one node back, whatever the rest of its pool does.
+//! What blocks the disruption of one node, regardless of the rest of its pool.
 
 use jiff::Timestamp;
 
@@ -8,14 +8,14 @@ use crate::{
     model::{Key, NodePods},
 };
 
-/// How far a claim is on its way out.
+/// How far the disruption of a claim has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage<'a> {
     Running,
     /// Karpenter has chosen it, for this reason, and has not yet deleted it.
     Chosen(&'a str),
     Draining,
-    /// Its instance is being ended.
+    /// Its instance is being terminated.
     Terminating,
 }
 
@@ -38,7 +38,7 @@ pub struct Member<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Held {
     pub blockers: Vec<Blocker>,
-    /// Those that only delay the drain, until the claim's grace period ends.
+    /// The blockers that only delay the drain, until the claim's grace period ends.
     pub waived: Vec<Blocker>,
 }
 

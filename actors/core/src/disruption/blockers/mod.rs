@@ -28,7 +28,7 @@ use crate::model::{Key, Pool};
 
 #[derive(Debug, Default)]
 pub struct Assessment {
-    /// The nodes that a percentage is of, and those among them that use the allowance up.
+    /// The nodes that a budget's percentage applies to, and those of them that count against the budget.
     pub total: usize,
     pub unavailable: usize,
     pub can_go_now: usize,
@@ -38,7 +38,7 @@ pub struct Assessment {
     pub held: BTreeMap<Key, Held>,
 }
 
-/// `members` are all of the pool's claims. `gate` says what keeps a claim's mark from Karpenter, if anything does.
+/// `members` are all of the pool's claims. `gate` returns the blocker of a claim that a rollout holds.
 pub fn assess(
     pool: &Pool,
     budgets: &Budgets,
@@ -51,7 +51,7 @@ pub fn assess(
     let (total, unavailable) = (counted().count(), counted().filter(|member| member.is_unavailable()).count());
     let fixed = StaticPool::of(pool);
 
-    // Each is how many more nodes it lets start, and what to say if that is none.
+    // Each bound is how many more disruptions may start, and the blocker to report if that is 0.
     let mut bounds = Vec::from_iter(budgets.in_force(now, total).map(|(budget, allowance)| {
         let opens = (allowance <= unavailable).then(|| budgets.next_above(now, total, unavailable)).flatten();
         let blocker = Blocker::Budget { budget: budget.to_string(), allowance, unavailable, opens };
@@ -62,7 +62,7 @@ pub fn assess(
     let closed: Vec<&Blocker> = bounds.iter().filter(|(room, _)| *room == 0).map(|(_, blocker)| blocker).collect();
     let shortages = supply.shortages(fixed.is_some());
 
-    let (mut held, mut free_standing, mut replaceable) = (BTreeMap::new(), 0_usize, 0);
+    let (mut held, mut without_replacement, mut replaceable) = (BTreeMap::new(), 0_usize, 0);
     for member in members.iter().filter(|member| member.is_drifted && !member.is_deleting()) {
         let mut own = member.held(now);
         own.blockers.splice(..0, gate(member.claim));
@@ -73,11 +73,11 @@ pub fn assess(
             own.blockers.extend(shortages.iter().cloned());
         }
         if own.blockers.is_empty() {
-            *(if needs_replacement { &mut replaceable } else { &mut free_standing }) += 1;
+            *(if needs_replacement { &mut replaceable } else { &mut without_replacement }) += 1;
         }
         held.insert(member.claim.clone(), own);
     }
-    let unblocked = free_standing + supply.free_slots().map_or(replaceable, |slots| slots.min(replaceable));
+    let unblocked = without_replacement + supply.free_slots().map_or(replaceable, |slots| slots.min(replaceable));
     let can_go_now = bounds.iter().map(|(room, _)| *room).fold(unblocked, usize::min);
     Assessment { total, unavailable, can_go_now, shortages, held }
 }

@@ -13,7 +13,7 @@ use crate::{
 /// A drain gives up on a pod this long after the pod's own grace period.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
 
-/// One for each protected pod, and one for each PDB or set of PDBs that forbids an eviction.
+/// One blocker for each do-not-disrupt pod, and one for each PDB or set of PDBs that forbids an eviction.
 pub fn blockers<'a>(pods: impl IntoIterator<Item = &'a NotablePod>, now: Timestamp) -> Vec<Blocker> {
     let mut found = Vec::new();
     let mut covered: BTreeMap<Vec<String>, Vec<String>> = BTreeMap::new();
@@ -40,7 +40,7 @@ fn is_held_by_pdbs(pod: &NotablePod) -> bool {
         _ if pod.stays => false,
         [] => false,
         [pdb] => pdb.disruptions_allowed == 0 && !(pdb.lets_unready_go && pod.unready),
-        // The eviction API refuses a pod that has two, whatever they allow.
+        // The eviction API refuses a pod that two PDBs select, whatever they allow.
         _ => true,
     }
 }

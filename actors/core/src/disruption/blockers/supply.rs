@@ -13,14 +13,14 @@ const RESERVATION_TYPE: &str = "karpenter.k8s.aws/capacity-reservation-type";
 const FAMILY: &str = "karpenter.k8s.aws/instance-family";
 const ZONE: &str = "topology.kubernetes.io/zone";
 
-/// By default nothing is short.
+/// The default is a pool that can launch without limit.
 #[derive(Clone, Debug, Default)]
 pub struct Supply {
     pub missing_class: Option<Key>,
-    /// With the reason.
+    /// The pool's class and the reason why it is not Ready.
     pub unready_class: Option<(Key, String)>,
     pub unready_pool: Option<String>,
-    /// Those that the pool can use, if it can use nothing else.
+    /// The pool's capacity reservations, if it can launch only into reservations.
     pub reservations: Option<Vec<Reservation>>,
 }
 

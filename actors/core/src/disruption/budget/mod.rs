@@ -1,4 +1,4 @@
-//! A pool's disruption budgets, as they bear on drift.
+//! A pool's disruption budgets, as they apply to drift.
 
 mod outlook;
 #[cfg(test)]
@@ -68,7 +68,7 @@ struct Recurrence {
     length: SignedDuration,
 }
 
-/// Includes its start and not its end.
+/// A time during which a budget is active. It includes its start and not its end.
 #[derive(Clone, Copy)]
 struct Window {
     start: Timestamp,
@@ -105,7 +105,7 @@ impl Budget {
     }
 }
 
-/// Karpenter takes a search that finds no firing as one that found a firing long ago.
+/// Karpenter treats a schedule that never fires as always active.
 fn is_active(window: Option<Window>, time: Timestamp) -> bool {
     window.is_none_or(|window| window.start <= time)
 }
@@ -118,7 +118,7 @@ impl fmt::Display for Budget {
 
 #[derive(Clone, Debug, Default)]
 pub struct Budgets {
-    /// Those that can limit drift.
+    /// The budgets that apply to drift.
     limits: Vec<Budget>,
     refused: Vec<RefusedSchedule>,
 }
@@ -127,7 +127,7 @@ impl Budgets {
     pub fn of(pool: &Pool) -> Result<Self, UnreadableBudgets> {
         let written = Option::<Vec<Written>>::deserialize(&pool.spec["disruption"]["budgets"]);
         let written = written.map_err(|error| UnreadableBudgets::Shape(error.to_string()))?;
-        // A pool of an older API that has none comes from a Karpenter that knows no budgets.
+        // Only v1 has a default budget. An older pool without budgets is from a Karpenter that has none.
         let by_default = || Vec::from_iter((pool.meta.api == Api::V1).then(Written::default));
         let mut budgets = Self::default();
         for (index, written) in written.unwrap_or_else(by_default).iter().enumerate() {
@@ -162,14 +162,14 @@ impl Budgets {
         let size = match Size::parse(nodes) {
             Some(size) if covers_drift => size,
             Some(_) => return Ok(()),
-            // A count that Karpenter cannot read closes the pool to every reason, while its budget is active.
+            // A count that Karpenter cannot read blocks every kind of disruption while its budget is active.
             None => Size::Nodes(0),
         };
         self.limits.push(Budget { size, recurrence, description: format!("budgets[{index}] (nodes: {nodes}{when})") });
         Ok(())
     }
 
-    /// It goes before the sound budgets, so that it is the one named when several allow nothing.
+    /// A refused schedule is listed before the valid budgets, so that it is the one reported when several allow nothing.
     fn refuse(&mut self, refused: RefusedSchedule) {
         let RefusedSchedule { index, schedule, why } = &refused;
         let description = format!("budgets[{index}] (Karpenter refuses its schedule \"{schedule}\": {why})");
@@ -177,7 +177,7 @@ impl Budgets {
         self.refused.push(refused);
     }
 
-    /// Of every budget, whatever its reasons.
+    /// The schedules that Karpenter cannot parse, in budgets for any reason.
     pub fn refused_schedules(&self) -> &[RefusedSchedule] {
         &self.refused
     }

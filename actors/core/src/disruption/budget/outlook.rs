@@ -9,10 +9,10 @@ const FIVE_YEARS: SignedDuration = SignedDuration::from_hours(5 * 366 * 24);
 /// Enough for hourly windows over five years, and for a window each minute over a month.
 const MAX_BOUNDARIES: usize = 50_000;
 
-/// When the budgets next let a drifted node go, in a pool that has any.
+/// When the budgets next allow a drifted node to be disrupted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
-    /// Now, if they do already.
+    /// The time is now if they already allow it.
     At(Timestamp),
     Never,
     /// The schedules have more windows than are searched.
@@ -37,12 +37,12 @@ pub enum Unlimited {
 }
 
 impl Budgets {
-    /// When the allowance for `total` nodes is next different, and what it is then. `None` within is no limit.
+    /// When the allowance for `total` nodes is next different, and what it is then. An inner `None` is no limit.
     pub fn next_change(&self, now: Timestamp, total: usize) -> Option<(Timestamp, Option<usize>)> {
         let allowance = |time| self.in_force(time, total).map(|(_, allowed)| allowed);
         let present = allowance(now);
         let differs = |active: &[&Budget]| active.iter().map(|budget| budget.allows(total)).min() != present;
-        // Those that a standing budget undercuts change nothing.
+        // A scheduled budget has no effect if one without a schedule is stricter.
         let standing = self.limits.iter().filter(|budget| budget.recurrence.is_none());
         let ceiling = standing.map(|budget| budget.allows(total)).min().unwrap_or(usize::MAX);
         let matters = |budget: &Budget| budget.recurrence.is_none() || budget.allows(total) < ceiling;
@@ -58,7 +58,7 @@ impl Budgets {
         first_time_without(&self.only(|budget| budget.allows(1) == 0), now)
     }
 
-    /// A budget of 100% is no limit. A count is one, however small the pool is today.
+    /// A budget of 100% is no limit. A node count is a limit, however small the pool is today.
     pub fn unlimited(&self, now: Timestamp) -> Option<Unlimited> {
         let limits = self.only(|budget| !matches!(budget.size, Size::Percent(100..)));
         if limits.is_empty() {

@@ -24,9 +24,9 @@ use crate::{
 
 /// EC2 can take 80 pages over a search for images. Its answer is then kept for this many times as long as it took.
 const SLOW_SEARCH: Duration = Duration::from_secs(10);
-const REST_FACTOR: u32 = 20;
-/// A search that fails after this long has run into its bounds, and is not tried again at once either.
-const HOPELESS_SEARCH: Duration = Duration::from_mins(2);
+const COOLDOWN_FACTOR: u32 = 20;
+/// A search that fails after this long has hit the limits of a read, and is not retried at once either.
+const SLOW_FAILURE: Duration = Duration::from_mins(2);
 
 /// `None` if the parts must be asked for one by one.
 type MergedRead = Shared<LocalBoxFuture<'static, Option<Rc<[Rc<Inventory>]>>>>;
@@ -38,7 +38,7 @@ pub struct Cache {
     interval_began: Cell<Timestamp>,
     as_of: Cell<Timestamp>,
     entries: RefCell<BTreeMap<(Query, Refresh), Entry>>,
-    /// For this interval: the request that answers a query together with others, and its place among them.
+    /// For this interval: the request that answers a query together with others, and its index among them.
     merges: RefCell<BTreeMap<Query, (MergedRead, usize)>>,
 }
 
@@ -52,14 +52,14 @@ struct Entry {
 
 impl Entry {
     /// Whether it is a slow search that is under way, or too recent to repeat.
-    fn rests(&self, query: &Query, longest: Duration) -> bool {
+    fn is_cooling_down(&self, query: &Query, longest: Duration) -> bool {
         let is_search =
             matches!(query, Query::Images { filters, .. } if filters.iter().all(|filter| filter.name != "image-id"));
         is_search
             && self.answer.peek().is_none_or(|(result, at)| {
                 let took = *at - self.started;
-                let is_slow = took >= if result.is_ok() { SLOW_SEARCH } else { HOPELESS_SEARCH };
-                is_slow && at.elapsed() < (took * REST_FACTOR).min(longest)
+                let is_slow = took >= if result.is_ok() { SLOW_SEARCH } else { SLOW_FAILURE };
+                is_slow && at.elapsed() < (took * COOLDOWN_FACTOR).min(longest)
             })
     }
 }
@@ -84,7 +84,7 @@ impl Cache {
         let (mut as_of, mut mergeable) = (now, Vec::new());
         self.entries.borrow_mut().retain(|(query, refresh), entry| match (refresh, entry.answer.peek()) {
             (Refresh::Seldom, answer) => answer.is_none_or(|(_, at)| at.elapsed() < self.seldom),
-            _ if entry.rests(query, self.seldom) => {
+            _ if entry.is_cooling_down(query, self.seldom) => {
                 as_of = as_of.min(entry.as_of);
                 true
             }
@@ -100,7 +100,7 @@ impl Cache {
         let mut merges = BTreeMap::new();
         for merged in merge::merge(&mergeable) {
             let read = self.read_merged(merged.clone());
-            merges.extend(merged.parts.into_iter().enumerate().map(|(place, part)| (part, (read.clone(), place))));
+            merges.extend(merged.parts.into_iter().enumerate().map(|(index, part)| (part, (read.clone(), index))));
         }
         self.merges.replace(merges);
     }
@@ -111,19 +111,19 @@ impl Cache {
         self.merges.borrow_mut().clear();
     }
 
-    /// No answer is older, those that are seldom refreshed aside.
+    /// Every answer was read at or after this time, except those of [`Refresh::Seldom`].
     pub fn as_of(&self) -> Timestamp {
         self.as_of.get()
     }
 
-    /// A failure is shared too, for a growing while, so that many classes retry as one.
+    /// A failure is cached too, with exponential backoff, so that many classes retry as one.
     pub async fn ask(&self, query: &Query, refresh: Refresh) -> PortResult<Rc<Inventory>> {
         let answer = {
             let mut entries = self.entries.borrow_mut();
             let entry = entries.entry((query.clone(), refresh)).or_insert_with(|| self.start(query, refresh, 0));
             if let Some((Err(_), at)) = entry.answer.peek()
                 && at.elapsed() >= Backoff::RETRY.after(entry.failures)
-                && !entry.rests(query, self.seldom)
+                && !entry.is_cooling_down(query, self.seldom)
             {
                 *entry = self.start(query, refresh, entry.failures.saturating_add(1));
             }
@@ -151,7 +151,7 @@ impl Cache {
         let (cloud, query) = (self.cloud.clone(), query.clone());
         let answer = async move {
             let share = match merged {
-                Some((read, place)) => read.await.and_then(|shares| shares.get(place).cloned()),
+                Some((read, index)) => read.await.and_then(|shares| shares.get(index).cloned()),
                 None => None,
             };
             let result = match share {

@@ -73,7 +73,7 @@ async fn reservations(
         let reservation = &context.cache.reservations.complete(reservation, published);
         let timing = blocks::timing(reservation, context.cache, context.reaper).await;
         let was_expiring = published.is_some_and(|old| old.is_expiring() && old.end_time == reservation.end);
-        // A guessed lead must not reopen a block that a known one closed.
+        // If the block's kind could not be read this time, a block that was already expiring stays so.
         let expiring = timing.is_some_and(|timing| {
             timing.schedule.deadline() <= context.now || (was_expiring && timing.guessed.is_some())
         });

@@ -1,4 +1,4 @@
-//! Whether IAM has the role or the instance profile that a class names. Karpenter takes a named profile on trust.
+//! Whether IAM has the role or the instance profile that a class names. Karpenter does not check a named profile.
 
 use crate::{
     model::{Class, Identity, ProfileSource, Query},
@@ -19,7 +19,7 @@ pub enum Presence {
 pub enum NotChecked {
     #[error("isolated_vpc says that IAM cannot be reached")]
     Isolated,
-    /// AWS's own words name the session, and would differ on every pod.
+    /// AWS's message is left out: it names the session, and would differ on every pod.
     #[error("{} {}", .0.action, .0.kind)]
     Failed(PortError),
 }

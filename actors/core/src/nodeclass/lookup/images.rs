@@ -15,7 +15,7 @@ use crate::{
 pub async fn resolve(class: &Class, context: &Context<'_>) -> Found<Vec<ImageEntry>> {
     let candidates = candidates(class, context).await?;
     let chosen = images::choose(&candidates, context.now);
-    // Without a date it loses to any older image.
+    // An image without a creation date would lose to any older image.
     let has_lost_undated = |image: &&Image| {
         image.created == Timestamp::UNIX_EPOCH
             && is_among(image, &class.status.amis)
@@ -57,9 +57,9 @@ async fn selected(terms: &[Term], search: ImageSearch, offered: &[ImageEntry], c
     let found = cache.union(&selectors::images(terms, &ids, search)?).await?;
     let is_named =
         |image: &Image| terms.iter().flat_map(|term| &term.ids).chain(&ids).any(|id| id == image.id.as_str());
-    // A search may also find images for machines that are newer than we are.
+    // A search may also find images for architectures that this release does not know.
     let matters = |image: &Image| image.architecture.is_empty() || is_named(image) || is_among(image, offered);
-    if let Some(image) = found.images.values().find(|image| images::has_odd_architecture(image) && matters(image)) {
+    if let Some(image) = found.images.values().find(|image| images::has_unknown_architecture(image) && matters(image)) {
         return Err(unusable(image, "architecture"));
     }
     let candidates = found.images.values().filter_map(|image| Candidate::selected(image, search)).collect();
@@ -94,7 +94,7 @@ async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<
                 candidates
                     .extend(entry.variants.iter().map(|variant| Candidate::published(image, architecture, *variant)));
             }
-            None if found.images.get(id).is_some() && images::has_odd_architecture(image) => {
+            None if found.images.get(id).is_some() && images::has_unknown_architecture(image) => {
                 return Err(unusable(image, "architecture"));
             }
             None => undescribed.push(id),

@@ -1,4 +1,4 @@
-//! Asks AWS for a few of the things that the cluster names, to learn whether we are where we think.
+//! Reads a sample of the cluster's AWS resources, to check that our account, region and cluster name are right.
 
 use std::rc::Rc;
 
@@ -7,75 +7,75 @@ use crate::{
     model::{ClusterIdentity, Failure, Filter, Inventory, Query, Refresh, View},
     nodeclass::{
         place,
-        place::{Clues, Place, Sightings},
+        place::{Existence, Place, Sample},
     },
     ports::{ErrorKind, PortError, PortResult},
     settings::Settings,
 };
 
-const WAY_OUT: &str = "If the settings and credentials are right, clear the status of the classes, which is then stale";
+const ADVICE: &str = "If the settings and credentials are right, clear the status of the classes, which is then stale";
 
-/// One call, in a cluster that has nodes. It fails if it ends with no evidence after a read that may yet succeed.
+/// Takes one call in a cluster that has nodes. It fails if there is no evidence and a read failed transiently.
 pub async fn check(view: &View, site: &ClusterIdentity, settings: &Settings, cache: &Cache) -> PortResult<Place> {
-    let (clues, mut seen) = (Clues::of(view), Sightings::default());
-    let mut asker = Asker { cache, failure: None };
+    let (sample, mut existence) = (Sample::of(view), Existence::default());
+    let mut reader = Reader { cache, failure: None };
 
-    if !clues.instances.is_empty()
-        && let Some(found) = asker.ask(Query::Instances(clues.instances.clone())).await
+    if !sample.instances.is_empty()
+        && let Some(found) = reader.ask(Query::Instances(sample.instances.clone())).await
     {
-        seen.instances = Some(!found.instances.is_empty());
+        existence.instances = Some(!found.instances.is_empty());
         match place::by_instances(found.instances.values(), site) {
             Place::NoEvidence => {}
             // An instance can have the tags of several clusters, and an answer by id shows only one.
             wrong @ Place::Wrong(_) => {
                 let tagged = cache.ask(&Query::ClusterInstances(site.cluster.clone()), Refresh::Seldom).await?;
-                let has_our_tag = clues.instances.iter().any(|id| tagged.instances.get(id.as_str()).is_some());
+                let has_our_tag = sample.instances.iter().any(|id| tagged.instances.get(id.as_str()).is_some());
                 return Ok(if has_our_tag { Place::Confirmed } else { wrong });
             }
             confirmed => return Ok(confirmed),
         }
     }
-    let classes = clues.classes.iter().filter(|_| !settings.isolated_vpc);
+    let classes = sample.classes.iter().filter(|_| !settings.isolated_vpc);
     for (class, name) in classes.filter_map(|class| Some((class, class.status.instance_profile.clone()?))) {
-        let Some(found) = asker.ask(Query::Profile(name)).await else { break };
-        // Its finalizer may have deleted the profile of a class that is going.
+        let Some(found) = reader.ask(Query::Profile(name)).await else { break };
+        // Its finalizer may have deleted the profile of a class that is being deleted.
         let exists = Some(!found.profiles.is_empty()).filter(|exists| *exists || !class.meta.deleting);
-        seen.profiles = seen.profiles.max(exists);
+        existence.profiles = existence.profiles.max(exists);
         let mut places = found.profiles.values().map(|profile| place::by_profile(class, profile, site));
         if let Some(place) = places.find(|place| *place != Place::NoEvidence) {
             return Ok(place);
         }
     }
-    if !clues.subnets.is_empty() {
-        let ids = Filter::new("subnet-id", clues.subnets.iter().map(|subnet| subnet.id.as_str()));
-        seen.subnets = asker.ask(Query::Subnets(vec![ids])).await.map(|found| !found.subnets.is_empty());
+    if !sample.subnets.is_empty() {
+        let ids = Filter::new("subnet-id", sample.subnets.iter().map(|subnet| subnet.id.as_str()));
+        existence.subnets = reader.ask(Query::Subnets(vec![ids])).await.map(|found| !found.subnets.is_empty());
     }
-    match (clues.by_absence(seen, site), asker.failure) {
+    match (sample.by_absence(existence, site), reader.failure) {
         (Place::NoEvidence, Some(error)) => Err(error),
         (place, _) => Ok(place),
     }
 }
 
-/// For a caller that is about to write. Whether the place is confirmed, and not merely unopposed.
+/// For a caller that is about to write. Fails on a mismatch, and returns `false` if there is no evidence either way.
 pub async fn require(view: &View, site: &ClusterIdentity, settings: &Settings, cache: &Cache) -> Result<bool, Failure> {
     match check(view, site, settings, cache).await? {
-        Place::Wrong(why) => Err(Failure::lasting("WrongPlace", format!("{why}. {WAY_OUT}"))),
+        Place::Wrong(why) => Err(Failure::lasting("WrongPlace", format!("{why}. {ADVICE}"))),
         place => Ok(place == Place::Confirmed),
     }
 }
 
-struct Asker<'a> {
+struct Reader<'a> {
     cache: &'a Cache,
     failure: Option<PortError>,
 }
 
-impl Asker<'_> {
+impl Reader<'_> {
     async fn ask(&mut self, query: Query) -> Option<Rc<Inventory>> {
         let answer = self.cache.ask(&query, Refresh::EachInterval).await;
-        // Waiting would not bring these, and whatever needs the same permission says so itself.
-        let may_pass =
+        // Retrying would not fix these, and any feature that needs the same permission reports it itself.
+        let is_transient =
             |error: &&PortError| !matches!(error.kind, ErrorKind::Denied | ErrorKind::NotSaved | ErrorKind::Invalid);
-        self.failure = self.failure.take().or(answer.as_ref().err().filter(may_pass).cloned());
+        self.failure = self.failure.take().or(answer.as_ref().err().filter(is_transient).cloned());
         answer.ok()
     }
 }

@@ -6,12 +6,12 @@ use crate::{
     ports::{CallContext, Cloud, PortResult},
 };
 
-/// With its tags.
+/// Reads one profile, with its tags.
 pub async fn get(cloud: &dyn Cloud, name: &ProfileName) -> PortResult<Option<Profile>> {
     Ok(cloud.read(CallContext::default(), &Query::Profile(name.clone())).await?.profiles.into_values().next())
 }
 
-/// Without their tags. Callers check each path themselves.
+/// Lists profiles, without their tags. Callers check each path themselves.
 pub async fn list(cloud: &dyn Cloud, path_prefix: &str) -> PortResult<Vec<Profile>> {
     Ok(cloud
         .read(CallContext::default(), &Query::Profiles { path_prefix: path_prefix.to_owned() })

@@ -1,4 +1,4 @@
-//! What shows whether our hash is the launcher's, when a class's own annotations are lost or not ours.
+//! What shows whether we compute the same hash as Karpenter, when a class's own annotations are lost or not ours.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,7 +38,7 @@ impl<'a> HashEvidence<'a> {
         specs.filter_map(|spec| hash(spec, version, &self.site.ca_bundle).ok()).map(|hash| hash.to_string()).collect()
     }
 
-    /// Proves our bundle to be the one that the stamp was made with.
+    /// Whether a known spec gives this hash, which proves that it was computed with our CA bundle.
     pub(super) fn reproduces(&self, stamp: &HashAnnotation) -> bool {
         stamp.version.parse().is_ok_and(|version| self.known_hashes(version).contains(&*stamp.hash))
     }
@@ -53,14 +53,14 @@ impl<'a> HashEvidence<'a> {
         self.past.iter().any(|revision| revision.ca_bundle_digest != ours)
     }
 
-    /// Whether some claim shows that the launcher has had our bundle.
+    /// Whether some claim shows that Karpenter has had our CA bundle.
     pub(super) fn has_known_claims(&self) -> bool {
         let stamps = self.view.claims_of(&self.class.meta.key).filter_map(|claim| claim.stamp.as_ref());
         let distinct: BTreeMap<_, _> = stamps.map(|stamp| (&stamp.hash, stamp)).collect();
         distinct.into_values().any(|stamp| self.reproduces(stamp))
     }
 
-    /// A cluster has one bundle, so a change that holds up another class's hash holds up this one's.
+    /// Whether another class shows that the CA bundle has changed. A cluster has one bundle, so that applies here too.
     pub(super) fn bundle_changed_elsewhere(&self) -> bool {
         let ours = self.site.ca_bundle_digest();
         let others =
@@ -74,8 +74,8 @@ impl<'a> HashEvidence<'a> {
         })
     }
 
-    /// Whether our hash would newly drift a claim whose own we cannot account for.
-    pub(super) fn has_strange_claims(&self, version: HashVersion) -> bool {
+    /// Whether our hash would newly drift a claim whose own hash no known spec gives.
+    pub(super) fn has_claims_with_unknown_hashes(&self, version: HashVersion) -> bool {
         let (mut known, label) = (self.known_hashes(version), version.to_string());
         // A claim that was drifted when its class was migrated has the old version's hash.
         known.extend(self.past.iter().filter(|old| old.hash_version != label).map(|old| old.hash.clone()));
@@ -106,8 +106,8 @@ impl<'a> HashEvidence<'a> {
         commonest.map(|(version, _)| version).or_else(last_saved)
     }
 
-    /// When the class took this stamp, unless that is best taken as now. Claims that came long after it with
-    /// another hash are not marked, and a lost record must not change that.
+    /// When the class got this hash, or `None` to use the current time. Claims created long after that with
+    /// another hash are not marked as drifted, and losing our annotation must not change that.
     pub(super) fn since(&self, stamp: &HashAnnotation) -> Option<Timestamp> {
         if self.class.stamp.as_ref().is_none_or(|stored| stored.hash != stamp.hash) {
             return None;
@@ -116,6 +116,6 @@ impl<'a> HashEvidence<'a> {
             return unbroken_since(self.class);
         }
         let first_seen = self.past.iter().find(|revision| revision.matches(stamp))?.saved;
-        self.has_strange_claims(stamp.version.parse().ok()?).then_some(first_seen)
+        self.has_claims_with_unknown_hashes(stamp.version.parse().ok()?).then_some(first_seen)
     }
 }

@@ -19,9 +19,9 @@ use crate::{
 pub enum HashStep {
     UpToDate,
     Write(HashAnnotation, HashBasis),
-    /// The version changes: claims are stamped first, with [`migrated`], and the class last.
+    /// The version changes: claims are annotated first, with [`migrated`], and the class last.
     Migrate(HashAnnotation, HashBasis),
-    /// The hash stays as it is. `record` is a basis to write beside it, so that the doubt outlives us.
+    /// The hash stays as it is. `record` is a basis to write beside it, so that the mismatch survives a restart.
     Hold {
         why: String,
         record: Option<HashBasis>,
@@ -49,7 +49,7 @@ fn computed_with(class: &Class, site: &ClusterIdentity, version: HashVersion) ->
 
 /// Why an edit may not be what makes our hash differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-enum Doubt {
+enum UnexplainedHash {
     #[error("the CA bundle has changed")]
     BundleChanged,
     #[error("we have never been able to reproduce its hash")]
@@ -59,10 +59,10 @@ enum Doubt {
     #[error("nothing shows that it has been edited")]
     NoSignOfAnEdit,
     #[error("its claims have hashes that no spec in its history gives")]
-    StrangeClaims,
+    UnknownClaimHashes,
 }
 
-/// [`decide`] with no witness but the class itself. `at_stake` says whether a wrong hash would drift any node.
+/// [`decide`] with no evidence but the class itself. `at_stake` says whether a wrong hash would drift any node.
 pub fn next_step(
     class: &Class,
     site: &ClusterIdentity,
@@ -73,27 +73,27 @@ pub fn next_step(
     decide(&HashEvidence::new(class, site, &View::default(), &[], at_stake()), settings, now)
 }
 
-pub fn decide(witnesses: &HashEvidence<'_>, settings: &ResolverSettings, now: Timestamp) -> HashStep {
-    let HashEvidence { class, site, .. } = *witnesses;
+pub fn decide(evidence: &HashEvidence<'_>, settings: &ResolverSettings, now: Timestamp) -> HashStep {
+    let HashEvidence { class, site, .. } = *evidence;
     let basis_of = |stamp: &HashAnnotation| HashBasis {
         version: HashBasis::VERSION,
         uid: class.meta.uid.clone(),
         hash: stamp.hash.to_string(),
         generation: class.meta.generation,
         ca_bundle_digest: site.ca_bundle_digest(),
-        since: witnesses.since(stamp).unwrap_or(crate::time::whole_seconds(now)),
+        since: evidence.since(stamp).unwrap_or(crate::time::whole_seconds(now)),
         disputed: false,
         unknown: class.basis.as_ref().map(|basis| basis.unknown.clone()).unwrap_or_default(),
     };
     let hold = |why: String| {
-        let first_doubt = || class.stamp.as_ref().map(|stamp| HashBasis { disputed: true, ..basis_of(stamp) });
-        HashStep::Hold { why, record: if class.basis.is_none() { first_doubt() } else { None } }
+        let disputed = || class.stamp.as_ref().map(|stamp| HashBasis { disputed: true, ..basis_of(stamp) });
+        HashStep::Hold { why, record: if class.basis.is_none() { disputed() } else { None } }
     };
 
     let forced = settings.hash_version.filter(|version| class.features.hash_versions.contains(version));
     let stored = class.stamp.as_ref().filter(|stamp| !stamp.version.is_empty());
     // An edit is settled under the old version first, or a migration would hide it.
-    let old_version = if stored.is_some() { version_of(class).map(Some) } else { Ok(witnesses.lost_version(forced)) };
+    let old_version = if stored.is_some() { version_of(class).map(Some) } else { Ok(evidence.lost_version(forced)) };
     let (version, migrates) = match (old_version, forced) {
         (Ok(Some(old)), _) => (old, false),
         (Ok(None), _) => (forced.unwrap_or(class.features.default_hash_version), true),
@@ -105,11 +105,12 @@ pub fn decide(witnesses: &HashEvidence<'_>, settings: &ResolverSettings, now: Ti
         Err(why) => return hold(why),
     };
     let is_new = stored != Some(&ours);
-    if let Some(doubt) = (is_new && !settings.accept_hash_change).then(|| doubt(witnesses, stored, version)).flatten()
+    if let Some(unexplained) =
+        (is_new && !settings.accept_hash_change).then(|| unexplained(evidence, stored, version)).flatten()
         && !(migrates && stored.is_some())
     {
         return hold(format!(
-            "we compute hash {} but the class has {}, and {doubt}. Check cluster_ca_bundle; \
+            "we compute hash {} but the class has {}, and {unexplained}. Check cluster_ca_bundle; \
              if the change is real, set resolver.accept_hash_change, which drifts every node of the class",
             ours.hash,
             stored.map_or("none", |stamp| &stamp.hash)
@@ -125,51 +126,58 @@ pub fn decide(witnesses: &HashEvidence<'_>, settings: &ResolverSettings, now: Ti
     }
 }
 
-/// The last generation that a controller has been over, where the API dates its conditions.
+/// The last generation that a controller has reconciled, if the API's conditions have `observedGeneration`.
 fn status_generation(class: &Class) -> Option<i64> {
     // One from before a restore can be ahead of the class.
     class.status.condition(READY)?.observed_generation.filter(|observed| *observed <= class.meta.generation)
 }
 
 /// Since when a class that has our hash has had it without a break. Our record cannot say once another
-/// controller has been over a later spec: the hash may have gone to another value and back.
+/// controller has reconciled a later spec: the hash may have gone to another value and back.
 pub(crate) fn unbroken_since(class: &Class) -> Option<Timestamp> {
     let basis = class.basis.as_ref()?;
     let handled = if class.features.dated_status { status_generation(class) } else { Some(class.meta.generation - 1) };
     handled.is_none_or(|handled| handled <= basis.generation).then_some(basis.since)
 }
 
-fn doubt(witnesses: &HashEvidence<'_>, stored: Option<&HashAnnotation>, version: HashVersion) -> Option<Doubt> {
-    let HashEvidence { class, site, at_stake, .. } = *witnesses;
+fn unexplained(
+    evidence: &HashEvidence<'_>,
+    stored: Option<&HashAnnotation>,
+    version: HashVersion,
+) -> Option<UnexplainedHash> {
+    let HashEvidence { class, site, at_stake, .. } = *evidence;
     let (generation, handled) = (class.meta.generation, status_generation(class));
     let bundle_counts = version.uses_ca_bundle();
     let Some(stored) = stored else {
         let only_an_edit_can_differ = !bundle_counts && handled.is_some_and(|handled| handled < generation);
-        if !only_an_edit_can_differ && witnesses.has_strange_claims(version) {
-            return Some(Doubt::StrangeClaims);
+        if !only_an_edit_can_differ && evidence.has_claims_with_unknown_hashes(version) {
+            return Some(UnexplainedHash::UnknownClaimHashes);
         }
-        let has_changed = || witnesses.has_had_another_bundle() || witnesses.bundle_changed_elsewhere();
-        return (bundle_counts && !witnesses.has_known_claims() && has_changed()).then_some(Doubt::BundleChanged);
+        let has_changed = || evidence.has_had_another_bundle() || evidence.bundle_changed_elsewhere();
+        return (bundle_counts && !evidence.has_known_claims() && has_changed())
+            .then_some(UnexplainedHash::BundleChanged);
     };
-    if witnesses.reproduces(stored) {
+    if evidence.reproduces(stored) {
         return None;
     }
     match &class.basis {
-        Some(basis) if bundle_counts && basis.ca_bundle_digest != site.ca_bundle_digest() => Some(Doubt::BundleChanged),
-        Some(basis) if basis.disputed => Some(Doubt::NeverReproduced),
-        Some(basis) => (basis.generation == generation).then_some(Doubt::NotEdited),
-        None if handled == Some(generation) => Some(Doubt::NotEdited),
-        None if handled.is_none() && at_stake => Some(Doubt::NoSignOfAnEdit),
+        Some(basis) if bundle_counts && basis.ca_bundle_digest != site.ca_bundle_digest() => {
+            Some(UnexplainedHash::BundleChanged)
+        }
+        Some(basis) if basis.disputed => Some(UnexplainedHash::NeverReproduced),
+        Some(basis) => (basis.generation == generation).then_some(UnexplainedHash::NotEdited),
+        None if handled == Some(generation) => Some(UnexplainedHash::NotEdited),
+        None if handled.is_none() && at_stake => Some(UnexplainedHash::NoSignOfAnEdit),
         None if !bundle_counts => None,
-        None if witnesses.was_made_with_another_bundle(stored) || witnesses.bundle_changed_elsewhere() => {
-            Some(Doubt::BundleChanged)
+        None if evidence.was_made_with_another_bundle(stored) || evidence.bundle_changed_elsewhere() => {
+            Some(UnexplainedHash::BundleChanged)
         }
         // The edit may be of a selector, which changes no hash, and our bundle may be wrong.
-        None => at_stake.then_some(Doubt::NeverReproduced),
+        None => at_stake.then_some(UnexplainedHash::NeverReproduced),
     }
 }
 
-/// The stamp that a claim gets when its class moves to `target`, unless it has that version already.
+/// The hash annotations that a claim gets when its class moves to `target`, unless it has that version already.
 pub fn migrated(claim: &Claim, class: &Class, target: &HashAnnotation) -> Option<HashAnnotation> {
     let Some(old) = &claim.stamp else { return claim.launched.map(|_| target.clone()) };
     if old.version == target.version {

@@ -42,7 +42,7 @@ impl Case {
         self
     }
 
-    fn vouched(mut self, generation: i64, bundle: &str) -> Self {
+    fn with_basis(mut self, generation: i64, bundle: &str) -> Self {
         let (uid, hash) = (self.class.meta.uid.clone(), self.class.stamp.clone().unwrap().hash.to_string());
         let ca_bundle_digest = digest(bundle);
         self.class.basis = Some(HashBasis {
@@ -86,7 +86,7 @@ impl Case {
     }
 
     fn beside_a_held_class(mut self) -> Self {
-        let mut other = at_generation(1).stamped("now", V5, OTHER).vouched(1, OTHER).class;
+        let mut other = at_generation(1).stamped("now", V5, OTHER).with_basis(1, OTHER).class;
         other.meta.key.name = "other".into();
         self.others.push(other);
         self
@@ -108,24 +108,24 @@ enum Then {
     Nothing,
     Writes(HashVersion, Timestamp),
     Migrates(HashVersion),
-    Holds(Doubt),
+    Holds(Mismatch),
 }
 
 #[test]
 #[rustfmt::skip]
 fn a_hash_changes_only_when_an_edit_explains_it() {
-    use {Doubt::*, Then::*};
+    use {Mismatch::*, Then::*};
     let (first, edited) = (|| at_generation(1), || at_generation(2));
     let (accept, force) = (json!({"accept_hash_change": true}), json!({"hash_version": "v5"}));
     for (about, case, then) in vec![
         ("a new class", first(), Migrates(V5)),
-        ("at rest", first().stamped("now", V5, OURS).vouched(1, OURS), Nothing),
-        ("a selector edit", edited().stamped("now", V5, OURS).vouched(1, OURS).handled(1), Writes(V5, THEN)),
-        ("an edit", edited().stamped("old", V5, OURS).vouched(1, OURS), Writes(V5, NOW)),
-        ("there and back without us", at_generation(3).stamped("now", V5, OURS).vouched(1, OURS).handled(3), Writes(V5, NOW)),
-        ("a new bundle", edited().stamped("now", V5, OTHER).vouched(1, OTHER), Holds(BundleChanged)),
-        ("a new bundle, accepted", first().stamped("now", V5, OTHER).vouched(1, OTHER).set(&accept), Writes(V5, NOW)),
-        ("a new bundle before v5", edited().stamped("old", V4, OTHER).vouched(1, OTHER), Writes(V4, NOW)),
+        ("at rest", first().stamped("now", V5, OURS).with_basis(1, OURS), Nothing),
+        ("a selector edit", edited().stamped("now", V5, OURS).with_basis(1, OURS).handled(1), Writes(V5, THEN)),
+        ("an edit", edited().stamped("old", V5, OURS).with_basis(1, OURS), Writes(V5, NOW)),
+        ("there and back without us", at_generation(3).stamped("now", V5, OURS).with_basis(1, OURS).handled(3), Writes(V5, NOW)),
+        ("a new bundle", edited().stamped("now", V5, OTHER).with_basis(1, OTHER), Holds(BundleChanged)),
+        ("a new bundle, accepted", first().stamped("now", V5, OTHER).with_basis(1, OTHER).set(&accept), Writes(V5, NOW)),
+        ("a new bundle before v5", edited().stamped("old", V4, OTHER).with_basis(1, OTHER), Writes(V4, NOW)),
         ("a takeover that differs", first().stamped("now", V5, OTHER).handled(1), Holds(NotEdited)),
         ("the same, undated", first().stamped("now", V5, OTHER).with_claim("now", V5, OTHER), Holds(NoSignOfAnEdit)),
         ("the same, edited", edited().stamped("now", V5, OTHER).handled(1).with_claim("now", V5, OTHER), Holds(NeverReproduced)),
@@ -136,14 +136,14 @@ fn a_hash_changes_only_when_an_edit_explains_it() {
         ("a replace", first().with_claim("now", V4, OURS), Writes(V4, NOW)),
         ("a replace with no node", first().handled(1).once("now", V4, OURS), Writes(V4, NOW)),
         ("a replace that edits", edited().once("old", V5, OURS).with_claim("old", V5, OURS), Writes(V5, NOW)),
-        ("the same with no history", edited().handled(1).with_claim("old", V5, OURS), Holds(StrangeClaims)),
+        ("the same with no history", edited().handled(1).with_claim("old", V5, OURS), Holds(UnknownClaimHashes)),
         ("the same before v5", edited().handled(1).with_claim("old", V4, OURS), Writes(V4, NOW)),
-        ("a replace after a new bundle", first().once("now", V5, OTHER).with_claim("now", V5, OTHER).with_claim("now", V5, OURS), Holds(StrangeClaims)),
+        ("a replace after a new bundle", first().once("now", V5, OTHER).with_claim("now", V5, OTHER).with_claim("now", V5, OURS), Holds(UnknownClaimHashes)),
         ("the same with no node", first().once("now", V5, OTHER).once("now", V5, OURS), Holds(BundleChanged)),
         ("a new class whose claims have our bundle", first().beside_a_held_class().with_claim("now", V5, OURS), Writes(V5, NOW)),
         ("a new class after a new bundle", first().beside_a_held_class(), Holds(BundleChanged)),
-        ("a forced version", first().stamped("now", V4, OURS).vouched(1, OURS).set(&force), Migrates(V5)),
-        ("an edit goes before it", edited().stamped("old", V4, OURS).vouched(1, OURS).set(&force), Writes(V4, NOW)),
+        ("a forced version", first().stamped("now", V4, OURS).with_basis(1, OURS).set(&force), Migrates(V5)),
+        ("an edit goes before it", edited().stamped("old", V4, OURS).with_basis(1, OURS).set(&force), Writes(V4, NOW)),
         ("a replace in the middle of it", first().with_claim("now", V4, OURS).with_claim("now", V5, OURS).with_claim("now", V5, OURS).set(&force), Writes(V4, NOW)),
     ] {
         let step = case.step();
@@ -151,7 +151,7 @@ fn a_hash_changes_only_when_an_edit_explains_it() {
             (HashStep::UpToDate, Nothing) => true,
             (HashStep::Write(written, basis), Writes(version, since)) => *written == stamp("now", *version, OURS) && basis.since == *since,
             (HashStep::Migrate(written, _), Migrates(version)) => *written == stamp("now", *version, OURS),
-            (HashStep::Hold { why, .. }, Holds(doubt)) => why.contains(&doubt.to_string()),
+            (HashStep::Hold { why, .. }, Holds(unexplained)) => why.contains(&unexplained.to_string()),
             _ => false,
         };
         assert!(is_right, "{about}: expected {then:?}, got {step:?}");
