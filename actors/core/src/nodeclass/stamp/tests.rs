@@ -108,13 +108,13 @@ enum Then {
     Nothing,
     Writes(HashVersion, Timestamp),
     Migrates(HashVersion),
-    Holds(Mismatch),
+    Holds(UnexplainedHash),
 }
 
 #[test]
 #[rustfmt::skip]
 fn a_hash_changes_only_when_an_edit_explains_it() {
-    use {Mismatch::*, Then::*};
+    use {UnexplainedHash::*, Then::*};
     let (first, edited) = (|| at_generation(1), || at_generation(2));
     let (accept, force) = (json!({"accept_hash_change": true}), json!({"hash_version": "v5"}));
     for (about, case, then) in vec![
