@@ -5,8 +5,8 @@ use std::{path::PathBuf, process::ExitCode, rc::Rc};
 use anyhow::{Context as _, bail};
 use jiff::Timestamp;
 use nodeward_core::{
+    period::Period,
     report::history::{Question, history, meant_by},
-    settings::Period,
 };
 
 use super::reporting::{print, read_snapshot, with_progress};
@@ -21,7 +21,7 @@ pub struct Args {
     /// A claim, a node or an instance id [default: every node that went]
     name: Option<String>,
     /// How far back to look [default: 24h, or with a name all that is kept]
-    #[arg(long, value_name = "DURATION", value_parser = |text: &str| Period::try_from(text.to_owned()))]
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| <Period>::try_from(text.to_owned()))]
     since: Option<Period>,
     /// Only the nodes and rollouts of this pool
     #[arg(long, value_name = "POOL")]

@@ -18,6 +18,7 @@ pub mod model;
 pub mod modes;
 pub mod months;
 pub mod nodeclass;
+pub mod period;
 pub mod ports;
 pub mod report;
 pub mod rollout;

@@ -1,11 +1,11 @@
 //! Every setting and its default. This is the config file's shape, and a scenario's `config`.
 
-use std::{collections::BTreeMap, fmt, net::IpAddr, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, net::IpAddr, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::{model::HashVersion, months};
+use crate::{model::HashVersion, period::Period};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray,
@@ -56,51 +56,6 @@ impl Job {
     /// Whether Karpenter does this job too, so that the two would undo each other's writes.
     pub fn yields(self) -> bool {
         matches!(self, Self::Resolver | Self::Collector | Self::Drift)
-    }
-}
-
-/// A duration in humantime's words, from one second to a year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Period(Duration);
-
-impl Period {
-    const LONGEST: Duration = Duration::from_hours(366 * 24);
-
-    pub const fn minutes(minutes: u64) -> Self {
-        Self(Duration::from_mins(minutes))
-    }
-
-    pub const fn seconds(seconds: u64) -> Self {
-        Self(Duration::from_secs(seconds))
-    }
-
-    pub fn get(self) -> Duration {
-        self.0
-    }
-}
-
-impl TryFrom<String> for Period {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match humantime::parse_duration(&text) {
-            Ok(duration) if (Duration::from_secs(1)..=Self::LONGEST).contains(&duration) => Ok(Self(duration)),
-            Ok(_) => Err(months::out_of_range(&text, "is not between 1s and a year")),
-            Err(error) => Err(format!("{text:?} is not a duration such as 30s, 5m or 1h: {error}")),
-        }
-    }
-}
-
-impl fmt::Display for Period {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        humantime::format_duration(self.0).fmt(f)
-    }
-}
-
-impl From<Period> for String {
-    fn from(period: Period) -> Self {
-        period.to_string()
     }
 }
 

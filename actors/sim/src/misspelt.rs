@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use nodeward_core::{
+    api::{SpecError, validate},
     hash::{HashError, hash, pool_hash},
     model::{HashVersion, Key, Kind, Spec},
     nodeclass::wildcard,
@@ -58,7 +59,7 @@ impl Unseen {
         for step in &scenario.steps {
             warnings.extend(step.classes.values().filter_map(unknown_spec_key));
             warnings.extend(step.pools.values().filter_map(unknown_pool_key));
-            warnings.extend(step.rollouts.values().flat_map(unknown_rollout_keys));
+            warnings.extend(step.rollouts.iter().flat_map(|(name, patch)| unknown_rollout_keys(name, patch, scenario)));
             warnings.extend(idle_faults(step, state).filter(|_| !scenario.recording));
             let Some(expect) = &step.expect else { continue };
             warnings.extend(expect.calls.keys().filter_map(|pattern| unknown_action("calls", pattern)));
@@ -97,24 +98,15 @@ fn unknown_pool_key(patch: &Value) -> Option<String> {
     Some(format!("pools: {field} is not a field of a pool"))
 }
 
-fn unknown_rollout_keys(patch: &Value) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (part, known) in [
-        ("", "pools approval steps halt images ignore edits"),
-        ("/edits", "denyAbove"),
-        ("/images", "classes minimumAge deny"),
-        ("/approval", "above"),
-        ("/halt", "initializeWithin badNodes"),
-        ("/ignore", "fields securityGroups"),
-    ] {
-        let keys = patch.pointer(part).and_then(Value::as_object).into_iter().flat_map(serde_json::Map::keys);
-        let unknown = keys.filter(|key| known.split(' ').all(|known| known != *key));
-        warnings.extend(
-            unknown
-                .map(|key| format!("rollouts: spec{}.{key} is not a field of a NodeRollout", part.replace('/', "."))),
-        );
+/// A scenario that expects the reason `UnknownField` has such a field on purpose.
+fn unknown_rollout_keys(name: &str, patch: &Value, scenario: &Scenario) -> Vec<String> {
+    let mut expected = scenario.steps.iter().filter_map(|step| step.expect.as_ref()?.rollouts.get(name));
+    if expected.any(|status| status.ready.as_deref() == Some("False/UnknownField")) {
+        return Vec::new();
     }
-    warnings
+    // A patch is only part of a spec. The controller reports the other errors of the whole.
+    let unknown = validate(patch).into_iter().filter(|error| matches!(error, SpecError::UnknownField { .. }));
+    unknown.map(|error| format!("rollouts: {} is not a field of a NodeRollout", error.path())).collect()
 }
 
 fn unknown_spec_key(patch: &Value) -> Option<String> {

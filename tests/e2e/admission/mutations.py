@@ -13,6 +13,7 @@ import yaml
 from rig.common import Json
 
 Steps = tuple[str | int, ...]
+Texts = dict[str, list[str]]
 
 EVERY_FIELD: list[Json] = list(yaml.safe_load_all(Path(__file__).with_name("every_field.yaml").read_text()))
 NUMBERS = [-1, 0, 1, 2, 29, 50, 51, 59, 61, 64, 65, 100, 101, 181, 301, 432_001, 2**31, 1.5]
@@ -26,7 +27,7 @@ DURATIONS = ["Never", "never", "30d", "1h30m", "90s", "1.5h", "0s", "1h0m0s", "1
 QUANTITIES = ["1Ti", "18Ti", "59001Gi", "64000G", "65T", "020Gi", "20GB", "512Mi", "1e3", "-1", ".5", "100%", "101%"]
 WORDS = ["a b", "-a", "a_B.c", "a/b", "a" * 64, "caf\u00e9"]
 # Texts that are close to a rule of the field with this name.
-TEXTS = {
+TEXTS: Texts = {
     "key": KEYS,
     "operator": ["In", "in", "NotIn", "Exists", "DoesNotExist", "Gt", "Gte", "Lte", "Equals"],
     "values": ["-1", "+1", "007", "1.5", "9" * 19, "a b"],
@@ -52,14 +53,14 @@ class Mutant:
     manifest: Json
 
 
-def sample(manifests: list[Json], count: int) -> list[Mutant]:
+def sample(manifests: list[Json], count: int, seed: int = 1, texts: Texts = TEXTS) -> list[Mutant]:
     """Each kind of edit is as likely as any other that the chosen place allows."""
-    random = Random(1)
+    random = Random(seed)
     mutants = []
     for _ in range(count):
         manifest = random.choice(manifests)
         steps = random.choice(list(places(manifest)))
-        mutants.append(edited(manifest, *random.choice(random.choice(edits(manifest, steps)))))
+        mutants.append(edited(manifest, *random.choice(random.choice(edits(manifest, steps, texts)))))
     return mutants
 
 
@@ -74,7 +75,7 @@ def places(manifest: Json) -> Iterator[Steps]:
     yield from list(below(manifest["spec"], ("spec",)))[1:]
 
 
-def edits(manifest: Json, steps: Steps) -> list[list[tuple[Steps, object]]]:
+def edits(manifest: Json, steps: Steps, texts: Texts) -> list[list[tuple[Steps, object]]]:
     """The new values for a place or its parent, by kind of edit."""
     parent, last = value_at(manifest, steps[:-1]), steps[-1]
     value = parent[last]
@@ -86,7 +87,7 @@ def edits(manifest: Json, steps: Steps) -> list[list[tuple[Steps, object]]]:
         kinds.append([((*steps[:-1], key), field) for key, field in FIELDS.items()])
     if isinstance(value, str):
         name = next(step for step in reversed(steps) if isinstance(step, str))
-        kinds += [[(steps, text) for text in TEXTS.get(name, WORDS)]] * 2
+        kinds += [[(steps, text) for text in texts.get(name, WORDS)]] * 2
     elif isinstance(value, list):
         kinds.append([(steps, items) for items in (value[1:], value * 2, value[:1] * 31, value[:1] * 101)])
     elif isinstance(value, dict):

@@ -1,19 +1,31 @@
 //! Staged rollouts: what the user asks for, how far it has come, and what is shown of that.
 
+mod crd;
 mod gate;
 mod images;
 mod ledger;
+mod schema;
 mod spec;
 mod status;
+mod validation;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{gate::*, images::*, ledger::*, spec::*, status::*};
+pub use self::{
+    crd::crd,
+    gate::*,
+    images::*,
+    ledger::*,
+    spec::*,
+    status::*,
+    validation::{SpecError, validate},
+};
 use crate::model::Uid;
 
 pub const GROUP: &str = "nodeward.io";
+const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "nodeward.io/v1alpha1";
 pub const KIND: &str = "NodeRollout";
 pub const PLURAL: &str = "noderollouts";
@@ -81,9 +93,13 @@ impl NodeRollout {
         names(&self.spec["images"]["classes"])
     }
 
-    pub fn policy(&self) -> Result<Policy, String> {
-        serde_path_to_error::deserialize(&self.spec)
-            .map_err(|error| format!("spec.{}: {}", error.path(), error.inner()))
+    /// The fields that this version knows, not validated. That is enough to read a limit or what is ignored. Anything
+    /// that releases a node uses [`crate::rollout::policy_of`].
+    pub fn policy(&self) -> Result<Policy, SpecError> {
+        serde_path_to_error::deserialize(&self.spec).map_err(|error| SpecError::Invalid {
+            path: format!("spec.{}", error.path()),
+            problem: error.inner().to_string(),
+        })
     }
 }
 

@@ -1,9 +1,12 @@
-//! A NodeRollout's status. It only shows progress: no decision reads it.
+//! A NodeRollout's status. It shows the progress that the ledger stores. The doc comments of [`RolloutStatus`] and
+//! [`Counts`] are descriptions in the CRD.
 
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::ImageStatus;
 use crate::model::{Condition, READY};
@@ -32,47 +35,64 @@ impl Phase {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Shows progress, which is stored in the ConfigMap nodeward-rollouts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(transform = accept_other_versions)]
 pub struct RolloutStatus {
+    /// The generation of the spec that this status is for.
     pub observed_generation: i64,
+    /// `Idle`, `AwaitingApproval`, `Progressing`, `Paused` or `Halted`.
+    #[schemars(with = "String")]
     pub phase: Phase,
-    /// Names what all its pools are drifting towards this time. An approval quotes it.
+    /// Identifies what the pools are drifting towards. The annotation nodeward.io/approve quotes it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub target: String,
-    /// Names the present pause or halt. A resume quotes it.
+    /// Identifies the present pause or halt. The annotation nodeward.io/resume quotes it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stop: String,
     /// The pool that has halted, or else the one whose turn it is.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub pool: String,
-    /// That pool's step, from 1, and how many it has. The last is the rest of the nodes.
+    /// That pool's step, from 1.
     pub step: usize,
+    /// How many steps a pool has, counting the rest of the nodes as the last.
     pub steps: usize,
-    /// Over all its pools.
+    /// Summed over all pools.
     #[serde(flatten)]
     pub counts: Counts,
     /// Nodes gone, of those that drifted, as `3/10`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub progress: String,
-    /// If nothing stops the clock.
+    /// When the soak ends, if nothing interrupts it.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub soak_ends: Option<Timestamp>,
-    /// Why it has halted, or else why nodes have drifted.
+    /// Why the rollout has halted, or else why nodes have drifted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cause: String,
+    /// What must happen before the rollout goes on.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub waiting_for: String,
+    /// The new nodes that failed, each with its claim, node, signal and message.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
     pub bad_nodes: Vec<BadNode>,
-    /// Released nodes that Karpenter cannot replace.
+    /// Released nodes that Karpenter cannot replace, with their blockers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
     pub blocked: Vec<BlockedNode>,
+    /// The target, step and counts of each pool.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
     pub pools: Vec<PoolStatus>,
+    /// For each class and variant, the image in force, the one that waits, and those that are kept out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
     pub images: Vec<ImageStatus>,
+    /// `Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
     pub conditions: Vec<Condition>,
 }
 
@@ -80,20 +100,50 @@ impl RolloutStatus {
     pub fn ready(&self) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.name == READY)
     }
+
+    /// What `kubectl get noderollouts` shows.
+    pub(super) fn printer_columns() -> Value {
+        json!([
+            {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},
+            {"name": "Ready", "type": "string", "jsonPath": r#".status.conditions[?(@.type=="Ready")].status"#},
+            {"name": "Pool", "type": "string", "jsonPath": ".status.pool"},
+            {"name": "Progress", "type": "string", "jsonPath": ".status.progress"},
+            {"name": "Cause", "type": "string", "jsonPath": ".status.cause"},
+            {"name": "Waiting for", "type": "string", "jsonPath": ".status.waitingFor", "priority": 1},
+            {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+        ])
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// During an upgrade the controller and the CRD differ in version, and no status may be refused or pruned for that.
+/// So the schema has only the types of the top-level fields, with no limits and no defaults.
+fn accept_other_versions(status: &mut Schema) {
+    const KEEP_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
+    status.insert(KEEP_UNKNOWN.to_owned(), true.into());
+    let fields = status.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
+        field.remove("default");
+        field.remove("minimum");
+        if let Some(items) = field.get_mut("items") {
+            *items = json!({"type": "object", KEEP_UNKNOWN: true});
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Counts {
-    /// Those that have drifted since the target last changed, gone or not.
+    /// Nodes that have drifted since the target last changed, gone or not.
     pub total: usize,
-    /// Those of them that are still here and not draining: the held, and the released.
+    /// Drifted nodes that still exist and are not draining: the held and the released.
     pub drifted: usize,
+    /// Drifted nodes that Karpenter may not replace yet.
     pub held: usize,
+    /// Drifted nodes that Karpenter may replace now.
     pub released: usize,
-    /// Launched since.
+    /// Nodes launched since the target last changed.
     pub new: usize,
-    /// Held for good, for security groups that are ignored. No other count has these.
+    /// Nodes that stay held because only ignored security groups differ. No other count includes them.
     pub ignored: usize,
 }
 

@@ -1,21 +1,14 @@
 //! Reads a NodeRollout.
 
-use serde_json::json;
-
-use super::{convert::Converter, metadata, node::Node};
+use super::{
+    convert::{Converter, child},
+    metadata,
+    node::Node,
+};
 use crate::{
-    api::{API_VERSION, GROUP, KIND, NodeRollout},
+    api::{API_VERSION, GROUP, KIND, NodeRollout, validate},
     rollout::policy_of,
 };
-
-const SPEC_KEYS: &[&str] = &["pools", "approval", "steps", "halt", "images", "ignore", "edits"];
-const INNER_KEYS: [(&str, &[&str]); 5] = [
-    ("approval", &["above"]),
-    ("halt", &["initializeWithin", "badNodes"]),
-    ("images", &["classes", "minimumAge", "deny"]),
-    ("ignore", &["fields", "securityGroups"]),
-    ("edits", &["denyAbove"]),
-];
 
 /// A near miss counts, since passing over a misspelt one would show its pools as they are not going to be.
 pub fn is_meant(object: &Node) -> bool {
@@ -35,28 +28,34 @@ pub fn read(object: &Node, converter: &mut Converter) -> Option<(NodeRollout, se
         converter.refuse(object.line, format!("this {KIND} has no spec"));
         return None;
     };
-    converter.known_entries(spec, "spec", SPEC_KEYS);
-    for (key, known) in INNER_KEYS {
-        spec.get(key).map(|inner| converter.known_entries(inner, &format!("spec.{key}"), known));
-    }
+    let mut written = converter.free_form(spec, "spec");
     if !converter.problems.is_empty() {
         return None;
     }
 
-    let mut written = converter.free_form(spec, "spec");
+    let mut errors = validate(&written);
     drop_nulls(&mut written);
-    let rollout: NodeRollout =
-        serde_json::from_value(json!({"metadata": {"name": metadata["name"]}, "spec": written})).ok()?;
-    let listed = rollout.spec["pools"].as_array().map_or(0, Vec::len);
-    if listed == 0 || listed != rollout.pools().len() {
-        let line = spec.entry("pools").map_or(spec.line, |pools| pools.line);
-        converter.refuse(line, "spec.pools must be a list of names, each given once".to_owned());
+    let mut rollout = NodeRollout { spec: written, ..NodeRollout::default() };
+    metadata["name"].as_str()?.clone_into(&mut rollout.metadata.name);
+    if errors.is_empty() {
+        // The API server would store it, but the controller may still find fault with it.
+        errors.extend(policy_of(&rollout).err());
     }
-    if let Err(why) = policy_of(&rollout) {
-        let key = why.split(['.', '[', ':']).nth(1).unwrap_or_default();
-        converter.refuse(spec.entry(key).map_or(spec.line, |entry| entry.line), why);
+    for error in &errors {
+        converter.refuse(line_of(error.path(), object, "").unwrap_or(object.line), error.to_string());
     }
-    converter.problems.is_empty().then(|| (rollout, metadata["labels"].take()))
+    errors.is_empty().then(|| (rollout, metadata["labels"].take()))
+}
+
+/// The line of the field at `wanted`, or of its nearest parent if it is absent. `node` is at `path`.
+fn line_of(wanted: &str, node: &Node, path: &str) -> Option<usize> {
+    let fields = node.entries().iter().map(|entry| (child(path, &entry.key), entry.line, &entry.value));
+    let items = node.items().unwrap_or_default().iter().enumerate();
+    let items = items.map(|(index, item)| (format!("{path}[{index}]"), item.line, item));
+    let leads_there =
+        |path: &str| wanted.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+    let (path, line, part) = fields.chain(items).find(|(path, ..)| leads_there(path))?;
+    line_of(wanted, part, &path).or(Some(line))
 }
 
 /// As the API server does with a key that has nothing after it.

@@ -4,11 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{
-    model::Reservation,
-    settings::{Period, ReaperSettings},
-    time::before,
-};
+use crate::{model::Reservation, period::Period, settings::ReaperSettings, time::before};
 
 /// Stock Karpenter launches into a block until this long before its end.
 pub(crate) const LAUNCHER_LEAD: Duration = Duration::from_mins(40);

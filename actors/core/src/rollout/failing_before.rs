@@ -33,7 +33,7 @@ impl PoolRollout {
         let mut wanted = BTreeMap::new();
         for pod in self.memory.looks.values().filter(|look| look.at == self.now).flat_map(Look::ailing) {
             let is_damning =
-                !self.is_excused(pod) && pod.verdict(self.now, self.policy.halt.initialize_within).is_some();
+                !self.is_excused(pod) && pod.verdict(self.now, self.policy.halt.initialize_within.get()).is_some();
             let asked = self.memory.inquiries.get(&pod.workload);
             let is_due = pod.is_failing(self.now) && asked.is_none_or(|at| between(*at, self.now) >= INQUIRY_LIFETIME);
             if let Some(siblings) = pod.siblings.as_ref().filter(|_| is_damning || is_due) {
@@ -61,7 +61,7 @@ impl PoolRollout {
     /// Excuses each workload that had been failing on old nodes before the change reached any, unless it is well on more.
     fn hear(&mut self, pods: &[Pod], view: &View) -> BTreeMap<String, PodCounts> {
         let Some(run) = &self.record.run else { return BTreeMap::new() };
-        let (now, timeout) = (self.now, self.policy.halt.initialize_within);
+        let (now, timeout) = (self.now, self.policy.halt.initialize_within.get());
         let bound = || pods.iter().filter(|pod| !pod.spec.node_name.is_empty());
         let mut hosts: BTreeMap<&str, Option<&Claim>> =
             bound().map(|pod| (pod.spec.node_name.as_str(), None)).collect();

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::{EventReason, NoTarget, Notice, PoolRollout, events::nodes, target::digest};
 use crate::{
-    api::{NodeRollout, Phase, Policy},
+    api::{NodeRollout, Phase, Policy, SpecError},
     model::listed,
 };
 
 pub struct Group {
     pub rollout: NodeRollout,
-    pub(super) policy: Result<Policy, String>,
+    pub(super) policy: Result<Policy, SpecError>,
     /// In the order of the spec.
     pub(super) pool_rollouts: Vec<PoolRollout>,
     /// The pools that an older NodeRollout has, each with its name.

@@ -51,7 +51,7 @@ impl PoolRollout {
     }
 
     pub(super) fn deadline(&self, claim: &Claim) -> Duration {
-        let limit = self.policy.halt.initialize_within;
+        let limit = self.policy.halt.initialize_within.get();
         if claim.node.is_none() { limit.min(REGISTRATION_LIMIT) } else { limit }
     }
 
@@ -113,7 +113,7 @@ impl PoolRollout {
         let was_heard = |pod: &&UnreadyPod| {
             pod.siblings.is_none() || self.memory.inquiries.get(&pod.workload).is_some_and(|at| *at >= look.at)
         };
-        let verdict = |pod: &UnreadyPod| pod.verdict(look.at, self.policy.halt.initialize_within);
+        let verdict = |pod: &UnreadyPod| pod.verdict(look.at, self.policy.halt.initialize_within.get());
         let awaited = |pod: &UnreadyPod| format!("pod {} on {node} to be Ready", pod.pod);
         if let Some((signal, message)) = self.unexcused(look).filter(was_heard).find_map(verdict) {
             Health::Bad(signal, message)

@@ -7,7 +7,7 @@ use serde_json::Map;
 
 use super::{Group, NoTarget, PoolRollout, WebhookProbe, events::nodes};
 use crate::{
-    api::{Counts, Halt, NodeRollout, Phase, PoolStatus, ReleaseState, RolloutStatus},
+    api::{Counts, Halt, NodeRollout, Phase, PoolStatus, ReleaseState, RolloutStatus, SpecError},
     model::{Condition, Key, READY, Truth, listed},
     time::whole_seconds,
 };
@@ -30,7 +30,9 @@ pub enum Unready {
     #[error("its pools stay held, since the ledger cannot be saved: {0}")]
     LedgerNotSaved(String),
     #[error("its pools stay held: {0}")]
-    InvalidSpec(String),
+    InvalidSpec(SpecError),
+    #[error("its pools stay held: this version of nodeward does not know {0}; upgrade nodeward or remove the field")]
+    UnknownField(String),
     #[error("the pool {pool} is in the older NodeRollout {owner}")]
     PoolTaken { pool: String, owner: String },
     #[error(transparent)]
@@ -66,6 +68,7 @@ impl Unready {
             Self::LedgerUnreadable(_) => "LedgerUnreadable",
             Self::LedgerNotSaved(_) => "LedgerNotSaved",
             Self::InvalidSpec(_) => "InvalidSpec",
+            Self::UnknownField(_) => "UnknownField",
             Self::PoolTaken { .. } => "PoolTaken",
             Self::Pool(NoTarget::PoolMissing(_)) => "PoolMissing",
             Self::Pool(_) => "PoolUnusable",
@@ -147,7 +150,10 @@ impl Group {
             (_, Err(why)) => Some(Unready::Pool(why.clone())),
         };
         let taken = self.taken.first().cloned().map(|(pool, owner)| Unready::PoolTaken { pool, owner });
-        let invalid = self.policy.as_ref().err().cloned().map(Unready::InvalidSpec);
+        let invalid = self.policy.as_ref().err().cloned().map(|error| match error {
+            SpecError::UnknownField { path, .. } => Unready::UnknownField(path),
+            SpecError::Invalid { .. } => Unready::InvalidSpec(error),
+        });
         let of_pools = || self.pool_rollouts.iter().find_map(of_pool);
         invalid.or(taken).or_else(of_pools).or((!is_gate_shown).then_some(Unready::GateUntried))
     }

@@ -131,7 +131,7 @@ impl PoolRollout {
         self.entries().find_map(|(claim, release)| {
             let name = claim.node.as_deref().unwrap_or(claim.meta.name());
             if release.state == ReleaseState::Draining {
-                (between(release.since, self.now) < self.policy.halt.initialize_within)
+                (between(release.since, self.now) < self.policy.halt.initialize_within.get())
                     .then(|| format!("{name} to drain"))
             } else {
                 has_begun(claim).then(|| format!("Karpenter to replace {name}"))

@@ -30,9 +30,18 @@ fn one_is_read_with_its_defaults_and_another_projects_is_passed_over() {
 fn each_mistake_is_named_with_its_line() {
     for (text, expected) in [
         (ROLLOUT.replace("v1alpha1", "v1"), "1: the only object of nodeward's is the kind NodeRollout"),
-        (ROLLOUT.replace("[web]", "web"), "5: spec.pools must be a list of names"),
-        (ROLLOUT.replace("[web]", "[web, web]"), "5: spec.pools must be a list of names, each given once"),
-        (ROLLOUT.replace("halt:", "steps: [{nodes: 150%, soak: 1m}]"), "6: spec.steps[0].nodes: \"150%\" is neither"),
+        (ROLLOUT.replace("[web]", "web"), "5: spec.pools: must be a list, but is a string"),
+        (ROLLOUT.replace("[web]", "[web, web]"), "5: spec.pools: a pool is listed twice"),
+        (ROLLOUT.replace("halt:", "steps: [{nodes: 150%, soak: 1m}]"), "6: spec.steps[0].nodes: must be a count"),
+        (
+            ROLLOUT.replace("halt:", "steps:\n  - {nodes: 1, soak: 1m}\n  - nodes: 2\n    soak: 15M"),
+            "9: spec.steps[1].soak: must be",
+        ),
+        (
+            ROLLOUT.replace("halt:", "steps:\n  - {nodes: 1, soak: 1m}\n  - nodes: 2"),
+            "8: spec.steps[1].soak: is required",
+        ),
+        (ROLLOUT.replace("halt:", "hlat:"), "6: unknown field spec.hlat"),
         (ROLLOUT.replace("fields", "field"), "7: unknown field spec.ignore.field; did you mean fields?"),
         (ROLLOUT.replace("tags", "tag"), "7: spec.ignore.fields[0]: spec.tag is not a field"),
         (format!("{ROLLOUT}---\n{ROLLOUT}"), "9: NodeRollout/production is given twice"),

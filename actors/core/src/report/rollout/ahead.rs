@@ -90,7 +90,7 @@ impl Ahead {
         let mut ahead = Self {
             name: rollout.name().to_owned(),
             phase: status.phase,
-            not_ready: policy.as_ref().err().cloned().or_else(|| unready(rollout)),
+            not_ready: policy.as_ref().err().map(ToString::to_string).or_else(|| unready(rollout)),
             approval: None,
             ignored: pools.iter().map(|(_, load)| load.ignored).sum(),
             pools: Vec::new(),

@@ -54,7 +54,7 @@ fn judge(rollout: &NodeRollout, view: &View) -> Result<Outcome, String> {
     if outcome == Outcome::Halted && pools.contains(&status.pool.as_str()) {
         pools = vec![&status.pool];
     }
-    let ignore = rollout.policy()?.ignore;
+    let ignore = rollout.policy().map_err(|error| error.to_string())?.ignore;
     for pool in pools {
         let live = target(pool, view, &ignore).map_err(|why| why.to_string())?;
         if !status.pools.iter().any(|seen| seen.name == pool && seen.target == live) {

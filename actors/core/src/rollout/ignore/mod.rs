@@ -10,17 +10,24 @@ use serde_json::Value;
 pub use self::adoption::{Adopter, Adoption};
 use self::paths::FieldPath;
 use crate::{
-    api::{Ignore, NodeRollout, Policy},
+    api::{Ignore, NodeRollout, Policy, SpecError, validate},
     drift::class::Cause,
     model::{Class, GroupId},
     nodeclass::wildcard,
 };
 
-/// [`NodeRollout::policy`], checked against the fields that classes and pools have.
-pub fn policy_of(rollout: &NodeRollout) -> Result<Policy, String> {
+/// The policy, if nodeward may act on it: the spec has no unknown field, is valid under the CRD's schema, and
+/// ignores only fields that classes and pools have.
+pub fn policy_of(rollout: &NodeRollout) -> Result<Policy, SpecError> {
+    // An empty list of pools holds nothing, so it does no harm.
+    let matters = |error: &SpecError| error.path() != "spec.pools" || !rollout.pools().is_empty();
+    if let Some(error) = validate(&rollout.spec).into_iter().find(matters) {
+        return Err(error);
+    }
     let policy = rollout.policy()?;
     for (index, field) in policy.ignore.fields.iter().enumerate() {
-        FieldPath::parse(field).map_err(|why| format!("spec.ignore.fields[{index}]: {why}"))?;
+        FieldPath::parse(field)
+            .map_err(|problem| SpecError::Invalid { path: format!("spec.ignore.fields[{index}]"), problem })?;
     }
     Ok(policy)
 }

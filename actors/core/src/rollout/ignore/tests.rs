@@ -134,9 +134,11 @@ fn a_path_that_no_hash_covers_is_refused_with_the_nearest() {
         ("spec.blockDeviceMappings[0].ebs.iops", "spec.blockDeviceMappings.ebs.iops"),
         ("spec.template.spec.expiresAfter", "spec.template.spec.expireAfter"),
     ] {
-        let rollout =
-            NodeRollout { spec: json!({"ignore": {"fields": ["spec.role", path]}}), ..NodeRollout::default() };
-        let why = policy_of(&rollout).unwrap_err();
+        let rollout = NodeRollout {
+            spec: json!({"pools": ["a"], "ignore": {"fields": ["spec.role", path]}}),
+            ..NodeRollout::default()
+        };
+        let why = policy_of(&rollout).unwrap_err().to_string();
         assert!(
             why.starts_with(&format!("spec.ignore.fields[1]: {path} ")) && why.ends_with(&format!(" {nearest}")),
             "{why}"

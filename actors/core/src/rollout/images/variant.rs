@@ -48,7 +48,7 @@ impl Criteria<'_> {
     }
 
     pub fn due(&self, image: &KnownImage) -> Option<Timestamp> {
-        Some(after(image.created?, self.policy?.minimum_age))
+        Some(after(image.created?, self.policy?.minimum_age.get()))
     }
 
     fn is_of_age(&self, image: &KnownImage) -> bool {

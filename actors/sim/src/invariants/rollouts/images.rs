@@ -71,7 +71,7 @@ impl ClassWatch {
         let spec = class.spec.as_value();
         let variants = class.status.amis.len();
         let terms =
-            json!([spec["amiSelectorTerms"], spec["amiFamily"], state.kubernetes, policy.minimum_age, variants]);
+            json!([spec["amiSelectorTerms"], spec["amiFamily"], state.kubernetes, policy.minimum_age.get(), variants]);
         let has_lost_one = self.had.extract_if(.., |id| find(id).is_none()).count() > 0;
         self.had.extend(offered.iter().map(|image| image.id.clone()));
         if std::mem::replace(&mut self.terms, terms) != self.terms || has_lost_one || has_none || has_denied {
@@ -94,8 +94,9 @@ impl ClassWatch {
             return Some(format!("{what}: its status has {}", listed(class.status.amis.iter().map(|entry| &entry.id))));
         }
 
-        let is_young =
-            |image: &&&Image| image.created > self.excused_until && after(image.created, policy.minimum_age) > now;
+        let is_young = |image: &&&Image| {
+            image.created > self.excused_until && after(image.created, policy.minimum_age.get()) > now
+        };
         let young = offered.iter().find(is_young).filter(|_| calm > CAUGHT_UP)?;
         self.excused_until = young.created;
         Some(format!("has {}, which is too young", young.id))

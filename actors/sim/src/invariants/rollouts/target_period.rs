@@ -154,7 +154,7 @@ impl PoolWatch {
             && Some(up) >= goal(&orders.policy, aim.step, aim.surely_drifted(state, state.fleet.nodes_of(name)))
         {
             aim.soaked += Duration::from_secs(1);
-            if aim.soaked + SLACK >= step.soak {
+            if aim.soaked + SLACK >= step.soak.get() {
                 (aim.step, aim.soaked) = (aim.step + 1, Duration::ZERO);
             }
         }
@@ -191,7 +191,7 @@ impl PoolWatch {
         let (halt, began) = (self.orders.as_ref()?.policy.halt, self.aims.last()?.began);
         let own = self.new_nodes(state, name).filter(|node| node.created > began);
         let mut bad: Vec<_> = own
-            .filter_map(|node| Some(after(self.ailing_since(state, node, now)?, halt.initialize_within + SLACK)))
+            .filter_map(|node| Some(after(self.ailing_since(state, node, now)?, halt.initialize_within.get() + SLACK)))
             .collect();
         bad.sort();
         bad.get(halt.bad_nodes.saturating_sub(1)).copied().filter(|since| *since <= now)

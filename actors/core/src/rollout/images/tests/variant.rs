@@ -8,6 +8,7 @@ use crate::{
     api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
     model::{Failure, Image, ImageId, ImageSearch, KubernetesVersion},
     nodeclass::images::Candidate,
+    period::Period,
     rollout::images::{AvailableImages, variant::Criteria},
     time::after,
 };
@@ -61,7 +62,7 @@ impl History {
                 in_force: KnownImage { id: id(first), ..KnownImage::default() },
                 ..VariantPin::default()
             },
-            policy: ImagePolicy { minimum_age: Duration::from_hours(72), deny: Vec::new() },
+            policy: ImagePolicy { minimum_age: Period::minutes(72 * 60), ..ImagePolicy::default() },
             failed: Vec::new(),
             account: (0..100).map(image).collect(),
         }
@@ -197,7 +198,7 @@ fn a_deregistered_image_is_let_go_of_even_if_the_selectors_fail() {
 #[test]
 fn what_is_remembered_is_bounded_and_the_class_still_advances() {
     let mut history = History::from(5);
-    history.policy.minimum_age = Duration::from_hours(24 * 30);
+    history.policy.minimum_age = Period::minutes(30 * 24 * 60);
     for today in 6..100 {
         history.review(today, Some(&[today]));
         assert!(history.track.newer.len() <= 12 && history.track.earlier.len() <= 3);
