@@ -1,6 +1,6 @@
 //! How time and memory grow with the fleet, in the embedded world. Prints JSON.
 //!
-//! `cargo run --release --example scale`. Each size runs in a process of its own, so that its peak
+//! `cargo run --release -p nodeward-sim --example scale`. Each size runs in a process of its own, so that its peak
 //! memory is its own. The figures are medians, and include the embedded world, which also grows with the fleet.
 //! With the argument `classes`, it is the number of classes that grows.
 

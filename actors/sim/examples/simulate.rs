@@ -1,6 +1,6 @@
-//! Plays random histories, names each that the referee faults, and prints the first as a scenario file.
+//! Plays random scenarios, names each that breaks an invariant, and prints the first as a scenario file.
 //!
-//! `cargo run --release --example simulate -- FIRST_SEED COUNT [STRIDE] > failing.yaml`
+//! `cargo run --release -p nodeward-sim --example simulate -- FIRST_SEED COUNT [STRIDE] > failing.yaml`
 
 use std::{error::Error, process::ExitCode};
 

@@ -52,7 +52,7 @@ impl WorldState {
     }
 
     pub fn change_fleet(&mut self, step: &Step, now: Timestamp) {
-        for (id, quality) in &step.images {
+        for (id, behavior) in &step.images {
             if self.cloud.images.get(id).is_none() {
                 let architecture = "x86_64".to_owned();
                 self.cloud.images.put(Image {
@@ -62,8 +62,8 @@ impl WorldState {
                     ..Image::default()
                 });
             }
-            self.fleet.images.insert(id.clone(), quality.clone());
-            self.log(now, Voice::World, format!("image {id} {}", json!(quality)));
+            self.fleet.images.insert(id.clone(), behavior.clone());
+            self.log(now, Voice::World, format!("image {id} {}", json!(behavior)));
         }
         for (name, patch) in &step.pools {
             self.log(now, Voice::World, format!("pool {name} {patch}"));

@@ -1,4 +1,5 @@
-//! Launches nodes when a scenario says so, and drains those that are deleted. With `stock`, `karpenter` does both.
+//! Launches nodes when a scenario says so, and drains those that are deleted. If the scenario runs the
+//! simulated Karpenter, that does both.
 
 use std::{sync::Arc, time::Duration};
 
@@ -128,7 +129,7 @@ impl WorldState {
         });
         self.store.save(claim, now);
         self.launching.insert(key.clone(), instance.profile.clone());
-        self.consult(now, |invariants, state| invariants.see_launch(state, &key, class, now));
+        self.consult(now, |invariants, state| invariants.record_launch(state, &key, class, now));
         Ok(Launching { key, instance, launched })
     }
 
@@ -170,7 +171,7 @@ impl WorldState {
         Ok((instance, launched))
     }
 
-    /// Picks the image by its own reading of the requirements, so that the rules are not their own witness.
+    /// Picks the image without nodeward's code for requirements, so that a bug there cannot hide itself.
     fn instance_for(
         &self,
         launch: &Launch,

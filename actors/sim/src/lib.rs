@@ -3,7 +3,7 @@
 //! ```text
 //! Scenario ─ steps ─▶ Player ─▶ World ◀─ ports ─ Controller
 //!                        │        ├─▶ InvariantChecker
-//!                        │        └─▶ stock Karpenter ─▶ Fleet
+//!                        │        └─▶ simulated Karpenter ─▶ Fleet
 //!                        └─▶ Transcript, and the expectations that were not met
 //! ```
 //!
@@ -15,6 +15,7 @@ pub mod durations;
 mod edits;
 pub(crate) mod effects;
 mod expect;
+mod expected_class;
 mod facts;
 mod faults;
 mod fleet;
@@ -33,7 +34,6 @@ mod starter;
 mod store;
 pub(crate) mod subject;
 mod transcript;
-mod truth;
 mod vocabulary;
 mod world;
 

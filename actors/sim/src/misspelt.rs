@@ -17,7 +17,7 @@ use crate::{
     world::WorldState,
 };
 
-/// Those that an object may lack, so that a scenario can expect them to be absent.
+/// The fields that an object may lack, so that a scenario can expect them to be absent.
 const OPTIONAL_FIELDS: &str = "amis annotations capacityReservations conditions deletionTimestamp deprecated endTime \
     finalizers instanceProfile securityGroups status subnets zoneID";
 
@@ -63,9 +63,9 @@ impl Unseen {
             warnings.extend(idle_faults(step, state).filter(|_| !scenario.recording));
             let Some(expect) = &step.expect else { continue };
             warnings.extend(expect.calls.keys().filter_map(|pattern| unknown_action("calls", pattern)));
-            let unsayable = expect.not_said.iter().filter(|text| !could_be_said(text, scenario, state));
+            let impossible = expect.not_said.iter().filter(|text| !could_appear(text, scenario, state));
             warnings.extend(
-                unsayable.map(|text| format!("notSaid: {text:?} is no reason, action or name, and no line has it")),
+                impossible.map(|text| format!("notSaid: {text:?} is no reason, action or name, and no line has it")),
             );
             let absent = expect.fields.values().flatten().filter(|(_, wanted)| wanted.is_null());
             let unknown = absent.filter(|(pointer, _)| !is_field(pointer, state));
@@ -129,7 +129,7 @@ fn idle_faults<'a>(step: &'a Step, state: &'a WorldState) -> impl Iterator<Item 
     })
 }
 
-fn could_be_said(text: &str, scenario: &Scenario, state: &WorldState) -> bool {
+fn could_appear(text: &str, scenario: &Scenario, state: &WorldState) -> bool {
     let is_input = |step: &Step| json!([step.classes, step.apply, step.patch, step.cloud]).to_string().contains(text);
     vocabulary::reasons().any(|reason| reason.contains(text))
         || vocabulary::actions().any(|action| action.contains(text))

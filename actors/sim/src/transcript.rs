@@ -17,7 +17,7 @@ pub enum Voice {
     Effect,
     /// A note from the actor of this name.
     Actor(&'static str, Level),
-    /// An unmet expectation, or a finding of the referee.
+    /// An unmet expectation, or a broken invariant.
     Failure,
 }
 
@@ -29,7 +29,7 @@ pub struct Line {
 }
 
 impl Line {
-    /// Whether `said` and `notSaid` look at it.
+    /// Whether `said` and `notSaid` search this line.
     pub(super) fn is_searched(&self) -> bool {
         !matches!(self.voice, Voice::Narrator | Voice::Failure)
     }

@@ -283,7 +283,7 @@ mod bad_scenarios {
     }
 
     #[test]
-    fn the_referee_approves_no_mark_on_a_claim_that_it_does_not_know() {
+    fn drift_on_a_claim_of_unknown_origin_breaks_an_invariant() {
         let claim = json!({
             "apiVersion": "karpenter.sh/v1", "kind": "NodeClaim",
             "metadata": {"name": "a", "labels": {"karpenter.sh/nodepool": "default", "kubernetes.io/arch": "amd64"}},
@@ -291,9 +291,8 @@ mod bad_scenarios {
             "status": {"imageID": "ami-x86-2", "conditions": [{"type": "Launched", "status": "True"}]},
         });
         let steps = json!([{"classes": {"default": {}}}, {"at": "1m", "apply": [claim]}, {"at": "2m"}]);
-        let refereed =
-            Scenario { invariants: Some(nodeward_sim::scenario::InvariantChecker::default()), ..scenario(&steps) };
-        let played = nodeward_sim::play(&refereed).unwrap();
+        let checked = Scenario { invariants: Some(nodeward_sim::scenario::Invariants::default()), ..scenario(&steps) };
+        let played = nodeward_sim::play(&checked).unwrap();
         assert!(played.failures().any(|line| line.text.contains("can vouch only")));
     }
 
@@ -307,7 +306,7 @@ mod bad_scenarios {
     }
 }
 
-mod the_referee_of_rollouts {
+mod rollout_invariants {
     use super::*;
 
     /// The failures once the first steps have left a canary that began its soak at about 3m 10s.

@@ -1,7 +1,8 @@
-//! The machines behind stock Karpenter's claims, and what runs on them. This is the truth that Nodes, pods and PDBs show.
+//! The machines behind the simulated Karpenter's claims, and what runs on them.
+//! Nodes, pods and PDBs are derived from this.
 //!
 //! ```text
-//! Workload ─ makes ─▶ Pod ─ pending, or bound to ─▶ Node ─ turns out as its image's ─▶ Quality
+//! Workload ─ makes ─▶ Pod ─ pending, or bound to ─▶ Node ─ behaves as its image's ─▶ ImageBehavior
 //! ```
 //!
 //! All nodes are of one size, and a pod runs only in its workload's pool.
@@ -18,9 +19,9 @@ pub use self::{
     node::{Node, Stage},
     pods::{Health, Pod},
 };
-use crate::scenario::karpenter::{Quality, Workload};
+use crate::scenario::karpenter::{ImageBehavior, Workload};
 
-/// Of every pod.
+/// The namespace of every pod.
 pub const NAMESPACE: &str = "apps";
 
 pub struct Fleet {
@@ -28,7 +29,7 @@ pub struct Fleet {
     pub nodes: Vec<Node>,
     pub pending: Vec<Pod>,
     workloads: BTreeMap<Rc<str>, Deployed>,
-    pub images: BTreeMap<String, Quality>,
+    pub images: BTreeMap<String, ImageBehavior>,
     pub has_capacity: bool,
     pub pods_per_node: usize,
     /// By pool, the nodes launched in place of drifted ones since the last `expect`.

@@ -5,7 +5,7 @@ use nodeward_core::{model::Key, time::after};
 use serde_json::Value;
 
 use super::Pod;
-use crate::scenario::karpenter::{Defect, Quality};
+use crate::scenario::karpenter::{Defect, ImageBehavior};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -16,7 +16,7 @@ pub enum Stage {
 }
 
 pub struct Node {
-    /// Its claim's.
+    /// The claim's key.
     pub key: Key,
     pub pool: Key,
     /// Its place among all the nodes that its pool has had, from 1.
@@ -26,10 +26,10 @@ pub struct Node {
     pub registered: Option<Timestamp>,
     /// Empty until it is launched.
     pub image: String,
-    /// What it was made from, whatever hashes its claim has since been given.
+    /// The pool template and class spec at launch, whatever hashes the claim has since been given.
     pub template: Value,
     pub class_spec: Value,
-    pub quality: Quality,
+    pub behavior: ImageBehavior,
     /// Karpenter has begun to replace it.
     pub tainted: bool,
     /// Since when its claim has been deleted.
@@ -51,7 +51,7 @@ impl Node {
             image: String::new(),
             template,
             class_spec: Value::Null,
-            quality: Quality::default(),
+            behavior: ImageBehavior::default(),
             tainted: false,
             draining: None,
             reclaimed: None,
@@ -59,7 +59,7 @@ impl Node {
         }
     }
 
-    /// Its claim's.
+    /// The claim's name.
     pub fn name(&self) -> &str {
         &self.key.name
     }
@@ -72,19 +72,19 @@ impl Node {
         self.tainted || self.draining.is_some()
     }
 
-    /// Its pods that would need another node.
+    /// How many of its pods would need another node.
     pub fn load(&self) -> usize {
         self.pods.iter().filter(|pod| !pod.is_daemon).count()
     }
 
     /// Since when it has shown this defect, if it does.
     pub fn shows(&self, defect: Defect, now: Timestamp) -> Option<Timestamp> {
-        let registered = self.registered.filter(|_| self.quality.defect == Some(defect))?;
-        Some(after(registered, self.quality.after.0)).filter(|onset| *onset <= now)
+        let registered = self.registered.filter(|_| self.behavior.defect == Some(defect))?;
+        Some(after(registered, self.behavior.after.0)).filter(|onset| *onset <= now)
     }
 
     pub fn shows_its_defect(&self, now: Timestamp) -> bool {
-        self.quality.defect.is_some_and(|defect| defect == Defect::NeverRegisters || self.shows(defect, now).is_some())
+        self.behavior.defect.is_some_and(|defect| defect == Defect::NeverRegisters || self.shows(defect, now).is_some())
     }
 
     pub fn is_ready(&self, now: Timestamp) -> bool {

@@ -8,7 +8,7 @@ use nodeward_core::time::after;
 use super::{Deployed, Fleet, Node, Stage};
 use crate::scenario::karpenter::{Defect, Workload};
 
-/// From being bound until it is ready.
+/// From a pod's being bound until it is ready.
 const START_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Pod {
     pub started: Timestamp,
 }
 
-/// Each with the time since when.
+/// A pod's state, with the time at which it began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
     Starting(Timestamp),
@@ -115,8 +115,8 @@ impl Fleet {
         }
     }
 
-    /// How many more of its pods a workload's PDB lets go. It is below 0 when too many are down already.
-    pub fn slack(&self, workload: &str, now: Timestamp) -> Option<i64> {
+    /// How many more of a workload's pods its PDB allows to be evicted. It is below 0 when too many are down already.
+    pub fn disruptions_allowed(&self, workload: &str, now: Timestamp) -> Option<i64> {
         let spec = &self.workloads.get(workload)?.spec;
         let wanted = spec.replicas.saturating_sub(spec.max_unavailable?);
         let pods = self.nodes.iter().flat_map(|node| node.pods.iter().map(move |pod| (node, pod)));
@@ -136,9 +136,12 @@ impl Fleet {
 
     /// Whether Karpenter would not choose the node, for the sake of a pod on it.
     pub fn is_blocked(&self, node: &Node, now: Timestamp) -> bool {
-        node.pods
-            .iter()
-            .any(|pod| self.is_protected(pod) || self.slack(&pod.workload, now).is_some_and(|slack| slack < 1))
+        node.pods.iter().any(|pod| {
+            self.is_protected(pod)
+                || self
+                    .disruptions_allowed(&pod.workload, now)
+                    .is_some_and(|disruptions_allowed| disruptions_allowed < 1)
+        })
     }
 
     /// Evicts what may be evicted from the node at this index.
@@ -147,7 +150,9 @@ impl Fleet {
             let costs = i64::from(matches!(fleet.health(node, pod, now), Health::Ready(_)));
             !pod.is_daemon
                 && !fleet.is_protected(pod)
-                && fleet.slack(&pod.workload, now).is_none_or(|slack| slack >= costs)
+                && fleet
+                    .disruptions_allowed(&pod.workload, now)
+                    .is_none_or(|disruptions_allowed| disruptions_allowed >= costs)
         };
         while let Some(place) = self.nodes[index].pods.iter().position(|pod| may_go(self, &self.nodes[index], pod)) {
             self.nodes[index].pods.remove(place);

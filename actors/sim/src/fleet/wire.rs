@@ -85,7 +85,7 @@ impl Fleet {
 
     pub fn show_pdbs(&self, namespace: &str, now: Timestamp) -> Vec<Value> {
         let show = |name: &str| {
-            let allowed = self.slack(name, now)?.max(0);
+            let allowed = self.disruptions_allowed(name, now)?.max(0);
             let spec = json!({"selector": {"matchLabels": {"app": name}}});
             Some(
                 json!({"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec, "status": {"disruptionsAllowed": allowed}}),

@@ -1,4 +1,4 @@
-//! Judges what the controller does against the world's truth, and never against the rules' own output.
+//! Checks the controller's writes against the simulated cluster and account, never against its own results.
 
 mod rollouts;
 
@@ -17,23 +17,23 @@ use nodeward_core::{
 use serde_json::Value;
 
 pub use self::rollouts::RolloutInvariants;
-use crate::{truth::ClassTruth, world::WorldState};
+use crate::{expected_class::ExpectedClass, world::WorldState};
 
 /// The longest that a live read and the write that follows it can be apart: a few calls that time out.
-const LIVE: Duration = Duration::from_secs(150);
+const MAX_READ_TO_WRITE: Duration = Duration::from_secs(150);
 
 pub struct InvariantChecker {
     foreign: Vec<String>,
     settings: Settings,
-    /// What each class has asked for, with when it stopped doing so.
-    wanted: BTreeMap<Key, Vec<(ClassTruth, Option<Timestamp>)>>,
+    /// What each class has selected over time, each entry with the time at which it stopped being current.
+    wanted: BTreeMap<Key, Vec<(ExpectedClass, Option<Timestamp>)>>,
     /// The same for instances and reservations.
     instances: BTreeMap<String, Vec<(Instance, Option<Timestamp>)>>,
     reservations: BTreeMap<String, Vec<(Reservation, Option<Timestamp>)>>,
     /// When each claim read its class, and that class's spec without its selectors.
     launches: BTreeMap<Key, (Timestamp, Value)>,
-    /// The classes that have had our record of their hash, and whether they have ever lost it.
-    lost_record: BTreeMap<Key, bool>,
+    /// The classes that have had the hash-basis annotation, and whether they have ever lost it.
+    lost_basis: BTreeMap<Key, bool>,
 }
 
 impl WorldState {
@@ -100,25 +100,25 @@ fn user_of(state: &WorldState, name: &ProfileName) -> Option<String> {
 
 impl InvariantChecker {
     pub fn new(foreign: Vec<String>, settings: Settings) -> Self {
-        let (wanted, instances, reservations, launches, lost_record) = Default::default();
-        Self { foreign, settings, wanted, instances, reservations, launches, lost_record }
+        let (wanted, instances, reservations, launches, lost_basis) = Default::default();
+        Self { foreign, settings, wanted, instances, reservations, launches, lost_basis }
     }
 
     pub fn see_world(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
         for class in classes(state) {
-            let has_record = |object: Value| {
+            let has_basis = |object: Value| {
                 object["metadata"]["annotations"]["nodeward.io/hash-basis"]
                     .as_str()
                     .is_some_and(|record| record.contains(&format!("\"{}\"", class.meta.uid)))
             };
             if class.basis.is_some() {
-                self.lost_record.entry(class.meta.key.clone()).or_default();
-            } else if !state.store.json(&class.meta.key).is_some_and(has_record) {
-                self.lost_record.entry(class.meta.key.clone()).and_modify(|lost| *lost = true);
+                self.lost_basis.entry(class.meta.key.clone()).or_default();
+            } else if !state.store.json(&class.meta.key).is_some_and(has_basis) {
+                self.lost_basis.entry(class.meta.key.clone()).and_modify(|lost| *lost = true);
             }
         }
         for class in classes(state) {
-            if let Some(wanted) = ClassTruth::of(state, &class.meta.key, now) {
+            if let Some(wanted) = ExpectedClass::of(state, &class.meta.key, now) {
                 extend(self.wanted.entry(class.meta.key.clone()).or_default(), wanted, now);
             }
         }
@@ -131,9 +131,9 @@ impl InvariantChecker {
         Vec::new()
     }
 
-    pub fn see_launch(&mut self, state: &WorldState, claim: &Key, class: &Class, now: Timestamp) -> Vec<String> {
+    pub fn record_launch(&mut self, state: &WorldState, claim: &Key, class: &Class, now: Timestamp) -> Vec<String> {
         self.launches
-            .extend(ClassTruth::of(state, &class.meta.key, now).map(|wanted| (claim.clone(), (now, wanted.fixed))));
+            .extend(ExpectedClass::of(state, &class.meta.key, now).map(|wanted| (claim.clone(), (now, wanted.fixed))));
         Vec::new()
     }
 
@@ -150,9 +150,9 @@ impl InvariantChecker {
         foreign.into_iter().chain(harmed.map(|user| format!("{change}: {user} uses it"))).collect()
     }
 
-    /// No healthy node is marked, and what others wrote is kept.
+    /// No healthy node gets a `Drifted` condition, and other controllers' conditions and finalizers are kept.
     pub fn judge_patch(&self, state: &WorldState, key: &Key, old: &Value, new: &Value, now: Timestamp) -> Vec<String> {
-        // To hold a mark, or to let it go, is not to change it.
+        // Holding or releasing a `Drifted` condition does not count as changing it.
         let items = |object: &Value, pointer: &str| {
             let mut items = object.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default();
             for held in items.iter_mut().filter(|item| item["type"] == "Drifted" && item["status"] == "Unknown") {
@@ -190,20 +190,25 @@ impl InvariantChecker {
         findings
     }
 
-    /// A spec is read live. Status stands on cached facts, and through an outage on the last good ones.
+    /// Whether the drift reason was true at some time that the controller may have seen. It reads a spec live, but a
+    /// class's status comes from cached answers, which stay during an outage.
     fn could_be_true(&self, state: &WorldState, claim: &Claim, reason: &str, now: Timestamp) -> bool {
         let Some((launched, launched_from)) = self.launches.get(&claim.meta.key) else { return false };
         let cached = self.settings.resolver.alias_interval.max(self.settings.resolver.interval).get() * 2;
-        let from = if reason == "NodeClassDrift" { before(now, LIVE) } else { before(*launched, cached + LIVE) };
+        let from = if reason == "NodeClassDrift" {
+            before(now, MAX_READ_TO_WRITE)
+        } else {
+            before(*launched, cached + MAX_READ_TO_WRITE)
+        };
         let history = claim.instance.as_ref().and_then(|id| self.instances.get(id.as_str()));
         since(claim.class.as_ref().and_then(|class| self.wanted.get(class)), from).any(|wanted| {
-            since(history, before(now, LIVE))
-                .any(|instance| wanted.faults_of(state, launched_from, instance).contains(&reason))
+            since(history, before(now, MAX_READ_TO_WRITE))
+                .any(|instance| wanted.drift_reasons(state, launched_from, instance).contains(&reason))
         })
     }
 
     fn due(&self, state: &WorldState, claim: &Claim, reservation: &Reservation) -> Option<Timestamp> {
-        // Its type and block never change, whatever EC2 says for a while.
+        // A reservation's type and block never change, even if EC2 reports something else for a while.
         let (first, _) = self.reservations.get(reservation.id.as_str())?.first()?;
         let end = reservation.end.filter(|_| first.kind == "capacity-block")?;
         let block = first.block_id.as_ref().and_then(|id| state.cloud.capacity_blocks.get(id));
@@ -223,12 +228,12 @@ impl InvariantChecker {
             return Vec::new();
         }
         let history = claim.reservation.as_ref().and_then(|id| self.reservations.get(id.as_str()));
-        let is_due = since(history, before(now, LIVE))
+        let is_due = since(history, before(now, MAX_READ_TO_WRITE))
             .any(|reservation| self.due(state, claim, reservation).is_some_and(|due| due <= now));
         if is_due { Vec::new() } else { vec![format!("{key} was deleted before it was due")] }
     }
 
-    /// No claim is missed.
+    /// No claim stays in a capacity block past its deadline.
     pub fn overdue_claims(&self, state: &WorldState, now: Timestamp) -> Vec<String> {
         let is_overdue = |claim: &&Claim| {
             let reservation = claim.reservation.as_ref().and_then(|id| state.cloud.reservations.get(id.as_str()));
@@ -238,23 +243,24 @@ impl InvariantChecker {
         claims(state).filter(is_overdue).map(|claim| format!("{} is overdue in its block", claim.meta.key)).collect()
     }
 
-    /// Whatever still differs from the truth, long after the last fault.
+    /// What is still wrong in statuses, `Drifted` conditions and profiles, long after the last fault.
     pub fn unsettled(&self, state: &WorldState, now: Timestamp) -> Vec<String> {
         let mut findings: Vec<String> = classes(state).filter_map(|class| unsettled_class(state, class, now)).collect();
         for claim in claims(state).filter(|claim| !claim.meta.deleting && !claim.has_foreign_mark()) {
             let class =
                 classes(state).find(|class| Some(&class.meta.key) == claim.class.as_ref() && !class.meta.deleting);
-            let wanted =
-                class.and_then(|class| ClassTruth::of(state, &class.meta.key, now)).filter(ClassTruth::is_launchable);
+            let wanted = class
+                .and_then(|class| ExpectedClass::of(state, &class.meta.key, now))
+                .filter(ExpectedClass::is_launchable);
             let (Some(wanted), Some(instance), Some((_, launched_from))) =
                 (wanted, instance_of(state, claim), self.launches.get(&claim.meta.key))
             else {
                 continue;
             };
             let (truth, mark) =
-                (wanted.faults_of(state, launched_from, instance), claim.mark.as_ref().map(|mark| &*mark.reason));
+                (wanted.drift_reasons(state, launched_from, instance), claim.mark.as_ref().map(|mark| &*mark.reason));
             let hash_is_open = class.is_some_and(|class| {
-                self.lost_record.get(&class.meta.key) == Some(&true) && history_lacks_a_spec(state, class)
+                self.lost_basis.get(&class.meta.key) == Some(&true) && history_lacks_a_spec(state, class)
             });
             let but_for_the_hash = truth.iter().copied().find(|reason| *reason != "NodeClassDrift");
             if truth.first().copied() != mark
@@ -275,7 +281,7 @@ impl InvariantChecker {
         let waits_for_role = |path: &str| {
             classes(state).any(|class| path.contains(&format!("/{}/", class.meta.uid)) && !has_its_role(state, class))
         };
-        // Nodes with no claim, where no claim has a node, could be a neighbour's.
+        // If instances exist but no claim has one, they could belong to another cluster of the same name.
         let name_is_in_doubt = !state.cloud.instances.is_empty() && claims(state).all(|claim| claim.instance.is_none());
         let orphans = state.cloud.profiles.values().filter(|profile| {
             let may_stay = name_is_in_doubt
@@ -290,7 +296,7 @@ impl InvariantChecker {
     }
 }
 
-/// A fault kept a spec that the class once had out of history. If the class also loses its record, nothing tells
+/// A fault kept a spec that the class once had out of history. If the class also loses its hash basis, nothing tells
 /// an edit from another CA bundle, and its nodes are rightly left alone.
 fn history_lacks_a_spec(state: &WorldState, class: &Class) -> bool {
     let hash_of = |spec| hash(spec, HashVersion::V5, &state.site.ca_bundle).unwrap_or_default().to_string();
@@ -315,7 +321,7 @@ fn unsettled_class(state: &WorldState, class: &Class, now: Timestamp) -> Option<
         let is_stuck = class.has_finalizer() && claims(state).all(|claim| claim.class.as_ref() != Some(key));
         return is_stuck.then(|| format!("{key} has no claims, and still has our finalizer"));
     }
-    let (wanted, status) = (ClassTruth::of(state, key, now)?, &class.status);
+    let (wanted, status) = (ExpectedClass::of(state, key, now)?, &class.status);
     let should_be_ready = wanted.is_launchable() && has_its_role(state, class);
     let profile = status.instance_profile.as_ref().and_then(|name| state.cloud.profiles.get(name.as_str()));
     let problem = if status.condition(READY).is_some_and(|ready| ready.holds_for(class.meta.generation))

@@ -1,4 +1,4 @@
-//! Keeps the hashes of pools and classes, and the status of classes. It reads selectors as the referee does.
+//! Keeps the hashes of pools and classes, and the status of classes. It reads selectors with [`ExpectedClass`].
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -16,7 +16,7 @@ use nodeward_core::{
 use serde_json::{Value, json};
 
 use super::conditions::condition;
-use crate::{truth::ClassTruth, world::WorldState};
+use crate::{expected_class::ExpectedClass, world::WorldState};
 
 /// How often a class that has not been edited is resolved again.
 const INTERVAL: Duration = Duration::from_mins(1);
@@ -27,17 +27,17 @@ pub struct Resolver {
 }
 
 struct Done {
-    left: Gist,
+    left: Observed,
     until: Timestamp,
     /// Only a scenario's step can change the outcome, so with none since there is nothing to do. `None` while a
-    /// hold keeps its images out.
+    /// pin keeps Karpenter's images out of status.
     steps_played: Option<usize>,
 }
 
-/// A change of any of these calls for a look. So it puts back at once the images that another has written.
-type Gist = (Uid, i64, Vec<ImageEntry>);
+/// A change of UID, generation or images starts a reconcile. So Karpenter at once overwrites nodeward's images.
+type Observed = (Uid, i64, Vec<ImageEntry>);
 
-fn gist(object: &Object) -> Gist {
+fn observed(object: &Object) -> Observed {
     let images = if let Object::Class(class) = object { class.status.amis.clone() } else { Vec::new() };
     (object.meta().uid.clone(), object.meta().generation, images)
 }
@@ -47,10 +47,10 @@ impl Resolver {
         Self { leaves_classes, done: BTreeMap::new() }
     }
 
-    pub fn turn(&mut self, state: &mut WorldState, now: Timestamp) {
+    pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
         let is_due = |object: &&Object| {
             let is_done = |Done { left, until, steps_played }: &Done| {
-                *left == gist(object) && (now < *until || *steps_played == Some(state.steps_played))
+                *left == observed(object) && (now < *until || *steps_played == Some(state.steps_played))
             };
             !self.done.get(&object.meta().key).is_some_and(is_done)
         };
@@ -64,7 +64,7 @@ impl Resolver {
             if let Some(patch) = &patch {
                 state.patch_as_another(&meta.key, patch, now);
             }
-            let left = gist(state.store.get(&meta.key).unwrap_or(&object));
+            let left = observed(state.store.get(&meta.key).unwrap_or(&object));
             let proposed = patch.as_ref().and_then(|patch| patch["status"].get("amis"));
             let steps_played = proposed.is_none_or(|images| *images == json!(left.2)).then_some(state.steps_played);
             self.done.insert(meta.key.clone(), Done { left, until: after(now, INTERVAL), steps_played });
@@ -78,7 +78,7 @@ pub fn hash_annotations(pool: &Pool) -> Value {
 }
 
 fn resolved(state: &WorldState, class: &Class, now: Timestamp) -> Option<Value> {
-    let truth = ClassTruth::of(state, &class.meta.key, now)?;
+    let truth = ExpectedClass::of(state, &class.meta.key, now)?;
     let image = |(architecture, id): (&String, &String)| {
         let architecture = if architecture == "arm64" { "arm64" } else { "amd64" };
         let mut requirements = vec![json!({"key": labels::ARCH, "operator": "In", "values": [architecture]})];

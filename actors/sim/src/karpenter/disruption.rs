@@ -20,11 +20,11 @@ const POLL: Duration = Duration::from_secs(10);
 const NOMINATED_FOR: Duration = Duration::from_secs(20);
 const GIVE_UP_AFTER: Duration = Duration::from_mins(10);
 
-pub struct Disrupter {
+pub struct DisruptionController {
     decides_in: Duration,
-    /// When it next chooses, or acts on what it chose.
+    /// When Karpenter next chooses a node, or acts on its choice.
     due: Timestamp,
-    /// It does not look at the mark again, so a release that is taken back now comes too late.
+    /// Karpenter does not read `Drifted` again, so a release that is taken back now comes too late.
     chosen: Option<Choice>,
     commands: Vec<Command>,
 }
@@ -40,13 +40,13 @@ struct Command {
     began: Timestamp,
 }
 
-impl Disrupter {
+impl DisruptionController {
     pub fn new(decides_in: Duration) -> Self {
         Self { decides_in, due: Timestamp::MIN, chosen: None, commands: Vec::new() }
     }
 
-    pub fn turn(&mut self, state: &mut WorldState, provisioner: &mut Provisioner, now: Timestamp) {
-        self.commands.retain(|command| command.carry_on(state, now));
+    pub fn tick(&mut self, state: &mut WorldState, provisioner: &mut Provisioner, now: Timestamp) {
+        self.commands.retain(|command| command.advance(state, now));
         if now < self.due {
             return;
         }
@@ -57,7 +57,7 @@ impl Disrupter {
         self.chosen = choose(state, provisioner, now);
         self.due = after(now, if self.chosen.is_some() { self.decides_in } else { POLL });
         if let Some(Choice { old, .. }) = &self.chosen {
-            state.watch_rollouts(now, |invariants, state| invariants.see_choice(state, old, now));
+            state.watch_rollouts(now, |invariants, state| invariants.check_choice(state, old, now));
         }
     }
 }
@@ -85,7 +85,7 @@ fn choose(state: &WorldState, provisioner: &Provisioner, now: Timestamp) -> Opti
     })
 }
 
-/// A static pool sheds its surplus first, or each replacement would be taken for it.
+/// A static pool scales down first, or each replacement would be deleted as surplus.
 fn is_scaling_down(fleet: &Fleet, pool: &Pool) -> bool {
     let staying = || fleet.nodes_of(pool.meta.name()).filter(|node| !node.is_leaving());
     replicas(pool).is_some_and(|replicas| staying().count() > replicas)
@@ -108,9 +108,9 @@ fn needs_node(fleet: &Fleet, pool: &Pool, old: &Node, now: Timestamp) -> Option<
         let others = fleet.nodes_of(name).filter(|node| node.key != old.key && counts(node));
         others.map(|node| fleet.room(node)).sum::<usize>().saturating_sub(fleet.demand(name))
     };
-    let at_hand = spare(&|node| node.stage == Stage::Initialized && node.is_ready(now));
-    let in_sight = spare(&|node| may_take_pods(node, now));
-    if old.load() <= at_hand { Some(false) } else { (in_sight == at_hand).then_some(true) }
+    let ready_room = spare(&|node| node.stage == Stage::Initialized && node.is_ready(now));
+    let expected_room = spare(&|node| may_take_pods(node, now));
+    if old.load() <= ready_room { Some(false) } else { (expected_room == ready_room).then_some(true) }
 }
 
 /// Takes `DisruptionReason` off the nodes whose command has failed.
@@ -132,16 +132,16 @@ impl Choice {
         state.fleet.node_mut(&old.name)?.tainted = true;
         if let Some(new) = &new {
             *state.fleet.replacements.entry(pool.name.to_string()).or_default() += 1;
-            state.karpenter_says(now, &format!("adds {} in place of {}", new.name, old.name));
-            state.watch_rollouts(now, |invariants, state| invariants.see_replacement(state, &old, new, now));
+            state.log_karpenter(now, &format!("adds {} in place of {}", new.name, old.name));
+            state.watch_rollouts(now, |invariants, state| invariants.check_replacement(state, &old, new, now));
         }
         Some(Command { old, new, began: now })
     }
 }
 
 impl Command {
-    /// Whether it has more to do.
-    fn carry_on(&self, state: &mut WorldState, now: Timestamp) -> bool {
+    /// Whether the command is still under way.
+    fn advance(&self, state: &mut WorldState, now: Timestamp) -> bool {
         let living = |key: &Key| state.fleet.node(&key.name).filter(|node| node.draining.is_none());
         let failure = match self.new.as_ref().map(living) {
             _ if living(&self.old).is_none() => return false,
@@ -157,7 +157,7 @@ impl Command {
                 return false;
             }
         };
-        state.karpenter_says(now, &format!("keeps {} for now: {failure}", self.old.name));
+        state.log_karpenter(now, &format!("keeps {} for now: {failure}", self.old.name));
         if let Some(old) = state.fleet.node_mut(&self.old.name) {
             old.tainted = false;
         }

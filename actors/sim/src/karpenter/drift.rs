@@ -1,4 +1,4 @@
-//! Sets and clears `Drifted`. A held mark is written again at each look, as it is by the real one.
+//! Sets and clears `Drifted`. Like the real Karpenter, it writes a held condition again at each reconcile.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -10,79 +10,79 @@ use nodeward_core::{
 };
 use serde_json::Value;
 
-use super::TURN;
+use super::TICK;
 use crate::world::WorldState;
 
-/// Between looks at a claim that nothing has happened to.
+/// Between two reconciles of a claim that has not changed.
 const INTERVAL: Duration = Duration::from_mins(5);
 /// After a write that was refused.
 const RETRY: Duration = Duration::from_secs(20);
 const POOL_REASONS: [&str; 2] = ["NodePoolDrifted", "RequirementsDrifted"];
 
-pub struct Marker {
+pub struct DriftController {
     marks_within: Duration,
     leaves_classes: bool,
     /// The version of each pool and class that was last seen.
     seen: BTreeMap<Key, Box<str>>,
-    looks: BTreeMap<Key, Look>,
+    reconciled: BTreeMap<Key, LastReconcile>,
 }
 
-struct Look {
+struct LastReconcile {
     version: Box<str>,
     due: Timestamp,
     was_refused: bool,
 }
 
-impl Marker {
+impl DriftController {
     pub fn new(marks_within: Duration, leaves_classes: bool) -> Self {
-        Self { marks_within, leaves_classes, seen: BTreeMap::new(), looks: BTreeMap::new() }
+        Self { marks_within, leaves_classes, seen: BTreeMap::new(), reconciled: BTreeMap::new() }
     }
 
-    pub fn turn(&mut self, state: &mut WorldState, now: Timestamp) {
-        let mut news: BTreeMap<String, Vec<Key>> = BTreeMap::new();
+    pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
+        let mut changes: BTreeMap<String, Vec<Key>> = BTreeMap::new();
         for key in self.due(state, now) {
-            if let Some(outcome) = self.look(state, &key, now) {
-                news.entry(outcome).or_default().push(key);
+            if let Some(outcome) = self.reconcile(state, &key, now) {
+                changes.entry(outcome).or_default().push(key);
             }
         }
-        for (outcome, claims) in news {
+        for (outcome, claims) in changes {
             let names = if claims.len() > 3 {
                 format!("{} claims", claims.len())
             } else {
                 listed(claims.iter().map(|key| &key.name))
             };
-            state.karpenter_says(now, &outcome.replace("{}", &names));
+            state.log_karpenter(now, &outcome.replace("{}", &names));
         }
     }
 
-    /// A write to a claim calls for a look at it, and a write to a pool or class for a look at all its claims in turn.
+    /// The claims to reconcile now. A write to a claim queues it, and a write to a pool or class queues all its claims.
     fn due(&mut self, state: &WorldState, now: Timestamp) -> Vec<Key> {
         let metas = state.store.pools_and_classes().map(Object::meta);
         let written: Vec<_> = metas.filter(|meta| self.seen.get(&meta.key) != Some(&meta.resource_version)).collect();
         self.seen.extend(written.iter().map(|meta| (meta.key.clone(), meta.resource_version.clone())));
-        if self.looks.len() > state.fleet.nodes.len() {
-            self.looks.retain(|key, _| state.store.get(key).is_some());
+        if self.reconciled.len() > state.fleet.nodes.len() {
+            self.reconciled.retain(|key, _| state.store.get(key).is_some());
         }
 
         let (mut due, count) = (Vec::new(), u32::try_from(state.fleet.nodes.len()).unwrap_or(u32::MAX));
         let claims = state.fleet.nodes.iter().filter_map(|node| state.claim(&node.key));
         for (claim, place) in claims.filter(|claim| claim.launched.is_some() && !claim.meta.deleting).zip(1..) {
-            let Some(look) = self.looks.get_mut(&claim.meta.key) else {
+            let Some(last) = self.reconciled.get_mut(&claim.meta.key) else {
                 due.push(claim.meta.key.clone());
                 continue;
             };
             if written.iter().any(|meta| [claim.pool.as_ref(), claim.class.as_ref()].contains(&Some(&meta.key))) {
-                look.due = look.due.min(after(now, self.marks_within.saturating_sub(TURN) * place / count));
+                last.due = last.due.min(after(now, self.marks_within.saturating_sub(TICK) * place / count));
             }
-            if look.due <= now || look.version != claim.meta.resource_version {
+            if last.due <= now || last.version != claim.meta.resource_version {
                 due.push(claim.meta.key.clone());
             }
         }
         due
     }
 
-    /// What came of it, if that is news, with `{}` for the claim.
-    fn look(&mut self, state: &mut WorldState, key: &Key, now: Timestamp) -> Option<String> {
+    /// The line for the transcript if anything changed, with `{}` for the claim.
+    fn reconcile(&mut self, state: &mut WorldState, key: &Key, now: Timestamp) -> Option<String> {
         let before = state.claim(key)?.clone();
         let reason =
             reason_to_replace(state, &before).filter(|reason| !self.leaves_classes || POOL_REASONS.contains(reason));
@@ -91,8 +91,8 @@ impl Marker {
 
         let claim = state.claim(key)?;
         let due = after(now, if is_refused { RETRY } else { INTERVAL });
-        let look = Look { version: claim.meta.resource_version.clone(), due, was_refused: is_refused };
-        let was_refused = self.looks.insert(key.clone(), look).is_some_and(|earlier| earlier.was_refused);
+        let last = LastReconcile { version: claim.meta.resource_version.clone(), due, was_refused: is_refused };
+        let was_refused = self.reconciled.insert(key.clone(), last).is_some_and(|earlier| earlier.was_refused);
         let shown = |claim: &Claim| claim.mark.as_ref().map(|mark| (mark.reason.clone(), claim.held));
         match shown(claim) {
             _ if is_refused => (!was_refused).then(|| "cannot mark {}: the gate does not answer".to_owned()),

@@ -27,11 +27,11 @@ const LAUNCH: Duration = Duration::from_secs(3);
 const INITIALIZATION: Duration = Duration::from_secs(5);
 const LAUNCH_TIMEOUT: Duration = Duration::from_mins(5);
 const REGISTRATION_TIMEOUT: Duration = Duration::from_mins(15);
-/// The least that a deleted claim lasts, until its instance has ended.
+/// The shortest time from a claim's deletion until its instance has terminated.
 const TERMINATION: Duration = Duration::from_secs(15);
 const SPOT_WARNING: Duration = Duration::from_mins(2);
 
-pub fn turn(state: &mut WorldState, provisioner: &mut Provisioner, boots_in: Duration, now: Timestamp) {
+pub fn tick(state: &mut WorldState, provisioner: &mut Provisioner, boots_in: Duration, now: Timestamp) {
     // From the end, since a node may be removed.
     for index in (0..state.fleet.nodes.len()).rev() {
         terminate(state, index, now);
@@ -50,7 +50,7 @@ pub fn turn(state: &mut WorldState, provisioner: &mut Provisioner, boots_in: Dur
             Stage::Requested if age >= LAUNCH_TIMEOUT => state.karpenter_deletes(&key, "it could not be launched", now),
             Stage::Requested if age >= LAUNCH => drop(launch(state, index, now)),
             Stage::Launched if age >= REGISTRATION_TIMEOUT => state.karpenter_deletes(&key, "it never registered", now),
-            Stage::Launched if age >= LAUNCH + boots_in && node.quality.defect != Some(Defect::NeverRegisters) => {
+            Stage::Launched if age >= LAUNCH + boots_in && node.behavior.defect != Some(Defect::NeverRegisters) => {
                 let name = node.node_name();
                 if state.set_condition(&key, "Registered", Some("Registered"), now).is_ok() {
                     state.store.merge(&key, &json!({"status": {"nodeName": name}}), now);
@@ -71,7 +71,7 @@ pub fn turn(state: &mut WorldState, provisioner: &mut Provisioner, boots_in: Dur
     }
 }
 
-/// `None` while its class is not ready.
+/// `None` while the node's class is not ready.
 fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let node = &state.fleet.nodes[index];
     let (key, class) = (node.key.clone(), state.launchable(&node.pool).ok()?);
@@ -92,12 +92,12 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     ]);
     state.store.merge(&key, &launched, now);
 
-    let quality = state.fleet.images.get(instance.image.as_str()).cloned().unwrap_or_default();
+    let behavior = state.fleet.images.get(instance.image.as_str()).cloned().unwrap_or_default();
     let node = &mut state.fleet.nodes[index];
-    (node.stage, node.image, node.quality) = (Stage::Launched, instance.image.to_string(), quality);
+    (node.stage, node.image, node.behavior) = (Stage::Launched, instance.image.to_string(), behavior);
     node.class_spec = class.spec.as_value().clone();
     state.cloud.instances.put(instance);
-    state.consult(now, |invariants, state| invariants.see_launch(state, &key, &class, now));
+    state.consult(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
     Some(())
 }
 
@@ -125,7 +125,7 @@ impl WorldState {
         if let Some(node) = self.fleet.node_mut(&claim.name).filter(|node| node.draining.is_none()) {
             node.draining = Some(now);
             self.store.merge(claim, &json!({"metadata": {"deletionTimestamp": whole_seconds(now)}}), now);
-            self.karpenter_says(now, &format!("deletes {}: {why}", claim.name));
+            self.log_karpenter(now, &format!("deletes {}: {why}", claim.name));
         }
     }
 

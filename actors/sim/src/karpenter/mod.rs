@@ -1,4 +1,4 @@
-//! A model of stock Karpenter v1.14. Each of its controllers has a file, and takes a turn every second.
+//! A model of upstream Karpenter v1.14. Each of its controllers has a file, and reconciles once a second.
 //!
 //! ```text
 //! classes ─▶ drift ─ marks, through the gate ─▶ disruption ─┐
@@ -24,44 +24,44 @@ use nodeward_core::{
 use tokio::time::sleep;
 
 pub use self::drift::reason_to_replace;
-use self::{classes::Resolver, disruption::Disrupter, drift::Marker, provisioning::Provisioner};
+use self::{classes::Resolver, disruption::DisruptionController, drift::DriftController, provisioning::Provisioner};
 use crate::{
-    scenario::{Span, karpenter::Stock},
+    scenario::{Span, karpenter::KarpenterModel},
     transcript::Voice,
     world::{World, WorldState},
 };
 
-const TURN: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_secs(1);
 
-/// Runs it for as long as the world lasts.
-pub fn start(world: &World, stock: &Stock) {
+/// Runs Karpenter until the scenario ends.
+pub fn start(world: &World, model: &KarpenterModel) {
     {
         let mut state = world.state();
         state.drains = false;
-        state.fleet.pods_per_node = stock.pods_per_node.unwrap_or(1);
-        state.karpenter_renewed = (!stock.jobs_removed).then_some(Timestamp::MAX);
+        state.fleet.pods_per_node = model.pods_per_node.unwrap_or(1);
+        state.karpenter_renewed = (!model.jobs_removed).then_some(Timestamp::MAX);
     }
     let or_seconds = |span: Option<Span>, seconds| span.map_or(Duration::from_secs(seconds), |span| span.0);
-    let mut resolver = Resolver::new(stock.jobs_removed);
-    let mut marker = Marker::new(or_seconds(stock.marks_within, 3), stock.jobs_removed);
-    let mut disrupter = Disrupter::new(or_seconds(stock.decides_in, 1));
+    let mut resolver = Resolver::new(model.jobs_removed);
+    let mut drift_controller = DriftController::new(or_seconds(model.marks_within, 3), model.jobs_removed);
+    let mut disruption_controller = DisruptionController::new(or_seconds(model.decides_in, 1));
     let mut provisioner = Provisioner::default();
-    let (world, boots_in) = (world.clone(), or_seconds(stock.boots_in, 20));
+    let (world, boots_in) = (world.clone(), or_seconds(model.boots_in, 20));
     actix::spawn(async move {
         // Between the whole seconds, at which a scenario's steps happen.
-        sleep(TURN / 2).await;
+        sleep(TICK / 2).await;
         loop {
             {
                 let (state, now) = (&mut *world.state(), world.now());
-                resolver.turn(state, now);
-                lifecycle::turn(state, &mut provisioner, boots_in, now);
+                resolver.tick(state, now);
+                lifecycle::tick(state, &mut provisioner, boots_in, now);
                 state.fleet.run_pods(now);
-                marker.turn(state, now);
-                disrupter.turn(state, &mut provisioner, now);
-                provisioner.turn(state, now);
-                state.watch_rollouts(now, |invariants, state| invariants.see_turn(state, now));
+                drift_controller.tick(state, now);
+                disruption_controller.tick(state, &mut provisioner, now);
+                provisioner.tick(state, now);
+                state.watch_rollouts(now, |invariants, state| invariants.record_tick(state, now));
             }
-            sleep(TURN).await;
+            sleep(TICK).await;
         }
     });
 }
@@ -75,7 +75,7 @@ impl WorldState {
         if let Object::Pool(pool) = self.store.get(key)? { Some(pool) } else { None }
     }
 
-    fn karpenter_says(&mut self, now: Timestamp, text: &str) {
+    fn log_karpenter(&mut self, now: Timestamp, text: &str) {
         self.log(now, Voice::World, format!("Karpenter {text}"));
     }
 }

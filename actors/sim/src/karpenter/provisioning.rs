@@ -16,12 +16,12 @@ use crate::{
     world::WorldState,
 };
 
-/// For how long it does not ask again for what EC2 had none of.
+/// How long Karpenter waits after EC2 had no capacity.
 const UNAVAILABLE_FOR: Duration = Duration::from_mins(3);
 
 #[derive(Default)]
 pub struct Provisioner {
-    /// By pool.
+    /// How many claims each pool has had.
     made: BTreeMap<Key, usize>,
     unavailable_until: Timestamp,
 }
@@ -37,7 +37,7 @@ pub fn may_take_pods(node: &Node, now: Timestamp) -> bool {
 }
 
 impl Provisioner {
-    pub fn turn(&mut self, state: &mut WorldState, now: Timestamp) {
+    pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
         let (mut wanted, mut surplus) = (Vec::new(), Vec::new());
         for object in state.store.pools_and_classes() {
             let Object::Pool(pool) = object else { continue };
@@ -58,8 +58,8 @@ impl Provisioner {
             let made: Vec<Key> = (0..missing).map_while(|_| self.request(state, &pool, now)).collect();
             match &made[..] {
                 [] => {}
-                [only] => state.karpenter_says(now, &format!("adds {}", only.name)),
-                [first, .., last] => state.karpenter_says(now, &format!("adds {} to {}", first.name, last.name)),
+                [only] => state.log_karpenter(now, &format!("adds {}", only.name)),
+                [first, .., last] => state.log_karpenter(now, &format!("adds {} to {}", first.name, last.name)),
             }
         }
         for claim in surplus {

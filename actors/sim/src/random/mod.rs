@@ -1,8 +1,8 @@
-//! Random histories for the referee to judge: half an hour of edits, launches and faults, and then calm.
+//! Random scenarios for the invariant checks: half an hour of edits, launches and faults, and then time to settle.
 
-mod releases;
+mod image_releases;
+mod rare_events;
 mod rollouts;
-mod upheavals;
 
 use std::time::Duration;
 
@@ -16,14 +16,14 @@ use crate::{
 };
 use nodeward_actors::runtime::messages::ActorName::{Collector, Drift, Guard, Reaper, Resolver, Watcher};
 
-const STORM_ENDS: u64 = 1800;
+const FAULTS_END: u64 = 1800;
 /// Time for the last block's claims to drain, for their profile's protection to end, and for a sweep.
 /// No reservation changes state near it, since that would be a reason to write.
-const SETTLED_AT: u64 = STORM_ENDS + 1200;
+const SETTLED_AT: u64 = FAULTS_END + 1200;
 const CLASSES: [&str; 3] = ["default", "batch", "gpu"];
 /// Only rollbacks edit this class, so its generation is known.
 const STEADY: &str = "steady";
-/// The launcher's, throughout.
+/// The CA bundle that nodes are launched with, throughout.
 const TRUE_BUNDLE: &str = "dHJ1ZQ==";
 const ORPHANS: [&str; 2] = ["demo_1", "demo_2"];
 const FOREIGN: [&str; 5] = ["static", "demo_7", "demo_8", "demo_9", "lt-foreign"];
@@ -53,8 +53,8 @@ const ACTIONS: [&str; 20] = [
 /// The same seed gives the same scenario. An even seed exercises the jobs that nodeward takes over from Karpenter, and
 /// an odd one rollouts beside stock Karpenter. In one of four of the latter, the class's images are held too.
 pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
-    let dice = Rng::with_seed(seed);
-    let mut scenario = if seed.is_multiple_of(2) { takeover(dice)? } else { rollouts::history(dice, seed % 8 == 3) };
+    let rng = Rng::with_seed(seed);
+    let mut scenario = if seed.is_multiple_of(2) { takeover(rng)? } else { rollouts::generate(rng, seed % 8 == 3) };
     json_patch::merge(
         &mut scenario,
         &json!({"version": 1, "about": format!("random history {seed}"), "starter": true}),
@@ -62,29 +62,29 @@ pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
     serde_json::from_value(scenario).map_err(|error| BadScenario { line: None, problem: error.to_string() })
 }
 
-fn takeover(mut dice: Rng) -> Result<Value, BadScenario> {
+fn takeover(mut rng: Rng) -> Result<Value, BadScenario> {
     let config = json!({
         "mode": "manage",
         "cluster_ca_bundle": TRUE_BUNDLE,
-        "karpenter": {"jobs_removed": dice.u8(..4) > 0, "yield_for": "1m"},
+        "karpenter": {"jobs_removed": rng.u8(..4) > 0, "yield_for": "1m"},
         "resolver": {"alias_interval": "2m"},
         "guard": {"protection": "6m"},
-        "collector": {"interval": if dice.bool() { "30s" } else { "2m" }},
+        "collector": {"interval": if rng.bool() { "30s" } else { "2m" }},
         "drift": {"interval": "2m"},
     });
     let starter_spec = Starter::read()?.spec;
-    let mut history = Generator { dice, nodes: 0, now: 5, config: config.clone(), starter_spec, rollbacks: 0 };
-    let mut steps = vec![(0, history.opening())];
-    while history.now < STORM_ENDS - 100 {
-        let now = history.now;
-        steps.extend(history.events().into_iter().map(|(delay, step)| ((now + delay).min(STORM_ENDS), step)));
+    let mut generator = Generator { rng, nodes: 0, now: 5, config: config.clone(), starter_spec, rollbacks: 0 };
+    let mut steps = vec![(0, generator.opening())];
+    while generator.now < FAULTS_END - 100 {
+        let now = generator.now;
+        steps.extend(generator.events().into_iter().map(|(delay, step)| ((now + delay).min(FAULTS_END), step)));
         // Often no time passes, because races need things to happen together.
-        history.now += *history.pick(&[0, 0, 1, 2, 5, 10, 20, 40, 60, 120]);
+        generator.now += *generator.pick(&[0, 0, 1, 2, 5, 10, 20, 40, 60, 120]);
     }
-    if history.config != config {
-        steps.push((STORM_ENDS, json!({"start": {"config": config}})));
+    if generator.config != config {
+        steps.push((FAULTS_END, json!({"start": {"config": config}})));
     }
-    let steps: Vec<Value> = dated(steps).into_iter().chain(calm()).collect();
+    let steps: Vec<Value> = dated(steps).into_iter().chain(settle()).collect();
     Ok(json!({"config": config, "referee": {"foreign": FOREIGN}, "steps": steps}))
 }
 
@@ -97,8 +97,8 @@ fn dated(mut steps: Vec<(u64, Value)>) -> Vec<Value> {
     steps.into_iter().map(date).collect()
 }
 
-fn pick<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
-    choices[dice.usize(..choices.len())]
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
 }
 
 fn seconds(seconds: u64) -> Value {
@@ -110,10 +110,10 @@ fn time_of_day(seconds: u64) -> Value {
 }
 
 /// Faults stop. One more block falls due, on time; then everything must be right, and stay so in silence.
-fn calm() -> [Value; 4] {
-    let due = STORM_ENDS + 600;
+fn settle() -> [Value; 4] {
+    let due = FAULTS_END + 600;
     [
-        json!({"at": seconds(STORM_ENDS), "heal": true, "lag": {}, "relist": true, "alter": {"cr-calm": {"end": time_of_day(due + 2400)}}}),
+        json!({"at": seconds(FAULTS_END), "heal": true, "lag": {}, "relist": true, "alter": {"cr-calm": {"end": time_of_day(due + 2400)}}}),
         json!({"at": seconds(due + 2), "expect": {"reaped": true}}),
         json!({"at": seconds(SETTLED_AT), "expect": {"settled": true, "gaveUp": false}}),
         json!({"at": seconds(SETTLED_AT + 150), "expect": {"settled": true, "calls": {"patch *": 0, "delete *": 0, "create *": 0, "iam:Create*": 0, "iam:Remove*": 0, "iam:Delete*": 0}}}),
@@ -121,7 +121,7 @@ fn calm() -> [Value; 4] {
 }
 
 struct Generator {
-    dice: Rng,
+    rng: Rng,
     nodes: u32,
     now: u64,
     /// What the process was last started with.
@@ -135,12 +135,12 @@ type Events = Vec<(u64, Value)>;
 
 impl Generator {
     fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
-        &choices[self.dice.usize(..choices.len())]
+        &choices[self.rng.usize(..choices.len())]
     }
 
     /// One of the latest, since older ones are likely gone.
     fn node(&mut self) -> String {
-        format!("n{}", self.nodes.saturating_sub(self.dice.u32(..6)).max(1))
+        format!("n{}", self.nodes.saturating_sub(self.rng.u32(..6)).max(1))
     }
 
     fn opening(&mut self) -> Value {
@@ -163,10 +163,10 @@ impl Generator {
             })
         };
         let reservations = [
-            reservation("cr-block", "capacity-block", self.dice.u64(3300..4200)),
-            reservation("cr-ultra", "capacity-block", self.dice.u64(4400..4800)),
+            reservation("cr-block", "capacity-block", self.rng.u64(3300..4200)),
+            reservation("cr-ultra", "capacity-block", self.rng.u64(4400..4800)),
             reservation("cr-calm", "capacity-block", 86_400),
-            reservation("cr-plain", "default", self.dice.u64(600..1700)),
+            reservation("cr-plain", "default", self.rng.u64(600..1700)),
         ];
         let template = |id: &str, cluster: &str| json!({"id": id, "tags": {"eks:eks-cluster-name": cluster, "karpenter.k8s.aws/ec2nodeclass": "batch"}});
         json!({
@@ -185,13 +185,13 @@ impl Generator {
     }
 
     fn events(&mut self) -> Events {
-        let event = match self.dice.u8(..124) {
+        let event = match self.rng.u8(..124) {
             0..24 => json!({"launch": [self.launch()]}),
             24..42 => self.edit(),
             42..54 => self.change_in_aws(),
             54..64 => self.removal(),
             64..82 => json!({"faults": [self.fault()]}),
-            82..88 => json!({"lag": self.lag(), "relist": self.dice.bool()}),
+            82..88 => json!({"lag": self.lag(), "relist": self.rng.bool()}),
             88..94 => {
                 // Rollouts and history are off in these scenarios.
                 let actors = [Watcher, Resolver, Guard, Collector, Drift, Reaper];
@@ -236,7 +236,7 @@ impl Generator {
     fn edit(&mut self) -> Value {
         let class = *self.pick(&CLASSES);
         let discovery = json!([{"tags": {"karpenter.sh/discovery": "demo"}}]);
-        let patch = match self.dice.u8(..12) {
+        let patch = match self.rng.u8(..12) {
             0..4 => {
                 json!({"instanceProfile": null, "role": self.pick(&["node-a", "node-b", "platform/node-c", "late"])})
             }
@@ -261,17 +261,17 @@ impl Generator {
 
     fn change_in_aws(&mut self) -> Value {
         let tag = json!({"tags": {"karpenter.sh/discovery": self.pick(&[json!("demo"), Value::Null])}});
-        let (id, patch) = match self.dice.u8(..8) {
+        let (id, patch) = match self.rng.u8(..8) {
             0 | 1 => {
                 let (architecture, short) = *self.pick(&[("x86_64", "x86"), ("arm64", "arm")]);
                 let name = format!(
                     "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/{architecture}/standard/recommended/image_id"
                 );
-                (name, json!({"value": format!("ami-{short}-{}", self.dice.u8(1..=2))}))
+                (name, json!({"value": format!("ami-{short}-{}", self.rng.u8(1..=2))}))
             }
             2 => ((*self.pick(&["subnet-a", "subnet-b", "subnet-c"])).to_owned(), tag),
             3 => ("sg-other".to_owned(), tag),
-            4 => ("subnet-b".to_owned(), json!({"freeAddresses": self.dice.u32(..8000)})),
+            4 => ("subnet-b".to_owned(), json!({"freeAddresses": self.rng.u32(..8000)})),
             5 => {
                 let groups = [json!([{"id": "sg-nodes"}]), json!([{"id": "sg-nodes"}, {"id": "sg-other"}])];
                 (format!("i-{}", self.node()), json!({"groups": self.pick(&groups)}))
@@ -284,7 +284,7 @@ impl Generator {
 
     fn removal(&mut self) -> Value {
         let claim = format!("NodeClaim/{}", self.node());
-        match self.dice.u8(..10) {
+        match self.rng.u8(..10) {
             0..4 => json!({"retireDrifted": true}),
             4 | 5 => json!({"delete": [claim]}),
             6 => json!({"purge": [claim]}),
@@ -304,12 +304,12 @@ impl Generator {
             "error": self.pick(&["denied", "throttled", "throttled", "timeout", "unavailable"]),
             "for": seconds(*self.pick(&[2, 20, 90, 400, 900])),
             "percent": self.pick(&[30, 100, 100]),
-            "lands": self.dice.bool(),
+            "lands": self.rng.bool(),
         });
-        if fault["action"].as_str().is_some_and(|action| action.contains(" node")) && self.dice.bool() {
+        if fault["action"].as_str().is_some_and(|action| action.contains(" node")) && self.rng.bool() {
             (fault["error"], fault["lands"]) = ("conflict".into(), false.into());
         }
-        if fault["action"] == "ssm:*" && self.dice.bool() {
+        if fault["action"] == "ssm:*" && self.rng.bool() {
             fault["about"] = "arm64".into();
         }
         fault

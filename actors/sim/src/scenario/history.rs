@@ -11,9 +11,9 @@ part!(
     HistoryExpect {
         /// Exactly these claims went, for these reasons.
         nodes: Option<BTreeMap<String, Reason>>,
-        /// Exactly these turns of rollouts, in this order.
+        /// Exactly these rollout events, in this order.
         turns: Option<Vec<Turn>>,
-        /// Exactly these, each from and to a second of the scenario.
+        /// Exactly these gaps, each as two times in seconds from the start.
         gaps: Option<Vec<[u64; 2]>>,
         pages: Option<usize>,
         /// Text in the report's JSON.

@@ -1,16 +1,16 @@
-//! The parts of the file that describe stock Karpenter, its nodes and their pods.
+//! The parts of the file that describe the simulated Karpenter, its nodes and their pods.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Span, is_default};
 
 part!(
-    Stock {
-        /// It leaves classes and their drift to nodeward, and holds no Lease.
+    KarpenterModel {
+        /// Karpenter leaves classes and their drift to nodeward, and holds no Lease.
         jobs_removed: bool,
         /// Absent, 1. The pods of a daemon take no room.
         pods_per_node: Option<usize>,
-        /// From a change to a pool or class until the last claim is marked. Absent, 3 s.
+        /// From a change to a pool or class until the last claim has `Drifted`. Absent, 3 s.
         marks_within: Option<Span>,
         /// From choosing a drifted node until it shows on the claim. Absent, 1 s.
         decides_in: Option<Span>,
@@ -20,10 +20,10 @@ part!(
 );
 
 part!(
-    /// How the nodes of an image turn out.
-    Quality {
+    /// How the nodes of an image behave.
+    ImageBehavior {
         defect: Option<Defect>,
-        /// For how long after it registers a node is well.
+        /// How long a node stays healthy after it registers.
         after: Span,
     }
 );
@@ -48,7 +48,7 @@ part!(
         /// It has a PDB that allows this many of its pods to be down.
         max_unavailable: Option<usize>,
         do_not_disrupt: bool,
-        /// On any node.
+        /// Its pods crash on every node.
         crash_loops: bool,
     }
 );

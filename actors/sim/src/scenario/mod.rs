@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use self::{config::Config, history::HistoryExpect};
 use self::{
-    karpenter::{Age, Quality, Stock, Workload},
+    karpenter::{Age, ImageBehavior, KarpenterModel, Workload},
     rollouts::{GateChange, LedgerChange, RolloutExpect, Seen},
 };
 use nodeward_actors::runtime::messages::{ActorFault, ActorName};
@@ -84,16 +84,16 @@ part!(Scenario {
     /// Begin with the account in `starter.yaml`, and not an empty one.
     starter: bool,
     #[serde(rename = "referee")]
-    invariants: Option<InvariantChecker>,
+    invariants: Option<Invariants>,
     config: Config,
-    /// A stock Karpenter runs in the world.
-    stock: Option<Stock>,
+    /// Runs the simulated Karpenter.
+    stock: Option<KarpenterModel>,
     steps: Vec<Step>,
 });
 
 part!(
-    /// Has every write of the controller judged against the world's truth.
-    InvariantChecker {
+    /// Checks every write of the controller against the invariants.
+    Invariants {
         /// The ids and names that the controller must not touch.
         foreign: Vec<String>,
     }
@@ -110,7 +110,7 @@ part!(
         kubernetes_version: Option<KubernetesVersion>,
         /// Whether a Karpenter renews its Lease from now on.
         karpenter: Option<bool>,
-        /// Karpenter's Lease is gone, so there is none to outwait.
+        /// Karpenter's Lease is gone, so nodeward need not wait for it to expire.
         karpenter_gone: bool,
         cloud: Inventory,
         roles: Vec<String>,
@@ -130,7 +130,7 @@ part!(
         delete: Vec<Key>,
         /// Removes objects at once, and leaves their instances running.
         purge: Vec<Key>,
-        /// Deletes the claims that are marked as drifted, as Karpenter would.
+        /// Deletes the claims whose `Drifted` condition is True, as Karpenter would.
         retire_drifted: bool,
         heal: bool,
         /// Ends these faults and no others.
@@ -143,10 +143,10 @@ part!(
         stop: bool,
         expect: Option<Expect>,
         /// How the nodes of each image turn out. An image that the account lacks is added to it.
-        images: BTreeMap<String, Quality>,
+        images: BTreeMap<String, ImageBehavior>,
         /// By name, a merge patch for a pool's spec. A new pool has the class `default`.
         pools: BTreeMap<String, Value>,
-        /// Each in full. `None` removes it.
+        /// By name, a whole workload. `None` removes it.
         workloads: BTreeMap<String, Option<Workload>>,
         /// Whether EC2 has instances to give from now on.
         capacity: Option<bool>,
@@ -167,7 +167,7 @@ part!(
         resume: Vec<String>,
         release_all: bool,
         seen: Option<Seen>,
-        /// These jobs look at AWS now, and not at their next interval.
+        /// These jobs reconcile now, and not at their next interval.
         wake: Vec<ActorName>,
         sabotage: BTreeMap<ActorName, ActorFault>,
         /// Stops the process as SIGTERM does.
@@ -245,7 +245,7 @@ part!(Lag {
 });
 
 part!(Start {
-    /// Absent, as before.
+    /// Absent, the config stays the same.
     config: Option<Config>,
 });
 
@@ -277,9 +277,9 @@ part!(
         calls: BTreeMap<String, u64>,
         /// Exactly how many writes were tried, to AWS, classes and claims.
         writes: Option<u64>,
-        /// By the referee: no claim that a block makes due is left.
+        /// No claim is left in a capacity block past its deadline. Needs `referee`, as do `settled` and `rolled`.
         reaped: bool,
-        /// By the referee: status, marks and profiles all agree with the truth.
+        /// Statuses, `Drifted` conditions and profiles all agree with the simulated account.
         settled: bool,
         restarts: Option<BTreeMap<ActorName, u64>>,
         history: Option<HistoryExpect>,
@@ -289,7 +289,7 @@ part!(
         nodes: BTreeMap<String, BTreeMap<String, usize>>,
         /// By pool, how many nodes Karpenter has launched in place of drifted ones.
         new_nodes: BTreeMap<String, usize>,
-        /// By pool, how many claims have a mark that is held.
+        /// By pool, how many claims have a `Drifted` condition that is held.
         held: BTreeMap<String, usize>,
         /// Exactly the claims that have a release and are not being deleted.
         released: Option<Vec<String>>,
@@ -297,9 +297,9 @@ part!(
         gated: Option<Vec<String>>,
         /// Exactly the pools that are held although their NodeRollout is gone.
         orphans: Option<Vec<String>>,
-        /// How many releases, held marks, webhook entries and ledger records there are.
+        /// How many releases, held conditions, webhook entries and ledger records there are.
         traces: Option<usize>,
-        /// By the referee: every node is what its pool asks for, and no rollout has anything left to do.
+        /// Every node is what its pool asks for, and no rollout has anything left to do.
         rolled: bool,
     }
 );

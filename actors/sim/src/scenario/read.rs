@@ -67,7 +67,7 @@ impl Step {
     const MAX_NODES: u32 = 1_000_000;
 
     fn check(&self, now: &mut Span, scenario: &Scenario) -> Result<(), String> {
-        let (in_recording, has_stock) = (scenario.recording, scenario.stock.is_some());
+        let (in_recording, has_karpenter) = (scenario.recording, scenario.stock.is_some());
         match self.at {
             None if in_recording => return Err("each step of a recording needs an `at`".to_owned()),
             Some(at) if at < *now && !in_recording => {
@@ -88,11 +88,11 @@ impl Step {
         if self.launch.iter().any(|launch| launch.name.is_empty() || launch.count > Some(Self::MAX_NODES)) {
             return Err(format!("a launch needs a name, and a count of at most {}", Self::MAX_NODES));
         }
-        let needs_stock = !self.workloads.is_empty() || !self.interrupt.is_empty() || self.capacity.is_some();
-        if needs_stock && !has_stock {
+        let needs_karpenter = !self.workloads.is_empty() || !self.interrupt.is_empty() || self.capacity.is_some();
+        if needs_karpenter && !has_karpenter {
             return Err("`workloads`, `interrupt` and `capacity` need `stock`".to_owned());
         }
-        if has_stock && !self.launch.is_empty() {
+        if has_karpenter && !self.launch.is_empty() {
             return Err("with `stock`, nodes come from `workloads` and not from `launch`".to_owned());
         }
         if self.workloads.values().flatten().any(|workload| workload.replicas > Workload::MAX_REPLICAS) {

@@ -1,4 +1,4 @@
-//! Judges the classes whose images are held, by their status and the account. It reads no ledger.
+//! Checks the classes whose images are held, by their status and the account. It reads no ledger.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -11,31 +11,31 @@ use nodeward_core::{
 use serde_json::{Value, json};
 
 use super::RolloutInvariants;
-use crate::{truth::ClassTruth, world::WorldState};
+use crate::{expected_class::ExpectedClass, world::WorldState};
 
-/// In this time a manager that is not troubled has read AWS afresh and acted, and so has Karpenter.
+/// Without faults or lag, both the manager and Karpenter have read AWS again and acted in this time.
 const CAUGHT_UP: Duration = Duration::from_mins(3);
-const SECONDS_BETWEEN_LOOKS: i64 = 5;
+const SECONDS_BETWEEN_CHECKS: i64 = 5;
 
 #[derive(Default)]
-pub struct ClassWatch {
-    /// All that lets a hold go, or starts one, when it changes.
+pub struct ClassState {
+    /// The inputs whose change ends a pin or starts a new one.
     terms: Value,
-    /// The images that it has had, and that still exist.
+    /// The images that the class has had, and that still exist.
     had: BTreeSet<ImageId>,
-    /// When the hold last had a reason to let go, until the manager must have seen that.
-    let_go: Option<Timestamp>,
-    /// The images made up to this time may have come in through that.
+    /// When the pin last had a reason to end. Cleared once the manager must have seen that.
+    unpinned: Option<Timestamp>,
+    /// An image made up to this time may have entered status while there was no pin.
     excused_until: Timestamp,
     unusable_since: Option<Timestamp>,
 }
 
 impl RolloutInvariants {
-    pub(super) fn judge_images(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
-        if now.as_second() % SECONDS_BETWEEN_LOOKS != 0 {
+    pub(super) fn check_images(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
+        if now.as_second() % SECONDS_BETWEEN_CHECKS != 0 {
             return Vec::new();
         }
-        let (rollouts, calm) = (state.rollouts.all(), self.calm(now));
+        let (rollouts, undisturbed_for) = (state.rollouts.all(), self.undisturbed_for(now));
         let is_holding = state.rollouts.webhooks.configuration.as_ref().is_some_and(|gate| !gate.let_go);
         let (mut earlier, mut findings) = (std::mem::take(&mut self.classes), Vec::new());
         let names: BTreeSet<&str> = rollouts.iter().flat_map(|rollout| rollout.image_classes()).collect();
@@ -43,21 +43,23 @@ impl RolloutInvariants {
             let Some(policy) = holder_of(name, &rollouts).and_then(|holder| holder.policy().ok()?.images) else {
                 continue;
             };
-            let (key, mut watch) = (Key::new(Kind::EC2NodeClass, name), earlier.remove(name).unwrap_or_default());
-            findings.extend(watch.judge(state, &key, &policy, calm, now).map(|problem| format!("{key} {problem}")));
-            self.classes.insert(name.to_owned(), watch);
+            let (key, mut tracked) = (Key::new(Kind::EC2NodeClass, name), earlier.remove(name).unwrap_or_default());
+            findings.extend(
+                tracked.check(state, &key, &policy, undisturbed_for, now).map(|problem| format!("{key} {problem}")),
+            );
+            self.classes.insert(name.to_owned(), tracked);
         }
         findings
     }
 }
 
-impl ClassWatch {
-    fn judge(
+impl ClassState {
+    fn check(
         &mut self,
         state: &WorldState,
         key: &Key,
         policy: &ImagePolicy,
-        calm: Duration,
+        undisturbed_for: Duration,
         now: Timestamp,
     ) -> Option<String> {
         let Object::Class(class) = state.store.get(key)? else { return None };
@@ -66,7 +68,7 @@ impl ClassWatch {
         let offered: Vec<&Image> = class.status.amis.iter().filter_map(|entry| find(&entry.id)).collect();
         let has_none = offered.is_empty() || offered.len() < class.status.amis.len();
         let has_denied = offered.iter().any(|image| is_denied(image.id.as_str()));
-        let has_lasted = |since: Timestamp| between(since, now).min(calm) > CAUGHT_UP;
+        let has_lasted = |since: Timestamp| between(since, now).min(undisturbed_for) > CAUGHT_UP;
 
         let spec = class.spec.as_value();
         let variants = class.status.amis.len();
@@ -75,19 +77,19 @@ impl ClassWatch {
         let has_lost_one = self.had.extract_if(.., |id| find(id).is_none()).count() > 0;
         self.had.extend(offered.iter().map(|image| image.id.clone()));
         if std::mem::replace(&mut self.terms, terms) != self.terms || has_lost_one || has_none || has_denied {
-            self.let_go = Some(now);
+            self.unpinned = Some(now);
         }
-        if self.let_go.is_some() {
+        if self.unpinned.is_some() {
             self.excused_until = offered.iter().map(|image| image.created).fold(self.excused_until, Ord::max);
         }
-        self.let_go.take_if(|since| has_lasted(*since));
+        self.unpinned.take_if(|since| has_lasted(*since));
 
         // A denied image may stay only if the newest is denied too, or has halted a rollout.
         let is_fit =
-            |id: &String| !is_denied(id) && state.fleet.images.get(id).is_none_or(|quality| quality.defect.is_none());
+            |id: &String| !is_denied(id) && state.fleet.images.get(id).is_none_or(|behavior| behavior.defect.is_none());
         let has_better =
-            |truth: ClassTruth| !truth.images.is_empty() && (has_none || truth.images.values().all(is_fit));
-        let is_unusable = (has_none || has_denied) && ClassTruth::of(state, key, now).is_some_and(has_better);
+            |truth: ExpectedClass| !truth.images.is_empty() && (has_none || truth.images.values().all(is_fit));
+        let is_unusable = (has_none || has_denied) && ExpectedClass::of(state, key, now).is_some_and(has_better);
         self.unusable_since = self.unusable_since.or(Some(now)).filter(|_| is_unusable);
         if self.unusable_since.take_if(|since| has_lasted(*since)).is_some() {
             let what = if has_none { "is left without an image" } else { "keeps a denied image" };
@@ -97,7 +99,7 @@ impl ClassWatch {
         let is_young = |image: &&&Image| {
             image.created > self.excused_until && after(image.created, policy.minimum_age.get()) > now
         };
-        let young = offered.iter().find(is_young).filter(|_| calm > CAUGHT_UP)?;
+        let young = offered.iter().find(is_young).filter(|_| undisturbed_for > CAUGHT_UP)?;
         self.excused_until = young.created;
         Some(format!("has {}, which is too young", young.id))
     }

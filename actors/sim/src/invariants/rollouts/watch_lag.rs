@@ -7,15 +7,15 @@ use jiff::Timestamp;
 use crate::fleet::Node;
 
 #[derive(Default)]
-pub struct Sight(BTreeMap<String, Shown>);
+pub struct WatchLag(BTreeMap<String, Shown>);
 
-/// By when the watch shows that a claim has come, and until when it may still show it.
+/// From when the watch must show a claim, and until when it may still show it.
 struct Shown {
     from: Timestamp,
     until: Timestamp,
 }
 
-impl Sight {
+impl WatchLag {
     /// The watch will have shown `nodes` by `shown_by`.
     pub fn note<'a>(&mut self, nodes: impl Iterator<Item = &'a Node>, shown_by: Timestamp) {
         for node in nodes {
@@ -27,7 +27,7 @@ impl Sight {
         self.0.get(node.name()).is_some_and(|shown| shown.from <= at)
     }
 
-    /// Claims that have gone are among them.
+    /// The claims that the watch may show at this time, including deleted ones.
     pub fn may_show(&self, at: Timestamp) -> impl Iterator<Item = String> {
         self.0.iter().filter(move |(_, shown)| shown.until >= at).map(|(name, _)| name.clone())
     }

@@ -1,6 +1,6 @@
-//! What a class really asks for, worked out from the world and with none of the rules.
+//! What a class selects, computed from the simulated account without nodeward's resolver.
 //!
-//! It reads the selectors that random histories use: ids, exact tags and `al2023@latest`.
+//! It reads the selectors that random scenarios use: ids, exact tags and `al2023@latest`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,18 +11,18 @@ use serde_json::Value;
 use crate::world::WorldState;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct ClassTruth {
+pub struct ExpectedClass {
     /// The spec without its selectors.
     pub fixed: Value,
     /// By the architecture as EC2 spells it.
     pub images: BTreeMap<String, String>,
     pub groups: BTreeSet<String>,
     pub subnets: BTreeSet<String>,
-    /// Those in force that the class does not select.
+    /// The active reservations that the class does not select.
     pub unselected_reservations: BTreeSet<String>,
 }
 
-impl ClassTruth {
+impl ExpectedClass {
     pub fn of(state: &WorldState, class: &Key, now: Timestamp) -> Option<Self> {
         let mut fixed = state.store.json(class)?.get("spec")?.clone();
         let mut terms = |field: &str| fixed.as_object_mut()?.remove(field)?.as_array().cloned();
@@ -56,8 +56,8 @@ impl ClassTruth {
         })
     }
 
-    /// The reasons that are true of a node, in Karpenter's order. A class that selects nothing blames no node.
-    pub fn faults_of(&self, state: &WorldState, launched_from: &Value, instance: &Instance) -> Vec<&'static str> {
+    /// The drift reasons that are true of a node, in Karpenter's order. A selector that finds nothing drifts no node.
+    pub fn drift_reasons(&self, state: &WorldState, launched_from: &Value, instance: &Instance) -> Vec<&'static str> {
         let architecture = state.cloud.images.get(instance.image.as_str()).map(architecture);
         let image = architecture.and_then(|architecture| self.images.get(architecture));
         let groups: BTreeSet<String> = instance.groups.iter().map(|group| group.id.to_string()).collect();
@@ -80,7 +80,7 @@ impl ClassTruth {
     }
 }
 
-/// By its name if EC2 has garbled it: an odd answer changes no truth.
+/// Taken from the image's name while EC2 reports an unknown architecture, since the image itself has not changed.
 fn architecture(image: &Image) -> &str {
     match image.architecture.as_str() {
         known @ ("x86_64" | "arm64") => known,

@@ -1,4 +1,5 @@
-//! The rarer events of a random history: objects that lose their past, changes of config, and odd answers.
+//! The rarer events of a random scenario: objects that lose their annotations or UID, changes of config, and
+//! incomplete answers from EC2.
 
 use nodeward_core::{
     hash::hash,
@@ -12,18 +13,19 @@ impl Generator {
     /// `kubectl replace`, a pipeline that prunes annotations, a class made again, or a restore from backup; often with an edit.
     pub(super) fn lost_identity(&mut self) -> Events {
         let class = *self.pick(&CLASSES);
-        let reborn = json!({"uid": format!("uid-r{}", self.dice.u32(..)), "generation": 1, "deletionTimestamp": null});
-        let mut patch = match self.dice.u8(..4) {
+        let recreated =
+            json!({"uid": format!("uid-r{}", self.rng.u32(..)), "generation": 1, "deletionTimestamp": null});
+        let mut patch = match self.rng.u8(..4) {
             0 => json!({"metadata": {"annotations": null, "finalizers": null}}),
             1 => json!({"metadata": {"annotations": {"nodeward.io/hash-basis": null}}}),
-            2 => json!({"metadata": reborn, "status": null}),
+            2 => json!({"metadata": recreated, "status": null}),
             _ => {
-                let mut patch = json!({"metadata": reborn, "status": null});
+                let mut patch = json!({"metadata": recreated, "status": null});
                 (patch["metadata"]["annotations"], patch["metadata"]["finalizers"]) = (Value::Null, Value::Null);
                 patch
             }
         };
-        if self.dice.bool() {
+        if self.rng.bool() {
             patch["spec"] = json!({"tags": {"Name": self.pick(&["a", "b"])}});
         }
         vec![(0, json!({"patch": {format!("EC2NodeClass/{class}"): patch}}))]
@@ -65,7 +67,7 @@ impl Generator {
     pub(super) fn odd_answer(&mut self) -> Events {
         let block = *self.pick(&["block", "ultra", "calm"]);
         let (reservation, block_id) = (format!("cr-{block}"), format!("cb-{block}"));
-        let (id, field, usual) = match self.dice.u8(..8) {
+        let (id, field, usual) = match self.rng.u8(..8) {
             0 | 1 => (&*reservation, "type", "capacity-block"),
             2 => (&*reservation, "zone", "us-west-2a"),
             3 => (&*reservation, "matchCriteria", "targeted"),
@@ -75,7 +77,7 @@ impl Generator {
             _ => ("ami-arm-1", "architecture", "arm64"),
         };
         let is_a_choice = ["type", "matchCriteria", "architecture"].contains(&field);
-        let odd = if is_a_choice && self.dice.bool() { "something-new".into() } else { Value::Null };
+        let odd = if is_a_choice && self.rng.bool() { "something-new".into() } else { Value::Null };
         let lasts = *self.pick(&[5, 70, 200]);
         vec![(0, json!({"alter": {id: {field: odd}}})), (lasts, json!({"alter": {id: {field: usual}}}))]
     }

@@ -36,7 +36,7 @@ fn owners<'a>(state: &'a WorldState, node: &Node) -> Option<(&'a Pool, &'a Class
     Some((pool, class))
 }
 
-/// Whether its mark is for a hash, and would go if it were adopted.
+/// Whether the node has drifted only by a hash, and only in ignored fields, so that it can be adopted.
 pub fn is_harmless(state: &WorldState, node: &Node, reason: &str) -> bool {
     let is_wanted = state.rollouts.by_name.values().any(|rollout| !rollout.spec["ignore"].is_null());
     let Some((pool, class)) = owners(state, node).filter(|_| is_wanted) else { return false };
@@ -49,7 +49,7 @@ pub fn is_harmless(state: &WorldState, node: &Node, reason: &str) -> bool {
 }
 
 /// A claim that is given a current hash must differ in nothing else. Any other hash leaves it drifted.
-pub fn judge_adoption(state: &WorldState, key: &Key, patched: &Value, ignored: &[String]) -> Option<String> {
+pub fn check_adoption(state: &WorldState, key: &Key, patched: &Value, ignored: &[String]) -> Option<String> {
     let (node, stored) = (state.fleet.node(&key.name)?, state.store.json(key)?);
     let (pool, class) = owners(state, node)?;
     let becomes = |annotation: &str, current: Option<String>| {

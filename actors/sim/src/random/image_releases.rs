@@ -1,10 +1,10 @@
-//! Adds releases to a random history of rollouts: the class follows them, and its images are held.
+//! Adds image releases to a random scenario of rollouts: the class follows them, and its images are held.
 
 use serde_json::{Value, json};
 
 use super::{
     Events,
-    rollouts::{Generator, ROLLED_AT, STORM_ENDS},
+    rollouts::{FAULTS_END, Generator, ROLLED_AT},
     seconds, time_of_day,
 };
 
@@ -22,7 +22,7 @@ enum Channel {
     MovingTag,
 }
 
-pub struct Releases {
+pub struct ImageReleases {
     channel: Channel,
     count: usize,
 }
@@ -31,10 +31,11 @@ fn name(release: usize) -> String {
     format!("ami-r{release:02}")
 }
 
-impl Releases {
-    pub fn new(storm: &mut Generator) -> Self {
-        storm.spec["images"] = json!({"classes": ["default"], "minimumAge": seconds(storm.pick(&[0, 120, 300, 300]))});
-        Self { channel: storm.pick(&[Channel::Alias, Channel::Tag, Channel::MovingTag]), count: 0 }
+impl ImageReleases {
+    pub fn new(generator: &mut Generator) -> Self {
+        generator.spec["images"] =
+            json!({"classes": ["default"], "minimumAge": seconds(generator.pick(&[0, 120, 300, 300]))});
+        Self { channel: generator.pick(&[Channel::Alias, Channel::Tag, Channel::MovingTag]), count: 0 }
     }
 
     /// The class follows the channel from the next release on.
@@ -72,34 +73,35 @@ impl Releases {
         step
     }
 
-    pub fn events(&mut self, storm: &mut Generator, now: u64) -> Events {
-        let recent = self.count.saturating_sub(storm.pick(&[0, 0, 1, 1, 2])).max(1);
-        let event = match storm.dice.u8(..20) {
+    pub fn events(&mut self, generator: &mut Generator, now: u64) -> Events {
+        let recent = self.count.saturating_sub(generator.pick(&[0, 0, 1, 1, 2])).max(1);
+        let event = match generator.rng.u8(..20) {
             0..5 => self.release(now, None),
             5..9 => {
-                self.release(now, Some(storm.pick(&["neverRegisters", "notReady", "podsCrashLoop", "podsUnready"])))
+                self.release(now, Some(generator.pick(&["neverRegisters", "notReady", "podsCrashLoop", "podsUnready"])))
             }
             9..11 => {
-                storm.spec["images"]["deny"] = if storm.dice.u8(..4) == 0 { json!([]) } else { json!([name(recent)]) };
-                json!({"rollouts": {&storm.name: storm.spec}})
+                generator.spec["images"]["deny"] =
+                    if generator.rng.u8(..4) == 0 { json!([]) } else { json!([name(recent)]) };
+                json!({"rollouts": {&generator.name: generator.spec}})
             }
-            11..13 => json!({"remove": (1..self.count).filter(|_| storm.dice.bool()).map(name).collect::<Value>()}),
-            13 => json!({"kubernetesVersion": storm.pick(&VERSIONS)}),
+            11..13 => json!({"remove": (1..self.count).filter(|_| generator.rng.bool()).map(name).collect::<Value>()}),
+            13 => json!({"kubernetesVersion": generator.pick(&VERSIONS)}),
             14..17 => json!({"classes": self.selectors()}),
             _ => {
-                let mut fault = storm.fault();
+                let mut fault = generator.fault();
                 (fault["action"], fault["error"]) =
-                    (storm.pick(&ACTIONS).into(), storm.pick(&["denied", "throttled"]).into());
+                    (generator.pick(&ACTIONS).into(), generator.pick(&["denied", "throttled"]).into());
                 json!({"faults": [fault]})
             }
         };
         vec![(0, event)]
     }
 
-    /// The last release is sound, so the class must end on it.
-    pub fn calm(mut self) -> Events {
-        let last = self.follow(STORM_ENDS);
+    /// The last release is good, so the class must end on it.
+    pub fn settle(mut self) -> Events {
+        let last = self.follow(FAULTS_END);
         let fields = json!({"EC2NodeClass/default": {"/status/amis": [name(self.count)]}});
-        vec![(STORM_ENDS, last), (ROLLED_AT, json!({"expect": {"fields": fields}}))]
+        vec![(FAULTS_END, last), (ROLLED_AT, json!({"expect": {"fields": fields}}))]
     }
 }
