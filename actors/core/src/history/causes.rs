@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{bounded, deletion::Case};
+use super::{bounded, deletion::PendingDeletion};
 use crate::{
     drift::{
         self, Verdicts,
@@ -35,11 +35,11 @@ impl<'a> Causes<'a> {
         Self { site, ignored_groups, revisions, fields: BTreeMap::new() }
     }
 
-    pub fn of(&mut self, case: &Case) -> DeletionCause {
-        let verdicts = self.judge(case);
-        let mut found = case.pool.as_ref().map(|pool| self.in_pool(verdicts.pool, pool)).unwrap_or_default();
-        found.extend(case.class.as_ref().map(|class| self.in_class(verdicts.class, class)).unwrap_or_default());
-        let marked = marked_check(&case.claim);
+    pub fn of(&mut self, deletion: &PendingDeletion) -> DeletionCause {
+        let verdicts = self.judge(deletion);
+        let mut found = deletion.pool.as_ref().map(|pool| self.in_pool(verdicts.pool, pool)).unwrap_or_default();
+        found.extend(deletion.class.as_ref().map(|class| self.in_class(verdicts.class, class)).unwrap_or_default());
+        let marked = marked_check(&deletion.claim);
         if found.is_empty() || marked.is_some_and(|marked| found.iter().all(|(check, _)| *check != marked)) {
             found.insert(
                 0,
@@ -48,22 +48,25 @@ impl<'a> Causes<'a> {
         }
         DeletionCause {
             reason: Reason::Drift,
-            marked: case.claim.mark.as_ref().map(|mark| mark.reason.clone()),
+            marked: deletion.claim.mark.as_ref().map(|mark| mark.reason.clone()),
             checks: found.iter().map(|(check, _)| *check).collect(),
             details: bounded(found.into_iter().flat_map(|(_, lines)| lines)),
         }
     }
 
-    fn judge(&self, case: &Case) -> Verdicts {
-        let pool =
-            case.pool.as_ref().filter(|pool| pool.meta.api == Api::V1).map(|pool| PoolExpected::planned(pool, None));
-        let class = case.class.as_ref().map(|class| Expected::of(class, case.resolution.as_deref(), self.site));
+    fn judge(&self, deletion: &PendingDeletion) -> Verdicts {
+        let pool = deletion
+            .pool
+            .as_ref()
+            .filter(|pool| pool.meta.api == Api::V1)
+            .map(|pool| PoolExpected::planned(pool, None));
+        let class = deletion.class.as_ref().map(|class| Expected::of(class, deletion.resolution.as_deref(), self.site));
         let evidence = Evidence {
-            instance: case.instance.as_deref().ok_or_else(|| "the instance was not read".into()),
-            reservation_in_force: Ok(case.claim.marked_for() == Some(DriftReason::Reservation)),
+            instance: deletion.instance.as_deref().ok_or_else(|| "the instance was not read".into()),
+            reservation_in_force: Ok(deletion.claim.marked_for() == Some(DriftReason::Reservation)),
             ignored_groups: self.ignored_groups,
         };
-        drift::judge(&case.claim, pool.as_ref(), class.as_ref(), &evidence)
+        drift::judge(&deletion.claim, pool.as_ref(), class.as_ref(), &evidence)
     }
 
     fn in_pool(&mut self, verdict: PoolVerdict, pool: &Pool) -> Vec<(Check, Vec<String>)> {

@@ -1,4 +1,4 @@
-//! One claim on its way out, with the evidence that will not last.
+//! One claim that is being deleted, with the facts about it that will soon be gone.
 
 use std::sync::Arc;
 
@@ -14,20 +14,20 @@ use crate::{
     time::whole_seconds,
 };
 
-pub struct Case {
+pub struct PendingDeletion {
     /// As it was last seen.
     pub claim: Arc<Claim>,
     pub opened: Timestamp,
-    /// These three are as they were when the case was opened.
+    /// These three are as they were when the deletion was first seen.
     pub pool: Option<Arc<Pool>>,
     pub class: Option<Arc<Class>>,
     pub resolution: Option<Arc<Resolution>>,
     pub instance: Option<Box<Instance>>,
     pub has_lost_its_pool: bool,
     /// Something other than a person may have deleted it, and left no trace.
-    pub suspicion: Option<&'static str>,
+    pub other_cause: Option<&'static str>,
     pub end: Option<End>,
-    /// Once it is in the book.
+    /// Set once the deletion has been written to a page.
     pub reason: Option<Reason>,
 }
 
@@ -38,9 +38,9 @@ pub struct End {
     pub was_seen: bool,
 }
 
-impl Case {
+impl PendingDeletion {
     pub fn open(claim: Arc<Claim>, view: &View, now: Timestamp) -> Self {
-        let mut case = Self {
+        let mut deletion = Self {
             pool: claim.pool.as_ref().and_then(|pool| view.pools.get(pool)).cloned(),
             class: view.class_for(&claim).cloned(),
             claim,
@@ -48,12 +48,12 @@ impl Case {
             resolution: None,
             instance: None,
             has_lost_its_pool: false,
-            suspicion: None,
+            other_cause: None,
             end: None,
             reason: None,
         };
-        case.look_for_pool(view);
-        case
+        deletion.look_for_pool(view);
+        deletion
     }
 
     pub fn termination(&self) -> Option<&Termination> {
@@ -64,8 +64,8 @@ impl Case {
         self.termination().map_or(whole_seconds(self.opened), |termination| termination.deleted)
     }
 
-    /// Since when it has held something that is not in the book.
-    pub fn untold_since(&self) -> Option<Timestamp> {
+    /// Since when something about this deletion has been waiting to be written.
+    pub fn unwritten_since(&self) -> Option<Timestamp> {
         if self.reason.is_none() { Some(self.opened) } else { self.end.map(|end| end.at) }
     }
 

@@ -66,7 +66,7 @@ impl UnattributedEdit {
         (!paths.is_empty()).then(|| Self { object: object.clone(), seen, paths, checks })
     }
 
-    pub fn signed(self, authors: Option<&Authors>) -> Edit {
+    pub fn attributed(self, authors: Option<&Authors>) -> Edit {
         Edit {
             at: whole_seconds(self.seen),
             manager: authors.and_then(|authors| self.author(authors)).map(clipped),
@@ -76,7 +76,8 @@ impl UnattributedEdit {
         }
     }
 
-    /// Nobody owns a field that was removed, and a later edit may have taken one over. The time tells then.
+    /// The field manager that owns a changed field. Nobody owns a removed field, and a later edit may have taken one
+    /// over, so the manager that wrote at the time of the edit comes first.
     fn author(&self, authors: &Authors) -> Option<String> {
         let is_unchanged = authors.generation == self.object.generation;
         let around = before(self.seen, SKEW)..=after(self.seen, SKEW);

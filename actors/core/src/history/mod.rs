@@ -1,10 +1,10 @@
 //! Says why each node went, and keeps the answers within bounds.
 //!
 //! ```text
-//! views, HistoryEvent ─▶ PendingRecords ─ Inquiry, Findings ─▶ reason, causes, edit ─ entries ─▶ PageWriter ─▶ pages
+//! View, HistoryEvent ─▶ PendingRecords ─▶ reason, causes, edit ─▶ entries ─▶ PageWriter ─▶ pages
 //! ```
 //!
-//! Time counts as watched only once all that happened in it is stored. So whatever is lost shows as a gap.
+//! A span of time counts as watched only once all that happened in it is stored. So whatever is lost shows as a gap.
 
 mod causes;
 mod deletion;

@@ -55,7 +55,7 @@ impl PageWriter {
         self.0.iter().all(|draft| draft.is_stored)
     }
 
-    /// The newest first, because a page vouches for the time of those after it. Each call makes a new edition:
+    /// The newest first, because a page says that the time of those after it was watched. Each call makes a new edition:
     /// a write that failed may have taken effect.
     pub fn next_to_store(&mut self, now: Timestamp) -> Option<&Page> {
         let page = &mut self.0.iter_mut().rfind(|draft| !draft.is_stored)?.page;

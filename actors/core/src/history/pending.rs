@@ -1,4 +1,4 @@
-//! All that has been seen and is not yet in the book.
+//! The deletions and edits that have been seen and are not yet written to a page.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use super::{
     causes::Causes,
     clipped,
-    deletion::{Case, End},
+    deletion::{End, PendingDeletion},
     edit::UnattributedEdit,
     reason,
-    reason::{Ruling, Warnings},
+    reason::{Decision, Warnings},
 };
 use crate::{
     model::{
@@ -24,11 +24,11 @@ use crate::{
     time::{before, between, whole_seconds},
 };
 
-/// An Event, a pool's deletion and the word of our own jobs can each come this long after the claim's deletion.
+/// An Event, a pool's deletion and a message from our own jobs can each come this long after the claim's deletion.
 const SETTLE: Duration = Duration::from_secs(4);
 /// How long a provisional reason waits for more evidence.
-const PATIENCE: Duration = Duration::from_mins(2);
-/// A sound watch gives a sign of life every minute.
+const EVIDENCE_TIMEOUT: Duration = Duration::from_mins(2);
+/// A healthy watch gets an event or a bookmark every minute.
 const MAX_SILENCE: Duration = Duration::from_secs(90);
 
 /// What other actors know, and a view does not show.
@@ -48,29 +48,29 @@ pub enum HistoryEvent {
 #[derive(Default)]
 pub struct PendingRecords {
     view: View,
-    /// The time that has been watched, and is not in the book. `None` until the first view.
+    /// The time that has been watched, and is not yet written to a page. `None` until the first view.
     watching: Option<Span>,
-    /// When the watch last gave a sign of life.
-    heard: Timestamp,
+    /// When the watch last got an event or a bookmark.
+    last_event: Timestamp,
     was_silent: bool,
     /// Whether an earlier leader's rollouts may have deleted claims.
     is_beside_rollouts: bool,
     /// The last readable state of claims that are still there.
     unreadable: Vec<Arc<Claim>>,
-    cases: BTreeMap<Uid, Case>,
+    deletions: BTreeMap<Uid, PendingDeletion>,
     last_states: BTreeMap<Uid, Arc<Claim>>,
     deleters: BTreeMap<Uid, (Reason, Timestamp)>,
     edits: Vec<UnattributedEdit>,
-    /// Those that need no evidence.
+    /// The entries that need no further read.
     ready: Vec<Entry>,
 }
 
-/// What to read before the docket is closed.
+/// What must be read before the pending records can be decided.
 pub struct Inquiry {
     pub needs_warnings: bool,
     pub needs_revisions: bool,
-    /// The cases that were opened by then are decided.
-    ripe_by: Timestamp,
+    /// The deletions that were first seen by then are decided.
+    due_by: Timestamp,
     is_last: bool,
     edits: Vec<UnattributedEdit>,
 }
@@ -101,7 +101,7 @@ pub struct Closed {
 }
 
 impl PendingRecords {
-    /// `quiet` is what the historian before this one left unwritten.
+    /// `quiet` is the time that the previous recorder watched with nothing to write.
     pub fn after(quiet: Option<Span>) -> Self {
         Self { ready: Vec::from_iter(quiet.map(Entry::Watched)), ..Self::default() }
     }
@@ -127,20 +127,21 @@ impl PendingRecords {
         for Changed { old, new, .. } in changes(&old.pools, &view.pools) {
             self.edits.extend(old.zip(new).and_then(|(old, new)| UnattributedEdit::of_pool(old, new, now)));
             if old.is_some_and(|old| new.is_none_or(|new| new.meta.deleting || new.meta.uid != old.meta.uid)) {
-                for case in self.cases.values_mut() {
-                    if between(case.opened, now) <= SETTLE {
-                        case.look_for_pool(view);
-                    } else if case.is_orphan_in(view) {
+                for deletion in self.deletions.values_mut() {
+                    if between(deletion.opened, now) <= SETTLE {
+                        deletion.look_for_pool(view);
+                    } else if deletion.is_orphan_in(view) {
                         // The watch of the pools may lag.
-                        case.suspicion = Some("it was deleted, or went with its pool, which was seen to go soon after");
+                        deletion.other_cause =
+                            Some("it was deleted, or went with its pool, which was seen to go soon after");
                     }
                 }
             }
         }
         self.follow_claims(&old, resolutions, now);
         if is_first && self.is_beside_rollouts {
-            let suspicion = Some("it was deleted before this leader began, by someone else or by a rollout");
-            self.cases.values_mut().for_each(|case| case.suspicion = suspicion);
+            let other_cause = Some("it was deleted before this leader began, by someone else or by a rollout");
+            self.deletions.values_mut().for_each(|deletion| deletion.other_cause = other_cause);
         }
     }
 
@@ -177,29 +178,29 @@ impl PendingRecords {
         if claim.instance.is_none() || claim.class.is_none() {
             return;
         }
-        let case = self.cases.entry(claim.meta.uid.clone()).or_insert_with(|| {
-            let case = Case::open(claim.clone(), &self.view, now);
-            let resolution = case.class.as_ref().and_then(|class| resolutions.get(&class.meta.key)).cloned();
-            Case { resolution, ..case }
+        let deletion = self.deletions.entry(claim.meta.uid.clone()).or_insert_with(|| {
+            let deletion = PendingDeletion::open(claim.clone(), &self.view, now);
+            let resolution = deletion.class.as_ref().and_then(|class| resolutions.get(&class.meta.key)).cloned();
+            PendingDeletion { resolution, ..deletion }
         });
-        (case.claim, case.end) = (claim.clone(), end);
+        (deletion.claim, deletion.end) = (claim.clone(), end);
     }
 
-    pub fn hear(&mut self, testimony: HistoryEvent, now: Timestamp) {
-        match testimony {
+    pub fn hear(&mut self, event: HistoryEvent, now: Timestamp) {
+        match event {
             HistoryEvent::Gone(claims) => {
                 self.last_states.extend(claims.into_iter().map(|claim| (claim.meta.uid.clone(), claim)));
             }
             HistoryEvent::Relisted => {
                 if let Some(Span { from, .. }) = self.watching {
-                    self.ready.push(Entry::Watched(Span::new(from, self.watched_until().min(self.heard))));
+                    self.ready.push(Entry::Watched(Span::new(from, self.watched_until().min(self.last_event))));
                     self.begin_watching(now);
                 }
             }
             HistoryEvent::Deleted(claim, reason) => drop(self.deleters.insert(claim, (reason, now))),
             HistoryEvent::Instance(claim, instance) => {
-                if let Some(case) = self.cases.get_mut(&claim) {
-                    case.instance = Some(instance);
+                if let Some(deletion) = self.deletions.get_mut(&claim) {
+                    deletion.instance = Some(instance);
                 }
             }
             HistoryEvent::Rollout(rollout, Notice { occasion, message, pool }) => {
@@ -210,41 +211,46 @@ impl PendingRecords {
         }
     }
 
-    /// The empty span is news, so that a store that cannot be written shows at once.
+    /// Writes an empty span, so that a store that cannot be written shows at once.
     fn begin_watching(&mut self, now: Timestamp) {
-        (self.watching, self.heard) = (Some(Span::new(now, now)), now);
+        (self.watching, self.last_event) = (Some(Span::new(now, now)), now);
         self.ready.push(Entry::Watched(Span::new(now, now)));
     }
 
-    /// A watch that comes back without a list has lost nothing, so its silence is counted then.
+    /// Extends the watched time. A watch that resumes without a new list has lost nothing, so its silent time counts too.
     pub fn keep_watch(&mut self, silence: Duration, now: Timestamp) {
         let is_silent = silence > MAX_SILENCE;
-        // The sign of life may be a list of which word has yet to come.
+        // The watch may have resumed with a new list, and the message that says so has yet to arrive.
         if std::mem::replace(&mut self.was_silent, is_silent) && !is_silent {
             return;
         }
-        self.heard = before(now, silence);
+        self.last_event = before(now, silence);
         if let Some(watching) = self.watching.as_mut().filter(|_| !is_silent) {
             watching.to = watching.to.max(now);
         }
     }
 
-    /// The end of the watched time of which nothing is left here.
+    /// The time up to which everything that was watched has been written.
     fn watched_until(&self) -> Timestamp {
-        let untold = self.cases.values().filter_map(Case::untold_since).chain(self.edits.iter().map(|edit| edit.seen));
-        untold.fold(self.watching.map_or(Timestamp::MIN, |watching| watching.to), Timestamp::min)
+        let unwritten = self
+            .deletions
+            .values()
+            .filter_map(PendingDeletion::unwritten_since)
+            .chain(self.edits.iter().map(|edit| edit.seen));
+        unwritten.fold(self.watching.map_or(Timestamp::MIN, |watching| watching.to), Timestamp::min)
     }
 
     pub fn has_news(&self) -> bool {
         !self.ready.is_empty()
             || !self.edits.is_empty()
-            || self.cases.values().any(|case| case.untold_since().is_some())
+            || self.deletions.values().any(|deletion| deletion.unwritten_since().is_some())
     }
 
-    /// Whether an inquiry would have anything to decide.
+    /// Whether anything has waited long enough to be decided.
     pub fn is_ripe(&self, now: Timestamp) -> bool {
-        let is_ripe = |case: &Case| case.untold_since().is_some() && case.opened <= before(now, SETTLE);
-        !self.ready.is_empty() || !self.edits.is_empty() || self.cases.values().any(is_ripe)
+        let is_ripe =
+            |deletion: &PendingDeletion| deletion.unwritten_since().is_some() && deletion.opened <= before(now, SETTLE);
+        !self.ready.is_empty() || !self.edits.is_empty() || self.deletions.values().any(is_ripe)
     }
 
     /// The time since the last entry, if nothing has happened in it.
@@ -252,14 +258,14 @@ impl PendingRecords {
         self.watching.filter(|_| !self.has_news())
     }
 
-    /// The last inquiry of a process waits for nothing.
+    /// With `is_last` the process is stopping, so everything is decided now.
     pub fn inquire(&mut self, is_last: bool, now: Timestamp) -> Inquiry {
-        let ripe_by = if is_last { Timestamp::MAX } else { before(now, SETTLE) };
-        let ripe = || self.cases.values().filter(|case| case.reason.is_none() && case.opened <= ripe_by);
+        let due_by = if is_last { Timestamp::MAX } else { before(now, SETTLE) };
+        let due = || self.deletions.values().filter(|deletion| deletion.reason.is_none() && deletion.opened <= due_by);
         Inquiry {
-            needs_warnings: ripe().next().is_some(),
-            needs_revisions: ripe().any(|case| case.claim.mark.is_some()),
-            ripe_by,
+            needs_warnings: due().next().is_some(),
+            needs_revisions: due().any(|deletion| deletion.claim.mark.is_some()),
+            due_by,
             is_last,
             edits: std::mem::take(&mut self.edits),
         }
@@ -276,34 +282,37 @@ impl PendingRecords {
         let (mut entries, mut ended) = (std::mem::take(&mut self.ready), Vec::new());
         entries.extend(inquiry.edits.into_iter().map(|edit| {
             let authors = findings.authors.get(&edit.object.key);
-            Entry::Edit(edit.signed(authors))
+            Entry::Edit(edit.attributed(authors))
         }));
         let mut causes = Causes::new(site, ignored_groups, &findings.revisions);
-        self.cases.retain(|uid, case| {
-            if case.reason.is_none() && case.opened <= inquiry.ripe_by {
+        self.deletions.retain(|uid, deletion| {
+            if deletion.reason.is_none() && deletion.opened <= inquiry.due_by {
                 let deleter = self.deleters.get(uid).map(|(reason, _)| *reason);
-                let Ruling { why, is_provisional } = reason::rule(case, deleter, &findings.warnings, now);
+                let Decision { why, is_provisional } = reason::decide(deletion, deleter, &findings.warnings, now);
                 let awaits_revisions = why.reason == Reason::Drift
                     && findings.revisions.as_ref().is_err_and(|error| error.kind != ErrorKind::Denied);
-                if !(is_provisional || awaits_revisions) || inquiry.is_last || between(case.opened, now) >= PATIENCE {
-                    case.reason = Some(why.reason);
-                    let why = if why.reason == Reason::Drift { causes.of(case) } else { why };
-                    entries.push(Entry::Departure(case.departure(), why));
+                if !(is_provisional || awaits_revisions)
+                    || inquiry.is_last
+                    || between(deletion.opened, now) >= EVIDENCE_TIMEOUT
+                {
+                    deletion.reason = Some(why.reason);
+                    let why = if why.reason == Reason::Drift { causes.of(deletion) } else { why };
+                    entries.push(Entry::Departure(deletion.departure(), why));
                 }
             }
-            let Some((reason, ending)) = case.reason.zip(case.ending()) else { return true };
+            let Some((reason, ending)) = deletion.reason.zip(deletion.ending()) else { return true };
             entries.push(Entry::Ending(ending));
-            ended.push((case.claim.pool.clone(), reason));
+            ended.push((deletion.claim.pool.clone(), reason));
             false
         });
-        self.deleters.retain(|uid, (_, at)| self.cases.contains_key(uid) || between(*at, now) < PATIENCE);
+        self.deleters.retain(|uid, (_, at)| self.deletions.contains_key(uid) || between(*at, now) < EVIDENCE_TIMEOUT);
 
         if let Some(Span { from, to }) = self.watching.filter(|_| inquiry.is_last || !entries.is_empty()) {
             let watched = Span::new(from, self.watched_until());
             self.watching = Some(Span::new(watched.to, to));
             entries.push(Entry::Watched(watched));
         }
-        // A page vouches for those after it, never for one before, which may be dropped first.
+        // The watched span goes first. It must not outlive the entries that it covers, and older pages are dropped first.
         entries.sort_by_key(|entry| !matches!(entry, Entry::Watched(_)));
         Closed { entries, ended }
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{SKEW, deletion::Case};
+use super::{SKEW, deletion::PendingDeletion};
 use crate::{
     model::{
         Reservation, Termination,
@@ -33,82 +33,83 @@ const INTERRUPTIONS: [(&str, &str); 5] = [
 
 pub type Warnings = PortResult<BTreeSet<Warning>>;
 
-pub struct Ruling {
+pub struct Decision {
     pub why: DeletionCause,
     /// More evidence may yet come.
     pub is_provisional: bool,
 }
 
 /// `deleter` is the one of our own jobs that deleted it.
-pub fn rule(case: &Case, deleter: Option<Reason>, warnings: &Warnings, now: Timestamp) -> Ruling {
+pub fn decide(deletion: &PendingDeletion, deleter: Option<Reason>, warnings: &Warnings, now: Timestamp) -> Decision {
     if let Some(reason) = deleter {
-        return Ruling { why: DeletionCause::new(reason, None), is_provisional: false };
+        return Decision { why: DeletionCause::new(reason, None), is_provisional: false };
     }
-    let why = interruption(case, warnings)
-        .or_else(|| disruption(case))
-        .or_else(|| inferred(case, case.termination()?, warnings))
-        .unwrap_or_else(|| match doubt(case, warnings, now) {
+    let why = interruption(deletion, warnings)
+        .or_else(|| disruption(deletion))
+        .or_else(|| inferred(deletion, deletion.termination()?, warnings))
+        .unwrap_or_else(|| match doubt(deletion, warnings, now) {
             Some(doubt) => DeletionCause::new(Reason::Unknown, [doubt]),
-            None => said(Reason::Deleted, "by a person or another program: Karpenter gave no reason of its own"),
+            None => with_detail(Reason::Deleted, "by a person or another program: Karpenter gave no reason of its own"),
         });
-    let awaits_drain = case.end.is_none() && case.termination().is_some_and(|termination| !termination.drain_began);
+    let awaits_drain =
+        deletion.end.is_none() && deletion.termination().is_some_and(|termination| !termination.drain_began);
     let awaits_events = warnings.as_ref().is_err_and(|error| error.kind != ErrorKind::Denied);
-    Ruling { is_provisional: awaits_events || (why.reason == Reason::Unknown && awaits_drain), why }
+    Decision { is_provisional: awaits_events || (why.reason == Reason::Unknown && awaits_drain), why }
 }
 
-fn said(reason: Reason, detail: &str) -> DeletionCause {
+fn with_detail(reason: Reason, detail: &str) -> DeletionCause {
     DeletionCause::new(reason, [detail.to_owned()])
 }
 
-/// It comes first: a node that waits for its replacement can be interrupted meanwhile.
-fn interruption(case: &Case, warnings: &Warnings) -> Option<DeletionCause> {
+/// This is checked first: a node that waits for its replacement can be interrupted meanwhile.
+fn interruption(deletion: &PendingDeletion, warnings: &Warnings) -> Option<DeletionCause> {
     let warnings = warnings.as_ref().ok()?;
-    let has = |reason: &str| warnings.contains(&Warning::new(case.claim.meta.uid.clone(), reason.to_owned()));
+    let has = |reason: &str| warnings.contains(&Warning::new(deletion.claim.meta.uid.clone(), reason.to_owned()));
     let kind = || INTERRUPTIONS.iter().find(|(reason, _)| has(reason)).map(|(_, words)| (*words).to_owned());
     has(INTERRUPTED).then(|| DeletionCause::new(Reason::Interruption, kind()))
 }
 
-fn disruption(case: &Case) -> Option<DeletionCause> {
-    Some(match case.claim.disruption.as_deref()? {
+fn disruption(deletion: &PendingDeletion) -> Option<DeletionCause> {
+    Some(match deletion.claim.disruption.as_deref()? {
         "Drifted" => DeletionCause::new(Reason::Drift, None),
         "Empty" => DeletionCause::new(Reason::Emptiness, None),
         "Underutilized" => DeletionCause::new(Reason::Consolidation, None),
-        other => said(Reason::Unknown, &super::clipped(format!("Karpenter disrupted it as {other}"))),
+        other => with_detail(Reason::Unknown, &super::clipped(format!("Karpenter disrupted it as {other}"))),
     })
 }
 
-fn inferred(case: &Case, termination: &Termination, warnings: &Warnings) -> Option<DeletionCause> {
-    let age = between(case.claim.meta.created, termination.deleted).saturating_add(SKEW);
+fn inferred(deletion: &PendingDeletion, termination: &Termination, warnings: &Warnings) -> Option<DeletionCause> {
+    let age = between(deletion.claim.meta.created, termination.deleted).saturating_add(SKEW);
     // A grace period sets the same annotation, but that long after the deletion.
     let is_forced = termination.deadline.is_some_and(|deadline| deadline <= after(termination.deleted, SKEW))
         && termination.grace_period.is_none_or(|period| period > SKEW);
     if is_forced {
         let or = if warnings.is_err() { ", or EC2 reported failed status checks" } else { "" };
-        Some(said(Reason::Repair, &format!("Karpenter found the node unhealthy{or}")))
-    } else if case.has_lost_its_pool {
+        Some(with_detail(Reason::Repair, &format!("Karpenter found the node unhealthy{or}")))
+    } else if deletion.has_lost_its_pool {
         Some(DeletionCause::new(Reason::PoolDeleted, None))
     } else if let Some(limit) = termination.expire_after.filter(|limit| age >= *limit) {
-        Some(said(Reason::Expiry, &format!("expireAfter is {}", hours(limit))))
-    } else if case.claim.node.is_none() && age >= REGISTRATION_TIMEOUT {
-        Some(said(Reason::FailedStart, "the node never registered"))
+        Some(with_detail(Reason::Expiry, &format!("expireAfter is {}", hours(limit))))
+    } else if deletion.claim.node.is_none() && age >= REGISTRATION_TIMEOUT {
+        Some(with_detail(Reason::FailedStart, "the node never registered"))
     } else {
-        ending_block(case, termination)
+        ending_block(deletion, termination)
     }
 }
 
-fn ending_block(case: &Case, termination: &Termination) -> Option<DeletionCause> {
-    let id = case.claim.reservation.as_ref()?;
-    let entry = case.class.as_ref()?.status.capacity_reservations.iter().find(|entry| entry.id == *id)?;
+fn ending_block(deletion: &PendingDeletion, termination: &Termination) -> Option<DeletionCause> {
+    let id = deletion.claim.reservation.as_ref()?;
+    let entry = deletion.class.as_ref()?.status.capacity_reservations.iter().find(|entry| entry.id == *id)?;
     let end = entry.end_time.filter(|_| entry.reservation_type == Reservation::BLOCK)?;
     (termination.deleted >= before(end, LAUNCHER_LEAD + SKEW))
-        .then(|| said(Reason::BlockEnding, &format!("{id} ends at {end}")))
+        .then(|| with_detail(Reason::BlockEnding, &format!("{id} ends at {end}")))
 }
 
-/// What keeps us from saying that someone else deleted it.
-fn doubt(case: &Case, warnings: &Warnings, now: Timestamp) -> Option<String> {
-    let is_static = case.pool.as_ref().is_some_and(|pool| !pool.spec["replicas"].is_null());
-    let doubt = match (case.termination(), warnings) {
-        _ if case.end.is_some_and(|end| !end.was_seen) => {
+/// Why we cannot be sure that a person or another program deleted the claim.
+fn doubt(deletion: &PendingDeletion, warnings: &Warnings, now: Timestamp) -> Option<String> {
+    let is_static = deletion.pool.as_ref().is_some_and(|pool| !pool.spec["replicas"].is_null());
+    let doubt = match (deletion.termination(), warnings) {
+        _ if deletion.end.is_some_and(|end| !end.was_seen) => {
             "it went while the watch was broken, or its claim was unreadable"
         }
         (None, _) => "its claim went at once, with no finalizer",
@@ -120,7 +121,7 @@ fn doubt(case: &Case, warnings: &Warnings, now: Timestamp) -> Option<String> {
         (Some(termination), _) if !termination.drain_began => {
             "no drain was reported: the instance may have vanished first"
         }
-        _ => case.suspicion?,
+        _ => deletion.other_cause?,
     };
     Some(doubt.to_owned())
 }

@@ -16,13 +16,13 @@ use crate::{
     time::{after, before, between, whole_seconds},
 };
 
-/// Karpenter marks a claim within seconds of a change. Until the count has not grown for this long, an unmarked
-/// node may be old, and an approval's threshold may not have been reached.
+/// Karpenter marks a claim as drifted within seconds of a change. We trust the number of drifted claims only once it
+/// has not grown for this long. Before that an unmarked node may be old, and `approval.above` may yet be passed.
 pub(super) const SETTLE: Duration = Duration::from_secs(10);
-/// Karpenter looks at every claim each five minutes, so a mark that is later than this is not coming.
+/// Karpenter reconciles every claim each five minutes. A `Drifted` condition that is later than this is not coming.
 pub(super) const MAX_SETTLE: Duration = Duration::from_mins(6);
 /// How far back nodes are judged when we did not see the change happen.
-const HINDSIGHT: Duration = Duration::from_hours(1);
+const LOOKBACK: Duration = Duration::from_hours(1);
 /// Karpenter reads a claim's class at its launch, so one that is this much older than a change may still get it.
 const IN_FLIGHT: Duration = Duration::from_secs(10);
 /// The API server drops the fraction of a claim's time.
@@ -52,13 +52,14 @@ impl PoolRollout {
             self.begin_attempt();
         }
         if self.record.halt().is_some() {
-            self.tell(EventReason::Halted, "it is back at a target that was halted");
+            self.add_event(EventReason::Halted, "it is back at a target that was halted");
         } else if was_halted {
-            self.tell(EventReason::HaltLifted, "the target has changed");
+            self.add_event(EventReason::HaltLifted, "the target has changed");
         }
     }
 
-    /// An edit of `ignore` gives the same target another name, which must not lift a halt or lose a step.
+    /// An edit of `ignore` changes the target's digest although the pool and class are the same. That must not lift a
+    /// halt or lose a step.
     fn follow_ignore(&mut self, renamed: &str, view: &View) {
         let record = &mut self.record;
         if *record.ignore == self.policy.ignore {
@@ -75,7 +76,7 @@ impl PoolRollout {
 
     fn begin_attempt(&mut self) {
         self.note_reach();
-        let unchanged_at = self.memory.target_seen.unwrap_or(before(self.now, HINDSIGHT));
+        let unchanged_at = self.memory.target_seen.unwrap_or(before(self.now, LOOKBACK));
         let judged_after = before(whole_seconds(unchanged_at), IN_FLIGHT);
         let is_undated = self.memory.target_seen.is_none();
         let run = self.record.run.get_or_insert_with(|| Run { old_until: judged_after, is_undated, ..Run::default() });
@@ -83,11 +84,12 @@ impl PoolRollout {
         let attempt = Attempt { since: self.now, judged_after, total_grew: self.now, ..Attempt::default() };
         let earlier = std::mem::replace(&mut run.attempt, attempt);
         run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
-        self.memory.looks.clear();
-        (self.memory.well, self.memory.idle_since) = (None, None);
+        self.memory.observations.clear();
+        (self.memory.healthy, self.memory.idle_since) = (None, None);
     }
 
-    /// Starts again if a node shows that the pool has had another target meanwhile. It would pass for a new node.
+    /// Starts a new attempt if a node was launched from a target that came and went between two passes. That node
+    /// would otherwise count as new.
     pub(super) fn notice_missed_target(&mut self, view: &View) {
         let Some((attempt, pool)) = self.settled().zip(self.pool.as_ref()) else { return };
         let Some(class) = pool.class.as_ref().and_then(|class| view.classes.get(class)) else { return };
@@ -116,14 +118,14 @@ impl PoolRollout {
             let newest_drifted = marked().map(|claim| claim.meta.created.min(changed)).max();
             let judged_after = newest_drifted.map_or(attempt.judged_after, |time| time.max(attempt.judged_after));
             if std::mem::take(&mut run.is_undated) {
-                // With no drifted node, nothing shows that the change is older than our sight of it.
+                // With no drifted node, nothing shows that the change happened before we first saw it.
                 (run.old_until, run.reached) = (newest_drifted.unwrap_or(changed), None);
             } else if run.old_until == attempt.judged_after {
                 run.old_until = judged_after;
             }
             attempt.judged_after = judged_after.max(run.old_until);
             if self.drifted().next().is_some() {
-                self.tell(EventReason::Started, &format!("{} drifted: {}", nodes(count), self.cause()));
+                self.add_event(EventReason::Started, &format!("{} drifted: {}", nodes(count), self.cause()));
             }
         }
         self.record.run = Some(run);
@@ -136,16 +138,17 @@ impl PoolRollout {
         if between(run.attempt.since, self.now) >= MAX_SETTLE {
             return false;
         }
-        // A bad node that stays unmarked will be held against this target, so its mark gets all the time there is.
+        // A bad node of an earlier target that is not marked as drifted would halt this target too. So wait for its
+        // `Drifted` condition for as long as one can take.
         let awaits_fix =
             |claim: &Claim| claim.initialized && claim.mark.is_none() && run.bad_earlier.contains(claim.meta.name());
-        self.has_late_marks(view, site) || self.staying().any(|claim| awaits_fix(claim))
+        self.has_late_marks(view, site) || self.not_deleting().any(|claim| awaits_fix(claim))
     }
 
     fn has_late_marks(&self, view: &View, site: &ClusterIdentity) -> bool {
         let Some((pool, class)) = self.pool.as_ref().zip(self.class(view)) else { return false };
         let expected_drift = ExpectedDrift::of(pool, class, site);
-        self.staying().any(|claim| expected_drift.finds_mark_late(claim))
+        self.not_deleting().any(|claim| expected_drift.finds_mark_late(claim))
     }
 
     /// The change has reached a node once any claim is younger than it.
@@ -155,17 +158,19 @@ impl PoolRollout {
         run.reached = young.chain(run.reached).min();
     }
 
-    /// Ends the run, unless a node that came with the change has yet to show how it is.
+    /// Ends the run, unless a node that was launched together with the change is not yet known to be healthy.
     pub(super) fn finish(&mut self) {
         let Some(attempt) = self.settled() else { return };
         let (total, with_the_change) = (attempt.total, after(attempt.since, SETTLE));
-        let doomed = self.doomed().next().map(|claim| format!("{} to be deleted", claim.meta.name()));
+        let to_delete = self.to_delete().next().map(|claim| format!("{} to be deleted", claim.meta.name()));
         let unproven = self.judged().filter(|claim| claim.meta.created <= with_the_change);
-        if let Some(reason) = doomed.or_else(|| self.suspicion()).or_else(|| self.first_unwell(unproven, self.now)) {
+        if let Some(reason) =
+            to_delete.or_else(|| self.open_problem()).or_else(|| self.first_unhealthy(unproven, self.now))
+        {
             return self.waiting_for = reason;
         }
         if total > 0 {
-            self.tell(EventReason::Finished, "no drifted node is left");
+            self.add_event(EventReason::Finished, "no drifted node is left");
         }
         self.record.run = None;
         self.memory =

@@ -20,19 +20,19 @@ use crate::{
 };
 
 /// How long Karpenter has to begin on a released node before another gets its place.
-pub(super) const PATIENCE: Duration = Duration::from_mins(2);
+pub(super) const START_TIMEOUT: Duration = Duration::from_mins(2);
 /// How often the blockers of a released node are read again.
-const PROSPECT_LIFETIME: Duration = Duration::from_secs(30);
+const CANDIDATE_READ_LIFETIME: Duration = Duration::from_secs(30);
 /// How many more nodes are read about than can be released.
 const SPARE_CANDIDATES: usize = 10;
 const MAX_PASSED_OVER: usize = 100;
 const MAX_FOLLOWED: usize = 10;
 
-/// How a node's replacement would go.
+/// What was read about an old node that may be released next.
 #[derive(Debug)]
 pub(super) struct Candidate {
     pub at: Timestamp,
-    /// It is NotReady or has a failing pod under a PDB, and nobody has asked that it be left alone.
+    /// It is NotReady or has a failing pod under a PDB, and neither it nor its pods have `do-not-disrupt`.
     pub blocks_itself: bool,
     blockers: Vec<String>,
     runs_pods: bool,
@@ -41,14 +41,14 @@ pub(super) struct Candidate {
 
 impl PoolRollout {
     fn candidates(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        let doomed: Vec<_> = self.doomed().collect();
+        let to_delete: Vec<_> = self.to_delete().collect();
         self.drifted().filter(move |claim| {
             let is_at_rest = claim.held && claim.release.is_none() && !has_begun(claim);
             // Until it has registered it cannot go, and Karpenter would copy the release to its Node.
             is_at_rest
                 && claim.node.is_some()
                 && !self.record.releases.contains_key(claim.meta.name())
-                && !doomed.contains(claim)
+                && !to_delete.contains(claim)
         })
     }
 
@@ -56,19 +56,19 @@ impl PoolRollout {
     fn ranked(&self) -> Vec<&Arc<Claim>> {
         let Some(run) = &self.record.run else { return Vec::new() };
         let standing = |claim: &Claim| {
-            let (name, prospect) = (claim.meta.name(), self.memory.prospects.get(&claim.meta.uid));
+            let (name, candidate) = (claim.meta.name(), self.memory.candidate_reads.get(&claim.meta.uid));
             (
-                prospect.filter(|prospect| !prospect.blockers.is_empty()).map(|prospect| prospect.at),
+                candidate.filter(|candidate| !candidate.blockers.is_empty()).map(|candidate| candidate.at),
                 run.attempt.passed_over.iter().position(|passed| passed == name),
                 !run.bad_earlier.contains(name),
-                prospect.is_some_and(|prospect| !prospect.runs_pods),
+                candidate.is_some_and(|candidate| !candidate.runs_pods),
             )
         };
         let mut ranked: Vec<_> = self.candidates().map(|claim| (standing(claim), 0, claim)).collect();
         ranked.sort_by_key(|(standing, _, claim)| (*standing, claim.meta.created));
 
         let mut taken = BTreeMap::<_, usize>::new();
-        for claim in self.new_nodes().chain(self.unbegun().map(|(claim, _)| claim)) {
+        for claim in self.new_nodes().chain(self.not_started().map(|(claim, _)| claim)) {
             *taken.entry(claim.zone()).or_default() += 1;
         }
         for (_, round, claim) in &mut ranked {
@@ -82,15 +82,15 @@ impl PoolRollout {
     /// The nodes whose blockers are to be read: the likely next ones, and the released ones that are still here.
     pub fn to_survey(&self) -> Vec<Arc<Claim>> {
         let is_stale = |claim: &&Arc<Claim>| {
-            let prospect = self.memory.prospects.get(&claim.meta.uid);
-            prospect.is_none_or(|prospect| between(prospect.at, self.now) >= PROSPECT_LIFETIME)
+            let candidate = self.memory.candidate_reads.get(&claim.meta.uid);
+            candidate.is_none_or(|candidate| between(candidate.at, self.now) >= CANDIDATE_READ_LIFETIME)
         };
         let next = if self.room > 0 { self.ranked() } else { Vec::new() };
-        let waiting = self.unbegun().map(|(claim, _)| claim).chain(self.lingering()).filter(is_stale);
+        let waiting = self.not_started().map(|(claim, _)| claim).chain(self.earlier_bad_nodes()).filter(is_stale);
         next.into_iter().take(self.room + SPARE_CANDIDATES).chain(waiting).cloned().collect()
     }
 
-    /// `pods` are those on the node, and `summary` is what they come to under their PDBs.
+    /// `pods` are those on the node. `summary` has those of them that can block its drain, with their PDBs.
     pub fn note_survey(&mut self, claim: &Claim, node: Option<&Node>, pods: &[Pod], summary: &NodePods) {
         let member = Member {
             claim: &claim.meta.key,
@@ -107,33 +107,33 @@ impl PoolRollout {
         let held = member.held(self.now);
         let is_failing = node.is_some_and(|node| !is_ready(node))
             || summary.notable.iter().any(|pod| pod.unready && !pod.pdbs.is_empty());
-        let prospect = Candidate {
+        let candidate = Candidate {
             at: self.now,
             blocks_itself: is_failing && !held.blockers.iter().chain(&held.waived).any(Blocker::is_do_not_disrupt),
             blockers: held.blockers.iter().map(ToString::to_string).collect(),
             runs_pods: summary.movable > 0,
             workloads: pods.iter().filter(|pod| is_workload(pod)).filter_map(siblings_of).take(MAX_FOLLOWED).collect(),
         };
-        self.memory.prospects.insert(claim.meta.uid.clone(), prospect);
+        self.memory.candidate_reads.insert(claim.meta.uid.clone(), candidate);
     }
 
     pub fn note_failed_survey(&mut self, why: &str) {
-        self.waiting_for = format!("word of the nodes to release: {why}");
+        self.waiting_for = format!("a successful read of the nodes to release: {why}");
     }
 
-    /// Fills the room with nodes that were read about in this pass.
+    /// Releases as many nodes as there is room for, of those whose blockers were read in this pass.
     pub(super) fn choose(&mut self) {
         // The pods of a node that is being deleted bring a new one by themselves.
         if self.room == 0 || self.self_blocked().is_some() {
             return;
         }
-        let (ranked, prospects) = (self.ranked(), &self.memory.prospects);
-        // A blocked node is released too, as the block may lift, but only when no better one may be unread.
-        let all_were_read = ranked.iter().all(|claim| prospects.contains_key(&claim.meta.uid));
+        let (ranked, candidate_reads) = (self.ranked(), &self.memory.candidate_reads);
+        // A blocked node is released too, since the block may lift, but only once every other node has been read.
+        let all_were_read = ranked.iter().all(|claim| candidate_reads.contains_key(&claim.meta.uid));
         let is_fit = |claim: &&Arc<Claim>| {
-            let prospect = prospects.get(&claim.meta.uid).filter(|prospect| prospect.at == self.now);
-            let prospect = prospect.filter(|prospect| prospect.runs_pods || self.memory.idle_since.is_none());
-            prospect.is_some_and(|prospect| prospect.blockers.is_empty() || all_were_read)
+            let candidate = candidate_reads.get(&claim.meta.uid).filter(|candidate| candidate.at == self.now);
+            let candidate = candidate.filter(|candidate| candidate.runs_pods || self.memory.idle_since.is_none());
+            candidate.is_some_and(|candidate| candidate.blockers.is_empty() || all_were_read)
         };
         let chosen: Vec<Arc<Claim>> = ranked.into_iter().filter(is_fit).take(self.room).cloned().collect();
         for claim in chosen {
@@ -142,7 +142,9 @@ impl PoolRollout {
             if let Some(run) = &mut self.record.run {
                 run.reached.get_or_insert(self.now);
                 let moved = &mut run.attempt.moved;
-                for workload in self.memory.prospects.get(&claim.meta.uid).into_iter().flat_map(|it| &it.workloads) {
+                for workload in
+                    self.memory.candidate_reads.get(&claim.meta.uid).into_iter().flat_map(|it| &it.workloads)
+                {
                     moved.retain(|other| **other != *workload);
                     moved.insert(0, workload.clone().into());
                 }
@@ -151,15 +153,15 @@ impl PoolRollout {
         }
     }
 
-    /// Unless drifted nodes have been read about, and none of those runs a pod.
+    /// False only if some drifted nodes have been read and none of them runs a workload.
     pub(super) fn may_have_pods_to_move(&self) -> bool {
-        let mut read = self.drifted().filter_map(|claim| self.memory.prospects.get(&claim.meta.uid)).peekable();
-        read.peek().is_none() || read.any(|prospect| prospect.runs_pods)
+        let mut read = self.drifted().filter_map(|claim| self.memory.candidate_reads.get(&claim.meta.uid)).peekable();
+        read.peek().is_none() || read.any(|candidate| candidate.runs_pods)
     }
 
-    /// Takes back the releases that Karpenter has let lie, as far as there are other nodes to try.
+    /// Takes back the releases that Karpenter has not begun on in time, as long as there are other nodes to try.
     pub(super) fn pass_over_slow_releases(&mut self) {
-        let slow = self.unbegun().filter(|(_, release)| between(release.since, self.now) >= PATIENCE);
+        let slow = self.not_started().filter(|(_, release)| between(release.since, self.now) >= START_TIMEOUT);
         let swapped: Vec<Arc<Claim>> = slow.zip(self.candidates()).map(|((claim, _), _)| claim.clone()).collect();
         for claim in swapped {
             self.withdraw(&claim);
@@ -173,8 +175,8 @@ impl PoolRollout {
     }
 
     pub(super) fn blocked(&self) -> impl Iterator<Item = BlockedNode> {
-        self.unbegun().filter_map(|(claim, _)| {
-            let blockers = &self.memory.prospects.get(&claim.meta.uid)?.blockers;
+        self.not_started().filter_map(|(claim, _)| {
+            let blockers = &self.memory.candidate_reads.get(&claim.meta.uid)?.blockers;
             let (name, node) = (claim.meta.name().to_owned(), claim.node.as_deref().unwrap_or_default().to_owned());
             (!blockers.is_empty()).then(|| BlockedNode { claim: name, node, blockers: blockers.clone() })
         })

@@ -1,8 +1,9 @@
-//! Whether the pods of the nodes that have gone found a place. A node that no pod can use looks well, and is not.
+//! Whether the pods of the replaced nodes were scheduled again. A new node that no pod can use would otherwise count
+//! as healthy.
 
 use std::sync::Arc;
 
-use super::{PoolRollout, health::Sight};
+use super::{PoolRollout, health::NodeHealth};
 use crate::model::{
     Claim, Verbatim,
     wire::{Pod, PodsOf},
@@ -10,8 +11,8 @@ use crate::model::{
 
 impl PoolRollout {
     pub(super) fn runs_no_pod(&self, claim: &Arc<Claim>) -> bool {
-        let sight = self.memory.looks.get(&claim.meta.uid).map(|look| &look.sight);
-        matches!(sight, Some(Sight::Ready { runs_pods: false, .. }))
+        let node_health = self.memory.observations.get(&claim.meta.uid).map(|seen| &seen.node_health);
+        matches!(node_health, Some(NodeHealth::Ready { runs_pods: false, .. }))
     }
 
     /// The workloads of the nodes that were released, as long as no new node runs a pod.
@@ -25,16 +26,16 @@ impl PoolRollout {
 
     pub fn note_followed(&mut self, pods: Result<&[Pod], String>) {
         let since = self.attempt().map(|attempt| attempt.since);
-        let is_homeless = |pod: &&Pod| {
+        let is_unscheduled = |pod: &&Pod| {
             pod.spec.node_name.is_empty() && pod.status.phase == "Pending" && pod.metadata.creation_timestamp >= since
         };
         let found = match pods {
             Ok(pods) => pods
                 .iter()
-                .find(is_homeless)
+                .find(is_unscheduled)
                 .map(|pod| format!("pod {}/{} to find a node", pod.namespace(), pod.metadata.name)),
-            Err(why) => Some(format!("word of the pods that were moved: {why}")),
+            Err(why) => Some(format!("a successful read of the pods that were moved: {why}")),
         };
-        self.homeless = self.homeless.take().or(found);
+        self.unscheduled_pod = self.unscheduled_pod.take().or(found);
     }
 }

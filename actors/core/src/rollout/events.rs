@@ -1,4 +1,4 @@
-//! What a rollout tells people as it goes.
+//! The Events of a rollout.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {

@@ -1,4 +1,4 @@
-//! Sets aside the marks of a pool that `ignore` makes harmless, so that the steps neither count nor release them.
+//! Finds the claims whose drift `ignore` covers, so that the steps neither count nor release them.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -14,7 +14,7 @@ impl PoolRollout {
         view.classes.get(self.pool.as_ref()?.class.as_ref()?)
     }
 
-    /// The hashes whose specs it takes to judge the marks.
+    /// The hashes whose stored specs are needed to tell which fields the drifted claims differ in.
     pub fn to_look_up(&self) -> BTreeSet<Arc<str>> {
         let claims =
             self.drifted().filter(|claim| !self.policy.ignore.fields.is_empty() && is_marked_for_a_hash(claim));
@@ -22,7 +22,7 @@ impl PoolRollout {
         hashes.flatten().map(interned).collect()
     }
 
-    /// The claims whose mark may be for ignored groups alone, which only their instances can show.
+    /// The claims that may have drifted by ignored security groups alone. Only their instances can show that.
     pub fn to_inspect(&self) -> impl Iterator<Item = &Arc<Claim>> {
         let ignores_groups = !self.policy.ignore.security_groups.is_empty();
         self.drifted().filter(move |claim| ignores_groups && claim.marked_for() == Some(DriftReason::SecurityGroups))
@@ -69,9 +69,9 @@ impl PoolRollout {
         }
     }
 
-    /// A mark that is True stays in sight until the gate has held it.
+    /// Treats the claim as not drifted. While its `Drifted` condition is True it still counts, so that it gets held.
     fn set_aside(&mut self, claim: &Claim) {
-        if self.unbegun().any(|(released, _)| released.meta.uid == claim.meta.uid) {
+        if self.not_started().any(|(released, _)| released.meta.uid == claim.meta.uid) {
             self.withdraw(claim);
         }
         if let Some(place) = self.place_of(claim.meta.name()).filter(|_| claim.held) {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     EventReason, PoolRollout,
-    health::{Look, UnreadyPod, is_steady, workload_of},
+    health::{NodeObservation, UnreadyPod, is_steady, workload_of},
 };
 use crate::{
     model::{
@@ -14,8 +14,8 @@ use crate::{
     time::between,
 };
 
-const INQUIRIES_PER_PASS: usize = 10;
-pub(super) const INQUIRY_LIFETIME: Duration = Duration::from_mins(1);
+const WORKLOADS_PER_PASS: usize = 10;
+pub(super) const WORKLOAD_READ_LIFETIME: Duration = Duration::from_mins(1);
 /// The ledger is one ConfigMap.
 const MAX_EXCUSED: usize = 500;
 
@@ -28,38 +28,43 @@ struct PodCounts {
 }
 
 impl PoolRollout {
-    /// The workloads that fail on new nodes, and how to find them on old ones. An excuse is checked again too.
+    /// The workloads that fail on new nodes, and how to list their pods on old ones. Excused ones are checked again.
     pub fn to_inquire_about(&self) -> Vec<(String, PodsOf)> {
         let mut wanted = BTreeMap::new();
-        for pod in self.memory.looks.values().filter(|look| look.at == self.now).flat_map(Look::ailing) {
-            let is_damning =
+        for pod in
+            self.memory.observations.values().filter(|seen| seen.at == self.now).flat_map(NodeObservation::unready_pods)
+        {
+            let makes_node_bad =
                 !self.is_excused(pod) && pod.verdict(self.now, self.policy.halt.initialize_within.get()).is_some();
-            let asked = self.memory.inquiries.get(&pod.workload);
-            let is_due = pod.is_failing(self.now) && asked.is_none_or(|at| between(*at, self.now) >= INQUIRY_LIFETIME);
-            if let Some(siblings) = pod.siblings.as_ref().filter(|_| is_damning || is_due) {
-                wanted.insert((!is_damning, &pod.workload), siblings);
+            let asked = self.memory.workloads_read.get(&pod.workload);
+            let is_due =
+                pod.is_failing(self.now) && asked.is_none_or(|at| between(*at, self.now) >= WORKLOAD_READ_LIFETIME);
+            if let Some(siblings) = pod.siblings.as_ref().filter(|_| makes_node_bad || is_due) {
+                wanted.insert((!makes_node_bad, &pod.workload), siblings);
             }
         }
-        let wanted = wanted.into_iter().take(INQUIRIES_PER_PASS);
+        let wanted = wanted.into_iter().take(WORKLOADS_PER_PASS);
         wanted.map(|((_, workload), siblings)| (workload.clone(), siblings.clone())).collect()
     }
 
-    /// A workload that is well on most old nodes has no excuse for failing on a new one, whatever it did before.
+    /// A workload that is healthy on most old nodes counts against a new node again, even if it failed earlier.
     pub fn note_inquiry(&mut self, workload: String, pods: &[Pod], view: &View) {
-        let is_well = self.hear(pods, view).get(&workload).is_some_and(|heard| heard.steady * 2 > heard.pods);
-        if let Some(run) = self.record.run.as_mut().filter(|_| is_well) {
+        let is_healthy =
+            self.count_on_old_nodes(pods, view).get(&workload).is_some_and(|counts| counts.steady * 2 > counts.pods);
+        if let Some(run) = self.record.run.as_mut().filter(|_| is_healthy) {
             run.failing_before.remove(&workload);
         }
-        self.memory.inquiries.insert(workload, self.now);
+        self.memory.workloads_read.insert(workload, self.now);
     }
 
     /// Takes the pods of the nodes that may go next. Once a node has gone, nothing would show that its pod was failing.
     pub fn note_old_pods(&mut self, pods: &[Pod], view: &View) {
-        self.hear(pods, view);
+        self.count_on_old_nodes(pods, view);
     }
 
-    /// Excuses each workload that had been failing on old nodes before the change reached any, unless it is well on more.
-    fn hear(&mut self, pods: &[Pod], view: &View) -> BTreeMap<String, PodCounts> {
+    /// Counts each workload's pods on old nodes. A workload is excused if at least as many of them were failing before
+    /// the change reached a node as are healthy now.
+    fn count_on_old_nodes(&mut self, pods: &[Pod], view: &View) -> BTreeMap<String, PodCounts> {
         let Some(run) = &self.record.run else { return BTreeMap::new() };
         let (now, timeout) = (self.now, self.policy.halt.initialize_within.get());
         let bound = || pods.iter().filter(|pod| !pod.spec.node_name.is_empty());
@@ -75,36 +80,36 @@ impl PoolRollout {
         let mut members = Vec::new();
         for wire in bound() {
             let host = hosts.get(wire.spec.node_name.as_str()).copied().flatten();
-            let (ailing, steady) = (UnreadyPod::of(wire), is_steady(wire, now));
-            if host.is_some_and(|claim| claim.meta.created > run.old_until) || (ailing.is_none() && !steady) {
+            let (unready, steady) = (UnreadyPod::of(wire), is_steady(wire, now));
+            if host.is_some_and(|claim| claim.meta.created > run.old_until) || (unready.is_none() && !steady) {
                 continue;
             }
-            let failed = ailing.filter(|pod| {
+            let failed = unready.filter(|pod| {
                 pod.has_failed(now, timeout) && run.reached.is_none_or(|reached| pod.failing_since(now) < reached)
             });
             let is_here = host.is_some_and(|claim| self.claim(claim.meta.name()).is_some());
-            let heard = (if is_here { &mut here } else { &mut elsewhere }).entry(workload_of(wire)).or_default();
-            heard.pods += 1;
-            heard.steady += usize::from(steady);
-            heard.failed_before += usize::from(failed.is_some());
+            let counts = (if is_here { &mut here } else { &mut elsewhere }).entry(workload_of(wire)).or_default();
+            counts.pods += 1;
+            counts.steady += usize::from(steady);
+            counts.failed_before += usize::from(failed.is_some());
             // It keeps its name and its volume when it moves, so its fault may be its own.
             members.extend(failed.filter(|pod| is_here && pod.workload.contains("/StatefulSet/")).map(|pod| pod.pod));
         }
-        // Another pool's old node may have had the same change earlier, so this pool's word comes first.
-        let mut heard = elsewhere;
-        heard.extend(here);
+        // Another pool's old node may have had the same change earlier, so this pool's own counts come first.
+        let mut counts = elsewhere;
+        counts.extend(here);
 
-        let failing = heard.iter().filter(|(_, heard)| heard.failed_before >= heard.steady.max(1));
+        let failing = counts.iter().filter(|(_, counts)| counts.failed_before >= counts.steady.max(1));
         for name in failing.map(|(workload, _)| workload.clone()).chain(members) {
             let run = self.record.run.as_mut().filter(|run| run.failing_before.len() < MAX_EXCUSED);
             if run.is_some_and(|run| run.failing_before.insert(name.clone())) {
-                self.tell(
+                self.add_event(
                     EventReason::Excused,
                     &format!("{name} was failing before the change, and counts against no node"),
                 );
             }
         }
-        heard
+        counts
     }
 
     pub(super) fn is_excused(&self, pod: &UnreadyPod) -> bool {

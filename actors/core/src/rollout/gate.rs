@@ -11,7 +11,7 @@ const CONDITIONS: &str = "/status/conditions";
 /// The condition keeps its time and its place in the list. Karpenter writes it again at every reconcile, and each of
 /// those writes then changes nothing, so it wakes nobody.
 pub fn hold_drift(old: &Value, new: &mut Value) {
-    // A write to status cannot change metadata, so the stored object is the witness.
+    // A write to status cannot change metadata, so read that from the stored object.
     let metadata = &old["metadata"];
     if metadata["annotations"].get(RELEASE_ANNOTATION).is_some() || !metadata["deletionTimestamp"].is_null() {
         return;
@@ -30,7 +30,7 @@ pub fn hold_drift(old: &Value, new: &mut Value) {
     conditions.sort_by_key(|condition| place(condition).unwrap_or(usize::MAX));
 }
 
-/// Keeps the counters in a pool's status, since each write to a pool makes Karpenter patch all its held claims.
+/// Freezes the counters in a pool's status, since each write to a pool makes Karpenter patch all its held claims.
 pub fn keep_counters(old: &Value, new: &mut Value) {
     // A static pool's scale subresource reads them.
     if !old["spec"]["replicas"].is_null() {

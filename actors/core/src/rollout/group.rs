@@ -14,44 +14,44 @@ pub struct Group {
     pub rollout: NodeRollout,
     pub(super) policy: Result<Policy, SpecError>,
     /// In the order of the spec.
-    pub(super) pool_rollouts: Vec<PoolRollout>,
-    /// The pools that an older NodeRollout has, each with its name.
+    pub(super) pools: Vec<PoolRollout>,
+    /// The pools that belong to an older NodeRollout, each with that NodeRollout's name.
     pub(super) taken: Vec<(String, String)>,
     pub(super) notices: Vec<Notice>,
 }
 
 impl Group {
     pub fn pool_rollouts(&self) -> &[PoolRollout] {
-        &self.pool_rollouts
+        &self.pools
     }
 
-    /// Names the attempts under way, so that an approval is void once any of them starts again.
+    /// `status.target`: a digest of the attempts under way, so that an approval ends when any of them starts again.
     pub(super) fn target_token(&self) -> String {
-        let attempts = self.pool_rollouts.iter().map(|pool_rollout| {
-            (&pool_rollout.name, &pool_rollout.record.target, pool_rollout.attempt().map(|it| it.since))
-        });
+        let attempts =
+            self.pools.iter().map(|pool| (&pool.name, &pool.record.target, pool.attempt().map(|it| it.since)));
         digest(json!(attempts.collect::<Vec<_>>()))
     }
 
-    /// Names the pause and the halts that are in force, if there are any.
+    /// `status.stop`: a digest of the pause and the halts that are in force, if there are any.
     pub(super) fn stop_token(&self) -> Option<String> {
-        let stops = self.pool_rollouts.iter().map(|pool_rollout| {
-            (pool_rollout.record.paused, pool_rollout.record.halt().map(|halt| (&halt.target, halt.since)))
-        });
+        let stops = self
+            .pools
+            .iter()
+            .map(|pool| (pool.record.paused, pool.record.halt().map(|halt| (&halt.target, halt.since))));
         let stops: Vec<_> = stops.filter(|stop| *stop != (None, None)).collect();
         (!stops.is_empty()).then(|| digest(json!(stops)))
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        self.pool_rollouts.iter().any(|pool_rollout| pool_rollout.record.paused.is_some())
+        self.pools.iter().any(|pool| pool.record.paused.is_some())
     }
 
     pub(super) fn halted(&self) -> Option<&PoolRollout> {
-        self.pool_rollouts.iter().find(|pool_rollout| pool_rollout.record.halt().is_some())
+        self.pools.iter().find(|pool| pool.record.halt().is_some())
     }
 
     pub(super) fn total(&self) -> usize {
-        self.pool_rollouts.iter().filter_map(PoolRollout::attempt).map(|attempt| attempt.total).sum()
+        self.pools.iter().filter_map(PoolRollout::attempt).map(|attempt| attempt.total).sum()
     }
 
     fn approval_threshold(&self) -> Option<usize> {
@@ -59,10 +59,9 @@ impl Group {
     }
 
     pub(super) fn awaits_approval(&self) -> bool {
-        let lacks_it = |pool_rollout: &PoolRollout| {
-            pool_rollout.settled().is_some_and(|it| !it.approved) && pool_rollout.drifted().next().is_some()
-        };
-        self.approval_threshold().is_some_and(|above| self.total() > above) && self.pool_rollouts.iter().any(lacks_it)
+        let lacks_it =
+            |pool: &PoolRollout| pool.settled().is_some_and(|it| !it.approved) && pool.drifted().next().is_some();
+        self.approval_threshold().is_some_and(|above| self.total() > above) && self.pools.iter().any(lacks_it)
     }
 
     pub(super) fn phase(&self) -> Phase {
@@ -72,7 +71,7 @@ impl Group {
             Phase::Paused
         } else if self.awaits_approval() {
             Phase::AwaitingApproval
-        } else if self.pool_rollouts.iter().any(|pool_rollout| pool_rollout.record.run.is_some()) {
+        } else if self.pools.iter().any(|pool| pool.record.run.is_some()) {
             Phase::Progressing
         } else {
             Phase::Idle
@@ -81,10 +80,10 @@ impl Group {
 
     /// The first pool that has something to roll, or may turn out to.
     pub(super) fn turn(&self) -> Option<usize> {
-        self.pool_rollouts.iter().position(|pool_rollout| match &pool_rollout.target {
-            _ if pool_rollout.record.run.is_some() => true,
+        self.pools.iter().position(|pool| match &pool.target {
+            _ if pool.record.run.is_some() => true,
             Ok(_) | Err(NoTarget::PoolMissing(_) | NoTarget::Unsupported(_)) => false,
-            Err(_) => !pool_rollout.claims.is_empty(),
+            Err(_) => !pool.claims.is_empty(),
         })
     }
 
@@ -92,17 +91,17 @@ impl Group {
     pub(super) fn take_requests(&mut self) {
         let requests = self.rollout.metadata.annotations.clone();
         if requests.pause.is_some() {
-            if !self.is_paused() && !self.pool_rollouts.is_empty() {
+            if !self.is_paused() && !self.pools.is_empty() {
                 self.notices.push(EventReason::Paused.saying("no further node is released until it is resumed"));
             }
-            for pool_rollout in &mut self.pool_rollouts {
-                pool_rollout.record.paused.get_or_insert(pool_rollout.now);
+            for pool in &mut self.pools {
+                pool.record.paused.get_or_insert(pool.now);
             }
         } else if requests.resume.is_some() && requests.resume == self.stop_token() {
             let mut forgiven = Vec::new();
-            for pool_rollout in &mut self.pool_rollouts {
-                pool_rollout.record.paused = None;
-                forgiven.extend(pool_rollout.forgive());
+            for pool in &mut self.pools {
+                pool.record.paused = None;
+                forgiven.extend(pool.forgive());
             }
             let whom = if forgiven.is_empty() { String::new() } else { format!(", forgiving {}", listed(forgiven)) };
             self.notices.push(EventReason::Resumed.saying(format!("resumed{whom}")));
@@ -110,7 +109,7 @@ impl Group {
 
         let token = self.target_token();
         if requests.approve.as_ref() == Some(&token) {
-            let attempts = self.pool_rollouts.iter_mut().filter_map(PoolRollout::attempt_mut);
+            let attempts = self.pools.iter_mut().filter_map(PoolRollout::attempt_mut);
             let newly = attempts.map(|attempt| std::mem::replace(&mut attempt.approved, true)).filter(|was| !was);
             if newly.count() > 0 {
                 self.notices.push(EventReason::Approved.saying(format!("target {token} is approved")));
@@ -118,43 +117,42 @@ impl Group {
         }
     }
 
-    /// Whether its new nodes are read about. A rollout that only reports drift is not under way.
+    /// Whether its new nodes are read and judged. They are not while it awaits approval.
     pub(super) fn is_judging(&self) -> bool {
         self.policy.is_ok() && !self.awaits_approval()
     }
 
     pub(super) fn advance(&mut self, longest_gap: Duration) {
         if self.is_judging() {
-            self.pool_rollouts.iter_mut().for_each(PoolRollout::judge);
+            self.pools.iter_mut().for_each(PoolRollout::judge);
         }
-        for pool_rollout in self.pool_rollouts.iter_mut().filter(|pool_rollout| pool_rollout.record.halt().is_none()) {
-            if pool_rollout.settled().is_some_and(|attempt| attempt.total == 0) {
-                pool_rollout.finish();
+        for pool in self.pools.iter_mut().filter(|pool| pool.record.halt().is_none()) {
+            if pool.settled().is_some_and(|attempt| attempt.total == 0) {
+                pool.finish();
             }
         }
         // A pool that is still being counted may yet bring the total over the threshold.
-        let is_counting = |pool_rollout: &PoolRollout| match pool_rollout.attempt() {
+        let is_counting = |pool: &PoolRollout| match pool.attempt() {
             Some(attempt) => attempt.new_after.is_none(),
             None => {
-                matches!(pool_rollout.target, Err(NoTarget::Unresolved(_) | NoTarget::ImagesAstray(_)))
-                    && !self.is_approved()
+                matches!(pool.target, Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) && !self.is_approved()
             }
         };
-        let is_counted = self.approval_threshold().is_none() || !self.pool_rollouts.iter().any(is_counting);
+        let is_counted = self.approval_threshold().is_none() || !self.pools.iter().any(is_counting);
         let may_go = self.policy.is_ok() && is_counted && self.phase() == Phase::Progressing;
         let turn = self.turn().filter(|_| may_go);
-        for (place, pool_rollout) in self.pool_rollouts.iter_mut().enumerate() {
-            if turn == Some(place) && pool_rollout.settled().is_some() {
-                pool_rollout.advance(longest_gap);
+        for (place, pool) in self.pools.iter_mut().enumerate() {
+            if turn == Some(place) && pool.settled().is_some() {
+                pool.advance(longest_gap);
             } else {
-                pool_rollout.stand_still();
+                pool.stop_releasing();
             }
         }
         self.ask_for_approval();
     }
 
     fn is_approved(&self) -> bool {
-        self.pool_rollouts.iter().filter_map(PoolRollout::attempt).all(|attempt| attempt.approved)
+        self.pools.iter().filter_map(PoolRollout::attempt).all(|attempt| attempt.approved)
     }
 
     fn ask_for_approval(&mut self) {
@@ -166,10 +164,10 @@ impl Group {
         }
     }
 
-    /// What there is to tell, once the ledger has been saved.
+    /// The Events to send, once the ledger has been saved.
     pub fn notices(&self) -> impl Iterator<Item = &Notice> {
         let asks = |notice: &&Notice| notice.occasion == EventReason::AwaitingApproval;
-        let of_pools = self.pool_rollouts.iter().flat_map(|pool_rollout| &pool_rollout.notices);
+        let of_pools = self.pools.iter().flat_map(|pool| &pool.notices);
         self.notices.iter().filter(move |notice| !asks(notice)).chain(of_pools).chain(self.notices.iter().filter(asks))
     }
 }

@@ -1,4 +1,4 @@
-//! What a Node and its pods say of themselves.
+//! The health of a Node and its pods, from their status.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,71 +10,71 @@ use crate::{
     time::{before, between, spoken},
 };
 
-/// Fewer can come of a dependency that is slow to start.
+/// Fewer restarts can be caused by a dependency that is slow to start.
 const CRASH_LOOP_RESTARTS: u32 = 3;
-/// Fewer can be one pod that took more than its share, or a race with the daemons of a new node.
-const MAX_TURNED_AWAY: usize = 2;
+/// This many refused or evicted pods are tolerated: one pod can exceed its limits, or race with a new node's DaemonSets.
+const MAX_REFUSED: usize = 2;
 /// A pod that has shown no other sign is taken to be starting for this long.
 const POD_START: Duration = Duration::from_mins(2);
 /// The labels by which Deployments, `DaemonSets`, `StatefulSets` and Jobs know one revision's pods.
 const REVISION_LABELS: [&str; 3] =
     ["pod-template-hash", "controller-revision-hash", "batch.kubernetes.io/controller-uid"];
 
-/// The outcome of reading about one node.
+/// The result of reading one node and its pods.
 #[derive(Debug)]
-pub struct Seen(pub(super) Sight);
+pub struct Seen(pub(super) NodeHealth);
 
 #[derive(Debug)]
-pub(super) enum Sight {
+pub(super) enum NodeHealth {
     Unknown(String),
     Uninitialized,
     NotReady { since: Timestamp },
-    Ready { ailing: Vec<UnreadyPod>, runs_pods: bool },
+    Ready { unready_pods: Vec<UnreadyPod>, runs_pods: bool },
 }
 
 #[derive(Debug)]
-pub(super) struct Look {
+pub(super) struct NodeObservation {
     pub at: Timestamp,
     pub claim: Arc<str>,
-    /// Only a node of the present target is read about once it has initialized.
+    /// The claim had initialized. Such a node is read only if it is of the present target.
     pub was_judged: bool,
-    pub sight: Sight,
+    pub node_health: NodeHealth,
 }
 
-impl Look {
-    pub fn ailing(&self) -> &[UnreadyPod] {
-        if let Sight::Ready { ailing, .. } = &self.sight { ailing } else { &[] }
+impl NodeObservation {
+    pub fn unready_pods(&self) -> &[UnreadyPod] {
+        if let NodeHealth::Ready { unready_pods, .. } = &self.node_health { unready_pods } else { &[] }
     }
 }
 
 impl Seen {
     pub fn nothing(why: impl Into<String>) -> Self {
-        Self(Sight::Unknown(why.into()))
+        Self(NodeHealth::Unknown(why.into()))
     }
 
-    /// A live read of the claim shows it so. If its Node is not Ready, that says more.
+    /// For a claim that a live read shows is not initialized. If its Node is NotReady, that is the better reason.
     pub fn uninitialized(node: Option<&Node>) -> Self {
         match node.map(|node| Self::node(node, &[])) {
-            Some(seen @ Self(Sight::NotReady { .. })) => seen,
-            _ => Self(Sight::Uninitialized),
+            Some(seen @ Self(NodeHealth::NotReady { .. })) => seen,
+            _ => Self(NodeHealth::Uninitialized),
         }
     }
 
     pub fn node(node: &Node, pods: &[Pod]) -> Self {
-        let turns_pods_away = pods.iter().filter(|pod| is_turned_away(pod)).count() > MAX_TURNED_AWAY;
-        let telling = pods.iter().filter(|pod| turns_pods_away || !is_turned_away(pod));
+        let refuses_pods = pods.iter().filter(|pod| is_refused(pod)).count() > MAX_REFUSED;
+        let relevant = pods.iter().filter(|pod| refuses_pods || !is_refused(pod));
         Self(match ready(&node.status.conditions) {
-            Some(ready) if ready.status == "True" => Sight::Ready {
-                ailing: telling.filter_map(UnreadyPod::of).collect(),
+            Some(ready) if ready.status == "True" => NodeHealth::Ready {
+                unready_pods: relevant.filter_map(UnreadyPod::of).collect(),
                 runs_pods: pods.iter().any(is_workload),
             },
-            Some(WireCondition { last_transition_time: Some(since), .. }) => Sight::NotReady { since: *since },
-            _ => Sight::Unknown("it does not say whether it is Ready".to_owned()),
+            Some(WireCondition { last_transition_time: Some(since), .. }) => NodeHealth::NotReady { since: *since },
+            _ => NodeHealth::Unknown("it does not say whether it is Ready".to_owned()),
         })
     }
 }
 
-/// Every node has its daemons, so they alone have not put it to work.
+/// DaemonSet and static pods run on every node, so they do not show that a node can run workloads.
 pub(super) fn is_workload(pod: &Pod) -> bool {
     let is_daemon =
         pod.metadata.owner_references.iter().any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"));
@@ -82,7 +82,7 @@ pub(super) fn is_workload(pod: &Pod) -> bool {
 }
 
 /// The kubelet refused or evicted it, which is the node's doing. A pod that failed by itself is not.
-fn is_turned_away(Pod { status, .. }: &Pod) -> bool {
+fn is_refused(Pod { status, .. }: &Pod) -> bool {
     let reason = status.reason.as_str();
     status.phase == "Failed"
         && (matches!(reason, "Evicted" | "UnexpectedAdmissionError") || reason.starts_with("OutOf"))
@@ -139,7 +139,7 @@ pub(super) struct UnreadyPod {
 impl UnreadyPod {
     pub fn of(wire: &Pod) -> Option<Self> {
         let Pod { metadata, status, .. } = wire;
-        let refusal = is_turned_away(wire).then(|| status.reason.clone());
+        let refusal = is_refused(wire).then(|| status.reason.clone());
         let ready = ready(&status.conditions);
         let is_over = metadata.deletion_timestamp.is_some() || matches!(status.phase.as_str(), "Succeeded" | "Failed");
         if (is_over && refusal.is_none()) || ready.is_some_and(|ready| ready.status == "True") {
@@ -177,17 +177,17 @@ impl UnreadyPod {
         self.stuck.as_deref() == Some("CrashLoopBackOff")
     }
 
-    /// Whether there is more to it than a start.
+    /// Whether the pod is failing, and not just starting.
     pub fn is_failing(&self, now: Timestamp) -> bool {
         self.restarts > 0 || self.stuck.is_some() || between(self.unready_since, now) >= POD_START
     }
 
-    /// Whether there is more to it than a probe that was missed.
+    /// Whether the pod has failed, and not just missed a readiness probe.
     pub fn has_failed(&self, now: Timestamp, timeout: Duration) -> bool {
         self.stuck.is_some() || between(self.unready_since, now) >= POD_START.min(timeout)
     }
 
-    /// Whether it is enough to call its node bad, and in what words.
+    /// The signal and message, if the pod has failed for long enough to make its node bad.
     pub fn verdict(&self, now: Timestamp, timeout: Duration) -> Option<(Signal, String)> {
         let pod = &self.pod;
         if self.is_crash_looping() && self.restarts >= CRASH_LOOP_RESTARTS {

@@ -1,4 +1,4 @@
-//! Which new nodes are bad, and what is not their fault.
+//! Which new nodes are bad, and when that halts the rollout.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::{
     EventReason, PoolRollout, Seen,
-    failing_before::INQUIRY_LIFETIME,
-    health::{Look, Sight, UnreadyPod},
+    failing_before::WORKLOAD_READ_LIFETIME,
+    health::{NodeHealth, NodeObservation, UnreadyPod},
 };
 use crate::{
     api::{BadNode, Halt, Signal},
@@ -15,8 +15,8 @@ use crate::{
     time::{between, spoken},
 };
 
-const LOOKS_PER_PASS: usize = 50;
-/// One or two may be spot interruptions.
+const NODES_PER_PASS: usize = 50;
+/// This many failing nodes that are removed count as one bad node. Fewer may be spot interruptions.
 const MAX_VANISHED: usize = 3;
 /// Karpenter deletes an unregistered claim at 15 minutes, and tries again as if nothing had happened.
 const REGISTRATION_LIMIT: Duration = Duration::from_mins(14);
@@ -26,10 +26,10 @@ const MAX_HALTS: usize = 20;
 const NODES_KEPT_WITH_A_HALT: usize = 10;
 
 enum Health {
-    Well,
-    /// Nothing speaks against it, and it or a pod made at this time is not up yet.
+    Healthy,
+    /// The node, or a pod on it that was created at this time, is still starting.
     Starting(Timestamp, String),
-    /// It may turn out bad, or we cannot tell.
+    /// The node shows a problem that may pass, or cannot be read.
     Suspect(String),
     Bad(Signal, String),
 }
@@ -37,7 +37,7 @@ enum Health {
 impl PoolRollout {
     /// The nodes of the present target that have had no verdict. A node of an earlier target is never blamed.
     pub(super) fn judged(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        self.staying().filter(|claim| {
+        self.not_deleting().filter(|claim| {
             let Some((run, attempt)) = self.record.run.as_ref().zip(self.settled()) else { return false };
             let name = claim.meta.name();
             let is_recent = if run.bad_earlier.contains(name) {
@@ -60,26 +60,32 @@ impl PoolRollout {
         !claim.initialized && claim.launched.is_some_and(|launched| between(launched, self.now) >= self.deadline(claim))
     }
 
-    /// The nodes to read about in this pass: half of the reads go to those in doubt, and the rest go round.
+    /// The nodes to read in this pass, at most [`NODES_PER_PASS`]. Those that are not known to be healthy get at least
+    /// half of the reads, and the healthy ones take turns.
     pub fn to_look_at(&self) -> Vec<Arc<Claim>> {
         let mut claims: Vec<_> = self.judged().filter(|claim| claim.initialized || self.is_overdue(claim)).collect();
-        claims.sort_by_key(|claim| self.memory.looks.get(&claim.meta.uid).map(|look| look.at));
-        let (mut doubtful, well): (Vec<_>, Vec<_>) =
-            claims.into_iter().partition(|claim| !matches!(self.health(claim), Health::Well));
-        doubtful.truncate(LOOKS_PER_PASS - well.len().min(LOOKS_PER_PASS / 2));
-        let stranded = self.staying().filter(|claim| self.is_stranded(claim));
-        doubtful.into_iter().chain(well).chain(stranded).take(LOOKS_PER_PASS).cloned().collect()
+        claims.sort_by_key(|claim| self.memory.observations.get(&claim.meta.uid).map(|seen| seen.at));
+        let (mut doubtful, healthy): (Vec<_>, Vec<_>) =
+            claims.into_iter().partition(|claim| !matches!(self.health(claim), Health::Healthy));
+        doubtful.truncate(NODES_PER_PASS - healthy.len().min(NODES_PER_PASS / 2));
+        let uninitialized = self.not_deleting().filter(|claim| self.failed_to_initialize(claim));
+        doubtful.into_iter().chain(healthy).chain(uninitialized).take(NODES_PER_PASS).cloned().collect()
     }
 
-    pub fn note_look(&mut self, claim: &Claim, Seen(sight): Seen) {
-        self.memory.looks.insert(
+    pub fn note_look(&mut self, claim: &Claim, Seen(node_health): Seen) {
+        self.memory.observations.insert(
             claim.meta.uid.clone(),
-            Look { at: self.now, claim: claim.meta.key.name.clone(), was_judged: claim.initialized, sight },
+            NodeObservation {
+                at: self.now,
+                claim: claim.meta.key.name.clone(),
+                was_judged: claim.initialized,
+                node_health,
+            },
         );
     }
 
-    fn unexcused<'a>(&'a self, look: &'a Look) -> impl Iterator<Item = &'a UnreadyPod> {
-        look.ailing().iter().filter(|pod| !self.is_excused(pod))
+    fn unexcused<'a>(&'a self, seen: &'a NodeObservation) -> impl Iterator<Item = &'a UnreadyPod> {
+        seen.unready_pods().iter().filter(|pod| !self.is_excused(pod))
     }
 
     fn health(&self, claim: &Claim) -> Health {
@@ -88,73 +94,74 @@ impl PoolRollout {
         if !claim.initialized && !self.is_overdue(claim) {
             return starting(if claim.node.is_none() { "register" } else { "initialize" });
         }
-        let Some(look) = self.memory.looks.get(&claim.meta.uid) else { return starting("be looked at") };
+        let Some(seen) = self.memory.observations.get(&claim.meta.uid) else { return starting("be checked") };
         let deadline = self.deadline(claim);
-        match &look.sight {
-            Sight::Unknown(why) => Health::Suspect(format!("word of {name}: {why}")),
-            Sight::Uninitialized if claim.initialized => starting("be looked at"),
-            Sight::Uninitialized if claim.node.is_none() => {
+        match &seen.node_health {
+            NodeHealth::Unknown(why) => Health::Suspect(format!("a successful read of {name}: {why}")),
+            NodeHealth::Uninitialized if claim.initialized => starting("be checked"),
+            NodeHealth::Uninitialized if claim.node.is_none() => {
                 Health::Bad(Signal::NotRegistered, format!("it did not register within {}", spoken(deadline)))
             }
-            Sight::Uninitialized => {
+            NodeHealth::Uninitialized => {
                 Health::Bad(Signal::NotInitialized, format!("it did not initialize within {}", spoken(deadline)))
             }
-            Sight::NotReady { since } if !claim.initialized || between(*since, look.at) >= deadline => {
+            NodeHealth::NotReady { since } if !claim.initialized || between(*since, seen.at) >= deadline => {
                 Health::Bad(Signal::NotReady, format!("it has not been Ready for {}", spoken(deadline)))
             }
-            Sight::NotReady { .. } => Health::Suspect(format!("{name} to be Ready")),
-            Sight::Ready { .. } if !claim.initialized => starting("be looked at"),
-            Sight::Ready { .. } => self.health_by_pods(name, look),
+            NodeHealth::NotReady { .. } => Health::Suspect(format!("{name} to be Ready")),
+            NodeHealth::Ready { .. } if !claim.initialized => starting("be checked"),
+            NodeHealth::Ready { .. } => self.health_by_pods(name, seen),
         }
     }
 
-    fn health_by_pods(&self, node: &str, look: &Look) -> Health {
-        // No node is blamed for a workload until the old nodes have been heard.
-        let was_heard = |pod: &&UnreadyPod| {
-            pod.siblings.is_none() || self.memory.inquiries.get(&pod.workload).is_some_and(|at| *at >= look.at)
+    fn health_by_pods(&self, node: &str, seen: &NodeObservation) -> Health {
+        // No node is blamed for a failing pod until we have read how its workload does on the old nodes.
+        let was_compared = |pod: &&UnreadyPod| {
+            pod.siblings.is_none() || self.memory.workloads_read.get(&pod.workload).is_some_and(|at| *at >= seen.at)
         };
-        let verdict = |pod: &UnreadyPod| pod.verdict(look.at, self.policy.halt.initialize_within.get());
+        let verdict = |pod: &UnreadyPod| pod.verdict(seen.at, self.policy.halt.initialize_within.get());
         let awaited = |pod: &UnreadyPod| format!("pod {} on {node} to be Ready", pod.pod);
-        if let Some((signal, message)) = self.unexcused(look).filter(was_heard).find_map(verdict) {
+        if let Some((signal, message)) = self.unexcused(seen).filter(was_compared).find_map(verdict) {
             Health::Bad(signal, message)
-        } else if let Some(pod) = self.unexcused(look).find(|pod| pod.is_failing(look.at) || verdict(pod).is_some()) {
+        } else if let Some(pod) = self.unexcused(seen).find(|pod| pod.is_failing(seen.at) || verdict(pod).is_some()) {
             Health::Suspect(awaited(pod))
         } else {
-            let oldest = self.unexcused(look).min_by_key(|pod| pod.created);
-            oldest.map_or(Health::Well, |pod| Health::Starting(pod.created, awaited(pod)))
+            let oldest = self.unexcused(seen).min_by_key(|pod| pod.created);
+            oldest.map_or(Health::Healthy, |pod| Health::Starting(pod.created, awaited(pod)))
         }
     }
 
-    /// What must be cleared up before any further node is released.
-    pub(super) fn suspicion(&self) -> Option<String> {
+    /// A problem on a new node that must pass before another node is released.
+    pub(super) fn open_problem(&self) -> Option<String> {
         self.judged()
             .find_map(|claim| if let Health::Suspect(what) = self.health(claim) { Some(what) } else { None })
-            .or_else(|| self.homeless.clone())
+            .or_else(|| self.unscheduled_pod.clone())
     }
 
-    /// What these nodes wait for. Pods made after `pods_until` may still be starting, or a busy node would never do.
-    pub(super) fn first_unwell<'a>(
+    /// The first reason why one of these nodes is not healthy yet. Pods created after `pods_until` may still be
+    /// starting, or a busy node would never count as healthy.
+    pub(super) fn first_unhealthy<'a>(
         &self,
         mut claims: impl Iterator<Item = &'a Arc<Claim>>,
         pods_until: Timestamp,
     ) -> Option<String> {
         claims.find_map(|claim| match self.health(claim) {
-            Health::Well => None,
+            Health::Healthy => None,
             Health::Starting(since, what) => (since <= pods_until).then_some(what),
             Health::Suspect(what) | Health::Bad(_, what) => Some(what),
         })
     }
 
-    /// A node that is removed while it fails gets no verdict. Too many of those, and the last is bad for them all.
+    /// A node that is removed while it fails gets no verdict. After too many of those, the last one counts as bad.
     fn count_vanished(&mut self) -> Option<BadNode> {
         let attempt = self.settled()?;
-        let vanished = self.memory.looks.values().filter(|look| {
-            let was_failing =
-                matches!(look.sight, Sight::NotReady { .. }) || self.unexcused(look).any(|pod| pod.is_failing(look.at));
-            let was_judged = look.was_judged && attempt.bad.iter().all(|bad| bad.claim != *look.claim);
-            was_failing && was_judged && self.claim(&look.claim).is_none_or(|claim| claim.meta.deleting)
+        let vanished = self.memory.observations.values().filter(|seen| {
+            let was_failing = matches!(seen.node_health, NodeHealth::NotReady { .. })
+                || self.unexcused(seen).any(|pod| pod.is_failing(seen.at));
+            let was_judged = seen.was_judged && attempt.bad.iter().all(|bad| bad.claim != *seen.claim);
+            was_failing && was_judged && self.claim(&seen.claim).is_none_or(|claim| claim.meta.deleting)
         });
-        let names: Vec<String> = vanished.map(|look| look.claim.to_string()).collect();
+        let names: Vec<String> = vanished.map(|seen| seen.claim.to_string()).collect();
         let (count, left) = (attempt.vanished + names.len(), self.new_nodes().count());
         self.attempt_mut()?.vanished = count;
         let claim = names.into_iter().next_back().filter(|_| count >= MAX_VANISHED && count > left)?;
@@ -171,16 +178,16 @@ impl PoolRollout {
                 let node = claim.node.as_deref().unwrap_or_default().to_owned();
                 found.push(BadNode { claim: claim.meta.name().to_owned(), node, signal, message });
             }
-            kept.extend(self.memory.looks.remove_entry(&claim.meta.uid));
+            kept.extend(self.memory.observations.remove_entry(&claim.meta.uid));
         }
         let now = self.now;
-        self.memory.looks.retain(|_, look| look.at == now);
-        self.memory.looks.extend(kept);
-        self.memory.inquiries.retain(|_, at| between(*at, now) < INQUIRY_LIFETIME);
+        self.memory.observations.retain(|_, seen| seen.at == now);
+        self.memory.observations.extend(kept);
+        self.memory.workloads_read.retain(|_, at| between(*at, now) < WORKLOAD_READ_LIFETIME);
 
         let Some(mut bad) = self.settled().map(|attempt| attempt.bad.clone()) else { return };
         for node in found.into_iter().take(MAX_BAD_NODES.saturating_sub(bad.len())) {
-            self.tell(EventReason::BadNode, &node.to_string());
+            self.add_event(EventReason::BadNode, &node.to_string());
             bad.push(node.into());
         }
         if bad.len() >= self.policy.halt.bad_nodes.clamp(1, MAX_BAD_NODES) {
@@ -202,7 +209,7 @@ impl PoolRollout {
         let halt = Halt { target: record.target.clone(), since: self.now, nodes: nodes.to_vec(), ..Halt::default() };
         let message = listed(halt.bad_nodes());
         record.halts.push(halt);
-        self.tell(EventReason::Halted, &message);
+        self.add_event(EventReason::Halted, &message);
     }
 
     /// Ends a halt, and returns the claims that no longer count as bad.

@@ -42,7 +42,7 @@ impl ExpectedDrift {
     }
 }
 
-/// Whether a launch from this pool and class could not have given the claim. Drift alone does not show that: a node
+/// Whether the claim cannot have been launched from this pool and class. Drift alone does not show that: a node
 /// can drift as soon as it is up.
 pub(super) fn is_of_another_target(claim: &Claim, pool: &Pool, class: &Class) -> bool {
     let stamps = claim.stamp.as_ref().zip(class.stamp.as_ref());

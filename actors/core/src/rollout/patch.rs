@@ -1,4 +1,4 @@
-//! A rollout's writes to claims and classes, and what it reads of a class or pool under review.
+//! A rollout's patches to claims and classes.
 
 use serde_json::{Value, json};
 
@@ -37,19 +37,19 @@ pub fn adopt(claim: &Claim, Adoption { class, pool, launch }: &Adoption) -> Patc
     patch
 }
 
-/// Sends a claim's status through the gate as it is, which holds a mark that was already there.
+/// Sends a claim's status through the gate as it is, which holds a `Drifted` condition that was already there.
 pub fn resubmit(claim: &Claim) -> Patch {
     Patch { status: true, ..merge(&claim.meta, json!({})) }
 }
 
-/// Undoes what the gate did to a claim's mark. `None` if it is not held.
+/// Undoes what the gate did to a claim's `Drifted` condition. `None` if it is not held.
 pub fn unhold(claim: &Claim) -> Option<Patch> {
     let index = claim.mark_index.filter(|_| claim.held)?;
     let path = format!("/status/conditions/{index}/status");
     Some(guarded(&claim.meta, &json!({"op": "replace", "path": path, "value": "True"})))
 }
 
-/// Only for a dry run, to see whether the gate holds a mark on this claim.
+/// Only for a dry run, to see whether the gate holds a `Drifted` condition on this claim.
 pub fn trial_mark(claim: &Claim) -> Patch {
     let mark = json!({
         "type": "Drifted", "status": "True", "reason": "GateTrial", "message": "", "lastTransitionTime": claim.meta.created,

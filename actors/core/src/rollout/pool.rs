@@ -1,11 +1,11 @@
-//! One pool during one pass, and which of its claims are what.
+//! One pool's rollout during one pass, and which of its claims are drifted, new or being replaced.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::{
-    Adoption, EventReason, NoTarget, Notice, WebhookProbe, attempt::SETTLE, choice::Candidate, health::Look,
+    Adoption, EventReason, NoTarget, Notice, WebhookProbe, attempt::SETTLE, choice::Candidate, health::NodeObservation,
     steps::HealthyInterval, target,
 };
 use crate::{
@@ -24,32 +24,32 @@ pub struct PoolRollout {
     pub(super) target: Result<String, NoTarget>,
     /// In the order of their names.
     pub(super) claims: Vec<Arc<Claim>>,
-    pub(super) proof: WebhookProbe,
+    pub(super) probe: WebhookProbe,
     pub(super) adoptions: Vec<(Arc<Claim>, Adoption)>,
-    /// How many are marked for ignored groups alone.
+    /// How many claims have drifted only by security groups that `ignore` lists.
     pub(super) ignored: usize,
-    /// How many more may be released in this pass.
+    /// How many more claims may be released in this pass.
     pub(super) room: usize,
     /// The step and the budget leave room for a bad node to be deleted.
     pub(super) may_clear: bool,
-    /// What shows that a released node's pod has found no other.
-    pub(super) homeless: Option<String>,
+    /// Set while a pod of a released node is Pending with no node, or cannot be read. It says which pod.
+    pub(super) unscheduled_pod: Option<String>,
     pub(super) waiting_for: String,
     pub(super) notices: Vec<Notice>,
 }
 
-/// What one pass leaves for the next. Losing it costs reads and time, and never releases a node.
+/// What one pass keeps in memory for the next. Losing it costs reads and time, and never releases a node.
 #[derive(Debug, Default)]
 pub struct Memory {
     /// When the stored target was last seen to be the pool's.
     pub(super) target_seen: Option<Timestamp>,
-    /// The version of the webhook configuration that was shown to hold a mark, and when.
+    /// The `resourceVersion` of the webhook configuration that last passed the dry run, and when.
     pub(super) proven: Option<(String, Timestamp)>,
-    pub(super) looks: BTreeMap<Uid, Look>,
+    pub(super) observations: BTreeMap<Uid, NodeObservation>,
     /// When each failing workload was last looked for on old nodes.
-    pub(super) inquiries: BTreeMap<String, Timestamp>,
-    pub(super) prospects: BTreeMap<Uid, Candidate>,
-    pub(super) well: Option<HealthyInterval>,
+    pub(super) workloads_read: BTreeMap<String, Timestamp>,
+    pub(super) candidate_reads: BTreeMap<Uid, Candidate>,
+    pub(super) healthy: Option<HealthyInterval>,
     /// Since when the step has been filled by nodes that run no pod.
     pub(super) idle_since: Option<Timestamp>,
 }
@@ -63,7 +63,7 @@ impl PoolRollout {
         view: &View,
         now: Timestamp,
     ) -> Self {
-        // With no policy to go by, the target must keep its meaning.
+        // If the spec cannot be read, keep the stored `ignore`, or the target would seem to have changed.
         let policy = policy.unwrap_or_else(|| Policy { ignore: record.ignore.to_known(), ..Policy::default() });
         Self {
             name: name.to_owned(),
@@ -76,10 +76,10 @@ impl PoolRollout {
             adoptions: Vec::new(),
             ignored: 0,
             claims: Vec::new(),
-            proof: WebhookProbe::Untried,
+            probe: WebhookProbe::Untried,
             room: 0,
             may_clear: false,
-            homeless: None,
+            unscheduled_pod: None,
             waiting_for: String::new(),
             notices: Vec::new(),
         }
@@ -93,7 +93,7 @@ impl PoolRollout {
         self.pool.as_ref()
     }
 
-    /// Whether anything is to be decided, for which a watch that may lag is not good enough.
+    /// Whether this pass may decide something. The pool and class are then read live, since the watch may lag.
     pub fn needs_live_read(&self) -> bool {
         self.record.run.is_some()
             || self.target.as_ref().is_ok_and(|target| *target != self.record.target)
@@ -115,7 +115,7 @@ impl PoolRollout {
         target(&self.name, view, &self.policy.ignore).is_ok_and(|target| target == self.record.target)
     }
 
-    pub(super) fn tell(&mut self, occasion: EventReason, message: &str) {
+    pub(super) fn add_event(&mut self, occasion: EventReason, message: &str) {
         let notice = occasion.saying(format!("{}: {message}", self.name));
         self.notices.push(Notice { pool: Some(self.name.clone()), ..notice });
     }
@@ -136,22 +136,23 @@ impl PoolRollout {
         self.record.run.as_mut().map(|run| &mut run.attempt)
     }
 
-    /// The attempt, once the marks have caught up with its target and while that is known to be the pool's.
+    /// The attempt, if Karpenter has finished marking claims as drifted for it and the pool's target is known.
     pub(super) fn settled(&self) -> Option<&Attempt> {
         self.attempt().filter(|attempt| attempt.new_after.is_some() && self.target.is_ok())
     }
 
-    pub(super) fn staying(&self) -> impl Iterator<Item = &Arc<Claim>> {
+    pub(super) fn not_deleting(&self) -> impl Iterator<Item = &Arc<Claim>> {
         self.claims.iter().filter(|claim| !claim.meta.deleting)
     }
 
     pub(super) fn drifted(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        self.staying().filter(|claim| claim.mark.is_some())
+        self.not_deleting().filter(|claim| claim.mark.is_some())
     }
 
-    /// The nodes that count towards a step. One that is bad, or was forgiven and never came up, has proved nothing.
+    /// The nodes that count towards a step. A bad node does not, nor does one that a resume forgave and that never
+    /// initialized.
     pub(super) fn new_nodes(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        self.staying().filter(|claim| {
+        self.not_deleting().filter(|claim| {
             self.attempt().is_some_and(|attempt| {
                 let was_never_ready = !claim.initialized && attempt.forgiven.contains(claim.meta.name());
                 attempt.finds_new(claim) && !attempt.finds_bad(claim) && !was_never_ready
@@ -161,7 +162,8 @@ impl PoolRollout {
 }
 
 impl Attempt {
-    /// A late node counts even if it drifts at once, or its replacements would be released without end.
+    /// A node that was launched well after the change counts as new even if it drifts at once. Otherwise each of its
+    /// replacements would be released in turn, without end.
     pub(super) fn finds_new(&self, claim: &Claim) -> bool {
         let created = claim.meta.created;
         self.new_after.is_some_and(|time| created > time)
@@ -173,12 +175,12 @@ impl Attempt {
     }
 }
 
-/// Karpenter has chosen it, and may have launched its replacement.
+/// Karpenter has chosen the claim for disruption, and may have launched its replacement.
 pub(super) fn has_begun(claim: &Claim) -> bool {
     claim.disruption.is_some()
 }
 
-/// Its mark is True, so Karpenter is free to replace it.
-pub(super) fn is_loose(claim: &Claim) -> bool {
+/// The claim's `Drifted` condition is True, so Karpenter is free to replace it.
+pub(super) fn is_not_held(claim: &Claim) -> bool {
     claim.mark.is_some() && !claim.held
 }

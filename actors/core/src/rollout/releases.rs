@@ -1,4 +1,4 @@
-//! The life of a release, and the writes that bring the claims in line with the ledger.
+//! The states of a release, and the writes that bring the claims in line with the ledger.
 //!
 //! ```text
 //! Open ─▶ Draining ─▶ (gone)
@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use super::{
     PoolRollout, WebhookProbe,
-    pool::{has_begun, is_loose},
+    pool::{has_begun, is_not_held},
 };
 use crate::{
     api::{Release, ReleaseState},
@@ -20,19 +20,20 @@ use crate::{
     time::between,
 };
 
-/// Karpenter may have chosen a node from its cache just as the release was taken back. It says so within this time.
+/// Karpenter may have chosen a node from its cache just as the release was taken back. The claim shows that within
+/// this time.
 const COOLING: Duration = Duration::from_secs(15);
-/// The date of a release that is for no target: it lasts only while Karpenter is at work on the claim.
+/// The date of a release that no step asked for. It lasts only while Karpenter is disrupting the claim.
 const FOR_NO_TARGET: Timestamp = Timestamp::UNIX_EPOCH;
 
 /// In the order of their urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Write {
-    /// Takes a release off, and has the gate hold the mark again.
+    /// Removes the release annotation, and has the gate hold the `Drifted` condition again.
     TakeBack,
-    /// Has the gate hold a mark that is True.
+    /// Has the gate hold a `Drifted` condition that is True.
     Hold,
-    /// Gets the gate out of the way of a claim that it has no business holding.
+    /// Adds the release annotation to a claim that the gate must not hold, such as one that is already being replaced.
     LetPass,
     Release,
     /// Deletes a claim that never came up.
@@ -44,7 +45,7 @@ pub enum Write {
 }
 
 impl Write {
-    /// Whether it is right only for the target that the pass began with.
+    /// Such a write is right only for the target that the pass began with, so the target is read again first.
     pub fn lets_a_node_go(self) -> bool {
         matches!(self, Self::Release | Self::Delete | Self::Evict)
     }
@@ -53,10 +54,11 @@ impl Write {
 impl PoolRollout {
     /// The claims whose release is being taken back. Only a live read shows that it has been.
     pub fn to_confirm(&self) -> Vec<Arc<Claim>> {
-        self.entries().filter(|(_, release)| release.is_recalled()).map(|(claim, _)| claim.clone()).collect()
+        self.entries().filter(|(_, release)| release.is_being_taken_back()).map(|(claim, _)| claim.clone()).collect()
     }
 
-    /// One that is gone or going stays in the count until the watch says so too, and with that shows its replacement.
+    /// Takes a live read of such a claim. One that is gone or being deleted stays in the count until the watch shows
+    /// that too, since the watch then also shows its replacement.
     pub fn confirm(&mut self, live: Arc<Claim>) {
         let name = live.meta.name();
         let place = self.place_of(name).filter(|_| !live.meta.deleting);
@@ -64,7 +66,7 @@ impl PoolRollout {
         let Some((place, release)) = place.zip(release) else { return };
         if has_begun(&live) {
             (release.state, release.since) = (ReleaseState::Open, FOR_NO_TARGET);
-        } else if live.release.is_some() || is_loose(&live) {
+        } else if live.release.is_some() || is_not_held(&live) {
             release.state = ReleaseState::Withdrawn;
         } else if release.state == ReleaseState::Withdrawn {
             (release.state, release.since) = (ReleaseState::Cooling, self.now);
@@ -92,7 +94,7 @@ impl PoolRollout {
             }
             kept.insert(name, release);
         }
-        for claim in self.staying().filter(|claim| has_begun(claim)) {
+        for claim in self.not_deleting().filter(|claim| has_begun(claim)) {
             if claim.release.is_some() || claim.disruption.as_deref() == Some("Drifted") {
                 let release = Release::open(claim.meta.uid.clone(), FOR_NO_TARGET);
                 kept.entry(claim.meta.name().to_owned()).or_insert(release);
@@ -109,13 +111,13 @@ impl PoolRollout {
     }
 
     /// The open releases that Karpenter has not acted on.
-    pub(super) fn unbegun(&self) -> impl Iterator<Item = (&Arc<Claim>, &Release)> {
+    pub(super) fn not_started(&self) -> impl Iterator<Item = (&Arc<Claim>, &Release)> {
         self.entries().filter(|(claim, release)| release.state == ReleaseState::Open && !has_begun(claim))
     }
 
-    /// Takes back all but so many of those, the latest first.
+    /// Takes back the latest of the releases that have not begun, until `most` are left.
     pub(super) fn withdraw_down_to(&mut self, most: usize) {
-        let mut open: Vec<_> = self.unbegun().map(|(claim, release)| (release.since, claim.clone())).collect();
+        let mut open: Vec<_> = self.not_started().map(|(claim, release)| (release.since, claim.clone())).collect();
         open.sort_by_key(|(since, _)| *since);
         for (_, claim) in open.into_iter().skip(most) {
             self.withdraw(&claim);
@@ -130,7 +132,7 @@ impl PoolRollout {
 
     /// What is to be done to claims. Whatever lets a node go needs the ledger to have been `saved`.
     pub(super) fn writes(&self, saved: bool, may_delete: bool) -> impl Iterator<Item = (Write, &Arc<Claim>)> {
-        let corrections = self.staying().filter_map(move |claim| {
+        let corrections = self.not_deleting().filter_map(move |claim| {
             let is_released = claim.release.is_some();
             let write = match self.record.releases.get(claim.meta.name()) {
                 Some(_) if has_begun(claim) => (!is_released).then_some(Write::LetPass),
@@ -138,12 +140,12 @@ impl PoolRollout {
                     (saved && !is_released).then_some(Write::Release)
                 }
                 _ if is_released => Some(Write::TakeBack),
-                _ => (is_loose(claim) && self.proof == WebhookProbe::Shown).then_some(Write::Hold),
+                _ => (is_not_held(claim) && self.probe == WebhookProbe::Shown).then_some(Write::Hold),
             };
             write.map(|write| (write, claim))
         });
         let deletes = self
-            .doomed()
+            .to_delete()
             .map(|claim| (Write::Delete, claim))
             .chain(self.self_blocked().map(|claim| (Write::Evict, claim)));
         corrections.chain(deletes.filter(move |_| saved && may_delete))
@@ -156,7 +158,7 @@ impl PoolRollout {
 }
 
 impl Release {
-    pub(super) fn is_recalled(&self) -> bool {
+    pub(super) fn is_being_taken_back(&self) -> bool {
         matches!(self.state, ReleaseState::Withdrawn | ReleaseState::Cooling)
     }
 }

@@ -18,8 +18,9 @@ use crate::{
 
 /// A NodeRollout that is replaced or renamed is gone for a moment, in which its pools must not run free.
 pub(super) const RENAME_GRACE: Duration = Duration::from_secs(15);
-/// Above the first number of held claims a pool's counters are kept still, until it is down to the second.
-const CROWDED: (usize, usize) = (100, 50);
+/// With more held claims than the first number, a webhook freezes the counters in the pool's status. It stops when the
+/// pool is down to the second number.
+const FREEZE_COUNTERS: (usize, usize) = (100, 50);
 
 pub struct RolloutSet {
     pub groups: Vec<Group>,
@@ -36,12 +37,12 @@ impl RolloutSet {
         now: Timestamp,
     ) -> Self {
         let mut records = ledger.pools;
-        let mut pool_rollout = |name: &str, record, policy| {
+        let mut new_pool = |name: &str, record, policy| {
             PoolRollout::new(name, record, policy, memories.remove(name).unwrap_or_default(), view, now)
         };
         let mut groups = Vec::new();
         for rollout in rollouts {
-            let (policy, mut pool_rollouts, mut taken) = (policy_of(rollout), Vec::new(), Vec::new());
+            let (policy, mut pools, mut taken) = (policy_of(rollout), Vec::new(), Vec::new());
             for pool in rollout.pools() {
                 if let Some(older) = owner_of(pool, rollouts).filter(|owner| owner.name() != rollout.name()) {
                     taken.push((pool.to_owned(), older.name().to_owned()));
@@ -49,22 +50,20 @@ impl RolloutSet {
                 }
                 let stored = records.remove(pool).unwrap_or_default();
                 let record = PoolRecord { rollout: rollout.name().to_owned(), orphaned: None, ..stored };
-                pool_rollouts.push(pool_rollout(pool, record, policy.clone().ok()));
+                pools.push(new_pool(pool, record, policy.clone().ok()));
             }
-            groups.push(Group { rollout: rollout.clone(), policy, pool_rollouts, taken, notices: Vec::new() });
+            groups.push(Group { rollout: rollout.clone(), policy, pools, taken, notices: Vec::new() });
         }
         // A pool whose NodeRollout is still here was dropped from it. One that is stopped may be on its way to another.
         records
             .retain(|_, record| record.is_stopped() || rollouts.iter().all(|rollout| rollout.name() != record.rollout));
         let orphans = records.into_iter().map(|(pool, record)| {
-            pool_rollout(&pool, PoolRecord { orphaned: record.orphaned.or(Some(now)), ..record }, None)
+            new_pool(&pool, PoolRecord { orphaned: record.orphaned.or(Some(now)), ..record }, None)
         });
         let mut rollout_set = Self { groups, orphans: orphans.collect(), unknown_ledger_fields: ledger.unknown };
 
-        let mut by_pool: BTreeMap<&str, _> = rollout_set
-            .pool_rollouts_mut()
-            .map(|pool_rollout| (&*pool_rollout.name, &mut pool_rollout.claims))
-            .collect();
+        let mut by_pool: BTreeMap<&str, _> =
+            rollout_set.pool_rollouts_mut().map(|pool| (&*pool.name, &mut pool.claims)).collect();
         for (pool, claim) in view.claims.values().filter_map(|claim| Some((pool_of(claim)?, claim))) {
             if let Some(claims) = by_pool.get_mut(pool) {
                 claims.push(claim.clone());
@@ -111,51 +110,47 @@ impl RolloutSet {
     }
 
     pub fn pool_rollouts(&self) -> impl Iterator<Item = &PoolRollout> {
-        self.groups.iter().flat_map(|group| &group.pool_rollouts).chain(&self.orphans)
+        self.groups.iter().flat_map(|group| &group.pools).chain(&self.orphans)
     }
 
     pub fn pool_rollouts_mut(&mut self) -> impl Iterator<Item = &mut PoolRollout> {
-        self.groups.iter_mut().flat_map(|group| &mut group.pool_rollouts).chain(&mut self.orphans)
+        self.groups.iter_mut().flat_map(|group| &mut group.pools).chain(&mut self.orphans)
     }
 
-    /// The pools whose new nodes are to be read about.
+    /// The pools whose new nodes are to be read.
     pub fn pools_to_judge(&mut self) -> impl Iterator<Item = &mut PoolRollout> {
-        self.groups.iter_mut().filter(|group| group.is_judging()).flat_map(|group| &mut group.pool_rollouts)
+        self.groups.iter_mut().filter(|group| group.is_judging()).flat_map(|group| &mut group.pools)
     }
 
-    /// Takes in the targets, the marks and people's requests.
+    /// Takes in the targets, the `Drifted` conditions, and approvals, pauses and resumes.
     pub fn follow(&mut self, view: &View, site: &ClusterIdentity) {
         for group in &mut self.groups {
-            for pool_rollout in &mut group.pool_rollouts {
-                pool_rollout.follow_target(view, site);
-                pool_rollout.notice_missed_target(view);
-                pool_rollout.review_releases();
-                pool_rollout.settle(view, site);
+            for pool in &mut group.pools {
+                pool.follow_target(view, site);
+                pool.notice_missed_target(view);
+                pool.review_releases();
+                pool.settle(view, site);
             }
             group.take_requests();
         }
 
-        let is_in_grace = |pool_rollout: &PoolRollout| {
-            pool_rollout.record.orphaned.is_some_and(|since| between(since, pool_rollout.now) < RENAME_GRACE)
-        };
-        let has_moved_on = |pool_rollout: &PoolRollout| match &pool_rollout.target {
-            Ok(target) => !pool_rollout.record.target.is_empty() && *target != pool_rollout.record.target,
+        let is_in_grace =
+            |pool: &PoolRollout| pool.record.orphaned.is_some_and(|since| between(since, pool.now) < RENAME_GRACE);
+        let has_moved_on = |pool: &PoolRollout| match &pool.target {
+            Ok(target) => !pool.record.target.is_empty() && *target != pool.record.target,
             Err(why) => matches!(why, NoTarget::PoolMissing(_)),
         };
         // The pools after a halted one have not had the bad change only because of the halt.
-        let was_dropped = |pool_rollout: &PoolRollout| {
-            self.groups.iter().any(|group| group.rollout.name() == pool_rollout.record.rollout)
-        };
-        let stopped = self.orphans.iter().filter(|pool_rollout| {
-            pool_rollout.record.is_stopped() && !has_moved_on(pool_rollout) && !was_dropped(pool_rollout)
-        });
-        let stopped: BTreeSet<String> = stopped.map(|pool_rollout| pool_rollout.record.rollout.clone()).collect();
-        self.orphans.retain(|pool_rollout| {
-            is_in_grace(pool_rollout) || (stopped.contains(&pool_rollout.record.rollout) && !has_moved_on(pool_rollout))
-        });
-        for pool_rollout in &mut self.orphans {
-            pool_rollout.review_releases();
-            pool_rollout.stand_still();
+        let was_dropped =
+            |pool: &PoolRollout| self.groups.iter().any(|group| group.rollout.name() == pool.record.rollout);
+        let stopped =
+            self.orphans.iter().filter(|pool| pool.record.is_stopped() && !has_moved_on(pool) && !was_dropped(pool));
+        let stopped: BTreeSet<String> = stopped.map(|pool| pool.record.rollout.clone()).collect();
+        self.orphans
+            .retain(|pool| is_in_grace(pool) || (stopped.contains(&pool.record.rollout) && !has_moved_on(pool)));
+        for pool in &mut self.orphans {
+            pool.review_releases();
+            pool.stop_releasing();
         }
     }
 
@@ -174,23 +169,21 @@ impl RolloutSet {
     pub fn ledger(&self) -> Ledger {
         let mut ledger = Ledger::default();
         ledger.unknown = self.unknown_ledger_fields.clone();
-        ledger
-            .pools
-            .extend(self.pool_rollouts().map(|pool_rollout| (pool_rollout.name.clone(), pool_rollout.record.clone())));
+        ledger.pools.extend(self.pool_rollouts().map(|pool| (pool.name.clone(), pool.record.clone())));
         ledger
     }
 
     /// What the webhooks should be registered for, given what they are now.
     pub fn entries(&self, present: &WebhookScope) -> WebhookScope {
         let mut entries = WebhookScope::default();
-        for pool_rollout in self.pool_rollouts() {
-            entries.pools.insert(pool_rollout.name.clone());
-            let most = if present.crowded_pools.contains(&pool_rollout.name) { CROWDED.1 } else { CROWDED.0 };
-            let is_crowded = pool_rollout.staying().filter(|claim| claim.held).count() > most;
-            let Some(pool) = pool_rollout.pool.as_ref().filter(|_| is_crowded) else { continue };
-            entries.crowded_classes.extend(pool.class.iter().map(|class| class.name.to_string()));
-            if StaticPool::of(pool).is_none() {
-                entries.crowded_pools.insert(pool_rollout.name.clone());
+        for pool in self.pool_rollouts() {
+            entries.pools.insert(pool.name.clone());
+            let most = if present.crowded_pools.contains(&pool.name) { FREEZE_COUNTERS.1 } else { FREEZE_COUNTERS.0 };
+            let has_many_held = pool.not_deleting().filter(|claim| claim.held).count() > most;
+            let Some(node_pool) = pool.pool.as_ref().filter(|_| has_many_held) else { continue };
+            entries.crowded_classes.extend(node_pool.class.iter().map(|class| class.name.to_string()));
+            if StaticPool::of(node_pool).is_none() {
+                entries.crowded_pools.insert(pool.name.clone());
             }
         }
         entries
@@ -200,15 +193,13 @@ impl RolloutSet {
     pub fn writes(&self, saved: bool) -> Vec<(Write, Arc<Claim>)> {
         let governed = self.groups.iter().flat_map(|group| {
             let may_delete = group.policy.is_ok() && !group.is_paused();
-            group.pool_rollouts.iter().flat_map(move |pool_rollout| {
-                pool_rollout.writes(saved, may_delete && pool_rollout.record.halt().is_none())
-            })
+            group.pools.iter().flat_map(move |pool| pool.writes(saved, may_delete && pool.record.halt().is_none()))
         });
-        let orphaned = self.orphans.iter().flat_map(|pool_rollout| pool_rollout.writes(false, false));
+        let orphaned = self.orphans.iter().flat_map(|pool| pool.writes(false, false));
         governed.chain(orphaned).map(|(write, claim)| (write, claim.clone())).collect()
     }
 
-    /// What gives all pools but the `held` ones back to Karpenter.
+    /// The writes that give all pools but the `held` ones back to Karpenter.
     pub fn writes_for_the_rest(held: &BTreeSet<&str>, gate: Option<&Gate>, view: &View) -> Vec<(Write, Arc<Claim>)> {
         let write_for = |claim: &Claim| {
             let pool = pool_of(claim).filter(|pool| !held.contains(pool))?;
@@ -221,22 +212,15 @@ impl RolloutSet {
         view.claims.values().filter_map(|claim| Some((write_for(claim)?, claim.clone()))).collect()
     }
 
-    /// The pools that stay held although their NodeRollout is gone for good, each with its name.
+    /// The pools that stay held although their NodeRollout was deleted, each with that NodeRollout's name.
     pub fn orphans(&self) -> BTreeMap<String, String> {
-        let is_late = |pool_rollout: &&PoolRollout| {
-            pool_rollout.record.orphaned.is_some_and(|since| between(since, pool_rollout.now) >= RENAME_GRACE)
-        };
-        self.orphans
-            .iter()
-            .filter(is_late)
-            .map(|pool_rollout| (pool_rollout.name.clone(), pool_rollout.record.rollout.clone()))
-            .collect()
+        let is_late =
+            |pool: &&PoolRollout| pool.record.orphaned.is_some_and(|since| between(since, pool.now) >= RENAME_GRACE);
+        self.orphans.iter().filter(is_late).map(|pool| (pool.name.clone(), pool.record.rollout.clone())).collect()
     }
 
     pub fn into_memories(mut self) -> BTreeMap<String, Memory> {
-        self.pool_rollouts_mut()
-            .map(|pool_rollout| (pool_rollout.name.clone(), std::mem::take(&mut pool_rollout.memory)))
-            .collect()
+        self.pool_rollouts_mut().map(|pool| (pool.name.clone(), std::mem::take(&mut pool.memory))).collect()
     }
 }
 

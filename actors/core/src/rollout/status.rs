@@ -105,7 +105,7 @@ fn ready(rollout: &NodeRollout, unready: Option<&Unready>, now: Timestamp) -> Co
 }
 
 impl PoolRollout {
-    /// The reasons in the marks, each with its count.
+    /// The reasons of the `Drifted` conditions, each with its count.
     pub(super) fn cause(&self) -> String {
         let mut counts = BTreeMap::<&str, usize>::new();
         for mark in self.drifted().filter_map(|claim| claim.mark.as_ref()) {
@@ -115,7 +115,7 @@ impl PoolRollout {
     }
 
     pub fn is_proven(&self) -> bool {
-        self.proof == WebhookProbe::Shown
+        self.probe == WebhookProbe::Shown
     }
 
     fn status(&self) -> PoolStatus {
@@ -140,13 +140,13 @@ impl PoolRollout {
 }
 
 impl Group {
-    /// `is_gate_shown` is whether it is for any pool at all, which speaks for a pool that has no claim to try.
+    /// `is_gate_shown` is whether the dry run has passed for any pool at all. That stands in for a pool with no claim.
     pub fn unready(&self, is_gate_shown: bool) -> Option<Unready> {
-        let of_pool = |pool_rollout: &PoolRollout| match (&pool_rollout.proof, &pool_rollout.target) {
+        let of_pool = |pool: &PoolRollout| match (&pool.probe, &pool.target) {
             (WebhookProbe::Failed(why), _) => {
-                Some(Unready::GateNotInForce { pool: pool_rollout.name.clone(), why: why.clone() })
+                Some(Unready::GateNotInForce { pool: pool.name.clone(), why: why.clone() })
             }
-            (_, Ok(_) | Err(NoTarget::Unresolved(_) | NoTarget::ImagesAstray(_))) => None,
+            (_, Ok(_) | Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) => None,
             (_, Err(why)) => Some(Unready::Pool(why.clone())),
         };
         let taken = self.taken.first().cloned().map(|(pool, owner)| Unready::PoolTaken { pool, owner });
@@ -154,13 +154,13 @@ impl Group {
             SpecError::UnknownField { path, .. } => Unready::UnknownField(path),
             SpecError::Invalid { .. } => Unready::InvalidSpec(error),
         });
-        let of_pools = || self.pool_rollouts.iter().find_map(of_pool);
+        let of_pools = || self.pools.iter().find_map(of_pool);
         invalid.or(taken).or_else(of_pools).or((!is_gate_shown).then_some(Unready::GateUntried))
     }
 
     pub fn status(&self, unready: Option<&Unready>, now: Timestamp) -> RolloutStatus {
-        let pools: Vec<PoolStatus> = self.pool_rollouts.iter().map(PoolRollout::status).collect();
-        let sum = |count: fn(&Counts) -> usize| pools.iter().map(|pool| count(&pool.counts)).sum();
+        let statuses: Vec<PoolStatus> = self.pools.iter().map(PoolRollout::status).collect();
+        let sum = |count: fn(&Counts) -> usize| statuses.iter().map(|pool| count(&pool.counts)).sum();
         let counts = Counts {
             total: sum(|it| it.total),
             drifted: sum(|it| it.drifted),
@@ -169,12 +169,12 @@ impl Group {
             new: sum(|it| it.new),
             ignored: sum(|it| it.ignored),
         };
-        let pool_rollout = self.halted().or_else(|| self.pool_rollouts.get(self.turn()?));
-        let halts = || self.pool_rollouts.iter().filter_map(|pool_rollout| pool_rollout.record.halt());
+        let pool = self.halted().or_else(|| self.pools.get(self.turn()?));
+        let halts = || self.pools.iter().filter_map(|pool| pool.record.halt());
         let cause = match halts().next().and_then(|halt| halt.nodes.first()) {
             Some(bad) => bad.to_string(),
-            None => pool_rollout
-                .or(self.pool_rollouts.iter().find(|pool_rollout| pool_rollout.drifted().next().is_some()))
+            None => pool
+                .or(self.pools.iter().find(|pool| pool.drifted().next().is_some()))
                 .map(PoolRollout::cause)
                 .unwrap_or_default(),
         };
@@ -184,8 +184,8 @@ impl Group {
             phase: self.phase(),
             target: self.target_token(),
             stop: self.stop_token().unwrap_or_default(),
-            pool: pool_rollout.map(|pool_rollout| pool_rollout.name.clone()).unwrap_or_default(),
-            step: pool_rollout.and_then(PoolRollout::attempt).map_or(0, |attempt| attempt.step + 1),
+            pool: pool.map(|pool| pool.name.clone()).unwrap_or_default(),
+            step: pool.and_then(PoolRollout::attempt).map_or(0, |attempt| attempt.step + 1),
             steps: self.policy.as_ref().map_or(0, |policy| policy.steps.len() + 1),
             counts,
             progress: if counts.total > 0 {
@@ -193,34 +193,30 @@ impl Group {
             } else {
                 String::new()
             },
-            soak_ends: pool_rollout.and_then(PoolRollout::soak_ends).map(whole_seconds),
+            soak_ends: pool.and_then(PoolRollout::soak_ends).map(whole_seconds),
             cause,
-            waiting_for: if is_holding { self.waiting_for(pool_rollout) } else { would_hold(counts.drifted) },
+            waiting_for: if is_holding { self.waiting_for(pool) } else { would_hold(counts.drifted) },
             bad_nodes: halts().flat_map(Halt::bad_nodes).collect(),
-            blocked: self.pool_rollouts.iter().flat_map(PoolRollout::blocked).collect(),
-            pools,
+            blocked: self.pools.iter().flat_map(PoolRollout::blocked).collect(),
+            pools: statuses,
             images: Vec::new(),
             conditions: vec![ready(&self.rollout, unready, now)],
         }
     }
 
-    fn waiting_for(&self, pool_rollout: Option<&PoolRollout>) -> String {
+    fn waiting_for(&self, pool: Option<&PoolRollout>) -> String {
         let name = self.rollout.name();
-        match (self.phase(), pool_rollout) {
+        match (self.phase(), pool) {
             (Phase::Halted, _) => format!("a fix, a revert, or `nodeward rollout resume {name}`"),
             (Phase::Paused, _) => format!("`nodeward rollout resume {name}`"),
             (Phase::AwaitingApproval, _) => format!("`nodeward rollout approve {name}`"),
             (_, None) => String::new(),
             (_, Some(PoolRollout { target: Err(why), .. })) => format!("a target: {why}"),
-            (_, Some(pool_rollout)) if pool_rollout.blocked().next().is_some() => {
-                format!("blocked nodes: {}", listed(pool_rollout.blocked().map(|blocked| blocked.claim)))
+            (_, Some(pool)) if pool.blocked().next().is_some() => {
+                format!("blocked nodes: {}", listed(pool.blocked().map(|blocked| blocked.claim)))
             }
-            (_, Some(pool_rollout)) if !pool_rollout.waiting_for.is_empty() => pool_rollout.waiting_for.clone(),
-            _ if self
-                .pool_rollouts
-                .iter()
-                .any(|pool_rollout| pool_rollout.record.run.is_some() && pool_rollout.settled().is_none()) =>
-            {
+            (_, Some(pool)) if !pool.waiting_for.is_empty() => pool.waiting_for.clone(),
+            _ if self.pools.iter().any(|pool| pool.record.run.is_some() && pool.settled().is_none()) => {
                 "Karpenter to mark the drifted nodes".to_owned()
             }
             _ => "the next step".to_owned(),

@@ -21,17 +21,17 @@ pub enum NoTarget {
     Unsupported(Key),
     #[error("{0} does not exist")]
     ClassMissing(Key),
-    /// Its spec with the images of the spec before would be a target that nobody asked for.
+    /// The new spec together with the old status would be a target that nobody asked for.
     #[error("{0} has not been resolved since its last edit")]
     Unresolved(Key),
     #[error("the status of {0} has yet to get the images that it is held to")]
-    ImagesAstray(Key),
+    ImagesDiffer(Key),
     #[error("{0}")]
     CannotRead(String),
 }
 
-/// A digest of the pool's template and of its class's spec, images, groups and subnets, less what is ignored. The ledger stores it, so a
-/// change in how it is made would lift every halt.
+/// A digest of the pool's template and of its class's spec, images, groups and subnets, without what `ignore` lists.
+/// The ledger stores it, so a change in how it is made would lift every halt.
 pub fn target(pool: &str, view: &View, ignore: &Ignore) -> Result<String, NoTarget> {
     let absent = |key: &Key, missing: fn(Key) -> NoTarget| {
         if view.unreadable.contains_key(key) { NoTarget::Unreadable(key.clone()) } else { missing(key.clone()) }

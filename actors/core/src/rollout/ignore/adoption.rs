@@ -61,8 +61,8 @@ impl Adopter {
         let comparable = |own: &&HashAnnotation| self.stamp.as_ref().is_some_and(|stamp| stamp.is_comparable_with(own));
         let own_stamp = claim.stamp.as_ref().filter(comparable);
         let (class, class_hash) =
-            self.class.take_in(own_stamp.map(|stamp| &*stamp.hash), launch.class_hash.as_deref())?;
-        let (pool, pool_hash) = self.pool.take_in(claim.pool_hash(), launch.pool_hash.as_deref())?;
+            self.class.adopt(own_stamp.map(|stamp| &*stamp.hash), launch.class_hash.as_deref())?;
+        let (pool, pool_hash) = self.pool.adopt(claim.pool_hash(), launch.pool_hash.as_deref())?;
         (class || pool).then(|| Adoption {
             class: self.stamp.clone().filter(|_| class),
             pool: self.pool.current.clone().filter(|_| pool),
@@ -78,21 +78,21 @@ impl EquivalentHashes {
         stamp: &HashAnnotation,
         history: impl Iterator<Item = &'a Revision>,
     ) -> Self {
-        let mut kin = Self { current: Some(stamp.hash.clone()), ..Self::default() };
-        let Ok(version) = stamp.version.parse() else { return kin };
+        let mut equivalent = Self { current: Some(stamp.hash.clone()), ..Self::default() };
+        let Ok(version) = stamp.version.parse() else { return equivalent };
         let whole = |spec: &Spec| hash(spec, version, "").ok();
         let stripped = |spec: &Spec| whole(&Spec::new(ignore.strip(spec.as_value())));
-        let Some(wanted) = stripped(&class.spec) else { return kin };
+        let Some(wanted) = stripped(&class.spec) else { return equivalent };
         for revision in history.filter(|revision| stripped(&revision.spec) == Some(wanted)) {
-            kin.alike.insert(revision.hash.clone());
+            equivalent.alike.insert(revision.hash.clone());
             // The CA bundle's term cancels out if it is the same in both. If it is not, that is a real difference.
             let annotated = revision.hash.parse::<u64>().ok().zip(stamp.hash.parse::<u64>().ok());
             let computed = whole(&revision.spec).zip(whole(&class.spec));
             if annotated.zip(computed).is_some_and(|((old, new), (from, to))| old ^ new == from ^ to) {
-                kin.proven.insert(revision.hash.clone());
+                equivalent.proven.insert(revision.hash.clone());
             }
         }
-        kin
+        equivalent
     }
 
     fn of_pool<'a>(ignore: &Ignore, pool: &Pool, history: impl Iterator<Item = &'a Revision>) -> Self {
@@ -103,8 +103,8 @@ impl EquivalentHashes {
         Self { current: pool_hash(&pool.spec).ok().map(|hash| hash.to_string().into()), proven: alike.clone(), alike }
     }
 
-    /// Whether the claim's hash is to change, and the one of its launch that is then to be kept. `None` is a refusal.
-    fn take_in(&self, own: Option<&str>, launch: Option<&str>) -> Option<(bool, Option<String>)> {
+    /// Whether the claim's hash must change, and the launch hash to record with it. `None` if it cannot be adopted.
+    fn adopt(&self, own: Option<&str>, launch: Option<&str>) -> Option<(bool, Option<String>)> {
         let Some(own) = own.filter(|own| Some(*own) != self.current.as_deref()) else {
             return Some((false, launch.map(str::to_owned)));
         };

@@ -1,4 +1,4 @@
-//! Drift that a NodeRollout holds not to be worth a replacement.
+//! `spec.ignore`: drift that is not worth replacing a node for.
 
 mod adoption;
 mod paths;

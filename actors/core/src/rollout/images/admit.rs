@@ -14,7 +14,7 @@ use crate::{
 /// By the name of the class.
 pub type Holds = BTreeMap<String, ImageHold>;
 
-/// The ledger stores it, so a change in how it is made would let go of every class.
+/// The ledger stores it, so a change in how it is made would end the hold on every class.
 pub fn selectors_of(spec: &Value) -> String {
     digest(json!([spec["amiSelectorTerms"], spec["amiFamily"]]))
 }
@@ -42,7 +42,7 @@ pub(super) fn entry_for(image: &KnownImage, like: &ImageEntry) -> ImageEntry {
 impl ImageHold {
     /// The image that this entry's machines are held to, if they are.
     pub(super) fn in_force_for(&self, entry: &ImageEntry) -> Option<&KnownImage> {
-        self.variants.get(&variant_of(&entry.requirements)).filter(|track| !track.open).map(|track| &track.in_force)
+        self.variants.get(&variant_of(&entry.requirements)).filter(|pinned| !pinned.open).map(|pinned| &pinned.in_force)
     }
 
     /// The images that the class is to have, if a resolver found these.
@@ -80,7 +80,7 @@ pub fn keep_images(holds: &Holds, old: &Value, new: &mut Value) {
     let is_current = old["status"]["conditions"].as_array().into_iter().flatten().any(|condition| {
         condition["type"] == AMIS_READY && condition["observedGeneration"] == old["metadata"]["generation"]
     });
-    // A write to status cannot change the spec, so the stored one is the witness.
+    // A write to status cannot change the spec, so read that from the stored class.
     match hold.admitted(&old["spec"], &stored, is_current, &found) {
         admitted if admitted == found => {}
         admitted if admitted == stored => proposed.clone_from(&old["status"]["amis"]),

@@ -1,4 +1,4 @@
-//! What a hold asks of AWS, and the answer.
+//! What an image hold needs to know from AWS, and the answer.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -74,7 +74,7 @@ impl AvailableImages {
                 by_variant.entry(variant_of(&found.requirements)).or_default().push(image);
             }
             for images in by_variant.values_mut() {
-                images.sort_by(|a, b| merit(b).cmp(&merit(a)));
+                images.sort_by(|a, b| preference(b).cmp(&preference(a)));
             }
             by_variant
         });
@@ -100,6 +100,6 @@ impl AvailableImages {
 }
 
 /// Karpenter's order of preference.
-pub(super) fn merit(image: &KnownImage) -> (bool, Option<i64>, &str) {
+pub(super) fn preference(image: &KnownImage) -> (bool, Option<i64>, &str) {
     (!image.deprecated, image.created.map(Timestamp::as_second), &image.name)
 }

@@ -13,16 +13,16 @@ use crate::{
 
 const MAX_FAILED: usize = 10;
 
-/// All that a user can edit, less what is ignored. The ledger stores it.
-fn setting(pool_rollout: &PoolRollout, class: &Class) -> String {
-    let ignore = &pool_rollout.policy.ignore;
-    let template = pool_rollout.pool.as_ref().map(|pool| ignore.strip(&pool.spec)["template"].take());
+/// A digest of the pool's template and the class's spec, without what `ignore` lists. The ledger stores it.
+fn spec_digest(pool: &PoolRollout, class: &Class) -> String {
+    let ignore = &pool.policy.ignore;
+    let template = pool.pool.as_ref().map(|pool| ignore.strip(&pool.spec)["template"].take());
     digest(json!([template, ignore.strip(class.spec.as_value())]))
 }
 
 impl ClassPin {
-    pub(super) fn is_class_of(&self, pool_rollout: &PoolRollout) -> bool {
-        pool_rollout.pool.as_ref().is_some_and(|pool| pool.class.as_ref() == Some(&self.key))
+    pub(super) fn is_class_of(&self, pool: &PoolRollout) -> bool {
+        pool.pool.as_ref().is_some_and(|pool| pool.class.as_ref() == Some(&self.key))
     }
 
     /// An image that is found to have failed is taken out by the next pass.
@@ -30,31 +30,24 @@ impl ClassPin {
         let Some(class) = view.classes.get(&self.key).filter(|_| self.class.is_ok() && !self.differs_from_pin()) else {
             return;
         };
-        let pool_rollouts: Vec<&PoolRollout> =
-            rollout_set.pool_rollouts().filter(|pool_rollout| self.is_class_of(pool_rollout)).collect();
-        let is_up_to_date =
-            |pool_rollout: &&&PoolRollout| pool_rollout.target.is_ok() && pool_rollout.has_target_of(view);
-        let is_at_rest = |pool_rollout: &&&PoolRollout| {
-            is_up_to_date(pool_rollout) && pool_rollout.record.run.is_none() && pool_rollout.record.halt().is_none()
-        };
+        let pools: Vec<&PoolRollout> = rollout_set.pool_rollouts().filter(|pool| self.is_class_of(pool)).collect();
+        let is_up_to_date = |pool: &&&PoolRollout| pool.target.is_ok() && pool.has_target_of(view);
+        let is_at_rest =
+            |pool: &&&PoolRollout| is_up_to_date(pool) && pool.record.run.is_none() && pool.record.halt().is_none();
 
-        self.hold.at_rest.retain(|pool, _| pool_rollouts.iter().any(|pool_rollout| pool_rollout.name == *pool));
-        let resting = pool_rollouts.iter().filter(is_at_rest);
-        self.hold.at_rest.extend(resting.map(|pool_rollout| (pool_rollout.name.clone(), setting(pool_rollout, class))));
-        if pool_rollouts.iter().all(|pool_rollout| is_at_rest(&pool_rollout)) {
-            self.hold.variants.values_mut().for_each(|track| track.in_force.proven = true);
+        self.hold.at_rest.retain(|name, _| pools.iter().any(|pool| pool.name == *name));
+        let resting = pools.iter().filter(is_at_rest);
+        self.hold.at_rest.extend(resting.map(|pool| (pool.name.clone(), spec_digest(pool, class))));
+        if pools.iter().all(|pool| is_at_rest(&pool)) {
+            self.hold.variants.values_mut().for_each(|pinned| pinned.in_force.proven = true);
         }
 
-        for (pool_rollout, halt) in pool_rollouts
-            .iter()
-            .filter(is_up_to_date)
-            .filter_map(|pool_rollout| Some((pool_rollout, pool_rollout.record.halt()?)))
-        {
-            let suspects = self.suspects(pool_rollout, halt);
+        for (pool, halt) in pools.iter().filter(is_up_to_date).filter_map(|pool| Some((pool, pool.record.halt()?))) {
+            let suspects = self.suspects(pool, halt);
             if suspects.is_empty() {
                 continue;
             }
-            if let Some(why) = self.objection(pool_rollout, class, &pool_rollouts, view) {
+            if let Some(why) = self.why_not_go_back(pool, class, &pools, view) {
                 self.stays_halted = Some(format!("it does not go back after the halt, since {why}"));
                 continue;
             }
@@ -70,39 +63,36 @@ impl ClassPin {
     }
 
     /// The new images that the bad nodes run, or all new images if those nodes have gone.
-    fn suspects(&self, pool_rollout: &PoolRollout, halt: &Halt) -> BTreeSet<ImageId> {
-        let run: Vec<&ImageId> =
-            halt.nodes.iter().filter_map(|bad| pool_rollout.claim(&bad.claim)?.image.as_ref()).collect();
+    fn suspects(&self, pool: &PoolRollout, halt: &Halt) -> BTreeSet<ImageId> {
+        let run: Vec<&ImageId> = halt.nodes.iter().filter_map(|bad| pool.claim(&bad.claim)?.image.as_ref()).collect();
         let criteria = self.criteria();
-        let is_suspect = |track: &&VariantPin| {
-            let image = &track.in_force;
+        let is_suspect = |pinned: &&VariantPin| {
+            let image = &pinned.in_force;
             !image.proven
                 && (run.is_empty() || run.contains(&&image.id))
-                && criteria.bar(image).is_none()
-                && track.way_back(|earlier| criteria.bar(earlier).is_none()).is_some()
+                && criteria.rejection(image).is_none()
+                && pinned.way_back(|earlier| criteria.rejection(earlier).is_none()).is_some()
         };
-        self.hold.variants.values().filter(is_suspect).map(|track| track.in_force.id.clone()).collect()
+        self.hold.variants.values().filter(is_suspect).map(|pinned| pinned.in_force.id.clone()).collect()
     }
 
-    fn objection(
+    fn why_not_go_back(
         &self,
         halted: &PoolRollout,
         class: &Class,
-        pool_rollouts: &[&PoolRollout],
+        pools: &[&PoolRollout],
         view: &View,
     ) -> Option<String> {
         // A pool that is not gated may have rolled already, and would roll back all at once.
         let is_gated = |name: &str| {
-            let pool_rollout = pool_rollouts.iter().find(|pool_rollout| pool_rollout.name == name);
-            pool_rollout.is_some_and(|pool_rollout| {
-                pool_rollout.record.orphaned.is_none() && !matches!(pool_rollout.proof, WebhookProbe::Failed(_))
-            })
+            let pool = pools.iter().find(|pool| pool.name == name);
+            pool.is_some_and(|pool| pool.record.orphaned.is_none() && !matches!(pool.probe, WebhookProbe::Failed(_)))
         };
-        let mut pools = view.pools.values().filter(|pool| pool.class.as_ref() == Some(&self.key));
-        if let Some(pool) = pools.find(|pool| !is_gated(pool.meta.name())) {
+        let mut users = view.pools.values().filter(|pool| pool.class.as_ref() == Some(&self.key));
+        if let Some(pool) = users.find(|pool| !is_gated(pool.meta.name())) {
             return Some(format!("the pool {} is not gated", pool.meta.name()));
         }
-        let is_unedited = self.hold.at_rest.get(&halted.name) == Some(&setting(halted, class));
+        let is_unedited = self.hold.at_rest.get(&halted.name) == Some(&spec_digest(halted, class));
         (!is_unedited).then(|| "the image came together with an edit".to_owned())
     }
 }

@@ -1,4 +1,4 @@
-//! One class during one pass.
+//! One class's image hold during one pass.
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{Gate, ImageHold, ImagePolicy, KnownImage, VariantPin, titled},
     model::{AMIS_READY, Api, Class, Failure, ImageEntry, Key, Kind, View, listed},
-    rollout::{EventReason, Notice, Unready, WebhookProbe, webhook_probe::PROOF_LIFETIME},
+    rollout::{EventReason, Notice, Unready, WebhookProbe, webhook_probe::PROBE_LIFETIME},
     time::{between, whole_seconds},
 };
 
@@ -23,11 +23,11 @@ pub struct ClassPin {
     pub(super) policy: Option<ImagePolicy>,
     pub(super) class: Result<Arc<Class>, Unready>,
     pub(super) look: Option<Rc<Look>>,
-    /// The version of the webhook configuration that was shown to hold the class, and when.
+    /// The `resourceVersion` of the webhook configuration that last passed the dry run for this class, and when.
     pub(super) proven: Option<(String, Timestamp)>,
-    pub(super) proof: WebhookProbe,
+    pub(super) probe: WebhookProbe,
     /// The ledger, as it was read, holds the class to an image that is gone.
-    pub(super) was_dead: bool,
+    pub(super) pinned_image_is_gone: bool,
     /// Why a halt does not take the class back.
     pub(super) stays_halted: Option<String>,
     pub(super) notices: Vec<Notice>,
@@ -35,7 +35,7 @@ pub struct ClassPin {
 }
 
 pub(super) fn class_in(key: &Key, view: &View) -> Result<Arc<Class>, Unready> {
-    // Without a date, the status before an edit passes for the one after it, and the hold would undo the edit.
+    // Without `observedGeneration`, the status before an edit looks like the one after it, and the hold would undo the edit.
     let is_dated =
         |class: &Class| class.status.condition(AMIS_READY).is_none_or(|ready| ready.observed_generation.is_some());
     match view.classes.get(key) {
@@ -63,8 +63,8 @@ impl ClassPin {
             policy,
             look: None,
             proven: None,
-            proof: WebhookProbe::Untried,
-            was_dead: false,
+            probe: WebhookProbe::Untried,
+            pinned_image_is_gone: false,
             stays_halted: None,
             notices: Vec::new(),
             now,
@@ -75,7 +75,7 @@ impl ClassPin {
         self.class.as_ref().ok()
     }
 
-    /// Whether the class differs from the hold, for which a watch that may lag is not good enough.
+    /// Whether the class differs from the hold. It is then read live, since the watch may lag.
     pub fn needs_live_read(&self) -> bool {
         let is_unheld = |entry| self.hold.in_force_for(entry).is_none_or(|held| held.id != entry.id);
         self.class().is_some_and(|class| {
@@ -100,7 +100,7 @@ impl ClassPin {
         self.look.as_ref()?.offer.as_ref().and_then(|offer| offer.selected.as_ref()).err()
     }
 
-    fn tell(&mut self, occasion: EventReason, message: &str) {
+    fn add_event(&mut self, occasion: EventReason, message: &str) {
         self.notices.push(occasion.saying(format!("class {}: {message}", self.key.name)));
     }
 
@@ -127,7 +127,7 @@ impl ClassPin {
             return;
         }
         if !self.hold.variants.is_empty() {
-            self.tell(EventReason::ImageLetGo, "its image selectors or family were edited");
+            self.add_event(EventReason::ImageLetGo, "its image selectors or family were edited");
         }
         let (rollout, orphaned) = (std::mem::take(&mut self.hold.rollout), self.hold.orphaned);
         self.hold = ImageHold { rollout, orphaned, selectors, ..ImageHold::default() };
@@ -136,45 +136,47 @@ impl ClassPin {
     fn follow_version(&mut self, offer: &AvailableImages) {
         let version = offer.kubernetes;
         let Some(old) = self.hold.kubernetes.replace(version).filter(|old| *old != version) else { return };
-        self.tell(EventReason::ImageLetGo, &format!("Kubernetes has gone from {old} to {version}"));
-        for track in self.hold.variants.values_mut() {
-            *track = VariantPin { in_force: track.in_force.clone(), open: true, ..VariantPin::default() };
+        self.add_event(EventReason::ImageLetGo, &format!("Kubernetes has gone from {old} to {version}"));
+        for pinned in self.hold.variants.values_mut() {
+            *pinned = VariantPin { in_force: pinned.in_force.clone(), open: true, ..VariantPin::default() };
         }
     }
 
     fn review(&mut self, variant: &str, offer: &AvailableImages) {
         let Some(before) = self.hold.variants.remove(variant) else { return };
-        let (mut track, old, criteria) = (before.clone(), &before.in_force, self.criteria());
-        let moved = track.review(variant, offer, &criteria);
+        let (mut pinned, old, criteria) = (before.clone(), &before.in_force, self.criteria());
+        let moved = pinned.review(variant, offer, &criteria);
 
-        let (new, mut news) = (&track.in_force, Vec::new());
-        let is_dead = !before.open && offer.is_gone(&old.id);
-        news.extend(is_dead.then(|| (EventReason::ImageLetGo, format!("{old} has been deregistered"))));
+        let (new, mut news) = (&pinned.in_force, Vec::new());
+        let is_deregistered = !before.open && offer.is_gone(&old.id);
+        news.extend(is_deregistered.then(|| (EventReason::ImageLetGo, format!("{old} has been deregistered"))));
         news.extend(moved.filter(|_| new.id != old.id).map(|why| match why {
             Move::OfAge => (EventReason::ImageOfAge, format!("{new} is old enough, and takes the place of {old}")),
-            Move::Barred(bar @ Rejection::Failed(_)) => {
-                (EventReason::ImageWentBack, format!("it goes back to {new} from {old}, since {bar}"))
+            Move::Rejected(rejection @ Rejection::Failed(_)) => {
+                (EventReason::ImageWentBack, format!("it goes back to {new} from {old}, since {rejection}"))
             }
-            Move::Barred(bar) => (EventReason::ImageDenied, format!("{new} takes the place of {old}, since {bar}")),
+            Move::Rejected(rejection) => {
+                (EventReason::ImageDenied, format!("{new} takes the place of {old}, since {rejection}"))
+            }
             Move::Withdrawn => {
                 (EventReason::ImageWentBack, format!("its selectors have gone back to {new} from {old}"))
             }
             Move::LetGo => (EventReason::ImageLetGo, format!("{new} takes the place of {old}, whatever its age")),
         }));
         let is_news = |image: &&KnownImage| before.newer.iter().all(|known| known.id != image.id);
-        let waiting = track.newer.last().filter(|image| is_news(image) && track.is_next(image, &criteria));
+        let waiting = pinned.newer.last().filter(|image| is_news(image) && pinned.is_next(image, &criteria));
         news.extend(waiting.and_then(|image| {
             let due = whole_seconds(criteria.due(image)?);
             Some((EventReason::ImageWaiting, format!("{image} is too young until {due}")))
         }));
 
-        if new.id != old.id || track.open != before.open {
+        if new.id != old.id || pinned.open != before.open {
             self.hold.changed = self.now;
         }
-        self.was_dead |= is_dead;
-        self.hold.variants.insert(variant.to_owned(), track);
+        self.pinned_image_is_gone |= is_deregistered;
+        self.hold.variants.insert(variant.to_owned(), pinned);
         for (occasion, message) in news {
-            self.tell(occasion, &message);
+            self.add_event(occasion, &message);
         }
     }
 
@@ -182,43 +184,44 @@ impl ClassPin {
     fn follow_status(&mut self, class: &Class) {
         for entry in &class.status.amis {
             let fresh = || VariantPin { open: true, ..VariantPin::default() };
-            let track = self.hold.variants.entry(variant_of(&entry.requirements)).or_insert_with(fresh);
-            if track.open && track.in_force.id != entry.id {
-                track.take(as_known(entry), &Move::LetGo);
+            let pinned = self.hold.variants.entry(variant_of(&entry.requirements)).or_insert_with(fresh);
+            if pinned.open && pinned.in_force.id != entry.id {
+                pinned.take(as_known(entry), &Move::LetGo);
                 self.hold.changed = self.now;
             }
         }
     }
 
     pub(super) fn inquiry(&self) -> Option<Inquiry> {
-        // A look that came before the first image was taken from status could find only older ones.
+        // An answer from before the first image was taken from status could list only older ones.
         let class = self.class().filter(|_| !self.hold.variants.is_empty())?.clone();
-        let tracks = self.hold.variants.values();
-        let images = tracks.flat_map(|track| track.earlier.iter().chain(&track.newer).chain([&track.in_force]));
+        let variant_pins = self.hold.variants.values();
+        let images =
+            variant_pins.flat_map(|pinned| pinned.earlier.iter().chain(&pinned.newer).chain([&pinned.in_force]));
         Some(Inquiry { class, ids: images.map(|image| image.id.clone()).collect() })
     }
 
     /// The entries of status that are not the image in force, each with that image.
-    fn strays(&self) -> impl Iterator<Item = (&ImageEntry, &KnownImage)> {
+    fn unpinned_entries(&self) -> impl Iterator<Item = (&ImageEntry, &KnownImage)> {
         let entries = self.class().filter(|class| is_resolved(class)).into_iter().flat_map(|class| &class.status.amis);
         entries.filter_map(|entry| Some((entry, self.hold.in_force_for(entry).filter(|held| held.id != entry.id)?)))
     }
 
     /// Whether its status may have an image that nobody should roll towards.
     pub(super) fn differs_from_pin(&self) -> bool {
-        matches!(self.class, Err(Unready::CannotRead(_))) || self.strays().next().is_some()
+        matches!(self.class, Err(Unready::CannotRead(_))) || self.unpinned_entries().next().is_some()
     }
 
-    /// Settles the proof from what is remembered, or gives the class to try the webhook on. `spread` is how long the
+    /// The class to make the dry run on, unless a recent dry run already gives the answer. `spread` is how long the
     /// replicas take to learn of a change in the ledger.
     pub fn to_try(&mut self, gate: &Gate, spread: Duration) -> Option<Arc<Class>> {
         if !gate.entries.image_classes.contains(&*self.key.name) {
             self.note_trial(gate, Err("the webhook configuration has no entry for it".to_owned()));
             return None;
         }
-        self.proof = if self.proven.is_some() { WebhookProbe::Shown } else { WebhookProbe::Untried };
+        self.probe = if self.proven.is_some() { WebhookProbe::Shown } else { WebhookProbe::Untried };
         let is_fresh = |(version, at): &(String, Timestamp)| {
-            *version == gate.resource_version && between(*at, self.now) < PROOF_LIFETIME
+            *version == gate.resource_version && between(*at, self.now) < PROBE_LIFETIME
         };
         let is_due = self.differs_from_pin() || !self.proven.as_ref().is_some_and(is_fresh);
         let is_held = |class: &&Arc<Class>| class.status.amis.iter().any(|it| self.hold.in_force_for(it).is_some());
@@ -227,12 +230,12 @@ impl ClassPin {
 
     pub fn note_trial(&mut self, gate: &Gate, outcome: Result<(), String>) {
         self.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.now));
-        self.proof = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
+        self.probe = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
     }
 
     /// The class, and the images to write to its status, once the ledger has been saved.
     ///
-    /// It takes a trial in this very pass, or Karpenter would undo each write at once. And an image is put in only if
+    /// The dry run must have passed in this very pass, or Karpenter would undo each write at once. And an image is put in only if
     /// EC2 has just been seen to have it.
     pub fn correction(&self) -> Option<(Arc<Class>, Vec<ImageEntry>)> {
         let (class, offer) = (self.class()?, self.offer()?);
@@ -245,15 +248,16 @@ impl ClassPin {
         (is_resolved(class) && images != class.status.amis).then(|| (class.clone(), images))
     }
 
-    /// Tells of the newer images that a correction has taken out.
+    /// Sends an Event about the newer images that a correction has taken out.
     pub fn note_correction(&mut self, written: &Class) {
         let is_out = |(entry, _): &(&ImageEntry, &KnownImage)| {
-            let mut newer = self.hold.variants.values().flat_map(|track| &track.newer);
+            let mut newer = self.hold.variants.values().flat_map(|pinned| &pinned.newer);
             newer.any(|image| image.id == entry.id) && written.status.amis.iter().all(|kept| kept.id != entry.id)
         };
-        let out: Vec<String> = self.strays().filter(is_out).map(|(entry, _)| titled(&entry.id, &entry.name)).collect();
+        let out: Vec<String> =
+            self.unpinned_entries().filter(is_out).map(|(entry, _)| titled(&entry.id, &entry.name)).collect();
         if !out.is_empty() {
-            self.tell(EventReason::ImageTakenOut, &format!("took {} out of its status", listed(out)));
+            self.add_event(EventReason::ImageTakenOut, &format!("took {} out of its status", listed(out)));
         }
     }
 }

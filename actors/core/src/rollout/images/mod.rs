@@ -1,8 +1,8 @@
 //! Keeps young, denied and failed images out of a class's status.
 //!
 //! ```text
-//! AWS ─▶ Look ─▶ ClassPin: one class in one pass ─▶ ImageHold, in the ledger ─▶ every replica's webhook
-//!                   └─ VariantPin: one variant          └─▶ the leader's own patch of `status.amis`
+//! AWS ─▶ AvailableImages ─▶ ClassPin: one class in one pass ─▶ ImageHold, in the ledger ─▶ every replica's webhook
+//!                              └─ VariantPin: one variant         └─▶ the leader's own patch of `status.amis`
 //! ```
 //!
 //! The webhook only keeps a class's images as they are. The leader decides when they change, and writes that.

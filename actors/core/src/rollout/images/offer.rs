@@ -1,4 +1,4 @@
-//! What AWS offers a class whose images are held.
+//! Reads the available images of a class whose images are held.
 
 use crate::{
     model::ImageSearch,
@@ -13,7 +13,7 @@ use crate::{
 /// EC2's limit on the values of a filter.
 const IDS_AT_ONCE: usize = 200;
 
-/// The remembered images are asked for even if the selectors fail, since one that is gone must be let go of.
+/// The remembered images are asked for even if the selectors fail, since a hold on a deregistered image must end.
 pub async fn read(inquiry: &Inquiry, context: &Context<'_>) -> Found<AvailableImages> {
     let kubernetes = context.kubernetes.clone()?;
     let candidates = images::candidates(&inquiry.class, context).await;

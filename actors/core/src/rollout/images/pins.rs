@@ -15,11 +15,11 @@ use crate::{
     time::between,
 };
 
-/// What one pass leaves for the next, by class. Losing it costs only reads.
+/// What one pass keeps in memory for the next, by class. Losing it costs only reads.
 #[derive(Debug, Default)]
 pub struct ImageMemory {
     pub looks: BTreeMap<String, Rc<Look>>,
-    /// Stands in for the ledger while nothing is held.
+    /// The holds that there would be, while nothing is held. They are not stored.
     pub imagined: Holds,
     proven: BTreeMap<String, (String, Timestamp)>,
     was_unsaved: bool,
@@ -62,13 +62,13 @@ impl ImagePins {
         Self { all, taken, was_unsaved: false }
     }
 
-    /// A look that is older than `lifetime` says nothing.
+    /// Restores what the last pass kept. An answer from AWS that is older than `lifetime` is dropped.
     pub fn recall(&mut self, memory: &ImageMemory, lifetime: Duration) {
         self.was_unsaved = memory.was_unsaved;
-        for class_pin in &mut self.all {
-            let name = &*class_pin.key.name;
-            class_pin.look = memory.looks.get(name).filter(|look| between(look.at, class_pin.now) <= lifetime).cloned();
-            class_pin.proven = memory.proven.get(name).cloned();
+        for pin in &mut self.all {
+            let name = &*pin.key.name;
+            pin.look = memory.looks.get(name).filter(|look| between(look.at, pin.now) <= lifetime).cloned();
+            pin.proven = memory.proven.get(name).cloned();
         }
     }
 
@@ -79,14 +79,12 @@ impl ImagePins {
     /// Takes in edits and what AWS offers. A pool has no target while its class's status is not as the hold has it, so
     /// an image that slipped in neither starts a rollout nor lifts a halt.
     pub fn follow(&mut self, rollout_set: &mut RolloutSet) {
-        for class_pin in &mut self.all {
-            class_pin.follow();
-            if class_pin.differs_from_pin() {
-                for pool_rollout in rollout_set
-                    .pool_rollouts_mut()
-                    .filter(|pool_rollout| class_pin.is_class_of(pool_rollout) && pool_rollout.target.is_ok())
+        for pin in &mut self.all {
+            pin.follow();
+            if pin.differs_from_pin() {
+                for pool in rollout_set.pool_rollouts_mut().filter(|pool| pin.is_class_of(pool) && pool.target.is_ok())
                 {
-                    pool_rollout.target = Err(NoTarget::ImagesAstray(class_pin.key.clone()));
+                    pool.target = Err(NoTarget::ImagesDiffer(pin.key.clone()));
                 }
             }
         }
@@ -96,39 +94,39 @@ impl ImagePins {
     pub fn drop_orphans(&mut self, rollout_set: &RolloutSet) {
         self.all.retain(|ClassPin { hold, now, .. }| {
             hold.orphaned.is_none_or(|since| between(since, *now) < RENAME_GRACE)
-                || rollout_set.pool_rollouts().any(|pool_rollout| pool_rollout.record.rollout == hold.rollout)
+                || rollout_set.pool_rollouts().any(|pool| pool.record.rollout == hold.rollout)
         });
     }
 
     /// Adds the classes that the webhook should be registered for. Where a ledger that cannot be saved names an image
-    /// that is gone, taking the entry away is the one way left to let go.
+    /// that is gone, taking the entry away is the one way left to end the hold.
     pub fn enter(&self, mut entries: WebhookScope) -> WebhookScope {
-        let held = self.all.iter().filter(|class_pin| !(class_pin.was_dead && self.was_unsaved));
-        entries.image_classes = held.map(|class_pin| class_pin.key.name.to_string()).collect();
+        let held = self.all.iter().filter(|pin| !(pin.pinned_image_is_gone && self.was_unsaved));
+        entries.image_classes = held.map(|pin| pin.key.name.to_string()).collect();
         entries
     }
 
     /// Takes in how the rollouts have gone.
     pub fn learn(&mut self, rollout_set: &RolloutSet, view: &View) {
-        self.all.iter_mut().for_each(|class_pin| class_pin.learn(rollout_set, view));
+        self.all.iter_mut().for_each(|pin| pin.learn(rollout_set, view));
     }
 
-    /// For a manager that holds nothing: of all that it would do, it tells only that a new image has come.
+    /// In `observe` mode nothing is held, and the only Event is that a new image has come.
     pub fn imagine(&mut self) {
-        for class_pin in &mut self.all {
-            class_pin.follow();
-            class_pin.notices.retain(|notice| notice.occasion == EventReason::ImageWaiting);
-            class_pin.notices.iter_mut().for_each(|notice| notice.message.push_str(", but nothing holds it back"));
-            class_pin.proven = None;
+        for pin in &mut self.all {
+            pin.follow();
+            pin.notices.retain(|notice| notice.occasion == EventReason::ImageWaiting);
+            pin.notices.iter_mut().for_each(|notice| notice.message.push_str(", but nothing holds it back"));
+            pin.proven = None;
         }
     }
 
     pub fn holds(&self) -> Holds {
-        self.all.iter().map(|class_pin| (class_pin.key.name.to_string(), class_pin.hold.clone())).collect()
+        self.all.iter().map(|pin| (pin.key.name.to_string(), pin.hold.clone())).collect()
     }
 
     pub fn classes(&self) -> impl Iterator<Item = &Key> {
-        self.all.iter().map(|class_pin| &class_pin.key)
+        self.all.iter().map(|pin| &pin.key)
     }
 
     pub fn inquiries(&self) -> Vec<Inquiry> {
@@ -136,21 +134,21 @@ impl ImagePins {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&Key, &Failure)> {
-        self.all.iter().filter_map(|class_pin| Some((&class_pin.key, class_pin.failure()?)))
+        self.all.iter().filter_map(|pin| Some((&pin.key, pin.failure()?)))
     }
 
     pub(super) fn of<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a ClassPin> {
-        self.all.iter().filter(|class_pin| class_pin.hold.rollout == rollout.name())
+        self.all.iter().filter(|pin| pin.hold.rollout == rollout.name())
     }
 
     pub fn notices<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a Notice> {
-        self.of(rollout).flat_map(|class_pin| &class_pin.notices)
+        self.of(rollout).flat_map(|pin| &pin.notices)
     }
 
     pub fn unready(&self, rollout: &NodeRollout) -> Option<Unready> {
-        let of_class = |class_pin: &ClassPin| {
-            let class = class_pin.key.name.to_string();
-            match (&class_pin.class, &class_pin.proof, class_pin.failure()) {
+        let of_class = |pin: &ClassPin| {
+            let class = pin.key.name.to_string();
+            match (&pin.class, &pin.probe, pin.failure()) {
                 (Err(why), ..) => Some(why.clone()),
                 (_, WebhookProbe::Failed(why), _) => Some(Unready::HoldNotInForce { class, why: why.clone() }),
                 (_, WebhookProbe::Untried, _) => Some(Unready::HoldUntried(class)),
@@ -162,8 +160,7 @@ impl ImagePins {
     }
 
     pub fn leave(self, memory: &mut ImageMemory, is_saved: bool) {
-        let proven =
-            self.all.into_iter().filter_map(|class_pin| Some((class_pin.key.name.to_string(), class_pin.proven?)));
+        let proven = self.all.into_iter().filter_map(|pin| Some((pin.key.name.to_string(), pin.proven?)));
         (memory.proven, memory.was_unsaved) = (proven.collect(), !is_saved);
     }
 }

@@ -15,9 +15,9 @@ const MAX_KEPT_OUT: usize = 3;
 
 impl ImagePins {
     pub fn status(&self, rollout: &NodeRollout, view: &View) -> Vec<ImageStatus> {
-        let has_newer = |class_pin: &&ClassPin| class_pin.hold.variants.values().any(|track| !track.newer.is_empty());
+        let has_newer = |pin: &&ClassPin| pin.hold.variants.values().any(|pinned| !pinned.newer.is_empty());
         let mut claims: BTreeMap<&Key, Vec<&Claim>> =
-            self.of(rollout).filter(has_newer).map(|class_pin| (&class_pin.key, Vec::new())).collect();
+            self.of(rollout).filter(has_newer).map(|pin| (&pin.key, Vec::new())).collect();
         // Most of the time no image waits, and the fleet need not be walked.
         if !claims.is_empty() {
             for claim in view.claims.values().filter(|claim| !claim.meta.deleting) {
@@ -26,22 +26,22 @@ impl ImagePins {
                 }
             }
         }
-        let claims_of = |class_pin: &ClassPin| claims.get(&class_pin.key).map_or(&[][..], Vec::as_slice);
-        self.of(rollout).flat_map(|class_pin| class_pin.status(claims_of(class_pin))).collect()
+        let claims_of = |pin: &ClassPin| claims.get(&pin.key).map_or(&[][..], Vec::as_slice);
+        self.of(rollout).flat_map(|pin| pin.status(claims_of(pin))).collect()
     }
 }
 
 impl ClassPin {
     fn status(&self, claims: &[&Claim]) -> Vec<ImageStatus> {
         let entries = self.class().map_or(&[][..], |class| &class.status.amis);
-        let of_variant = |(variant, track): (&String, &VariantPin)| {
+        let of_variant = |(variant, pinned): (&String, &VariantPin)| {
             let own = entries.iter().find(|entry| variant_of(&entry.requirements) == *variant);
             let is_own =
                 |claim: &&&Claim| own.is_some() && expected_for(entries, &claim.labels) == Ok::<_, String>(own);
             let drifts = |image: &KnownImage| {
                 claims.iter().filter(is_own).filter(|claim| claim.image.as_ref() != Some(&image.id)).count()
             };
-            self.variant_status(variant, track, own, drifts)
+            self.variant_status(variant, pinned, own, drifts)
         };
         self.hold.variants.iter().map(of_variant).collect()
     }
@@ -49,43 +49,47 @@ impl ClassPin {
     fn variant_status(
         &self,
         variant: &str,
-        track: &VariantPin,
+        pinned: &VariantPin,
         published: Option<&ImageEntry>,
         drifts: impl Fn(&KnownImage) -> usize,
     ) -> ImageStatus {
         let criteria = self.criteria();
-        let waiting = track.newer.iter().find(|image| track.is_next(image, &criteria)).and_then(|image| {
+        let waiting = pinned.newer.iter().find(|image| pinned.is_next(image, &criteria)).and_then(|image| {
             let due = whole_seconds(criteria.due(image)?);
             Some(WaitingImage { id: image.id.clone(), name: image.name.clone(), due, nodes: drifts(image) })
         });
-        let kept_out = track.newer.iter().rev().filter_map(|image| {
-            Some(KeptOut { id: image.id.clone(), name: image.name.clone(), why: criteria.bar(image)?.to_string() })
+        let kept_out = pinned.newer.iter().rev().filter_map(|image| {
+            Some(KeptOut {
+                id: image.id.clone(),
+                name: image.name.clone(),
+                why: criteria.rejection(image)?.to_string(),
+            })
         });
         ImageStatus {
             class: self.key.name.to_string(),
             variant: variant.to_owned(),
-            held: self.proof == WebhookProbe::Shown,
-            id: track.in_force.id.clone(),
-            name: track.in_force.name.clone(),
+            held: self.probe == WebhookProbe::Shown,
+            id: pinned.in_force.id.clone(),
+            name: pinned.in_force.name.clone(),
             waiting,
             kept_out: kept_out.take(MAX_KEPT_OUT).collect(),
-            note: self.note(variant, track, published).unwrap_or_default(),
+            note: self.note(variant, pinned, published).unwrap_or_default(),
         }
     }
 
-    fn note(&self, variant: &str, track: &VariantPin, published: Option<&ImageEntry>) -> Option<String> {
-        if track.open {
+    fn note(&self, variant: &str, pinned: &VariantPin, published: Option<&ImageEntry>) -> Option<String> {
+        if pinned.open {
             Some("the hold has let go, and takes the next image that the class is given".to_owned())
         } else if let Some(failure) = self.failure() {
             Some(format!("no image comes of age while AWS cannot be read: {failure}"))
-        } else if let Some(entry) = published.filter(|entry| entry.id != track.in_force.id) {
+        } else if let Some(entry) = published.filter(|entry| entry.id != pinned.in_force.id) {
             Some(format!("the class's status has {}", entry.id))
-        } else if let Some(bar) = self.criteria().bar(&track.in_force) {
-            Some(format!("it stays although {bar}, since no other image is known"))
+        } else if let Some(rejection) = self.criteria().rejection(&pinned.in_force) {
+            Some(format!("it stays although {rejection}, since no other image is known"))
         } else if self.offer().and_then(|offer| offer.selected(variant)).is_some_and(<[_]>::is_empty) {
             Some("the selectors find no image for these machines".to_owned())
         } else {
-            self.stays_halted.clone().filter(|_| !track.in_force.proven)
+            self.stays_halted.clone().filter(|_| !pinned.in_force.proven)
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::available::{AvailableImages, merit};
+use super::available::{AvailableImages, preference};
 use crate::{
     api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
     nodeclass::wildcard,
@@ -33,14 +33,14 @@ pub(super) enum Rejection {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Move {
     OfAge,
-    Barred(Rejection),
+    Rejected(Rejection),
     /// The selectors have gone back to an older one.
     Withdrawn,
     LetGo,
 }
 
 impl Criteria<'_> {
-    pub fn bar(&self, image: &KnownImage) -> Option<Rejection> {
+    pub fn rejection(&self, image: &KnownImage) -> Option<Rejection> {
         let covers = |entry: &&String| *entry == image.id.as_str() || wildcard::matches(entry, &image.name);
         let denied = self.policy.and_then(|policy| policy.deny.iter().find(covers)).cloned().map(Rejection::Denied);
         denied
@@ -118,9 +118,9 @@ impl VariantPin {
     pub(super) fn is_next(&self, image: &KnownImage, criteria: &Criteria<'_>) -> bool {
         self.in_force.created.is_some()
             && image.id != self.in_force.id
-            && merit(image) > merit(&self.in_force)
+            && preference(image) > preference(&self.in_force)
             && image.created >= self.floor
-            && criteria.bar(image).is_none()
+            && criteria.rejection(image).is_none()
     }
 
     /// The last good image, or failing that the last that was in force.
@@ -134,28 +134,30 @@ impl VariantPin {
         offer: &AvailableImages,
         criteria: &Criteria<'_>,
     ) -> Option<(KnownImage, Move)> {
-        let is_allowed = |image: &&KnownImage| criteria.bar(image).is_none();
+        let is_allowed = |image: &&KnownImage| criteria.rejection(image).is_none();
         let exists = |image: &KnownImage| offer.describe(&image.id).is_some();
         let back = || self.way_back(|image| is_allowed(&image) && exists(image));
         let found = || selected.into_iter().flatten();
         let moving = |image: Option<&KnownImage>, why| Some((image?.clone(), why));
         if self.open {
-            let staying = found().next().and(Some(&self.in_force)).filter(|image| is_allowed(image) && exists(image));
-            let allowed = found().find(is_allowed).or(staying).or_else(|| selected.and(back()));
+            let not_deleting =
+                found().next().and(Some(&self.in_force)).filter(|image| is_allowed(image) && exists(image));
+            let allowed = found().find(is_allowed).or(not_deleting).or_else(|| selected.and(back()));
             // A barred image is better than none.
             return moving(allowed.or(found().next()), Move::LetGo);
         }
 
         // While the selectors cannot be resolved, any of the remembered images may have been taken back.
         let in_line = self.newer.iter().filter(|image| selected.is_some() && exists(image));
-        let ripe = found().chain(in_line).filter(|image| self.is_next(image, criteria) && criteria.is_of_age(image));
-        if let Some(image) = ripe.max_by(|a, b| merit(a).cmp(&merit(b))) {
+        let old_enough =
+            found().chain(in_line).filter(|image| self.is_next(image, criteria) && criteria.is_of_age(image));
+        if let Some(image) = old_enough.max_by(|a, b| preference(a).cmp(&preference(b))) {
             return moving(Some(image), Move::OfAge);
         }
         let is_older = |image: &KnownImage| image.created.is_some() && image.created < self.in_force.created;
-        if let Some(bar) = criteria.bar(&self.in_force) {
+        if let Some(rejection) = criteria.rejection(&self.in_force) {
             let aged = || found().filter(is_allowed).find(|image| is_older(image) || criteria.is_of_age(image));
-            return moving(back().or_else(aged).or_else(|| found().find(is_allowed)), Move::Barred(bar));
+            return moving(back().or_else(aged).or_else(|| found().find(is_allowed)), Move::Rejected(rejection));
         }
         let is_withdrawn = !self.in_force.selected && found().all(is_older);
         moving(found().find(is_allowed).filter(|_| is_withdrawn), Move::Withdrawn)
@@ -172,11 +174,11 @@ impl VariantPin {
         self.newer.retain(|image| image.id != now.id);
         self.earlier.retain(|image| image.id != now.id && image.created <= now.created);
         match why {
-            Move::Barred(_) if old.created > now.created => {
+            Move::Rejected(_) if old.created > now.created => {
                 self.floor = self.floor.max(old.created);
                 self.newer.push(old);
             }
-            Move::OfAge | Move::Barred(_) => {
+            Move::OfAge | Move::Rejected(_) => {
                 self.floor = None;
                 self.earlier.push(old);
             }

@@ -17,8 +17,8 @@ fn spec() -> Value {
 }
 
 fn holds() -> Holds {
-    let track = |id| json!({"inForce": {"id": id, "name": id}});
-    let hold = json!({"selectors": selectors_of(&spec()), "variants": {"amd64": track("x2"), "arm64": track("a2")}});
+    let pinned = |id| json!({"inForce": {"id": id, "name": id}});
+    let hold = json!({"selectors": selectors_of(&spec()), "variants": {"amd64": pinned("x2"), "arm64": pinned("a2")}});
     serde_json::from_value(json!({"default": hold})).unwrap()
 }
 

@@ -42,7 +42,7 @@ fn id(number: u64) -> ImageId {
 }
 
 struct History {
-    track: VariantPin,
+    pinned: VariantPin,
     policy: ImagePolicy,
     failed: Vec<FailedImage>,
     account: Vec<Image>,
@@ -58,7 +58,7 @@ impl History {
             ..Image::default()
         };
         Self {
-            track: VariantPin {
+            pinned: VariantPin {
                 in_force: KnownImage { id: id(first), ..KnownImage::default() },
                 ..VariantPin::default()
             },
@@ -77,15 +77,15 @@ impl History {
         let find = |id: &ImageId| self.account.iter().find(|image| image.id == *id);
         let candidate = |number: &u64| Candidate::selected(find(&id(*number))?, ImageSearch::BY_ARCHITECTURE);
         let candidates = selected.map(|numbers| numbers.iter().filter_map(candidate).collect());
-        let known = self.track.earlier.iter().chain(&self.track.newer).chain([&self.track.in_force]);
+        let known = self.pinned.earlier.iter().chain(&self.pinned.newer).chain([&self.pinned.in_force]);
         let remembered = known.map(|image| (&image.id, find(&image.id)));
         let (kubernetes, throttled) = (KubernetesVersion { major: 1, minor: 34 }, Failure::passing("Retrying", ""));
         let offer = AvailableImages::new(kubernetes, candidates.ok_or(throttled), remembered, day(today));
 
         let criteria = Criteria { policy: Some(&self.policy), failed: &self.failed, now: day(today) };
-        self.track.review("amd64", &offer, &criteria);
-        let once = self.track.clone();
-        assert_eq!((self.track.review("amd64", &offer, &criteria), &self.track), (None, &once), "on day {today}");
+        self.pinned.review("amd64", &offer, &criteria);
+        let once = self.pinned.clone();
+        assert_eq!((self.pinned.review("amd64", &offer, &criteria), &self.pinned), (None, &once), "on day {today}");
         once.in_force.id
     }
 
@@ -97,9 +97,9 @@ impl History {
             Deregister(number) => self.account.retain(|image| image.id != id(number)),
             Deprecate(number) => self.image(number).deprecated_at = Some(day(0)),
             Undate(number) => self.image(number).created = Timestamp::UNIX_EPOCH,
-            Upgrade => self.track.open = true,
-            Prove => self.track.in_force.proven = true,
-            Fail => self.failed.push(FailedImage { id: self.track.in_force.id.clone(), ..FailedImage::default() }),
+            Upgrade => self.pinned.open = true,
+            Prove => self.pinned.in_force.proven = true,
+            Fail => self.failed.push(FailedImage { id: self.pinned.in_force.id.clone(), ..FailedImage::default() }),
         }
     }
 }
@@ -189,10 +189,10 @@ fn a_deregistered_image_is_let_go_of_even_if_the_selectors_fail() {
     let mut history = History::from(5);
     history.play("before", Day(10, &[10], 5));
     history.play("before", Blind(11, 5));
-    assert!(!history.track.open);
+    assert!(!history.pinned.open);
     history.play("after", Deregister(5));
     history.play("after", Blind(12, 5));
-    assert!(history.track.open);
+    assert!(history.pinned.open);
 }
 
 #[test]
@@ -201,9 +201,9 @@ fn what_is_remembered_is_bounded_and_the_class_still_advances() {
     history.policy.minimum_age = Period::minutes(30 * 24 * 60);
     for today in 6..100 {
         history.review(today, Some(&[today]));
-        assert!(history.track.newer.len() <= 12 && history.track.earlier.len() <= 3);
+        assert!(history.pinned.newer.len() <= 12 && history.pinned.earlier.len() <= 3);
         let aged = |days: u64| Some(day(today.saturating_sub(days).max(5)));
-        assert!((aged(35)..=aged(30)).contains(&history.track.in_force.created), "on day {today}");
+        assert!((aged(35)..=aged(30)).contains(&history.pinned.in_force.created), "on day {today}");
     }
 }
 
