@@ -1,9 +1,10 @@
 use nodeward_core::{
     hash::diff::FieldChange,
+    impact::{ClassState, Effect, PlannedChange},
     model::{Key, listed},
     report::{
         counted,
-        plan::{ClassState, Counts, Effect, Plan, PlannedChange, SelectorCause},
+        plan::{Counts, Plan, SelectorCause},
     },
 };
 

@@ -1,7 +1,7 @@
 //! What nodeward knows and decides, with no actix, no Kubernetes client and no AWS SDK.
 //!
 //! ```text
-//! report, manifest ─▶ history ─▶ rollout ─▶ disruption ─▶ drift ─▶ nodeclass ─▶ codec ─▶ hash ─▶ ports ─▶ api ─▶ model
+//! report, manifest ─▶ impact ─▶ history ─▶ rollout ─▶ disruption ─▶ drift ─▶ nodeclass ─▶ codec ─▶ hash ─▶ ports ─▶ api ─▶ model
 //! ```
 //!
 //! A caller reads facts through [`ports`], passes them to a pure function, and acts through [`ports`].
@@ -13,6 +13,7 @@ pub mod disruption;
 pub mod drift;
 pub mod hash;
 pub mod history;
+pub mod impact;
 pub mod manifest;
 pub mod model;
 pub mod modes;

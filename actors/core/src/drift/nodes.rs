@@ -1,7 +1,7 @@
 //! What EC2 says about the fleet, and judging claims on it.
 
 use std::{
-    cell::RefCell,
+    cell::{Ref, RefCell},
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
     sync::Arc,
@@ -32,11 +32,14 @@ pub struct Case<'a> {
 
 pub struct NodeFacts {
     cloud: Rc<dyn Cloud>,
-    ignored_groups: Vec<String>,
-    state: RefCell<Seen>,
+    state: RefCell<KnownInstances>,
 }
 
-struct Seen {
+/// What has been read of the instances, and of the reservations that they run in.
+#[derive(Clone)]
+pub struct KnownInstances {
+    /// Ids or name patterns of the security groups that others attach.
+    ignored_groups: Vec<String>,
     instances: Known<Table<Instance>>,
     /// Why an instance that was asked for by id is not in `instances`.
     missing: BTreeMap<InstanceId, Arc<str>>,
@@ -45,9 +48,14 @@ struct Seen {
     reservations: Inventory,
 }
 
-impl Seen {
-    fn new(instances: Known<Table<Instance>>) -> Self {
+impl KnownInstances {
+    pub fn none() -> Self {
+        Self::new(Err("the instance was not read".into()), Vec::new())
+    }
+
+    fn new(instances: Known<Table<Instance>>, ignored_groups: Vec<String>) -> Self {
         Self {
+            ignored_groups,
             instances,
             missing: BTreeMap::new(),
             reservations_in_force: BTreeMap::new(),
@@ -61,6 +69,23 @@ impl Seen {
         found
             .ok_or_else(|| self.missing.get(id).cloned().unwrap_or_else(|| "the instance has not been read yet".into()))
     }
+
+    pub(super) fn judge(&self, case: &Case) -> Verdicts {
+        let instance = self.instance(&case.claim);
+        let reservation = instance.as_ref().ok().and_then(|instance| instance.reserved_in());
+        let reservation_in_force = match reservation {
+            Some(id) => self.reservations_in_force.get(id).cloned(),
+            None => Some(Ok(false)),
+        };
+        let reservation_in_force =
+            reservation_in_force.unwrap_or_else(|| Err("the reservation has not been read".into()));
+        let evidence = Evidence { instance, reservation_in_force, ignored_groups: &self.ignored_groups };
+        drift::judge(&case.claim, case.pool, Some(&case.expected), &evidence)
+    }
+
+    pub(super) fn excuse_selected_reservation(&self, class: &Class, verdict: &mut Verdict) {
+        class_drift::excuse_selected_reservation(class, &self.reservations, verdict);
+    }
 }
 
 fn why(error: &PortError) -> Arc<str> {
@@ -69,13 +94,13 @@ fn why(error: &PortError) -> Arc<str> {
 
 impl NodeFacts {
     pub fn new(cloud: Rc<dyn Cloud>, ignored_groups: Vec<String>) -> Self {
-        let state = Seen::new(Err("instances have not been listed yet".into()));
-        Self { cloud, ignored_groups, state: RefCell::new(state) }
+        let state = KnownInstances::new(Err("instances have not been listed yet".into()), ignored_groups);
+        Self { cloud, state: RefCell::new(state) }
     }
 
     /// For a caller that asks for its few instances by id.
     pub fn unlisted(cloud: Rc<dyn Cloud>) -> Self {
-        Self { cloud, ignored_groups: Vec::new(), state: RefCell::new(Seen::new(Ok(Table::default()))) }
+        Self { cloud, state: RefCell::new(KnownInstances::new(Ok(Table::default()), Vec::new())) }
     }
 
     /// Replaces all that we know with one listing. After a failure we know nothing: old facts must
@@ -83,7 +108,8 @@ impl NodeFacts {
     pub async fn list(&self, site: &ClusterIdentity) -> PortResult<()> {
         let answer = self.cloud.read(CallContext::default(), &Query::ClusterInstances(site.cluster.clone())).await;
         let failure = answer.as_ref().err().cloned();
-        self.state.replace(Seen::new(answer.map(|found| found.instances).map_err(|error| why(&error))));
+        let instances = answer.map(|found| found.instances).map_err(|error| why(&error));
+        self.state.replace_with(|old| KnownInstances::new(instances, std::mem::take(&mut old.ignored_groups)));
         failure.map_or(Ok(()), Err)
     }
 
@@ -107,7 +133,9 @@ impl NodeFacts {
             let absence = answer.as_ref().map_or_else(why, |_| "EC2 does not know the instance".into());
             let mut found = answer.map_err(|error| result = Err(error)).unwrap_or_default().instances;
 
-            let Seen { instances: Ok(instances), missing, .. } = &mut *self.state.borrow_mut() else { continue };
+            let KnownInstances { instances: Ok(instances), missing, .. } = &mut *self.state.borrow_mut() else {
+                continue;
+            };
             for id in ids {
                 if let Some(instance) = found.remove(id.as_str()) {
                     instances.put(instance);
@@ -120,19 +148,28 @@ impl NodeFacts {
         result
     }
 
+    /// What has been read so far. Do not hold it across an `await`.
+    pub fn known(&self) -> Ref<'_, KnownInstances> {
+        self.state.borrow()
+    }
+
     /// Judges on what is known, without a call.
     pub fn judge(&self, case: &Case) -> Verdicts {
-        let state = self.state.borrow();
-        let instance = state.instance(&case.claim);
-        let reservation = instance.as_ref().ok().and_then(|instance| instance.reserved_in());
-        let reservation_in_force = match reservation {
-            Some(id) => state.reservations_in_force.get(id).cloned(),
-            None => Some(Ok(false)),
+        self.known().judge(case)
+    }
+
+    /// Reads the reservations that the instances of these claims run in, unless they have been read.
+    pub async fn read_reservations_of(&self, claims: &[Arc<Claim>], now: Timestamp) {
+        let unread = |claim: &Arc<Claim>| {
+            let known = self.known();
+            known
+                .instance(claim)
+                .ok()?
+                .reserved_in()
+                .filter(|id| !known.reservations_in_force.contains_key(*id))
+                .cloned()
         };
-        let reservation_in_force =
-            reservation_in_force.unwrap_or_else(|| Err("the reservation has not been read".into()));
-        let evidence = Evidence { instance, reservation_in_force, ignored_groups: &self.ignored_groups };
-        drift::judge(&case.claim, case.pool, Some(&case.expected), &evidence)
+        self.read_reservations(claims.iter().filter_map(unread).collect(), now).await;
     }
 
     /// Judges on what is known, and reads the reservations that have left their class's status.
@@ -162,10 +199,6 @@ impl NodeFacts {
             **verdict = self.judge(case);
         }
         verdicts
-    }
-
-    pub(super) fn excuse_selected_reservation(&self, class: &Class, verdict: &mut Verdict) {
-        class_drift::excuse_selected_reservation(class, &self.state.borrow().reservations, verdict);
     }
 
     fn dropped_reservations<'a>(&self, cases: impl Iterator<Item = &'a Case<'a>>) -> BTreeSet<ReservationId> {

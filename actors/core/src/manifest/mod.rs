@@ -29,7 +29,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use self::reader::Reader;
 use crate::{
     api::NodeRollout,
-    model::{Class, HashVersion, Key, Labels, Pool, Role},
+    model::{Api, Class, HashVersion, Key, Labels, Pool, Role, View},
+    nodeclass::stamp,
 };
 
 pub use self::problem::{Location, Problem, Problems};
@@ -52,11 +53,6 @@ pub struct ClassManifest {
 }
 
 impl ClassManifest {
-    /// A class that the API server has checked already.
-    pub(crate) fn admitted(at: Location, class: Arc<Class>) -> Self {
-        Self { at, class, kubelet_problems: Vec::new() }
-    }
-
     /// The checks that had to wait until the hash version was known.
     pub fn check(&self, version: HashVersion) -> Result<(), Problems> {
         Problems::unless_empty(if version < HashVersion::V6 { self.kubelet_problems.clone() } else { Vec::new() })
@@ -98,6 +94,30 @@ impl Manifests {
             reader.read_source(source);
         }
         Problems::unless_empty(reader.problems).map(|()| reader.found)
+    }
+
+    /// The checks that depend on the live objects, as the API server would make them on an update.
+    pub fn check_against(&self, view: &View) -> Result<(), Problems> {
+        for PoolManifest { at, pool: new } in &self.pools {
+            let key = &new.meta.key;
+            let Some(live) = view.pools.get(key).filter(|live| live.meta.api == Api::V1 && new.meta.api == Api::V1)
+            else {
+                continue;
+            };
+            let refused = |what: &str| Err(at.problem(format!("{what} once {key} exists")).into());
+            if live.spec["replicas"].is_null() != new.spec["replicas"].is_null() {
+                return refused("spec.replicas cannot be added or removed");
+            }
+            if live.class.is_none() && new.class.is_some() {
+                return refused("the group and kind of spec.template.spec.nodeClassRef cannot be changed");
+            }
+        }
+        self.classes.iter().try_for_each(|manifest| {
+            let new = &manifest.class;
+            let live = view.classes.get(&new.meta.key).filter(|live| live.meta.api == new.meta.api);
+            let version = live.and_then(|live| stamp::version_of(live).ok());
+            manifest.check(version.unwrap_or(new.features.default_hash_version))
+        })
     }
 
     /// Refuses what was read from `sources` if it lacks what is wanted. No sources lack nothing.

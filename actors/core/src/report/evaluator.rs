@@ -16,8 +16,8 @@ use crate::{
         fleet,
         fleet::{Freshness, Judged, Pools},
         nodes::NodeFacts,
-        pool::PoolExpected,
     },
+    impact::{Expectations, live_pools},
     model::{
         Claim, Class, ClusterIdentity, DriftReason, Failure, FailureKind, InstanceId, Key, ProfileSource, View, listed,
     },
@@ -39,10 +39,10 @@ pub struct Evaluator<'a> {
     pub site: ClusterIdentity,
     pub cache: Cache,
     /// What the live pools expect.
-    pub pools: Pools,
+    pools: Pools,
     /// Those whose images a NodeRollout holds.
     pub held_classes: BTreeSet<Key>,
-    instances: NodeFacts,
+    pub instances: NodeFacts,
     ca_bundles: Vec<CaBundle>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
             site: candidates.map(site_with).min_by_key(misses).unwrap_or_else(|| site_with("")),
             cache: Cache::new(facts.cloud.clone(), settings.resolver.alias_interval.get(), facts.cluster.taken),
             instances: NodeFacts::new(facts.cloud.clone(), settings.drift.ignore_security_groups.clone()),
-            pools: live_pools(facts),
+            pools: live_pools(&facts.view, &facts.metadata),
             held_classes: ImagesAhead::all(facts).filter(|it| it.status.held).map(|it| it.class()).collect(),
             facts,
             settings,
@@ -81,27 +81,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Checks that we get the hash that the class carries. If not, we cannot foresee its next one.
-    pub fn reproduce_hash(&self, class: &Class) -> Result<(), String> {
-        let failed = |why: String| format!("the hash of {} cannot be reproduced: {why}", class.meta.key);
-        let stored = class.stamp.as_ref().ok_or_else(|| failed("it has no hash annotation yet".to_owned()))?;
-        let ours = stamp::computed(class, &self.site).map_err(failed)?;
-        if ours == *stored {
-            return Ok(());
-        }
-        let advice = if stamp::version_of(class).is_ok_and(crate::model::HashVersion::uses_ca_bundle) {
-            let tried = self.ca_bundles.iter().map(|bundle| match &bundle.base64 {
-                Ok(_) => bundle.source.clone(),
-                Err(error) => format!("{} ({} {})", bundle.source, error.action, error.kind),
-            });
-            format!(
-                "No CA bundle fits (tried {}); set CLUSTER_CA_BUNDLE to the one that Karpenter uses, or wait if it has yet to see the last edit",
-                listed(tried)
-            )
-        } else {
-            "Karpenter may not have seen the last edit yet".to_owned()
-        };
-        Err(failed(format!("it has {}, and its spec gives {}. {advice}", stored.hash, ours.hash)))
+    /// Where a CA bundle was looked for, with the error of each read that failed.
+    pub fn ca_bundle_sources(&self) -> String {
+        listed(self.ca_bundles.iter().map(|bundle| match &bundle.base64 {
+            Ok(_) => bundle.source.clone(),
+            Err(error) => format!("{} ({} {})", bundle.source, error.action, error.kind),
+        }))
     }
 
     pub fn context(&self) -> Context<'_> {
@@ -151,7 +136,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The same, against other pools than the live ones.
-    pub async fn judge_against(
+    async fn judge_against(
         &self,
         view: &View,
         claims: &[Arc<Claim>],
@@ -170,10 +155,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Describes the nodes that are current by their class's status, and not by what AWS says now.
-    pub async fn upcoming_drift(&self, judged: &[Judged], resolved: &BTreeMap<Key, ResolvedClass>) -> Vec<String> {
+    pub async fn upcoming_drift(
+        &self,
+        judged: impl Iterator<Item = &Judged>,
+        resolved: &BTreeMap<Key, ResolvedClass>,
+    ) -> Vec<String> {
         let fresh = self.expectations(Baseline::Resolved, resolved);
-        let current =
-            judged.iter().filter(|judged| !judged.is_drifted() && judged.verdict.outcome() == Outcome::Current);
+        let current = judged.filter(|judged| !judged.is_drifted() && judged.verdict.outcome() == Outcome::Current);
         let current: Vec<Arc<Claim>> = current.map(|judged| judged.claim.clone()).collect();
         let later = self.judge_against(&self.facts.view, &current, &fresh, &Pools::default()).await;
         let causes = later.into_iter().flat_map(|judged| {
@@ -200,19 +188,6 @@ impl<'a> Evaluator<'a> {
             .values()
             .map(|object| format!("{} cannot be read: {}", object.meta.key, object.error))
     }
-}
-
-pub type Expectations = BTreeMap<Key, Rc<Expected>>;
-
-/// A claim cannot be compared with its pool unless its labels and its pool hash are known.
-fn live_pools(facts: &Facts) -> Pools {
-    let mut pools = Pools::of(&facts.view);
-    if let Err(error) = &facts.metadata {
-        let why: Arc<str> = error.to_string().into();
-        let unknown = PoolExpected { hash: Err(why.clone()), requirements: Err(why) };
-        pools.expected.values_mut().for_each(|expected| expected.clone_from(&unknown));
-    }
-    pools
 }
 
 /// Whether a failure says that we could not look, as opposed to what we saw.

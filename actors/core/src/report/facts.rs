@@ -1,6 +1,9 @@
 //! All that a report is made from.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use futures::{
     FutureExt as _, future,
@@ -11,9 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{NodeRollout, owner_of},
-    model::{KubernetesVersion, NodePods, Revision, View, wire::Node},
+    drift::fleet::Judged,
+    impact,
+    model::{Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
     ports::{Cloud, PortError, PortResult, Records},
-    rollout::{Unready, troubled},
+    rollout::{Unready, policy_of, troubled},
 };
 
 /// A read that is made when it is first awaited, and only once.
@@ -64,6 +69,17 @@ impl Facts {
 
     pub(super) fn rollout_of(&self, pool: &str) -> Option<&NodeRollout> {
         owner_of(pool, self.known_rollouts())
+    }
+
+    /// Those of the `judged` claims whose drift their NodeRollout ignores. `view` is the one that they were judged in.
+    pub(super) fn ignored_claims<'a>(
+        &self,
+        judged: impl Iterator<Item = &'a Judged>,
+        view: &View,
+    ) -> BTreeSet<&'a Key> {
+        let ignore_of = |pool: &Key| Some(policy_of(self.rollout_of(&pool.name)?).ok()?.ignore);
+        let history = self.cluster.revisions.as_deref().unwrap_or_default();
+        impact::ignored_claims(judged, view, history, |pool| ignore_of(pool).unwrap_or_default())
     }
 }
 

@@ -11,7 +11,6 @@ mod evaluator;
 pub mod explain;
 mod facts;
 mod gating;
-mod harmless;
 pub mod history;
 mod identities;
 mod pace;

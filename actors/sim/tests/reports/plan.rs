@@ -1,8 +1,9 @@
 use nodeward_core::{
+    impact::ClassState,
     manifest::Manifests,
     report::{
         Conclusion::{Clean, Found, Incomplete},
-        plan::{ClassState, Counts, Plan, Removal, plan},
+        plan::{Counts, Plan, Removal, plan},
     },
     settings::Settings,
 };

@@ -134,7 +134,8 @@ impl Expected {
         .within_intent(class)
     }
 
-    fn unresolved(class: &Class, hash: Known<Option<HashTarget>>, why: &Arc<str>) -> Self {
+    /// What the class would expect, as far as its spec alone tells.
+    pub(crate) fn unresolved(class: &Class, hash: Known<Option<HashTarget>>, why: &Arc<str>) -> Self {
         Self {
             class: class.meta.key.clone(),
             hash,

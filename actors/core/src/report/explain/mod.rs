@@ -19,7 +19,7 @@ use self::{
     waiting::Paces,
 };
 use super::{
-    FORMAT_VERSION, Facts, evaluator::Evaluator, gating::unnamed_holds, harmless, per_node, rollout::ImagesAhead, tally,
+    FORMAT_VERSION, Facts, evaluator::Evaluator, gating::unnamed_holds, per_node, rollout::ImagesAhead, tally,
 };
 use crate::{
     drift::{class::Baseline, fleet::Judged},
@@ -78,13 +78,13 @@ pub async fn explain(
     let disagreements = per_node(reports.iter().filter_map(|report| report.disagreement.as_ref())).collect();
 
     reports.retain(|report| name.is_some() || report.verdict != State::Current || report.marked.is_some());
-    let mut notes = evaluator.upcoming_drift(&judged, &resolved).await;
+    let mut notes = evaluator.upcoming_drift(judged.iter(), &resolved).await;
     notes.extend(paces.notes());
     notes.extend(per_node(judged.iter().filter_map(|judged| adoption(judged, &facts.view, &mut past))));
     let (draining, mut not_checked) =
         draining::find(facts, name.and(claims.first()).map(|claim| &claim.meta.key)).await;
     not_checked.extend(unnamed_holds(facts));
-    let rollouts = paces.steps_ahead(facts, &harmless::ignored(judged.iter(), &facts.view, facts));
+    let rollouts = paces.steps_ahead(facts, &facts.ignored_claims(judged.iter(), &facts.view));
     Ok(Explanation {
         version: FORMAT_VERSION,
         name: name.map(str::to_owned),

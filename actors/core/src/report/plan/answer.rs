@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{ClassPlan, Counts, Effect, Finding, PlannedChange, Removed, SelectorCause};
+use super::{Finding, Removed};
 use crate::{
     hash::diff::FieldChange,
+    impact::{ClassState, Effect, PlannedChange},
     model::{Claim, Key},
     report::{
         Conclusion, Holds, Pace,
@@ -45,6 +46,63 @@ impl Plan {
         let lost = self.summary.drift.newly_drifted + self.summary.deleted;
         Conclusion::of(self.incomplete.is_empty(), lost > max_nodes || !self.findings.is_empty())
     }
+}
+
+/// The nodes that are not deleted, by effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub newly_drifted: usize,
+    pub already_drifted: usize,
+    pub no_longer_drifted: usize,
+    pub unchanged: usize,
+    pub unknown: usize,
+}
+
+impl Counts {
+    pub fn total(&self) -> usize {
+        self.newly_drifted + self.already_drifted + self.no_longer_drifted + self.unchanged + self.unknown
+    }
+
+    fn add(&mut self, effect: Effect) {
+        *match effect {
+            Effect::NewlyDrifted => &mut self.newly_drifted,
+            Effect::AlreadyDrifted => &mut self.already_drifted,
+            Effect::NoLongerDrifted => &mut self.no_longer_drifted,
+            Effect::Unchanged => &mut self.unchanged,
+            Effect::Unknown => &mut self.unknown,
+            Effect::Deleted => return,
+        } += 1;
+    }
+}
+
+impl FromIterator<Effect> for Counts {
+    fn from_iter<I: IntoIterator<Item = Effect>>(effects: I) -> Self {
+        let mut counts = Self::default();
+        for effect in effects {
+            counts.add(effect);
+        }
+        counts
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClassPlan {
+    pub class: Key,
+    /// The manifest's file and line.
+    pub source: Option<String>,
+    pub state: ClassState,
+    pub changes: Vec<PlannedChange>,
+    pub selector_causes: Vec<SelectorCause>,
+}
+
+/// One way in which nodes would no longer match what the class selects.
+#[derive(Debug, Serialize)]
+pub struct SelectorCause {
+    pub reason: &'static str,
+    pub detail: String,
+    pub nodes: usize,
 }
 
 /// A deleted node is in no other count.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::removals::Removals;
 use crate::{
     disruption::cron::Schedule,
+    impact::lacks_class,
     manifest::{ClassManifest, PoolManifest},
     model::{Key, Pool, View},
     report::identities::Identities,
@@ -72,11 +73,6 @@ pub(super) fn of_pools(manifests: &[PoolManifest], removals: &Removals, view_aft
         }
     }
     findings
-}
-
-/// Whether the pool's class is known not to be there, or is on its way out.
-pub(super) fn lacks_class(pool: &Pool, view: &View) -> bool {
-    pool.class.as_ref().is_some_and(|class| view.get(class).is_none_or(|found| found.meta().deleting))
 }
 
 fn missing_class(class: &Key, removals: &Removals, view: &View) -> String {

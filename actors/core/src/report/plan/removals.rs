@@ -33,7 +33,7 @@ pub struct Removed {
 #[derive(Default)]
 pub(super) struct Removals {
     /// Live objects only.
-    objects: BTreeSet<Key>,
+    pub objects: BTreeSet<Key>,
     pub notes: Vec<String>,
     pub doubt: Option<String>,
 }

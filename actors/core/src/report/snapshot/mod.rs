@@ -9,8 +9,7 @@ use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub(super) use self::cloud::Saved;
-use self::cloud::Saving;
+use self::cloud::{Saved, Saving};
 use super::{
     CaBundle, ClusterFacts, Facts, Nodes, audit,
     evaluator::Evaluator,

@@ -47,7 +47,7 @@ fn narrowed() -> Value {
 }
 
 /// The value that ends a refusal.
-fn permit(answer: &Answer) -> &str {
+fn allow_token(answer: &Answer) -> &str {
     answer.refusal.as_ref().unwrap().rsplit_once("nodeward.io/allow=").unwrap().1
 }
 
@@ -67,29 +67,23 @@ impl Cluster {
     }
 
     /// `new` takes the place of the object called `default`, or with `None` that is deleted.
-    async fn answer_from(
-        &self,
-        claim_index: &ClaimIndex,
-        reviewer: &Reviewer,
-        kind: &str,
-        new: Option<&Value>,
-    ) -> Answer {
+    fn answer_from(&self, claim_index: &ClaimIndex, reviewer: &Reviewer, kind: &str, new: Option<&Value>) -> Answer {
         let old = self.0.edited(kind, &json!({}));
         let new = new.map(Value::to_string);
         match Review::of(codec::resource_of(&old).unwrap(), &old.to_string(), new.as_deref()) {
-            Some(review) => reviewer.answer(&review, claim_index.sample(&review)).await,
+            Some(review) => reviewer.answer(&review, claim_index.sample(&review)),
             None => Answer::default(),
         }
     }
 
-    async fn answer(&self, reviewer: &Reviewer, kind: &str, patch: Option<&Value>) -> Answer {
+    fn answer(&self, reviewer: &Reviewer, kind: &str, patch: Option<&Value>) -> Answer {
         let new = patch.map(|patch| self.0.edited(kind, patch));
-        self.answer_from(&self.index_of(&KINDS), reviewer, kind, new.as_ref()).await
+        self.answer_from(&self.index_of(&KINDS), reviewer, kind, new.as_ref())
     }
 
     /// Without the object's name. Empty if there is none.
-    async fn warning(&self, kind: &str, patch: Option<&Value>) -> String {
-        let answer = self.answer(&reviewer(&[]), kind, patch).await;
+    fn warning(&self, kind: &str, patch: Option<&Value>) -> String {
+        let answer = self.answer(&reviewer(&[]), kind, patch);
         assert_eq!(answer.refusal, None);
         answer.warnings.join("\n").replace(&format!("{kind}/default: "), "")
     }
@@ -127,7 +121,7 @@ fn a_certain_count_is_the_plans_and_any_other_holds_it() {
         for (kind, patch, planned, start) in cases {
             let plan = cluster.plan_with(&[cluster.0.edited(kind, &patch)], Removal::Nothing).await;
             assert_eq!(plan.summary.drift.newly_drifted, planned, "{patch}");
-            let warning = cluster.warning(kind, Some(&patch)).await;
+            let warning = cluster.warning(kind, Some(&patch));
             assert!(warning.starts_with(start) && warning.is_empty() == start.is_empty(), "{patch}: {warning}");
             assert_eq!(warning.contains("may drift"), warning.ends_with("; run nodeward plan"), "{warning}");
         }
@@ -135,12 +129,61 @@ fn a_certain_count_is_the_plans_and_any_other_holds_it() {
 }
 
 #[test]
-fn a_standing_requirement_on_a_label_that_is_not_kept_casts_no_doubt() {
+fn a_requirement_that_nodes_fail_already_is_not_counted_again() {
     five_nodes(async |mut cluster| {
         cluster.edit_pool("default", &requiring(HYPERVISOR, "In", "nitro"));
-        assert_eq!(cluster.warning(POOL, Some(&json!({"weight": 5}))).await, "");
-        assert_eq!(cluster.warning(POOL, Some(&node_spec(&json!({"requirements": []})))).await, "");
-        assert!(cluster.warning(POOL, Some(&labelled("a"))).await.starts_with("this drifts 5 of 5"));
+        assert_eq!(cluster.warning(POOL, Some(&json!({"weight": 5}))), "");
+        assert_eq!(cluster.warning(POOL, Some(&node_spec(&json!({"requirements": []})))), "");
+        assert!(cluster.warning(POOL, Some(&labelled("a"))).starts_with("this drifts 5 of 5"));
+    });
+}
+
+#[test]
+fn a_requirement_on_any_label_is_counted_exactly_and_can_be_refused() {
+    five_nodes(async |mut cluster| {
+        for (claim, cpus, team) in [("n-1", "4", "a"), ("n-2", "4", "a"), ("n-3", "4", "b"), ("n-4", "16", "b")] {
+            cluster.label(
+                "NodeClaim",
+                claim,
+                &json!({"karpenter.k8s.aws/instance-cpu": cpus, "example.com/team": team}),
+            );
+        }
+        cluster.label("NodeClaim", "n-5", &json!({"karpenter.sh/capacity-type": "spot"}));
+        for (patch, nodes) in [
+            (requiring("karpenter.sh/capacity-type", "In", "on-demand"), 1),
+            (requiring("karpenter.k8s.aws/instance-cpu", "Gt", "8"), 4),
+            (requiring("example.com/team", "In", "a"), 3),
+            (requiring("example.com/team", "NotIn", "a"), 2),
+        ] {
+            let warning = cluster.warning(POOL, Some(&patch));
+            assert!(warning.starts_with(&format!("this drifts {nodes} of 5 nodes: ")), "{patch}: {warning}");
+            let is_refused =
+                |most| cluster.answer(&reviewer(&[(most, "default")]), POOL, Some(&patch)).refusal.is_some();
+            assert_eq!((is_refused(nodes - 1), is_refused(nodes)), (true, false), "{patch}");
+        }
+        assert_eq!(cluster.warning(POOL, Some(&requiring("example.com/team", "NotIn", "c"))), "");
+    });
+}
+
+#[test]
+fn a_limit_counts_a_node_that_differs_in_more_than_ignored_fields() {
+    five_nodes(async |mut cluster| {
+        let ignore = json!({"fields": ["spec.tags"]});
+        let rollout = json!({"spec": {"pools": ["default"], "edits": {"denyAbove": 0}, "ignore": ignore}});
+        let limits = Arc::new(Limits::of(&[serde_json::from_value(rollout).unwrap()]));
+        let reviewer = Reviewer { limits, ..reviewer(&[]) };
+        // Only the controller's history could tell what this one differs in.
+        cluster.patch(
+            "NodeClaim",
+            "n-1",
+            &json!({"metadata": {"annotations": {"karpenter.k8s.aws/ec2nodeclass-hash": "1"}}}),
+        );
+        cluster.patch(CLASS, "default", &json!({"metadata": {"annotations": {"nodeward.io/hash-basis": null}}}));
+        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&retagged())).refusal, None);
+
+        cluster.patch("NodeClaim", "n-2", &json!({"status": {"imageID": "ami-other"}}));
+        let refusal = cluster.answer(&reviewer, CLASS, Some(&retagged())).refusal.unwrap();
+        assert!(refusal.contains("drifts 5 of 5") && refusal.contains("has 1 of them"), "{refusal}");
     });
 }
 
@@ -150,7 +193,7 @@ fn a_revert_counts_only_the_nodes_of_the_edit() {
         cluster.edit_pool("default", &labelled("a"));
         cluster.relaunch("n-5");
         (1..=3).for_each(|number| cluster.mark(&format!("n-{number}"), "NodePoolDrifted"));
-        let warning = cluster.warning(POOL, Some(&json!({"template": {"metadata": null}}))).await;
+        let warning = cluster.warning(POOL, Some(&json!({"template": {"metadata": null}})));
         assert_eq!(warning, "this drifts 1 of 5 nodes: spec.template.metadata.labels.team");
     });
 }
@@ -161,17 +204,17 @@ fn a_hash_that_cannot_be_foreseen_is_never_certain() {
         let strict = reviewer(&[(0, "default")]);
         let novel = [(CLASS, json!({"novelty": 1})), (POOL, node_spec(&json!({"novelty": 1})))];
         for (kind, patch) in novel.into_iter().chain([(POOL, requiring(ARCH, "Near", "amd64"))]) {
-            let answer = cluster.answer(&strict, kind, Some(&patch)).await;
+            let answer = cluster.answer(&strict, kind, Some(&patch));
             assert!(answer.refusal.is_none() && answer.warnings[0].contains("may drift up to 5 of 5"), "{answer:?}");
         }
         cluster.patch(POOL, "default", &json!({"metadata": {"annotations": {HASH: "1"}}}));
         cluster.patch(CLASS, "default", &json!({"spec": {"context": "not yet hashed"}}));
         for (kind, patch) in [(CLASS, retagged()), (POOL, labelled("a"))] {
-            let answer = cluster.answer(&strict, kind, Some(&patch)).await;
+            let answer = cluster.answer(&strict, kind, Some(&patch));
             assert!(answer.refusal.is_none() && answer.warnings[0].contains("may drift up to 5 of 5"), "{answer:?}");
         }
-        assert_eq!(cluster.warning(POOL, Some(&json!({"weight": 5}))).await, "");
-        assert_eq!(cluster.warning(CLASS, Some(&json!({"amiFamily": "AL2023"}))).await, "");
+        assert_eq!(cluster.warning(POOL, Some(&json!({"weight": 5}))), "");
+        assert_eq!(cluster.warning(CLASS, Some(&json!({"amiFamily": "AL2023"}))), "");
     });
 }
 
@@ -180,35 +223,35 @@ fn deleting_a_pool_takes_its_nodes_and_deleting_a_class_none() {
     five_nodes(async |mut cluster| {
         cluster.mark("n-1", "NodePoolDrifted");
         cluster.patch("NodeClaim", "n-2", &json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
-        assert_eq!(cluster.warning(POOL, None).await, "this deletes 4 of 4 nodes at once, whatever the budgets allow");
-        let answer = cluster.answer(&reviewer(&[(0, "default")]), CLASS, None).await;
+        assert_eq!(cluster.warning(POOL, None), "this deletes 4 of 4 nodes at once, whatever the budgets allow");
+        let answer = cluster.answer(&reviewer(&[(0, "default")]), CLASS, None);
         let warning = "EC2NodeClass/default: this leaves 1 pool with 4 nodes unable to launch or replace any: default";
         assert_eq!((answer.warnings, answer.refusal), (vec![warning.to_owned()], None));
 
         cluster.patch(POOL, "default", &json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
-        assert_eq!((cluster.warning(POOL, None).await, cluster.warning(CLASS, None).await), Default::default());
+        assert_eq!((cluster.warning(POOL, None), cluster.warning(CLASS, None)), Default::default());
     });
 }
 
 #[test]
 fn a_limit_refuses_a_certain_count_above_it_in_its_own_pools() {
     five_nodes(async |cluster| {
-        let refusal = async |limits, patch| cluster.answer(&reviewer(limits), CLASS, Some(&patch)).await.refusal;
+        let refusal = |limits, patch| cluster.answer(&reviewer(limits), CLASS, Some(&patch)).refusal;
         let words = "EC2NodeClass/default: this drifts 5 of 5 nodes: spec.tags.team. NodeRollout/r1 has 5 of them in its \
             pools, and its edits.denyAbove is 4. To allow exactly this spec: kubectl annotate --overwrite \
             ec2nodeclass/default nodeward.io/allow=spec-";
-        let refused = refusal(&[(0, "spare"), (4, "default")], retagged()).await.unwrap();
+        let refused = refusal(&[(0, "spare"), (4, "default")], retagged()).unwrap();
         assert!(refused.starts_with(words), "{refused}");
-        assert_eq!(refusal(&[(5, "default")], retagged()).await, None);
-        assert_eq!(refusal(&[(0, "spare")], retagged()).await, None);
-        assert_eq!(refusal(&[(5, "default"), (0, "default")], retagged()).await, None, "the pool is the first one's");
-        assert_eq!(refusal(&[(0, "default")], narrowed()).await, None);
+        assert_eq!(refusal(&[(5, "default")], retagged()), None);
+        assert_eq!(refusal(&[(0, "spare")], retagged()), None);
+        assert_eq!(refusal(&[(5, "default"), (0, "default")], retagged()), None, "the pool is the first one's");
+        assert_eq!(refusal(&[(0, "default")], narrowed()), None);
 
         let mut observing = reviewer(&[(4, "default")]);
         (observing.warns, observing.refuses) = (false, false);
-        let answer = cluster.answer(&observing, CLASS, Some(&retagged())).await;
+        let answer = cluster.answer(&observing, CLASS, Some(&retagged()));
         assert!(answer.refusal.is_none() && answer.warnings[1].contains("would be refused"), "{answer:?}");
-        assert_eq!(cluster.answer(&observing, CLASS, Some(&narrowed())).await, Answer::default());
+        assert_eq!(cluster.answer(&observing, CLASS, Some(&narrowed())), Answer::default());
     });
 }
 
@@ -222,10 +265,10 @@ fn a_limit_spares_an_edit_of_ignored_fields_alone() {
         for (kind, mut patch, more) in
             [(CLASS, retagged(), json!({"userData": "a"})), (POOL, labelled("a"), requiring(ARCH, "In", "s390x"))]
         {
-            let answer = cluster.answer(&reviewer, kind, Some(&patch)).await;
+            let answer = cluster.answer(&reviewer, kind, Some(&patch));
             assert!(answer.refusal.is_none() && answer.warnings[0].contains("drifts 5 of 5"), "{answer:?}");
             json_patch::merge(&mut patch, &more);
-            assert!(cluster.answer(&reviewer, kind, Some(&patch)).await.refusal.is_some(), "{patch}");
+            assert!(cluster.answer(&reviewer, kind, Some(&patch)).refusal.is_some(), "{patch}");
         }
     });
 }
@@ -236,8 +279,8 @@ fn a_halted_rollout_refuses_a_deletion_and_no_edit() {
         let rollout = json!({"spec": {"pools": ["default"], "edits": {"denyAbove": 0}}, "status": {"phase": "Halted"}});
         let mut reviewer = reviewer(&[]);
         reviewer.limits = Arc::new(Limits::of(&[serde_json::from_value(rollout).unwrap()]));
-        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&retagged())).await.refusal, None);
-        assert!(cluster.answer(&reviewer, POOL, None).await.refusal.is_some());
+        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&retagged())).refusal, None);
+        assert!(cluster.answer(&reviewer, POOL, None).refusal.is_some());
     });
 }
 
@@ -246,40 +289,40 @@ fn the_annotation_allows_one_spec_or_one_deletion() {
     five_nodes(async |mut cluster| {
         let (reviewer, claim_index) = (reviewer(&[(4, "default")]), cluster.index_of(&KINDS));
         let script = |text: &str| json!({"userData": text});
-        let refused = cluster.answer(&reviewer, CLASS, Some(&script("a"))).await;
+        let refused = cluster.answer(&reviewer, CLASS, Some(&script("a")));
         let mut manifest = cluster.0.edited(CLASS, &script("a"));
-        json_patch::merge(&mut manifest, &allowing(permit(&refused)));
-        let allowed = cluster.answer_from(&claim_index, &reviewer, CLASS, Some(&manifest)).await;
+        json_patch::merge(&mut manifest, &allowing(allow_token(&refused)));
+        let allowed = cluster.answer_from(&claim_index, &reviewer, CLASS, Some(&manifest));
         assert_eq!(allowed.warnings, ["EC2NodeClass/default: this drifts 5 of 5 nodes: spec.userData"]);
-        cluster.patch(CLASS, "default", &allowing(permit(&refused)));
-        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&script("a"))).await, allowed);
-        assert!(cluster.answer(&reviewer, CLASS, Some(&script("b"))).await.refusal.is_some());
+        cluster.patch(CLASS, "default", &allowing(allow_token(&refused)));
+        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&script("a"))), allowed);
+        assert!(cluster.answer(&reviewer, CLASS, Some(&script("b"))).refusal.is_some());
 
-        let refused = cluster.answer(&reviewer, POOL, None).await;
-        cluster.patch(POOL, "default", &allowing(permit(&refused)));
-        assert_eq!(cluster.answer(&reviewer, POOL, None).await.refusal, None);
-        assert!(cluster.answer(&reviewer, POOL, Some(&labelled("a"))).await.refusal.is_some());
+        let refused = cluster.answer(&reviewer, POOL, None);
+        cluster.patch(POOL, "default", &allowing(allow_token(&refused)));
+        assert_eq!(cluster.answer(&reviewer, POOL, None).refusal, None);
+        assert!(cluster.answer(&reviewer, POOL, Some(&labelled("a"))).refusal.is_some());
         cluster.patch(POOL, "default", &json!({"metadata": {"uid": "made again"}}));
-        assert!(cluster.answer(&reviewer, POOL, None).await.refusal.is_some());
+        assert!(cluster.answer(&reviewer, POOL, None).refusal.is_some());
     });
 }
 
 #[test]
-fn a_census_that_is_partial_or_behind_never_refuses() {
+fn an_index_that_is_partial_or_behind_never_refuses() {
     five_nodes(async |mut cluster| {
         let (partial, whole) = (cluster.index_of(&KINDS[..2]), cluster.index_of(&KINDS));
         let reviewer = reviewer(&[(0, "default")]);
         let unchecked = |answer: Answer| answer.refusal.is_none() && answer.warnings[0].contains("was not checked");
-        assert!(unchecked(cluster.answer_from(&ClaimIndex::default(), &reviewer, POOL, None).await));
-        assert!(unchecked(cluster.answer_from(&partial, &reviewer, POOL, None).await));
-        assert!(cluster.answer_from(&whole, &reviewer, POOL, None).await.refusal.is_some());
+        assert!(unchecked(cluster.answer_from(&ClaimIndex::default(), &reviewer, POOL, None)));
+        assert!(unchecked(cluster.answer_from(&partial, &reviewer, POOL, None)));
+        assert!(cluster.answer_from(&whole, &reviewer, POOL, None).refusal.is_some());
         cluster.patch(POOL, "default", &json!({"metadata": {"generation": 99}}));
-        assert!(unchecked(cluster.answer_from(&whole, &reviewer, POOL, None).await));
+        assert!(unchecked(cluster.answer_from(&whole, &reviewer, POOL, None)));
     });
 }
 
 #[test]
-fn the_census_follows_each_claim() {
+fn the_index_follows_each_claim() {
     five_nodes(async |mut cluster| {
         let (reviewer, mut claim_index) = (reviewer(&[]), cluster.index_of(&KINDS));
         let edit = cluster.0.edited(CLASS, &retagged());
@@ -298,7 +341,7 @@ fn the_census_follows_each_claim() {
         ];
         for (observed, words) in steps {
             claim_index.observe(observed);
-            let answer = cluster.answer_from(&claim_index, &reviewer, CLASS, Some(&edit)).await;
+            let answer = cluster.answer_from(&claim_index, &reviewer, CLASS, Some(&edit));
             assert!(answer.warnings[0].contains(words), "{words}: {answer:?}");
         }
     });
@@ -309,11 +352,11 @@ fn values_are_never_quoted_and_keys_stay_short_text() {
     five_nodes(async |cluster| {
         let tags =
             json!({"\u{1b}[2J\n": "secret", "\u{e9}".repeat(500): "secret", "userData": "secret", "z": "secret"});
-        let warning = cluster.warning(CLASS, Some(&json!({"userData": "secret", "tags": tags}))).await;
+        let warning = cluster.warning(CLASS, Some(&json!({"userData": "secret", "tags": tags})));
         assert!(warning.contains(r"spec.tags.\u{1b}[2J\n, ") && warning.ends_with(" and 2 more"), "{warning}");
-        let long = cluster.warning(CLASS, Some(&json!({"tags": {"\u{e9}".repeat(500): "secret"}}))).await;
+        let long = cluster.warning(CLASS, Some(&json!({"tags": {"\u{e9}".repeat(500): "secret"}})));
         assert!(long.ends_with("\u{e9}...") && long.chars().count() < 150, "{long}");
-        let unreadable = cluster.warning(CLASS, Some(&json!({"userData": ["secret"], "role": ["secret"]}))).await;
+        let unreadable = cluster.warning(CLASS, Some(&json!({"userData": ["secret"], "role": ["secret"]})));
         assert!(unreadable.contains("may drift"), "{unreadable}");
         assert!(![warning, long, unreadable].concat().contains("secret"));
     });

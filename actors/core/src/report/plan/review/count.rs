@@ -1,218 +1,214 @@
-//! How many nodes an edit takes, by the rules of `plan`. What those would need AWS for comes out as a gap.
+//! How many nodes an edit takes. The webhook asks AWS nothing, so a node that only AWS could tell about may drift.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    rc::Rc,
     sync::Arc,
 };
 
-use futures::{FutureExt as _, future};
-use jiff::Timestamp;
-
-use super::{Review, Sample};
+use super::{Limits, Review, Sample};
 use crate::{
     drift::{
+        class::Outcome,
         fleet::Judged,
-        pool::{PoolCause, PoolReason},
+        nodes::KnownInstances,
+        pool::{PoolReason, Requirements},
     },
     hash::diff::FieldChange,
-    manifest::{ClassManifest, Location, PoolManifest},
-    model::{Claim, Class, DriftReason, Object, Pool, Role},
-    ports::{ErrorKind, PortError},
-    report::{
-        CaBundle, ClusterFacts, Facts,
-        evaluator::Evaluator,
-        plan::{
-            ClassState, Effect, PlannedChange,
-            classes::{Forecast, selector_check},
-            effect::Fate,
-            pool_plans,
-            pool_plans::REQUIREMENTS,
-            pools::Edits,
-        },
-        snapshot::Saved,
+    impact::{
+        self, AwsFacts, ClaimImpact, ClassState, Edit, Effect, Impact, PlannedChange, Proposal, REQUIREMENTS,
+        selector_check,
     },
-    settings::Settings,
+    model::{Claim, ClusterIdentity, DriftReason, Key, Object, Revision, Role, Spec},
 };
 
 #[derive(Debug, Default)]
-pub struct EditImpact {
-    pub act: Act,
-    /// The nodes that are sure to go, by the name of their pool.
+pub struct NodeCount {
+    pub operation: Operation,
+    /// The nodes that are sure to drift or be deleted, by the name of their pool.
     pub certain: BTreeMap<Arc<str>, usize>,
-    /// Those of them whose only new cause is a hash.
-    pub by_hash: BTreeMap<Arc<str>, usize>,
-    /// Those that may go besides.
+    /// Those of them that their NodeRollout may leave running, since it ignores what they differ in.
+    pub ignored: BTreeMap<Arc<str>, usize>,
+    /// The nodes that may drift or be deleted besides.
     pub possible: usize,
-    /// All those of the class or pool.
+    /// All the nodes of the class or pool.
     pub nodes: usize,
 }
 
 #[derive(Debug, Default)]
-pub enum Act {
-    /// Of these fields, as far as they drift nodes or may.
+pub enum Operation {
+    /// With the changed fields that drift nodes, or may.
     Edit(Vec<String>),
-    /// It cannot be put to the rules, as with a field that we do not know.
+    /// An edit that cannot be judged, as with a field that we do not know.
     #[default]
     UnknownEdit,
     PoolDeletion,
-    /// These pools name the class.
+    /// With the pools that name the class.
     ClassDeletion(Vec<Arc<str>>),
 }
 
-impl EditImpact {
-    /// `is_hidden` says whether a claim has a gap in a check that the edit touches.
-    fn of_edit(sample: &Sample, fates: &[Fate], suspects: &[FieldChange], is_hidden: impl Fn(&Judged) -> bool) -> Self {
-        let act = Act::Edit(suspects.iter().map(|change| change.path.clone()).collect());
-        let mut impact = Self { act, ..Self::default() };
-        if suspects.is_empty() {
-            return impact;
-        }
-        impact.possible = sample.unreadable_claims;
-        for fate in fates {
-            let after = &fate.after;
-            if fate.effect == Effect::NewlyDrifted {
-                sample.add_to(&mut impact.certain, &after.claim);
-                if fate.new_causes().all(|cause| cause.reason() == DriftReason::Hash)
-                    && fate.new_pool_causes().all(|cause| cause.reason() == PoolReason::Hash)
-                {
-                    sample.add_to(&mut impact.by_hash, &after.claim);
-                }
-            } else if could_drift(&after.claim) && is_hidden(after) {
-                impact.possible += sample.nodes_like(&after.claim);
-            }
-        }
-        impact
-    }
+pub fn of(review: &Review, sample: &Sample, ca_bundle: &str, limits: &Limits) -> NodeCount {
+    let count = match &review.new {
+        None => Some(of_deletion(&review.meta().key, sample)),
+        Some(new) => of_edit(&review.old, new, sample, ca_bundle, limits),
+    };
+    let nodes = sample.nodes.values().sum::<usize>() + sample.unreadable_claims;
+    NodeCount { nodes, ..count.unwrap_or_else(|| of_unknown_edit(sample)) }
+}
 
-    fn of_deletion(object: &Object, sample: &Sample) -> Self {
-        if object.meta().key.kind.role() == Role::Class {
-            let pools = sample.view.pools.values().filter(|pool| !pool.meta.deleting);
-            return Self {
-                act: Act::ClassDeletion(pools.map(|pool| pool.meta.key.name.clone()).collect()),
-                ..Self::default()
-            };
-        }
-        let mut impact = Self { act: Act::PoolDeletion, possible: sample.unreadable_claims, ..Self::default() };
-        for claim in sample.view.claims.values() {
-            sample.add_to(&mut impact.certain, claim);
-        }
-        impact
+fn of_deletion(key: &Key, sample: &Sample) -> NodeCount {
+    if key.kind.role() == Role::Class {
+        let pools = sample.view.pools.values().filter(|pool| !pool.meta.deleting);
+        let operation = Operation::ClassDeletion(pools.map(|pool| pool.meta.key.name.clone()).collect());
+        return NodeCount { operation, ..NodeCount::default() };
     }
-
-    fn unknown(sample: &Sample) -> Self {
-        let exposed = sample.view.claims.values().filter(|claim| could_drift(claim));
-        let nodes: usize = exposed.map(|claim| sample.nodes_like(claim)).sum();
-        Self { possible: nodes + sample.unreadable_claims, ..Self::default() }
+    // The sample of a pool has no claims but its own, and they all go, even if the pool cannot be read.
+    let certain = sample.by_pool(sample.view.claims.values().map(AsRef::as_ref));
+    NodeCount {
+        operation: Operation::PoolDeletion,
+        certain,
+        possible: sample.unreadable_claims,
+        ..NodeCount::default()
     }
 }
 
+fn of_unknown_edit(sample: &Sample) -> NodeCount {
+    let exposed = sample.view.claims.values().filter(|claim| could_drift(claim));
+    let nodes: usize = exposed.map(|claim| sample.nodes_like(claim)).sum();
+    NodeCount { possible: nodes + sample.unreadable_claims, ..NodeCount::default() }
+}
+
+/// `None` if the edit cannot be judged.
+fn of_edit(old: &Object, new: &Object, sample: &Sample, ca_bundle: &str, limits: &Limits) -> Option<NodeCount> {
+    let proposal = match new {
+        Object::Class(class) => Proposal { classes: vec![class.clone()], ..Proposal::default() },
+        Object::Pool(pool) => Proposal { pools: vec![pool.clone()], ..Proposal::default() },
+        Object::Claim(_) | Object::Unreadable(_) => return None,
+    };
+    let edit = Edit::new(&sample.view, &Ok(()), &proposal);
+    // Of the cluster's identity, only the CA bundle goes into a hash.
+    let identity = ClusterIdentity { cluster: String::new(), region: String::new(), ca_bundle: ca_bundle.to_owned() };
+    let instances = &KnownInstances::none();
+    let aws = AwsFacts { live: BTreeMap::new(), edited: BTreeMap::new(), instances, has_all_instances: false };
+    let impact = impact::assess(&edit, &identity, &BTreeSet::new(), &aws);
+
+    let suspects = Suspects::of_class(&impact).or_else(|| Suspects::of_pool(&impact))?;
+    let operation = Operation::Edit(suspects.fields.iter().map(|change| change.path.clone()).collect());
+    if suspects.fields.is_empty() {
+        return Some(NodeCount { operation, ..NodeCount::default() });
+    }
+    let (drifting, others): (Vec<&ClaimImpact>, Vec<&ClaimImpact>) =
+        impact.claims.iter().partition(|claim| claim.effect == Effect::NewlyDrifted);
+    let unknown =
+        others.iter().map(|claim| &claim.after).filter(|after| could_drift(&after.claim) && suspects.hides(after));
+
+    let (history, judged) = (Vec::from_iter(as_revision(old)), drifting.iter().map(|claim| &claim.after));
+    let ignored = impact::ignored_claims(judged, &impact.edit.after, &history, |pool| limits.ignore_of(&pool.name));
+    // A claim with an older hash may be ignored on the strength of a past spec that the webhook does not have.
+    let may_be_ignored = |ClaimImpact { before, after, .. }: &&&ClaimImpact| {
+        let ignores_fields =
+            || after.claim.pool.as_ref().is_some_and(|pool| !limits.ignore_of(&pool.name).fields.is_empty());
+        ignored.contains(&after.claim.meta.key) || (has_older_hash(before) && ignores_fields())
+    };
+    Some(NodeCount {
+        operation,
+        certain: sample.by_pool(drifting.iter().map(|claim| &*claim.after.claim)),
+        ignored: sample.by_pool(drifting.iter().filter(may_be_ignored).map(|claim| &*claim.after.claim)),
+        possible: sample.unreadable_claims + unknown.map(|after| sample.nodes_like(&after.claim)).sum::<usize>(),
+        nodes: 0,
+    })
+}
+
+/// The changed fields that drift nodes or may, and the checks that they feed.
+#[derive(Default)]
+struct Suspects {
+    fields: Vec<FieldChange>,
+    class_checks: BTreeSet<DriftReason>,
+    pool_checks: BTreeSet<PoolReason>,
+}
+
+impl Suspects {
+    /// `None` unless the edit is of a class, and can be judged.
+    fn of_class(impact: &Impact<'_>) -> Option<Self> {
+        let is_compared = |state| matches!(state, ClassState::Changed | ClassState::Unchanged);
+        let class = impact.edit.classes.first().filter(|class| is_compared(class.state))?;
+        let mut suspects = Self::default();
+        for field in not_harmless(impact.class_changes(class)) {
+            let checks = [field.changes_hash.then_some(DriftReason::Hash), selector_check(field.top_key())];
+            if checks != [None, None] {
+                suspects.class_checks.extend(checks.into_iter().flatten());
+                suspects.fields.push(field);
+            }
+        }
+        Some(suspects)
+    }
+
+    /// `None` unless the edit is of a pool, and can be judged.
+    fn of_pool(impact: &Impact<'_>) -> Option<Self> {
+        let pool = impact.edit.pools.values().find(|pool| pool.is_evaluated && pool.live.is_some())?;
+        Requirements::of(&pool.new.spec["template"]["spec"]["requirements"]).ok()?;
+        let fields: Vec<FieldChange> = not_harmless(impact.pool_changes(pool)).collect();
+        let changes_template = fields.iter().any(|field| !field.path.starts_with(REQUIREMENTS));
+        Some(Self {
+            fields,
+            class_checks: DriftReason::ALL.into_iter().filter(|_| pool.moves_class()).collect(),
+            pool_checks: [PoolReason::Requirements]
+                .into_iter()
+                .chain(changes_template.then_some(PoolReason::Hash))
+                .collect(),
+        })
+    }
+
+    /// Whether one of the checks could not be made for this claim.
+    fn hides(&self, after: &Judged) -> bool {
+        self.class_checks.iter().any(|check| after.verdict.has_gap_in(*check))
+            || after.pool.gaps.iter().any(|gap| self.pool_checks.contains(&gap.check))
+    }
+}
+
+fn not_harmless(changes: Vec<PlannedChange>) -> impl Iterator<Item = FieldChange> {
+    changes.into_iter().filter(|change| change.causes_drift != Some(false)).map(|change| change.field)
+}
+
+/// `plan`'s counts leave out a claim that has a `Drifted` condition already, and one that has no instance yet.
+fn could_drift(claim: &Claim) -> bool {
+    claim.mark.is_none() && claim.launched.is_some()
+}
+
+fn has_older_hash(judged: &Judged) -> bool {
+    judged.pool.reason() == Some(PoolReason::Hash) || judged.verdict.outcome() == Outcome::Drifted(DriftReason::Hash)
+}
+
+/// The spec that an edit replaces, as the controller's history has it.
+fn as_revision(object: &Object) -> Option<Revision> {
+    let (version, stamp, spec) = match object {
+        Object::Class(class) => (Revision::VERSION, class.stamp.as_ref()?, class.spec.clone()),
+        Object::Pool(pool) => (Revision::POOL_VERSION, pool.stamp.as_ref()?, Spec::new(pool.spec.clone())),
+        Object::Claim(_) | Object::Unreadable(_) => return None,
+    };
+    let meta = object.meta();
+    Some(Revision {
+        version,
+        class: meta.key.clone(),
+        generation: meta.generation,
+        hash: stamp.hash.to_string(),
+        hash_version: stamp.version.to_string(),
+        ca_bundle_digest: String::new(),
+        saved: meta.created,
+        spec,
+    })
+}
+
 impl Sample {
-    fn add_to(&self, by_pool: &mut BTreeMap<Arc<str>, usize>, claim: &Claim) {
-        let pool = claim.pool.as_ref().map(|pool| pool.name.clone()).unwrap_or_default();
-        *by_pool.entry(pool).or_default() += self.nodes_like(claim);
+    fn by_pool<'a>(&self, claims: impl Iterator<Item = &'a Claim>) -> BTreeMap<Arc<str>, usize> {
+        let mut by_pool = BTreeMap::new();
+        for claim in claims {
+            let pool = claim.pool.as_ref().map(|pool| pool.name.clone()).unwrap_or_default();
+            *by_pool.entry(pool).or_default() += self.nodes_like(claim);
+        }
+        by_pool
     }
 
     fn nodes_like(&self, claim: &Claim) -> usize {
         self.nodes.get(&claim.meta.key).copied().unwrap_or_default()
     }
-}
-
-pub async fn of(review: &Review, sample: &Sample, ca_bundle: &str) -> EditImpact {
-    let facts = facts(sample, ca_bundle);
-    let impact = match (&review.old, &review.new) {
-        (object, None) => Some(EditImpact::of_deletion(object, sample)),
-        (Object::Class(_), Some(Object::Class(new))) => of_class(new, sample, &facts).await,
-        (Object::Pool(_), Some(Object::Pool(new))) => of_pool(new, sample, facts).await,
-        _ => None,
-    };
-    let nodes = sample.nodes.values().sum::<usize>() + sample.unreadable_claims;
-    EditImpact { nodes, ..impact.unwrap_or_else(|| EditImpact::unknown(sample)) }
-}
-
-async fn of_class(new: &Arc<Class>, sample: &Sample, facts: &Facts) -> Option<EditImpact> {
-    let settings = Settings::default();
-    let evaluator = Evaluator::new(facts, &settings);
-    let manifest = ClassManifest::admitted(location(), new.clone());
-    let forecast = Forecast::of(&evaluator, &[manifest], &BTreeSet::new(), None).await.ok()?;
-    let claims: Vec<Arc<Claim>> = facts.view.claims.values().cloned().collect();
-    let before = evaluator.judge(&facts.view, &claims, &forecast.before).await;
-    let after = evaluator.judge(&facts.view, &claims, &forecast.after).await;
-    let fate = |(before, after)| Fate::of(before, after, None, false, |_, _| false);
-    let fates: Vec<Fate> = before.into_iter().zip(after).map(fate).collect();
-
-    let plan = forecast.describe(&fates).pop().filter(|plan| plan.state != ClassState::NotEvaluated)?;
-    let mut suspects = suspects(plan.changes);
-    suspects.retain(|change| change.changes_hash || selector_check(change.top_key()).is_some());
-    let hash = suspects.iter().any(|change| change.changes_hash).then_some(DriftReason::Hash);
-    let touched: BTreeSet<DriftReason> =
-        suspects.iter().filter_map(|change| selector_check(change.top_key())).chain(hash).collect();
-    Some(EditImpact::of_edit(sample, &fates, &suspects, |after| {
-        touched.iter().any(|check| after.verdict.has_gap_in(*check))
-    }))
-}
-
-async fn of_pool(new: &Arc<Pool>, sample: &Sample, facts: Facts) -> Option<EditImpact> {
-    let key = &new.meta.key;
-
-    let settings = Settings::default();
-    let evaluator = Evaluator::new(&facts, &settings);
-    let edits = Edits::of(&[PoolManifest { at: location(), pool: new.clone() }], &facts, &evaluator.pools).ok()?;
-    let is_legible = edits.after.expected.get(key)?.requirements.is_ok();
-    let edit = edits.get(key).filter(|_| is_legible)?;
-    let forecast = Forecast::of(&evaluator, &[], &edits.classes(), None).await.ok()?;
-    let mut view_after = facts.view.clone();
-    view_after.put(Object::Pool(new.clone()));
-    let claims: Vec<Arc<Claim>> = facts.view.claims.values().cloned().collect();
-    let before = evaluator.judge(&facts.view, &claims, &forecast.before).await;
-    let after = evaluator.judge_against(&view_after, &claims, &forecast.after, &edits.after).await;
-
-    let fate = |(before, after)| Fate::of(before, after, Some(edit), false, |_, _| false);
-    let fates: Vec<Fate> = before.into_iter().zip(after).map(fate).collect();
-
-    let unmet: Vec<(&PoolCause, usize)> =
-        fates.iter().flat_map(Fate::new_pool_causes).map(|cause| (cause, 1)).collect();
-    let suspects = suspects(pool_plans::changes(edit, &Vec::from_iter(&fates), &unmet));
-    let touches_hash = suspects.iter().any(|change| !change.path.starts_with(REQUIREMENTS));
-    Some(EditImpact::of_edit(sample, &fates, &suspects, |after| {
-        after.pool.gaps.iter().any(|gap| touches_hash || gap.check == PoolReason::Requirements)
-            || (edit.moves_class() && !after.verdict.gaps.is_empty())
-    }))
-}
-
-/// `plan`'s counts leave out a claim that is marked already, and one that has no instance yet.
-fn could_drift(claim: &Claim) -> bool {
-    claim.mark.is_none() && claim.launched.is_some()
-}
-
-fn suspects(changes: Vec<PlannedChange>) -> Vec<FieldChange> {
-    changes.into_iter().filter(|change| change.causes_drift != Some(false)).map(|change| change.field).collect()
-}
-
-/// Those of a snapshot that has saved nothing of AWS.
-fn facts(sample: &Sample, ca_bundle: &str) -> Facts {
-    let cluster = ClusterFacts {
-        // No rule that is asked here reads the clock.
-        taken: Timestamp::UNIX_EPOCH,
-        name: String::new(),
-        region: String::new(),
-        kubernetes: Err(PortError::new(ErrorKind::NotSaved, "get version", "")),
-        ca_bundles: vec![CaBundle { source: String::new(), base64: Ok(ca_bundle.to_owned()) }],
-        revisions: Ok(Vec::new()),
-    };
-    let cloud = Rc::new(Saved(BTreeMap::new()));
-    let nodes = future::pending().boxed_local().shared();
-    Facts {
-        cluster,
-        view: sample.view.clone(),
-        metadata: Ok(()),
-        nodes,
-        rollouts: Ok(Vec::new()),
-        history: None,
-        cloud,
-    }
-}
-
-fn location() -> Location {
-    Location { file: "the review".into(), line: 1 }
 }

@@ -1,5 +1,5 @@
-//! The cluster as reviews need it. Claims that no rule can tell apart are kept once, with their number, so a review costs
-//! as much as the fleet is varied, not as it is large.
+//! The cluster as the edit webhook needs it. Claims that no drift check can tell apart are kept once, with their number,
+//! so the cost of a review depends on how many kinds of node there are, and not on how many nodes.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::Review;
 use crate::{
-    model::{Claim, DriftCondition, Key, Kind, Meta, Object, Role, View, interned, labels::INSTANCE_TYPE},
+    model::{Claim, DriftCondition, Key, Kind, Labels, Meta, Object, Role, View},
     ports::Observed,
 };
 
@@ -22,26 +22,26 @@ pub struct ClaimIndex {
     /// Without the claims that can be read.
     view: View,
     claim_groups: BTreeMap<GroupKey, Vec<ClaimGroup>>,
-    /// Each claim's [`likeness`], by its name.
+    /// Each claim's [`shape`], by its name.
     members: BTreeMap<Arc<str>, Arc<Claim>>,
 }
 
-/// A pool and an instance type, which leave few cohorts to search.
-type GroupKey = (Option<Key>, Option<Arc<str>>);
+/// Few groups have the same labels, so few are left to search.
+type GroupKey = Labels;
 
 #[derive(Debug)]
 struct ClaimGroup {
-    likeness: Arc<Claim>,
+    shape: Arc<Claim>,
     nodes: usize,
 }
 
-/// The part of the cluster that one edit can reach, with one claim for each cohort.
+/// The part of the cluster that one edit can reach, with one claim for each group.
 #[derive(Debug, Default)]
 pub struct Sample {
     pub(super) view: View,
     /// How many nodes each of those claims stands for.
     pub(super) nodes: BTreeMap<Key, usize>,
-    /// They could be anyone's.
+    /// These claims could belong to any pool.
     pub(super) unreadable_claims: usize,
 }
 
@@ -65,7 +65,7 @@ impl ClaimIndex {
         }
     }
 
-    /// `None` until every kind is listed, and while the census is behind on the object under review.
+    /// `None` until every kind is listed, and while the index is behind on the object under review.
     pub fn sample(&self, review: &Review) -> Option<Sample> {
         let Meta { key, uid, generation, .. } = review.meta();
         self.served.as_ref().filter(|served| served.is_subset(&self.listed))?;
@@ -84,14 +84,14 @@ impl ClaimIndex {
         for pool in self.view.pools.values().filter(|pool| pool.class.as_ref() == Some(key)) {
             sample.view.put(Object::Pool(pool.clone()));
         }
-        for ClaimGroup { likeness, nodes } in self.claim_groups.values().flatten() {
-            let is_reached = match &likeness.pool {
+        for ClaimGroup { shape, nodes } in self.claim_groups.values().flatten() {
+            let is_reached = match &shape.pool {
                 Some(pool) if sample.view.pools.contains_key(pool) => true,
                 Some(pool) if self.view.pools.contains_key(pool) => false,
-                pool => pool.as_ref() == Some(key) || likeness.class.as_ref() == Some(key),
+                pool => pool.as_ref() == Some(key) || shape.class.as_ref() == Some(key),
             };
             if is_reached {
-                let mut claim = Claim::clone(likeness);
+                let mut claim = Claim::clone(shape);
                 claim.meta.key.name = sample.nodes.len().to_string().into();
                 sample.nodes.insert(claim.meta.key.clone(), *nodes);
                 sample.view.claims.insert(claim.meta.key.clone(), claim.into());
@@ -118,42 +118,38 @@ impl ClaimIndex {
         if claim.meta.deleting || claim.meta.key.kind != Kind::NodeClaim {
             return;
         }
-        let likeness = likeness(&claim);
-        let claim_groups = self.claim_groups.entry(shelf(&likeness)).or_default();
-        let shared =
-            if let Some(claim_group) = claim_groups.iter_mut().find(|claim_group| *claim_group.likeness == likeness) {
-                claim_group.nodes += 1;
-                claim_group.likeness.clone()
-            } else {
-                let likeness = Arc::new(likeness);
-                claim_groups.push(ClaimGroup { likeness: likeness.clone(), nodes: 1 });
-                likeness
-            };
+        let shape = shape(&claim);
+        let claim_groups = self.claim_groups.entry(shape.labels.clone()).or_default();
+        let shared = if let Some(claim_group) = claim_groups.iter_mut().find(|claim_group| *claim_group.shape == shape)
+        {
+            claim_group.nodes += 1;
+            claim_group.shape.clone()
+        } else {
+            let shape = Arc::new(shape);
+            claim_groups.push(ClaimGroup { shape: shape.clone(), nodes: 1 });
+            shape
+        };
         self.members.insert(claim.meta.key.name.clone(), shared);
     }
 
     fn remove(&mut self, key: &Key) {
         self.view.remove(key);
         let member = if key.kind == Kind::NodeClaim { self.members.remove(&key.name) } else { None };
-        let Some(likeness) = member else { return };
-        let place = shelf(&likeness);
-        let Some(claim_groups) = self.claim_groups.get_mut(&place) else { return };
+        let Some(shape) = member else { return };
+        let group_key = shape.labels.clone();
+        let Some(claim_groups) = self.claim_groups.get_mut(&group_key) else { return };
         claim_groups.retain_mut(|claim_group| {
-            claim_group.nodes -= usize::from(Arc::ptr_eq(&claim_group.likeness, &likeness));
+            claim_group.nodes -= usize::from(Arc::ptr_eq(&claim_group.shape, &shape));
             claim_group.nodes > 0
         });
         if claim_groups.is_empty() {
-            self.claim_groups.remove(&place);
+            self.claim_groups.remove(&group_key);
         }
     }
 }
 
-fn shelf(claim: &Claim) -> GroupKey {
-    (claim.pool.clone(), claim.labels.get(INSTANCE_TYPE).map(interned))
-}
-
-/// The claim without its names and dates. A date can only put a difference in doubt, so it gets the latest.
-fn likeness(claim: &Claim) -> Claim {
+/// The claim without its names and dates. A late date can only make a verdict unknown, so each date becomes the latest.
+fn shape(claim: &Claim) -> Claim {
     let mut claim = claim.clone();
     claim.launch = None;
     Claim {

@@ -1,15 +1,13 @@
 //! `edits.denyAbove`, and the annotation that lets one write past it.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde_json::json;
 
-use super::{Review, count::EditImpact};
+use super::{Review, count::NodeCount};
 use crate::{
     api::{Ignore, NodeRollout, Phase, owner_of},
-    hash::{hash, pool_hash},
-    model::{Meta, Object, Spec},
-    nodeclass::stamp,
+    model::{Meta, Object},
     rollout::digest,
 };
 
@@ -55,31 +53,21 @@ impl Limits {
         self.0.is_empty()
     }
 
-    pub(super) fn exceeded_by(&self, review: &Review, impact: &EditImpact) -> Option<Excess<'_>> {
+    /// Empty for a pool that has no limit.
+    pub(super) fn ignore_of(&self, pool: &str) -> Ignore {
+        let limit = self.0.iter().find(|limit| limit.pools.iter().any(|own| own == pool));
+        limit.map(|limit| limit.ignore.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn exceeded_by(&self, review: &Review, count: &NodeCount) -> Option<Excess<'_>> {
         // The revert or fix of a halted change must need no command, and starts at the first step anyway.
         self.0.iter().filter(|limit| !limit.is_halted || review.new.is_none()).find_map(|limit| {
-            let pools = || limit.pools.iter().map(String::as_str);
-            let mut nodes: usize = pools().filter_map(|pool| impact.certain.get(pool)).sum();
-            // They may all be adopted, so none is sure to go.
-            if nodes > limit.most && hashes_alike(review, &limit.ignore) {
-                nodes -= pools().filter_map(|pool| impact.by_hash.get(pool)).sum::<usize>();
-            }
+            let in_its_pools = |by_pool: &BTreeMap<Arc<str>, usize>| -> usize {
+                limit.pools.iter().filter_map(|pool| by_pool.get(pool.as_str())).sum()
+            };
+            let nodes = in_its_pools(&count.certain) - in_its_pools(&count.ignored);
             (nodes > limit.most).then_some(Excess { limit, nodes })
         })
-    }
-}
-
-/// Whether only ignored fields change the hash.
-fn hashes_alike(review: &Review, ignore: &Ignore) -> bool {
-    match (&review.old, &review.new) {
-        (Object::Class(old), Some(Object::Class(new))) => stamp::version_of(old).is_ok_and(|version| {
-            let stripped = |spec: &Spec| hash(&Spec::new(ignore.strip(spec.as_value())), version, "");
-            stripped(&old.spec) == stripped(&new.spec)
-        }),
-        (Object::Pool(old), Some(Object::Pool(new))) => {
-            pool_hash(&ignore.strip(&old.spec)) == pool_hash(&ignore.strip(&new.spec))
-        }
-        _ => false,
     }
 }
 

@@ -1,7 +1,7 @@
-//! A plan for one edit as the API server admits it, made from memory.
+//! The edit webhook's answer to one write, made from the objects in memory.
 //!
 //! ```text
-//! watch ─▶ ClaimIndex ─▶ Sample ─▶ the plan's own rules, with no AWS ─▶ EditImpact ─▶ Limits ─▶ Answer
+//! watch ─▶ ClaimIndex ─▶ Sample ─▶ impact::assess, with no AWS ─▶ NodeCount ─▶ Limits ─▶ Answer
 //! ```
 
 mod count;
@@ -28,7 +28,7 @@ pub struct Review {
     old: Object,
     /// `None` for a deletion.
     new: Option<Object>,
-    permit: AllowToken,
+    allow_token: AllowToken,
 }
 
 /// With the default, the write is admitted without a word.
@@ -65,8 +65,8 @@ impl Review {
             return None;
         }
         let given = [old_json].into_iter().chain(new_json).filter_map(crate::rollout::patch::allowed_edit);
-        let permit = AllowToken::new(old.meta(), new.as_ref(), given);
-        Some(Self { old, new, permit })
+        let allow_token = AllowToken::new(old.meta(), new.as_ref(), given);
+        Some(Self { old, new, allow_token })
     }
 
     fn meta(&self) -> &Meta {
@@ -76,15 +76,15 @@ impl Review {
 
 impl Reviewer {
     /// `sample` is `None` if the replica's view is missing or stale.
-    pub async fn answer(&self, review: &Review, sample: Option<Sample>) -> Answer {
+    pub fn answer(&self, review: &Review, sample: Option<Sample>) -> Answer {
         let about = |text: String| printable(&format!("{}: {text}", review.meta().key));
         let Some(sample) = sample else {
             let warnings = self.warns.then(|| about(wording::NO_VIEW.to_owned()));
             return Answer { warnings: warnings.into_iter().collect(), refusal: None };
         };
-        let impact = count::of(review, &sample, &self.ca_bundle).await;
-        let said = wording::of(&impact).map(about);
-        let Some(excess) = self.limits.exceeded_by(review, &impact).filter(|_| !review.permit.is_given) else {
+        let count = count::of(review, &sample, &self.ca_bundle, &self.limits);
+        let said = wording::of(&count).map(about);
+        let Some(excess) = self.limits.exceeded_by(review, &count).filter(|_| !review.allow_token.is_given) else {
             return Answer { warnings: said.filter(|_| self.warns).into_iter().collect(), refusal: None };
         };
         let (excess, key) = (printable(&excess.to_string()), &review.meta().key);
@@ -97,9 +97,18 @@ impl Reviewer {
             "kubectl annotate --overwrite {}/{} {ALLOW_ANNOTATION}={}",
             key.kind.name().to_lowercase(),
             printable(&key.name),
-            review.permit.value
+            review.allow_token.value
         );
         let refusal = format!("{}. {excess}. To allow {what}: {annotate}", said.unwrap_or_default());
         Answer { warnings: Vec::new(), refusal: Some(refusal) }
+    }
+}
+
+impl IntoFuture for Answer {
+    type Output = Self;
+    type IntoFuture = std::future::Ready<Self>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        std::future::ready(self)
     }
 }

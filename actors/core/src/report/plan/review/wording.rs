@@ -1,6 +1,6 @@
-//! A toll in one line. It names fields and never their values, so no userData can reach it.
+//! The warning about an edit, in one line. It names fields and never their values, so no userData can reach it.
 
-use super::count::{Act, EditImpact};
+use super::count::{NodeCount, Operation};
 use crate::{model::listed, report::counted};
 
 pub const NO_VIEW: &str =
@@ -11,17 +11,17 @@ const MAX_NAMES: usize = 3;
 const MAX_NAME_LENGTH: usize = 100;
 
 /// `None` if there is nothing to warn of.
-pub fn of(impact: &EditImpact) -> Option<String> {
-    let (certain, possible) = (impact.certain.values().sum::<usize>(), impact.possible);
-    let all = counted(impact.nodes, "node");
-    let (verb, detail) = match &impact.act {
-        Act::Edit(fields) => ("drift", format!(": {}", some_of(fields))),
-        Act::UnknownEdit => ("drift", ", as nodeward cannot read all of the spec".to_owned()),
-        Act::PoolDeletion => ("delete", " at once, whatever the budgets allow".to_owned()),
-        Act::ClassDeletion(pools) if pools.is_empty() => return None,
-        Act::ClassDeletion(pools) => {
-            let (count, names) = (counted(pools.len(), "pool"), some_of(pools));
-            return Some(format!("this leaves {count} with {all} unable to launch or replace any: {names}"));
+pub fn of(count: &NodeCount) -> Option<String> {
+    let (certain, possible) = (count.certain.values().sum::<usize>(), count.possible);
+    let all = counted(count.nodes, "node");
+    let (verb, detail) = match &count.operation {
+        Operation::Edit(fields) => ("drift", format!(": {}", some_of(fields))),
+        Operation::UnknownEdit => ("drift", ", as nodeward cannot read all of the spec".to_owned()),
+        Operation::PoolDeletion => ("delete", " at once, whatever the budgets allow".to_owned()),
+        Operation::ClassDeletion(pools) if pools.is_empty() => return None,
+        Operation::ClassDeletion(pools) => {
+            let (pool_count, names) = (counted(pools.len(), "pool"), some_of(pools));
+            return Some(format!("this leaves {pool_count} with {all} unable to launch or replace any: {names}"));
         }
     };
     match (certain, possible) {

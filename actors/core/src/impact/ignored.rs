@@ -2,23 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Facts;
 use crate::{
     api::Ignore,
     drift::{class::Cause, fleet::Judged, pool::PoolReason},
-    model::{HashAnnotation, Key, View},
-    rollout::{Adopter, policy_of},
+    model::{HashAnnotation, Key, Revision, View},
+    rollout::Adopter,
 };
 
-/// The claims that have drifted and would not be replaced for it. `view` is the one that they were judged in.
-pub(super) fn ignored<'a>(judged: impl Iterator<Item = &'a Judged>, view: &View, facts: &Facts) -> BTreeSet<&'a Key> {
-    let history = facts.cluster.revisions.as_deref().unwrap_or_default();
+/// The claims that have drifted and that their NodeRollout would not replace for it.
+///
+/// `view` is the one that they were judged in, `history` the past specs that are known, and `ignore_of` gives a pool's
+/// `ignore`.
+pub fn ignored_claims<'a>(
+    judged: impl Iterator<Item = &'a Judged>,
+    view: &View,
+    history: &[Revision],
+    ignore_of: impl Fn(&Key) -> Ignore,
+) -> BTreeSet<&'a Key> {
     let (mut ignores, mut adopters) = (BTreeMap::<&Key, Ignore>::new(), BTreeMap::new());
     let mut is_ignored = |Judged { claim, class, pool: of_pool, verdict, .. }: &'a Judged| {
         let (key, class) = claim.pool.as_ref().zip(class.as_ref())?;
-        let of_rollout =
-            || facts.rollout_of(&key.name).and_then(|rollout| policy_of(rollout).ok()).unwrap_or_default().ignore;
-        let ignore = ignores.entry(key).or_insert_with(of_rollout);
+        let ignore = ignores.entry(key).or_insert_with(|| ignore_of(key));
         let mut new_hash = None;
         for cause in &verdict.causes {
             match cause {
@@ -48,13 +52,4 @@ pub(super) fn ignored<'a>(judged: impl Iterator<Item = &'a Judged>, view: &View,
         .filter(|judged| judged.is_drifted() && is_ignored(judged) == Some(true))
         .map(|judged| &judged.claim.meta.key)
         .collect()
-}
-
-/// What a report must say it has not checked, if a NodeRollout ignores fields and there is no history to go by.
-pub(super) fn unproven(facts: &Facts) -> Option<String> {
-    let error = facts.cluster.revisions.as_ref().err()?;
-    let mut policies = facts.known_rollouts().iter().filter_map(|rollout| rollout.policy().ok());
-    policies
-        .any(|policy| !policy.ignore.fields.is_empty())
-        .then(|| format!("which nodes differ only in ignored fields: {} {}", error.action, error.kind))
 }
