@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use nodeward_core::report::audit::{Gate, Ignore, Severity, audit};
+use nodeward_core::report::audit::{FailPolicy, Ignore, Severity, audit};
 
 use super::reporting::ReportArgs;
 use crate::commands::cluster_args::ClusterArgs;
@@ -32,9 +32,9 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         Threshold::Warning => Severity::Warning,
         Threshold::Info => Severity::Info,
     });
-    let gate = Gate { fail_on, ignore: args.ignore.clone() };
+    let policy = FailPolicy { fail_on, ignore: args.ignore.clone() };
     args.report.run(cluster, async |facts, settings| {
-        let audit = audit(facts, settings, &gate).await;
+        let audit = audit(facts, settings, &policy).await;
         Ok((audit.conclusion(), audit))
     })
 }

@@ -64,7 +64,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     for failure in &failures {
         tell("incomplete", failure);
     }
-    for failure in snapshot.lesser_failures() {
+    for failure in snapshot.optional_failures() {
         tell("warning", &format!("not saved: {failure}"));
     }
     Ok(ExitCode::from(if failures.is_empty() { Conclusion::Clean } else { Conclusion::Incomplete } as u8))

@@ -73,7 +73,7 @@ impl Document {
         items.into_iter().map(|item| self.text(item)).chain(more).collect()
     }
 
-    /// One more is shown rather than announced.
+    /// A single extra item is shown, since "and 1 more" would take as much room.
     fn cut<T>(&self, items: &mut Vec<T>, most: usize) -> Option<String> {
         let hidden = items.len().saturating_sub(most);
         (!self.all && hidden > 1).then(|| {

@@ -7,9 +7,9 @@ use nodeward_core::{
 };
 
 use super::{
-    Report, ahead,
+    Report,
     document::{Document, cell},
-    images, name_of, pace, waiting,
+    images, name_of, rate, steps, waiting,
 };
 
 impl Report for Explanation {
@@ -18,9 +18,9 @@ impl Report for Explanation {
             Some(claim) => one_claim(claim, self, document),
             None => fleet(self, document),
         }
-        pace::lay_out(self.pools.iter().map(|pool| (&pool.pool, &pool.pace, &pool.holds)), document);
-        ahead::lay_out(&self.rollouts, document);
-        images::lay_out(self.images.iter().map(|ahead| &ahead.status), document);
+        rate::lay_out(self.pools.iter().map(|pool| (&pool.pool, &pool.pace, &pool.holds)), document);
+        steps::lay_out(&self.rollouts, document);
+        images::lay_out(self.images.iter().map(|images| &images.status), document);
         document.list("Not checked", &self.not_checked);
         document.list("Where Karpenter differs", &self.disagreements);
         document.list("Notes", &self.notes);

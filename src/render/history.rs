@@ -6,7 +6,7 @@ use nodeward_core::{
     },
     report::{
         counted,
-        history::{Fate, History, Timeline},
+        history::{DeletedNode, History, Timeline},
     },
     time::between,
 };
@@ -28,26 +28,26 @@ impl Report for History {
         // Whoever asks about one node wants every cause.
         document.all = true;
         // A node's name is its address, which a later node may have again.
-        for fate in self.nodes.iter().rev() {
-            one_node(fate, document);
+        for record in self.nodes.iter().rev() {
+            one_node(record, document);
         }
     }
 }
 
-fn one_node(fate: &Fate, document: &mut Document) {
-    let node = &fate.departure;
+fn one_node(record: &DeletedNode, document: &mut Document) {
+    let node = &record.departure;
     let about = [
         node.node.as_ref().map(|name| format!("node {name}")),
         node.instance.as_ref().map(|instance| format!("instance {instance}")),
-        fate.pool_name().map(|pool| format!("pool {pool}")),
+        record.pool_name().map(|pool| format!("pool {pool}")),
         node.instance_type.as_deref().map(str::to_owned),
         node.zone.as_deref().map(str::to_owned),
     ];
-    let state = if fate.gone.is_some() { "is gone" } else { "was deleted" };
+    let state = if record.gone.is_some() { "is gone" } else { "was deleted" };
     document.headline(&format!("{} {state} ({})", node.claim, listed(about.into_iter().flatten())));
-    document.table(&["REASON", "CAUSE"], [vec![reason(&fate.why), cause(&fate.why, &fate.edits)]]);
-    let gone = fate.gone.map_or_else(|| "not seen".to_owned(), moment);
-    let times = vec![cell(&moment(node.came)), cell(&moment(node.deleted)), drain(fate), cell(&gone)];
+    document.table(&["REASON", "CAUSE"], [vec![reason(&record.why), cause(&record.why, &record.edits)]]);
+    let gone = record.gone.map_or_else(|| "not seen".to_owned(), moment);
+    let times = vec![cell(&moment(node.came)), cell(&moment(node.deleted)), drain(record), cell(&gone)];
     document.table(&["CAME", "DELETED", "DRAINED IN", "GONE"], [times]);
 }
 
@@ -77,8 +77,8 @@ fn fleet(history: &History, document: &mut Document) {
     document.list("Notes", &history.notes);
 
     if document.all {
-        let nodes = history.nodes.iter().map(|fate| {
-            let node = &fate.departure;
+        let nodes = history.nodes.iter().map(|record| {
+            let node = &record.departure;
             let or_dash = |text: Option<&str>| cell(&text.unwrap_or("-"));
             vec![
                 cell(&minute(node.deleted)),
@@ -87,8 +87,8 @@ fn fleet(history: &History, document: &mut Document) {
                 or_dash(node.instance_type.as_deref()),
                 or_dash(node.zone.as_deref()),
                 cell(&age(between(node.came, node.deleted).as_secs())),
-                drain(fate),
-                cell(&fate.why.reason.name()),
+                drain(record),
+                cell(&record.why.reason.name()),
             ]
         });
         document.table(&["DELETED", "CLAIM", "NODE", "TYPE", "ZONE", "AGE", "DRAINED IN", "REASON"], nodes);
@@ -131,8 +131,8 @@ fn cause(why: &DeletionCause, edits: &[Edit]) -> Cell {
     latest.into_iter().chain(why.details.iter().cloned()).chain(edits).chain(none).collect()
 }
 
-fn drain(fate: &Fate) -> Cell {
-    cell(&fate.drain_seconds.map_or_else(|| "-".to_owned(), age))
+fn drain(record: &DeletedNode) -> Cell {
+    cell(&record.drain_seconds.map_or_else(|| "-".to_owned(), age))
 }
 
 fn gap(gap: &Span) -> String {

@@ -1,15 +1,15 @@
 //! Reports as text. Each is laid out once, as a [`Document`], for both the terminal and Markdown.
 
-mod ahead;
 mod audit;
 mod document;
 mod explain;
 mod history;
 mod images;
 mod markdown;
-mod pace;
 mod plan;
+mod rate;
 mod rollout;
+mod steps;
 mod terminal;
 mod waiting;
 

@@ -9,9 +9,9 @@ use nodeward_core::{
 };
 
 use super::{
-    Report, ahead,
+    Report,
     document::{Cell, Document, cell},
-    images, name_of, pace,
+    images, name_of, rate, steps,
 };
 
 impl Report for Plan {
@@ -30,9 +30,9 @@ impl Report for Plan {
         document.table(&["CLASS", "NODES", "WOULD DIFFER IN"], causes(of_classes));
 
         counts(self, document);
-        paces(self, document);
-        ahead::lay_out(&self.rollouts, document);
-        images::lay_out(self.images.iter().map(|ahead| &ahead.status), document);
+        rates(self, document);
+        steps::lay_out(&self.rollouts, document);
+        images::lay_out(self.images.iter().map(|images| &images.status), document);
         if document.all {
             let claims = self.claims.iter().map(|claim| {
                 let (node, reason) = (claim.node.as_deref().unwrap_or("-"), claim.reason.as_deref().unwrap_or("-"));
@@ -65,14 +65,14 @@ fn counts(plan: &Plan, document: &mut Document) {
     document.table(&["POOL", "CLASS", "NEWLY DRIFTED", "ALREADY", "NO LONGER", "UNCHANGED", "UNKNOWN"], pools);
 }
 
-fn paces(plan: &Plan, document: &mut Document) {
+fn rates(plan: &Plan, document: &mut Document) {
     let changed = plan.pools.iter().filter_map(|pool| Some((&pool.pool, pool.pace_change.as_ref()?)));
     let rows = changed.flat_map(|(pool, change)| {
         [("old", &change.old), ("new", &change.new)]
-            .map(|(when, pace)| vec![cell(&pool.name), cell(&when), pace::budget(pace)])
+            .map(|(when, pace)| vec![cell(&pool.name), cell(&when), rate::budget(pace)])
     });
     document.table(&["POOL", "PACE", "LIMITS"], rows);
-    pace::lay_out(
+    rate::lay_out(
         plan.pools.iter().filter_map(|pool| Some((&pool.pool, pool.pace.as_ref()?, pool.holds.as_ref()?))),
         document,
     );

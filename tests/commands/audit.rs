@@ -1,4 +1,4 @@
-//! The flags that make `audit` a gate. The shipped snapshot has two warnings.
+//! `--fail-on` and `--ignore`. The shipped snapshot has two warnings.
 
 use crate::{Ran, run};
 

@@ -55,7 +55,7 @@ impl ClaimImpact {
             // Karpenter may not share our old verdict, so a new cause on an unmarked claim is new drift.
             (_, true) if claim.mark.is_some() || !impact.has_new_cause() => Effect::AlreadyDrifted,
             (_, true) => Effect::NewlyDrifted,
-            _ if pool.is_some_and(|pool| pool.doubt.is_some() || !after.pool.gaps.is_empty()) => Effect::Unknown,
+            _ if pool.is_some_and(|pool| pool.why_unknown.is_some() || !after.pool.gaps.is_empty()) => Effect::Unknown,
             _ if after.pool.defers_to_mark(claim) => Effect::AlreadyDrifted,
             _ if is_classless => Effect::untouched(claim),
             (true, _) if after.verdict.gaps.is_empty() => Effect::NoLongerDrifted,

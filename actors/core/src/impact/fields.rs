@@ -59,7 +59,7 @@ impl Impact<'_> {
         let fields =
             pool.changes.iter().filter(|change| !change.path.starts_with(REQUIREMENTS) && !is_respelling(change));
         let fields = fields.map(|field| PlannedChange {
-            causes_drift: (pool.doubt.is_none() || field.top_key() != "template").then_some(field.changes_hash),
+            causes_drift: (pool.why_unknown.is_none() || field.top_key() != "template").then_some(field.changes_hash),
             field: field.clone(),
         });
 

@@ -21,19 +21,25 @@ pub struct PoolEdit {
     pub is_evaluated: bool,
     pub(super) changes: Vec<FieldChange>,
     /// Why we cannot say what becomes of the pool's nodes.
-    pub doubt: Option<String>,
+    pub why_unknown: Option<String>,
 }
 
 impl PoolEdit {
     pub(super) fn of(new: &Arc<Pool>, live: Option<&Arc<Pool>>, metadata: &PortResult<()>) -> Self {
         let is_evaluated = metadata.is_ok() && live.into_iter().chain([new]).all(|pool| pool.meta.api == Api::V1);
-        let (changes, doubt) = match live {
+        let (changes, why_unknown) = match live {
             Some(live) if is_evaluated => compare(live, new),
             Some(live) => older_pools::compare(live, new),
             None => (Vec::new(), None),
         };
         let unknown_claims = metadata.as_ref().err().map(|error| format!("{} is not evaluated: {error}", new.meta.key));
-        Self { live: live.cloned(), new: new.clone(), is_evaluated, changes, doubt: unknown_claims.or(doubt) }
+        Self {
+            live: live.cloned(),
+            new: new.clone(),
+            is_evaluated,
+            changes,
+            why_unknown: unknown_claims.or(why_unknown),
+        }
     }
 
     pub fn moves_class(&self) -> bool {
@@ -47,13 +53,13 @@ fn compare(live: &Pool, new: &Pool) -> (Vec<FieldChange>, Option<String>) {
         Ok(changes) => (changes, None),
         Err(error) => (diff::values(&live.spec, &new.spec), Some(format!("{key} cannot be hashed: {error}"))),
     };
-    let doubt = match reproduce_hash(live) {
+    let why_unknown = match reproduce_hash(live) {
         Ok(_) => hash_error,
         // Nothing speaks against our hash, and this edit leaves it as it is.
         Err(Unreproduced::NotAnnotated) if changes.iter().all(|change| !change.changes_hash) => hash_error,
         Err(why) => Some(why.of(key)),
     };
-    (changes, doubt)
+    (changes, why_unknown)
 }
 
 /// What the pools in the cluster expect. A claim cannot be compared with its pool if `metadata` is an error, since its

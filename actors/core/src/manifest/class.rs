@@ -62,7 +62,7 @@ fn admit(spec: &mut Value, hop_limit: i64, of_api: admission::Rules, converter: 
     admission::check(of_api, spec, "spec", converter);
 }
 
-/// The hash is the judge of sizes, durations, aliases and the range of numbers.
+/// Hashing the spec checks its sizes, durations, aliases and number ranges.
 fn refuse_unhashable(spec: &Value, version: HashVersion, converter: &mut Converter) {
     if converter.problems.is_empty()
         && let Err(error) = hash(&Spec::new(spec.clone()), version, "")

@@ -1,10 +1,10 @@
-//! Whose an object is: ours to read, someone else's, or ours in disguise.
+//! Tells Karpenter's objects from others, including those whose `kind` or `apiVersion` is damaged.
 
 use super::node::{Content, Entry, Node};
 use crate::model::{Kind, Resource, Role};
 
 /// A flaw that could make a class pass for something else, and its line.
-pub fn disguise(document: &Node) -> Option<(usize, &'static str)> {
+pub fn flaw_that_hides_kind(document: &Node) -> Option<(usize, &'static str)> {
     let entries = document.entries();
     let is_ours =
         |entry: &Entry| entry.value.text().is_some_and(|text| Kind::ALL.iter().any(|kind| kind.name() == text));

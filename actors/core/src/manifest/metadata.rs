@@ -35,7 +35,7 @@ pub fn read(object: &Node, kind: impl std::fmt::Display, converter: &mut Convert
     if converter.problems.is_empty() {
         admission::check(METADATA, &kept, "metadata", converter);
     }
-    // The others may hold a copy of userData.
+    // Other annotations may hold a copy of userData.
     if let Some(annotations) = kept["annotations"].as_object_mut() {
         annotations.retain(|key, _| key.starts_with(Kind::EC2NodeClass.group()));
     }

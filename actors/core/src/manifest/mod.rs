@@ -120,7 +120,7 @@ impl Manifests {
         })
     }
 
-    /// Refuses what was read from `sources` if it lacks what is wanted. No sources lack nothing.
+    /// Refuses what was read from `sources` if it lacks what is wanted. An empty list of sources is accepted.
     pub fn require(&self, wanted: Wanted, sources: &[Source]) -> Result<(), Problems> {
         let has_pool = !self.pools.is_empty() || !self.foreign_pools.is_empty();
         let (is_met, kinds) = match wanted {

@@ -66,7 +66,7 @@ impl Reader {
     }
 
     fn read_document(&mut self, file: &Arc<str>, document: &Node) {
-        if let Some((line, message)) = identity::disguise(document) {
+        if let Some((line, message)) = identity::flaw_that_hides_kind(document) {
             return self.problems.push(Location { file: file.clone(), line }.problem(message.to_owned()));
         }
         let is_list = document.text_at("kind").is_some_and(|kind| kind.ends_with("List"));

@@ -1,4 +1,4 @@
-//! The lookups and judgements that every report starts from.
+//! The reads from AWS and the drift checks that every report starts from.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,7 +8,7 @@ use std::{
 
 use futures::future::join_all;
 
-use super::{CaBundle, Facts, per_node, rollout::ImagesAhead};
+use super::{CaBundle, Facts, per_node, rollout::PendingImages};
 use crate::{
     drift::{
         class as class_drift,
@@ -36,12 +36,12 @@ pub struct Evaluator<'a> {
     pub facts: &'a Facts,
     pub settings: &'a Settings,
     /// With the CA bundle that reproduces the most hashes.
-    pub site: ClusterIdentity,
+    pub identity: ClusterIdentity,
     pub cache: Cache,
     /// What the live pools expect.
     pools: Pools,
-    /// Those whose images a NodeRollout holds.
-    pub held_classes: BTreeSet<Key>,
+    /// The classes whose images a NodeRollout holds.
+    pub pinned_classes: BTreeSet<Key>,
     pub instances: NodeFacts,
     ca_bundles: Vec<CaBundle>,
 }
@@ -59,22 +59,22 @@ impl<'a> Evaluator<'a> {
                 vec![CaBundle { source: "the cluster_ca_bundle setting".to_owned(), base64: Ok(given.to_owned()) }]
             }
         };
-        let site_with = |ca_bundle: &str| ClusterIdentity {
+        let identity_with = |ca_bundle: &str| ClusterIdentity {
             cluster: facts.cluster.name.clone(),
             region: facts.cluster.region.clone(),
             ca_bundle: ca_bundle.to_owned(),
         };
-        let misses = |site: &ClusterIdentity| {
-            facts.view.classes.values().filter(|class| stamp::computed(class, site).ok() != class.stamp).count()
+        let misses = |identity: &ClusterIdentity| {
+            facts.view.classes.values().filter(|class| stamp::computed(class, identity).ok() != class.stamp).count()
         };
         // Karpenter may have found no bundle at all, which it hashes as the empty string.
         let candidates = ca_bundles.iter().filter_map(|bundle| bundle.base64.as_deref().ok()).chain([""]);
         Self {
-            site: candidates.map(site_with).min_by_key(misses).unwrap_or_else(|| site_with("")),
+            identity: candidates.map(identity_with).min_by_key(misses).unwrap_or_else(|| identity_with("")),
             cache: Cache::new(facts.cloud.clone(), settings.resolver.alias_interval.get(), facts.cluster.taken),
             instances: NodeFacts::new(facts.cloud.clone(), settings.drift.ignore_security_groups.clone()),
             pools: live_pools(&facts.view, &facts.metadata),
-            held_classes: ImagesAhead::all(facts).filter(|it| it.status.held).map(|it| it.class()).collect(),
+            pinned_classes: PendingImages::all(facts).filter(|it| it.status.held).map(|it| it.class()).collect(),
             facts,
             settings,
             ca_bundles,
@@ -120,12 +120,12 @@ impl<'a> Evaluator<'a> {
         status::assess(class, found, &profile, self.facts.cluster.taken).failures
     }
 
-    /// Must come before any judging.
+    /// Reads the instances of the claims. Call this before judging them.
     pub async fn read_instances(&self, claims: &[Arc<Claim>]) -> Result<(), PortError> {
         if claims.is_empty() {
             return Ok(());
         }
-        self.instances.list(&self.site).await?;
+        self.instances.list(&self.identity).await?;
         let unseen: Vec<InstanceId> = claims.iter().filter_map(|claim| self.instances.unseen(claim)).cloned().collect();
         self.instances.reread(&unseen).await
     }
@@ -135,7 +135,7 @@ impl<'a> Evaluator<'a> {
         self.judge_against(view, claims, expected, &self.pools).await
     }
 
-    /// The same, against other pools than the live ones.
+    /// As [`Self::judge`], with `pools` instead of what the live pools expect.
     async fn judge_against(
         &self,
         view: &View,
@@ -150,7 +150,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn expectations(&self, baseline: Baseline, resolved: &BTreeMap<Key, ResolvedClass>) -> Expectations {
         let expected =
-            |ResolvedClass { class, found }: &ResolvedClass| Expected::under(baseline, class, found, &self.site);
+            |ResolvedClass { class, found }: &ResolvedClass| Expected::under(baseline, class, found, &self.identity);
         resolved.iter().map(|(key, resolved)| (key.clone(), Rc::new(expected(resolved)))).collect()
     }
 
@@ -165,7 +165,7 @@ impl<'a> Evaluator<'a> {
         let current: Vec<Arc<Claim>> = current.map(|judged| judged.claim.clone()).collect();
         let later = self.judge_against(&self.facts.view, &current, &fresh, &Pools::default()).await;
         let causes = later.into_iter().flat_map(|judged| {
-            let is_held = judged.class.is_some_and(|class| self.held_classes.contains(&class.meta.key));
+            let is_held = judged.class.is_some_and(|class| self.pinned_classes.contains(&class.meta.key));
             judged.verdict.causes.into_iter().filter(move |cause| !(is_held && cause.reason() == DriftReason::Image))
         });
         per_node(causes.map(|cause| format!("will drift when Karpenter next refreshes the class: {cause}"))).collect()
@@ -173,11 +173,12 @@ impl<'a> Evaluator<'a> {
 
     /// Whether the facts from AWS are about this cluster at all.
     pub async fn place(&self) -> Result<Place, PortError> {
-        place::check(&self.facts.view, &self.site, self.settings, &self.cache).await
+        place::check(&self.facts.view, &self.identity, self.settings, &self.cache).await
     }
 
-    /// A failed read is left to the part of a report that needs the same one.
-    pub async fn misplacement(&self) -> Option<String> {
+    /// Why the account, region or cluster name is not this cluster's. A failed read gives `None`, since the part of the
+    /// report that needs the same read reports it.
+    pub async fn wrong_cluster(&self) -> Option<String> {
         if let Ok(Place::Wrong(why)) = self.place().await { Some(why.to_string()) } else { None }
     }
 
@@ -190,12 +191,12 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Whether a failure says that we could not look, as opposed to what we saw.
+/// Whether the failure is a read that did not succeed, as opposed to a fault that a read found.
 pub fn is_failed_read(failure: &Failure) -> bool {
     matches!(failure.kind(), FailureKind::Passing | FailureKind::Denied)
 }
 
-/// The claim's name for a reason, which depends on its API.
+/// The reason that the claim's `Drifted` condition would have for this cause. It depends on the claim's API version.
 pub fn reason_of(claim: &Claim, cause: &class_drift::Cause) -> &'static str {
     crate::codec::reason_name(claim.meta.api, cause.reason())
 }

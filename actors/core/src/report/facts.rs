@@ -1,4 +1,4 @@
-//! All that a report is made from.
+//! The cluster's objects and the source of AWS's answers: everything that a report is made from.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -83,7 +83,7 @@ impl Facts {
     }
 }
 
-/// A read that failed is kept as its error, for the report that needs it to say.
+/// A read that failed is kept as its error, so that a report that needs it can say what is missing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterFacts {

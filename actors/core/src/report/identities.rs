@@ -16,7 +16,7 @@ use crate::{
 #[derive(Default)]
 pub struct Identities {
     pub missing: BTreeMap<Key, Identity>,
-    /// A phrase for each reason.
+    /// One line for each reason why IAM could not be asked.
     pub not_checked: Vec<String>,
 }
 

@@ -10,12 +10,12 @@ pub mod audit;
 mod evaluator;
 pub mod explain;
 mod facts;
-mod gating;
+mod held;
 pub mod history;
 mod identities;
-mod pace;
-mod pacer;
 pub mod plan;
+mod rate;
+mod rate_estimator;
 pub mod rollout;
 pub mod snapshot;
 mod workloads;
@@ -23,12 +23,12 @@ mod workloads;
 use std::{collections::BTreeMap, fmt::Display};
 
 pub use facts::{CaBundle, ClusterFacts, Facts, Lazy, NodeState, Nodes, loaded};
-pub use pace::{BlockerReport, Hold, Holds, Pace};
+pub use rate::{BlockerCount, BlockerReport, BlockerSummary, DisruptionRate};
 
 /// The format of every report's JSON.
 const FORMAT_VERSION: u32 = 1;
 
-/// What a report comes to. The values are the exit codes.
+/// The overall result of a report. The values are the exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conclusion {
     Clean = 0,

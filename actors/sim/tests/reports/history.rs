@@ -53,7 +53,7 @@ fn ask(records: &Records, change: impl FnOnce(&mut Question)) -> History {
 }
 
 #[test]
-fn time_that_nobody_vouches_for_is_a_gap_and_never_a_quiet_night() {
+fn time_that_no_page_covers_is_a_gap_and_not_a_time_without_deletions() {
     for (pages, quiet, gaps) in [
         (vec![], None, vec![(0, 100)]),
         (vec![watched(-50, 100)], None, vec![]),
@@ -87,11 +87,11 @@ fn what_cannot_be_read_is_named_and_costs_no_other_page() {
 }
 
 #[test]
-fn a_node_that_was_told_twice_keeps_the_first_reason_that_is_known() {
+fn a_node_that_was_recorded_twice_keeps_the_first_reason_that_is_known() {
     for (first, second, expected) in [("reaper", "deleted", "reaper"), ("unknown", "deleted", "deleted")] {
         let [first, second] = [first, second].map(|reason| json!({"reason": reason}));
         let found = ask(&records(&[went(2, "a", "p", &second), went(1, "a", "p", &first)]), |_| {});
-        assert_eq!(found.nodes.iter().map(|fate| fate.why.reason.name()).collect::<Vec<_>>(), [expected]);
+        assert_eq!(found.nodes.iter().map(|record| record.why.reason.name()).collect::<Vec<_>>(), [expected]);
     }
 }
 

@@ -5,12 +5,12 @@
 mod audit;
 mod explain;
 mod history;
-mod place;
 mod plan;
 mod pool_history;
 mod pools;
 mod rollout;
 mod snapshot;
+mod wrong_cluster;
 
 use std::{collections::BTreeMap, rc::Rc};
 

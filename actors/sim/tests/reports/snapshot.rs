@@ -2,7 +2,7 @@ use nodeward_core::{
     codec,
     report::{
         Conclusion::{Found, Incomplete},
-        audit::{Gate, audit},
+        audit::{FailPolicy, audit},
         explain::explain,
         snapshot::Snapshot,
     },
@@ -32,7 +32,7 @@ impl Case {
             self.plan(patch.clone()).await,
             explained(None).await,
             explained(Some("n-1")).await,
-            audit(&self.facts, &settings, &Gate::default()).await
+            audit(&self.facts, &settings, &FailPolicy::default()).await
         ])
     }
 }

@@ -60,7 +60,7 @@ async fn decide(check: &EditCheck, body: &[u8]) -> Option<AdmissionResponse> {
     Some(response)
 }
 
-/// `None` if no node can come of it.
+/// `None` if the request cannot affect any node.
 fn review_of(request: AdmissionRequest<DynamicObject>) -> Option<Review> {
     let text = |mut object: DynamicObject| {
         object.metadata.managed_fields = None;

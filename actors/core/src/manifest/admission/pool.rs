@@ -23,7 +23,7 @@ pub const SINCE_V1BETA1: Rules = &[
     ("disruption.budgets[]", Holds(|budget| has(budget, "schedule") == has(budget, "duration"), "have both schedule and duration, or neither")),
     ("disruption.budgets[].nodes", Matches(r"^(\d+|\d\d?%|100%)$", "be a count, or a percentage up to 100%")),
     ("disruption.budgets[].duration", Matches(r"^(\d+h|\d+m|\d+h\d+m)(0s)?$", "be hours and minutes, such as 1h30m")),
-    // Far less than Karpenter's own parser asks.
+    // The CRD's pattern accepts far more than Karpenter's cron parser does.
     ("disruption.budgets[].schedule", Matches(r"^@(yearly|annually|monthly|weekly|daily|midnight|hourly)|(.+\s){4}.+$", "be five cron fields, or a word such as @daily")),
 
     ("template", Needs(&["spec"])),

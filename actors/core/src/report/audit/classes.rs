@@ -1,4 +1,4 @@
-//! Classes that cannot launch, cannot go, or are written in a way that Karpenter mishandles.
+//! Classes that cannot launch nodes, cannot be deleted, or are written in a way that Karpenter mishandles.
 
 use std::time::Duration;
 

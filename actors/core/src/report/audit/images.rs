@@ -39,7 +39,7 @@ pub async fn check(class: &Class, evaluator: &Evaluator<'_>, audit: &mut Audit) 
         audit.report(Check::DeprecatedImage, severity, &image.id, detail, "Move the class to a newer image.");
     }
 
-    // A name pattern is meant to match older images too. It is a mistake when a whole choice loses.
+    // A name pattern is meant to match older images too. It is a mistake only if none of a term's images is chosen.
     let ImageSource::Selected { terms, search } = &class.selectors.images else { return };
     for term in terms.iter().flat_map(one_choice_each) {
         let mut alone = class.clone();

@@ -3,7 +3,7 @@
 mod answer;
 mod capacity;
 mod classes;
-mod gate;
+mod fail_policy;
 mod images;
 mod network;
 mod pools;
@@ -12,12 +12,12 @@ mod rollouts;
 
 pub use self::{
     answer::{Audit, Check, Finding, NotRun, Severity},
-    gate::{Gate, Ignore},
+    fail_policy::{FailPolicy, Ignore},
 };
 use super::{Facts, evaluator::Evaluator, identities::Identities};
 use crate::{model::Role, nodeclass::place::Place, settings::Settings};
 
-pub async fn audit(facts: &Facts, settings: &Settings, gate: &Gate) -> Audit {
+pub async fn audit(facts: &Facts, settings: &Settings, policy: &FailPolicy) -> Audit {
     let evaluator = Evaluator::new(facts, settings);
     let mut audit = Audit::new();
     match evaluator.place().await {
@@ -33,7 +33,7 @@ pub async fn audit(facts: &Facts, settings: &Settings, gate: &Gate) -> Audit {
     rollouts::check(facts, &mut audit);
 
     let mut audit = audit.sorted();
-    gate.apply(&mut audit);
+    policy.apply(&mut audit);
     audit
 }
 

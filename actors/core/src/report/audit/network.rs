@@ -108,7 +108,7 @@ fn extra_groups(node: &Judged) -> impl Iterator<Item = &AttachedGroup> {
     })
 }
 
-/// Whether the node's pool has moved on from a class that selects the group.
+/// Whether the node was launched from a class that selects the group, and its pool now names another class.
 fn is_from_own_class(group: &AttachedGroup, node: &Judged, facts: &Facts) -> bool {
     let own = node.claim.class.as_ref().and_then(|key| facts.view.classes.get(key));
     own.is_some_and(|own| own.status.security_groups.iter().any(|selected| selected.id == group.id))
@@ -119,8 +119,8 @@ fn edited<'a>(class: &Key, facts: &'a Facts) -> Option<&'a Arc<Class>> {
     facts.view.classes.get(class).filter(|class| class.meta.generation > 1)
 }
 
-/// Nothing records what a class once selected. But a group that it gave is on every node of some span before an
-/// edit, and on none since, while one that something else attaches is on odd nodes, or on new ones too.
+/// Nothing records what a class once selected. But a group that it selected is on every node launched in some period
+/// before an edit, and on none since. A group that something else attaches is on scattered nodes, or on new ones too.
 fn was_taken_out(id: &GroupId, class: &Key, nodes: &[&Judged], facts: &Facts) -> bool {
     let Some(edit) = edited(class, facts).and_then(|class| class.groups_written) else { return false };
     let launch_times = |has_it: bool| {

@@ -18,8 +18,8 @@ const CHECK: &[Check] = &[Check::OrphanedProfile];
 const AT_ONCE: usize = 8;
 
 pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
-    let Evaluator { facts, settings, site, .. } = evaluator;
-    if site.cluster.is_empty() {
+    let Evaluator { facts, settings, identity, .. } = evaluator;
+    if identity.cluster.is_empty() {
         return audit.skip(CHECK, &"the cluster's name is not known; pass --cluster-name");
     }
     if settings.isolated_vpc {
@@ -30,9 +30,9 @@ pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
     }
     // Legacy names are at the root, so the cluster's own path is not enough.
     let Some(mut suspects) = audit.need(CHECK, profiles::list(&*facts.cloud, "/").await) else { return };
-    let references = &References::of(&facts.view, site, None);
+    let references = &References::of(&facts.view, identity, None);
     suspects.retain(|found| {
-        (references.could_own(site, found) || (found.path == "/" && profile::looks_managed(site, &found.name)))
+        (references.could_own(identity, found) || (found.path == "/" && profile::looks_managed(identity, &found.name)))
             && references.user_of(&found.name).is_none()
             && is_old_enough(found, settings.guard.protection.get(), facts.cluster.taken)
     });
@@ -53,13 +53,16 @@ pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
 }
 
 async fn is_orphan(suspect: &Profile, references: &References, evaluator: &Evaluator<'_>) -> PortResult<bool> {
-    let (cloud, site) = (&*evaluator.facts.cloud, &evaluator.site);
-    if references.could_own(site, suspect) {
-        return Ok(matches!(profiles::inspect(cloud, &suspect.name, references, site).await?, Inspection::Unused(_)));
+    let (cloud, identity) = (&*evaluator.facts.cloud, &evaluator.identity);
+    if references.could_own(identity, suspect) {
+        return Ok(matches!(
+            profiles::inspect(cloud, &suspect.name, references, identity).await?,
+            Inspection::Unused(_)
+        ));
     }
     // The legacy name of a class that is gone. The collector leaves these; only the tags tell whose it was.
     let Some(found) = profiles::get(cloud, &suspect.name).await? else { return Ok(false) };
-    if profile::tagged_class(site, &found).is_none_or(|class| profile::legacy_name(site, class) != found.name) {
+    if profile::tagged_class(identity, &found).is_none_or(|class| profile::legacy_name(identity, class) != found.name) {
         return Ok(false);
     }
     Ok(cloud.read(CallContext::default(), &Query::InstancesWithProfile { arn: found.arn }).await?.instances.is_empty())

@@ -1,4 +1,4 @@
-//! Holds that need a person, and gates that hold nothing.
+//! Held nodes that need a person, and NodeRollouts that are not Ready.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::{
     model::{Claim, Key},
     report::{
         Facts, counted,
-        gating::{Gating, is_held, unnamed_holds},
+        held::{HeldBy, is_held, unknown_rollouts},
         rollout::unready,
     },
     time,
@@ -25,7 +25,7 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
             check_hold(pool, claims, facts, audit);
         }
     }
-    if let Some(why) = unnamed_holds(facts) {
+    if let Some(why) = unknown_rollouts(facts) {
         audit.skip(&Check::OF_ROLLOUTS, &why);
     }
     for rollout in facts.known_rollouts() {
@@ -39,7 +39,7 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
 }
 
 fn check_hold(pool: &Key, held: &[&Claim], facts: &Facts, audit: &mut Audit) {
-    let Some(Gating { blocker }) = Gating::of(&pool.name, held, facts) else { return };
+    let Some(HeldBy { blocker }) = HeldBy::of(&pool.name, held, facts) else { return };
     let oldest = held.iter().filter_map(|claim| claim.mark.as_ref()?.since).min();
     let is_long = oldest.is_some_and(|since| time::between(since, facts.cluster.taken) > LONG_HOLD);
     let how_long = if is_long { ", some for over a week" } else { "" };

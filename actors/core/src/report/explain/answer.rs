@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     draining::Draining,
-    waiting::{PoolPace, Waiting},
+    waiting::{PoolRate, Waiting},
 };
 use crate::{
     drift::{class::Cause, pool::PoolCause},
@@ -14,7 +14,7 @@ use crate::{
     model::{InstanceId, Key},
     report::{
         Conclusion,
-        rollout::{Ahead, ImagesAhead},
+        rollout::{PendingImages, RemainingSteps},
     },
 };
 
@@ -27,7 +27,7 @@ pub struct Explanation {
     pub summary: Summary,
     /// A node with several causes is in several groups.
     pub groups: Vec<Group>,
-    pub pools: Vec<PoolPace>,
+    pub pools: Vec<PoolRate>,
     /// The claim that was asked for, or all that are not current.
     pub claims: Vec<ClaimReport>,
     /// Where Karpenter's verdict is not ours.
@@ -41,10 +41,10 @@ pub struct Explanation {
     pub not_checked: Vec<String>,
     /// The NodeRollouts that govern the pools with drifted nodes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rollouts: Vec<Ahead>,
+    pub rollouts: Vec<RemainingSteps>,
     /// The images that NodeRollouts keep from the classes concerned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<ImagesAhead>,
+    pub images: Vec<PendingImages>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
@@ -106,7 +106,7 @@ pub struct CauseReport {
 
 impl Explanation {
     pub fn conclusion(&self) -> Conclusion {
-        // A marked claim is replaced whatever we make of it.
+        // Karpenter replaces a claim that has the `Drifted` condition, whatever our verdict is.
         let is_found = self.summary.drifted > 0 || self.claims.iter().any(|claim| claim.marked.is_some());
         Conclusion::of(self.incomplete.is_empty(), is_found)
     }

@@ -1,8 +1,8 @@
-//! One claim's verdicts in words, and whether Karpenter shares them.
+//! One claim's verdicts in words, and whether Karpenter agrees with them.
 
 use std::sync::Arc;
 
-use super::{CauseReport, ClaimReport, State, Waiting, past::Past};
+use super::{CauseReport, ClaimReport, State, Waiting, past::PastSpecs};
 use crate::{
     drift::{
         class::{Cause, MarkChange},
@@ -14,7 +14,7 @@ use crate::{
     report::evaluator::reason_of,
 };
 
-pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>, waiting: Waiting) -> ClaimReport {
+pub fn describe(judged: &Judged, view: &View, past: &mut PastSpecs<'_>, waiting: Waiting) -> ClaimReport {
     let Judged { claim, class, pool, verdict, .. } = judged;
     let marked = claim.mark.as_ref().map(|mark| mark.reason.clone());
     let theirs = marked
@@ -66,7 +66,7 @@ pub fn describe(judged: &Judged, view: &View, past: &mut Past<'_>, waiting: Wait
 }
 
 /// How a node that was adopted, and has not drifted since, differs from what its hashes say.
-pub fn adoption(judged: &Judged, view: &View, past: &mut Past<'_>) -> Option<String> {
+pub fn adoption(judged: &Judged, view: &View, past: &mut PastSpecs<'_>) -> Option<String> {
     let claim = Some(&judged.claim).filter(|_| !judged.is_drifted())?;
     let pool = claim.pool.as_ref().and_then(|key| view.pools.get(key));
     let of_pool = launch_pool_hash(claim).zip(pool).map(|(hash, pool)| past.pool_changes_since(&hash, pool));
@@ -106,7 +106,7 @@ fn disagrees(Judged { claim, pool, verdict, .. }: &Judged) -> bool {
         (Some(found), Some(marked)) if marked >= found => marked != found,
         (_, Some(marked)) => pool.disproves(marked),
         (Some(_), None) => true,
-        // A claim that has just been released is due the same mark again, which is no difference of opinion.
+        // A claim that has just been released needs the same `Drifted` reason set again. That is not a disagreement.
         (None, None) => {
             verdict.mark_change(claim).is_some_and(|change| Some(change) != claim.marked_for().map(MarkChange::Set))
         }

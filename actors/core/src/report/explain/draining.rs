@@ -24,7 +24,7 @@ pub struct Draining {
     pub since: Option<Timestamp>,
     /// When its pods are deleted whatever holds them. `None` is never.
     pub deadline: Option<Timestamp>,
-    /// Those that are held come first. `None` if they are not known.
+    /// The pods that block the drain come first. `None` if they are not known.
     pub pods: Option<Vec<AwaitedPod>>,
 }
 
@@ -38,7 +38,7 @@ pub struct AwaitedPod {
     pub blockers: Vec<BlockerReport>,
 }
 
-/// Those of the fleet, or `only` if it is one. Then what could not be told of them.
+/// The fleet's draining claims, or just `only` if that is draining. Also returns what could not be read about them.
 pub(super) async fn find(facts: &Facts, only: Option<&Key>) -> (Vec<Draining>, Vec<String>) {
     let is_wanted = |claim: &&Arc<Claim>| {
         claim.meta.deleting && claim.class.is_some() && only.is_none_or(|key| *key == claim.meta.key)
@@ -77,7 +77,7 @@ impl Draining {
     }
 }
 
-/// Karpenter writes it down a moment after the deletion, and a repair sets an earlier one.
+/// Karpenter annotates the deadline a moment after the deletion, and node repair sets an earlier one.
 fn deadline(termination: &Termination) -> Option<Timestamp> {
     termination.deadline.or_else(|| termination.deleted.checked_add(termination.grace_period?).ok())
 }

@@ -11,15 +11,15 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use self::{
     answer::{CauseReport, ClaimReport, Explanation, Group, State, Summary},
     draining::{AwaitedPod, Draining},
-    waiting::{PoolPace, Waiting},
+    waiting::{PoolRate, Waiting},
 };
 use self::{
     causes::{adoption, describe},
-    past::Past,
-    waiting::Paces,
+    past::PastSpecs,
+    waiting::PoolRates,
 };
 use super::{
-    FORMAT_VERSION, Facts, evaluator::Evaluator, gating::unnamed_holds, per_node, rollout::ImagesAhead, tally,
+    FORMAT_VERSION, Facts, evaluator::Evaluator, held::unknown_rollouts, per_node, rollout::PendingImages, tally,
 };
 use crate::{
     drift::{class::Baseline, fleet::Judged},
@@ -57,15 +57,15 @@ pub async fn explain(
         futures::join!(evaluator.resolve(classes.into_values()), evaluator.read_instances(&claims));
     let judged = evaluator.judge(&facts.view, &claims, &evaluator.expectations(Baseline::Published, &resolved)).await;
 
-    let mut past = Past::new(&evaluator, from);
-    let mut paces = Paces::of(&judged, facts, &evaluator, name.is_some()).await;
-    let describe = |judged: &Judged| describe(judged, &facts.view, &mut past, paces.take(&judged.claim, facts));
+    let mut past = PastSpecs::new(&evaluator, from);
+    let mut rates = PoolRates::of(&judged, facts, &evaluator, name.is_some()).await;
+    let describe = |judged: &Judged| describe(judged, &facts.view, &mut past, rates.take(&judged.claim, facts));
     let mut reports: Vec<ClaimReport> = judged.iter().map(describe).collect();
     let count = |state| reports.iter().filter(|report| report.verdict == state).count();
     let summary =
         Summary { drifted: count(State::Drifted), current: count(State::Current), unknown: count(State::Unknown) };
 
-    let mut incomplete = Vec::from_iter(evaluator.misplacement().await);
+    let mut incomplete = Vec::from_iter(evaluator.wrong_cluster().await);
     incomplete.extend(instances.err().map(|error| error.to_string()));
     for (key, resolved) in &resolved {
         incomplete.extend(resolved.found.failures().map(|failure| format!("{key} cannot be resolved: {failure}")));
@@ -79,18 +79,18 @@ pub async fn explain(
 
     reports.retain(|report| name.is_some() || report.verdict != State::Current || report.marked.is_some());
     let mut notes = evaluator.upcoming_drift(judged.iter(), &resolved).await;
-    notes.extend(paces.notes());
+    notes.extend(rates.notes());
     notes.extend(per_node(judged.iter().filter_map(|judged| adoption(judged, &facts.view, &mut past))));
     let (draining, mut not_checked) =
         draining::find(facts, name.and(claims.first()).map(|claim| &claim.meta.key)).await;
-    not_checked.extend(unnamed_holds(facts));
-    let rollouts = paces.steps_ahead(facts, &facts.ignored_claims(judged.iter(), &facts.view));
+    not_checked.extend(unknown_rollouts(facts));
+    let rollouts = rates.remaining_steps(facts, &facts.ignored_claims(judged.iter(), &facts.view));
     Ok(Explanation {
         version: FORMAT_VERSION,
         name: name.map(str::to_owned),
         summary,
         groups,
-        pools: paces.pools,
+        pools: rates.pools,
         claims: reports,
         disagreements,
         notes,
@@ -98,7 +98,7 @@ pub async fn explain(
         draining,
         not_checked,
         rollouts,
-        images: ImagesAhead::of(facts, |class| resolved.contains_key(class)),
+        images: PendingImages::of(facts, |class| resolved.contains_key(class)),
     })
 }
 
@@ -114,7 +114,7 @@ fn find(view: &View, written: &str) -> Result<Arc<Claim>, NotExplained> {
         if claim.class.is_none() {
             return Err(NotExplained::NotOurs(claim.meta.key.clone()));
         }
-        // People ask why a node is going while it goes.
+        // A claim that is being deleted is normally not judged, but that is when people ask about it.
         let mut claim = Claim::clone(claim);
         claim.meta.deleting = false;
         return Ok(Arc::new(claim));

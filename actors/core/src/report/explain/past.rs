@@ -13,13 +13,13 @@ use crate::{
 /// The fields that changed the hash, or why they cannot be named.
 type Answer = Result<Vec<FieldChange>, String>;
 
-pub struct Past<'a> {
+pub struct PastSpecs<'a> {
     evaluator: &'a Evaluator<'a>,
     from: &'a Manifests,
     answers: BTreeMap<(Key, Arc<str>), Answer>,
 }
 
-impl<'a> Past<'a> {
+impl<'a> PastSpecs<'a> {
     pub fn new(evaluator: &'a Evaluator<'a>, from: &'a Manifests) -> Self {
         Self { evaluator, from, answers: BTreeMap::new() }
     }

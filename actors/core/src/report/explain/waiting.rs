@@ -13,10 +13,10 @@ use crate::{
     drift::fleet::Judged,
     model::{Claim, Key},
     report::{
-        BlockerReport, Facts, Holds, Pace, counted,
+        BlockerReport, BlockerSummary, DisruptionRate, Facts, counted,
         evaluator::Evaluator,
-        pacer::Pacer,
-        rollout::{Ahead, Load},
+        rate_estimator::RateEstimator,
+        rollout::{PoolDrift, RemainingSteps},
         tally,
     },
     time,
@@ -28,38 +28,38 @@ pub struct Waiting {
     /// When the claim got its drift condition. Karpenter replaces none that lacks it.
     pub drifted_since: Option<Timestamp>,
     pub drifted_for_seconds: Option<u64>,
-    /// The claim's own.
+    /// The claim's own, which may differ from its pool's.
     pub termination_grace_period: Option<String>,
     /// Empty for a node that is current or draining.
     pub blockers: Vec<BlockerReport>,
-    /// Those that only delay the drain, until the grace period ends.
+    /// The blockers that only delay the drain, until the grace period ends.
     pub waived: Vec<BlockerReport>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct PoolPace {
+pub struct PoolRate {
     pub pool: Key,
-    pub pace: Pace,
-    pub holds: Holds,
+    pub pace: DisruptionRate,
+    pub holds: BlockerSummary,
 }
 
-/// The pace of each pool that has a drifted claim among those judged.
-pub(super) struct Paces {
-    pub pools: Vec<PoolPace>,
+/// The disruption rate of each pool that has a drifted claim among those judged.
+pub(super) struct PoolRates {
+    pub pools: Vec<PoolRate>,
     held: BTreeMap<Key, Held>,
     /// How many of the claims taken are held by pods, and lack the grace period that their pool now gives.
     without_grace: usize,
 }
 
-impl Paces {
+impl PoolRates {
     /// When one claim was judged, the conditions of the others stand in for their verdicts.
     pub async fn of(judged: &[Judged], facts: &Facts, evaluator: &Evaluator<'_>, is_one_claim: bool) -> Self {
-        let mut paces = Self { pools: Vec::new(), held: BTreeMap::new(), without_grace: 0 };
+        let mut rates = Self { pools: Vec::new(), held: BTreeMap::new(), without_grace: 0 };
         let mut drifted: BTreeMap<&Key, BTreeSet<&Key>> = BTreeMap::new();
         for Judged { claim, .. } in judged.iter().filter(|judged| judged.claim.mark.is_some() || judged.is_drifted()) {
             match claim.pool.as_ref().filter(|pool| facts.view.get(pool).is_some()) {
                 Some(pool) => drop(drifted.entry(pool).or_default().insert(&claim.meta.key)),
-                None => paces.held.entry(claim.meta.key.clone()).or_default().blockers.push(Blocker::PoolMissing),
+                None => rates.held.entry(claim.meta.key.clone()).or_default().blockers.push(Blocker::PoolMissing),
             }
         }
         let others = facts.view.claims.values().filter(|_| is_one_claim);
@@ -69,15 +69,15 @@ impl Paces {
             }
         }
 
-        let per_pool = Pacer::new(evaluator, &facts.view);
+        let estimator = RateEstimator::new(evaluator, &facts.view);
         for (key, claims) in drifted {
             let Some(pool) = facts.view.pools.get(key) else { continue };
-            let outlook = per_pool.pace(pool, &claims).await;
-            paces.pools.push(PoolPace { pool: key.clone(), pace: outlook.pace, holds: outlook.holds });
-            paces.held.extend(outlook.held);
+            let estimate = estimator.estimate(pool, &claims).await;
+            rates.pools.push(PoolRate { pool: key.clone(), pace: estimate.pace, holds: estimate.holds });
+            rates.held.extend(estimate.held);
         }
-        paces.pools.sort_by_key(|pool| Reverse(pool.pace.drifted));
-        paces
+        rates.pools.sort_by_key(|pool| Reverse(pool.pace.drifted));
+        rates
     }
 
     pub fn take(&mut self, claim: &Claim, facts: &Facts) -> Waiting {
@@ -96,13 +96,13 @@ impl Paces {
         }
     }
 
-    pub fn steps_ahead(&self, facts: &Facts, ignored: &BTreeSet<&Key>) -> Vec<Ahead> {
+    pub fn remaining_steps(&self, facts: &Facts, ignored: &BTreeSet<&Key>) -> Vec<RemainingSteps> {
         let ignored = tally(ignored.iter().filter_map(|claim| facts.view.claims.get(*claim)?.pool.as_ref()));
-        let loads = self.pools.iter().map(|PoolPace { pool, pace, .. }| {
+        let drift_by_pool = self.pools.iter().map(|PoolRate { pool, pace, .. }| {
             let ignored = ignored.iter().find(|(key, _)| *key == pool).map_or(0, |(_, nodes)| *nodes);
-            (&*pool.name, Load { drifted: pace.drifted.saturating_sub(ignored), ignored, has_new_target: false })
+            (&*pool.name, PoolDrift { drifted: pace.drifted.saturating_sub(ignored), ignored, has_new_target: false })
         });
-        Ahead::all(facts, &loads.collect(), &BTreeSet::new())
+        RemainingSteps::all(facts, &drift_by_pool.collect(), &BTreeSet::new())
     }
 
     /// People who give a pool a grace period expect it to free the nodes that are already there.

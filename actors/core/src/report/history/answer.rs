@@ -26,7 +26,7 @@ pub struct History {
     #[serde(skip)]
     pub timeline: Timeline,
     /// In the order of their deletion.
-    pub nodes: Vec<Fate>,
+    pub nodes: Vec<DeletedNode>,
     pub rollouts: Vec<Milestone>,
     /// The times that are not on record. Nodes may have gone in them.
     pub gaps: Vec<Span>,
@@ -35,7 +35,7 @@ pub struct History {
 }
 
 impl History {
-    /// Gaps take nothing from the story of a node that is on record.
+    /// A gap does not make the answer about one recorded node incomplete.
     pub fn conclusion(&self) -> Conclusion {
         let is_complete = self.name.is_some() || (self.gaps.is_empty() && self.incomplete.is_empty());
         Conclusion::of(is_complete, !self.nodes.is_empty())
@@ -62,7 +62,7 @@ pub struct Timeline {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Fate {
+pub struct DeletedNode {
     #[serde(flatten)]
     pub departure: Departure,
     /// `None` if it is still draining, or ended in a gap.
@@ -71,11 +71,11 @@ pub struct Fate {
     pub drain_seconds: Option<u64>,
     #[serde(flatten)]
     pub why: DeletionCause,
-    /// Those behind its drift, oldest first.
+    /// The edits that caused its drift, oldest first.
     pub edits: Vec<Edit>,
 }
 
-impl Fate {
+impl DeletedNode {
     pub fn pool_name(&self) -> Option<&str> {
         self.departure.pool.as_ref().map(|pool| &*pool.name)
     }

@@ -2,13 +2,13 @@
 
 mod answer;
 mod coverage;
-mod fates;
+mod nodes;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-pub use self::answer::{Fate, Group, History, Timeline};
+pub use self::answer::{DeletedNode, Group, History, Timeline};
 use self::coverage::Coverage;
 use super::{FORMAT_VERSION, counted};
 use crate::{
@@ -26,7 +26,7 @@ const SLOTS: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Question {
-    /// Absent, a day, or for a name all that is kept.
+    /// The default is one day, or with a `name` all that is kept.
     pub since: Option<Duration>,
     pub pool: Option<String>,
     /// A claim's, a node's or an instance's.
@@ -38,12 +38,12 @@ pub fn history(records: &Records, question: &Question, now: Timestamp) -> Histor
     let window = Span::new(before(now, since.min(KEPT_FOR)), now);
     let is_of_pool = |pool: Option<&str>| question.pool.as_deref().is_none_or(|wanted| pool == Some(wanted));
 
-    let mut nodes = fates::of(&records.pages);
-    let knows_pool = nodes.iter().any(|fate| is_of_pool(fate.pool_name()));
-    nodes.retain(|fate| {
-        fate.gone.unwrap_or(fate.departure.deleted) >= window.from
-            && is_of_pool(fate.pool_name())
-            && question.name.as_deref().is_none_or(|name| fate.names().any(|known| known == bare(name)))
+    let mut nodes = nodes::of(&records.pages);
+    let knows_pool = nodes.iter().any(|record| is_of_pool(record.pool_name()));
+    nodes.retain(|record| {
+        record.gone.unwrap_or(record.departure.deleted) >= window.from
+            && is_of_pool(record.pool_name())
+            && question.name.as_deref().is_none_or(|name| record.names().any(|known| known == bare(name)))
     });
     let mut rollouts: Vec<Milestone> = Vec::new();
     if question.name.is_none() {
@@ -91,10 +91,12 @@ pub fn history(records: &Records, question: &Question, now: Timestamp) -> Histor
     }
 }
 
-/// The name that `written` is most likely a slip for, among the nodes that went and a `live` one that is near it.
+/// The name that `written` is most likely a typo for, among the nodes that went and a `live` one that is near it.
 pub fn meant_by(written: &str, records: &Records, live: Option<&str>) -> Option<String> {
-    let (name, fates) = (bare(written), fates::of(&records.pages));
-    nearest_node(name, fates.iter().flat_map(Fate::names).chain(live)).filter(|meant| *meant != name).map(str::to_owned)
+    let (name, deleted_nodes) = (bare(written), nodes::of(&records.pages));
+    nearest_node(name, deleted_nodes.iter().flat_map(DeletedNode::names).chain(live))
+        .filter(|meant| *meant != name)
+        .map(str::to_owned)
 }
 
 /// Takes `nodeclaim/NAME` and a provider id as well as the bare name.
@@ -103,9 +105,9 @@ fn bare(written: &str) -> &str {
 }
 
 /// The largest first. `nodes` are in the order of their deletion.
-fn groups(nodes: &[Fate]) -> Vec<Group> {
+fn groups(nodes: &[DeletedNode]) -> Vec<Group> {
     let mut groups: BTreeMap<(_, &Option<Key>, &Vec<Edit>), Group> = BTreeMap::new();
-    for Fate { departure, why, edits, .. } in nodes {
+    for DeletedNode { departure, why, edits, .. } in nodes {
         let group = groups.entry((why, &departure.pool, edits)).or_insert_with(|| Group {
             why: why.clone(),
             pool: departure.pool.clone(),
@@ -121,15 +123,15 @@ fn groups(nodes: &[Fate]) -> Vec<Group> {
     groups
 }
 
-fn timeline(nodes: &[Fate], gaps: &[Span], window: Span) -> Timeline {
+fn timeline(nodes: &[DeletedNode], gaps: &[Span], window: Span) -> Timeline {
     let length = between(window.from, window.to).as_millis().max(1);
     let slot = |time: Timestamp| {
         let slot = between(window.from, time).as_millis() * SLOTS as u128 / length;
         usize::try_from(slot).unwrap_or(SLOTS).min(SLOTS - 1)
     };
     let mut counts: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
-    for fate in nodes {
-        counts.entry(fate.why.reason).or_insert_with(|| vec![0; SLOTS])[slot(fate.departure.deleted)] += 1;
+    for record in nodes {
+        counts.entry(record.why.reason).or_insert_with(|| vec![0; SLOTS])[slot(record.departure.deleted)] += 1;
     }
     let has_gap = |index| gaps.iter().any(|gap| (slot(gap.from)..=slot(gap.to)).contains(&index));
     Timeline { nodes: counts, has_gap: (0..SLOTS).map(has_gap).collect() }

@@ -10,8 +10,8 @@ use crate::{
     impact::{ClassState, Effect, PlannedChange},
     model::{Claim, Key},
     report::{
-        Conclusion, Holds, Pace,
-        rollout::{Ahead, ImagesAhead},
+        BlockerSummary, Conclusion, DisruptionRate,
+        rollout::{PendingImages, RemainingSteps},
     },
 };
 
@@ -35,10 +35,10 @@ pub struct Plan {
     pub not_checked: Vec<String>,
     /// The NodeRollouts that govern the pools with drifted nodes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rollouts: Vec<Ahead>,
+    pub rollouts: Vec<RemainingSteps>,
     /// The images that NodeRollouts keep from the classes concerned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<ImagesAhead>,
+    pub images: Vec<PendingImages>,
 }
 
 impl Plan {
@@ -122,22 +122,22 @@ pub struct PoolPlan {
     pub counts: Counts,
     /// The changes to what its nodes are made from.
     pub template_changes: Vec<FieldChange>,
-    pub pace: Option<Pace>,
+    pub pace: Option<DisruptionRate>,
     pub deleted: usize,
     /// Every change to its spec, with requirements by their key. `None` unless its manifest was evaluated.
     pub changes: Option<Vec<PlannedChange>>,
     pub requirement_causes: Vec<SelectorCause>,
     /// Present if its budgets change.
-    pub pace_change: Option<PaceChange>,
-    /// Whenever there is a `pace`.
-    pub holds: Option<Holds>,
+    pub pace_change: Option<RateChange>,
+    /// Present whenever `pace` is.
+    pub holds: Option<BlockerSummary>,
 }
 
-/// The pace of the same drifted nodes under the old budgets and the new.
+/// The disruption rate of the same drifted nodes under the old budgets and the new.
 #[derive(Debug, Serialize)]
-pub struct PaceChange {
-    pub old: Pace,
-    pub new: Pace,
+pub struct RateChange {
+    pub old: DisruptionRate,
+    pub new: DisruptionRate,
 }
 
 #[derive(Debug, Serialize)]

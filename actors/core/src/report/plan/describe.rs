@@ -5,13 +5,13 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{ClaimPlan, ClassPlan, PaceChange, PoolPlan, SelectorCause};
+use super::{ClaimPlan, ClassPlan, PoolPlan, RateChange, SelectorCause};
 use crate::{
     drift::{fleet::Judged, pool::PoolReason},
     impact::{ClaimImpact, ClassEdit, Effect, Impact, PoolEdit},
     manifest::ClassManifest,
     model::{DriftReason, Key, Pool},
-    report::{evaluator::reason_of, pacer::Pacer, rollout::Load, tally},
+    report::{evaluator::reason_of, rate_estimator::RateEstimator, rollout::PoolDrift, tally},
 };
 
 pub fn classes(impact: &Impact<'_>, manifests: &[ClassManifest]) -> Vec<ClassPlan> {
@@ -36,7 +36,7 @@ pub fn classes(impact: &Impact<'_>, manifests: &[ClassManifest]) -> Vec<ClassPla
 }
 
 /// The edited pools and those with affected or deleted claims, the worst hit first.
-pub async fn pools(impact: &Impact<'_>, pacer: &Pacer<'_>) -> Vec<PoolPlan> {
+pub async fn pools(impact: &Impact<'_>, estimator: &RateEstimator<'_>) -> Vec<PoolPlan> {
     let edit = impact.edit;
     let deleted = BTreeMap::from_iter(tally(edit.deleted.iter().filter_map(|claim| claim.pool.as_ref())));
     let edited = edit.pools.iter().filter(|(_, pool)| pool.live.is_some()).map(|(key, _)| key);
@@ -44,25 +44,26 @@ pub async fn pools(impact: &Impact<'_>, pacer: &Pacer<'_>) -> Vec<PoolPlan> {
     let keys: BTreeSet<&Key> = edited.chain(deleted.keys().copied()).chain(affected).collect();
     let mut plans = Vec::new();
     for pool in keys.into_iter().filter_map(|key| edit.after.pools.get(key)) {
-        plans.push(one_pool(pool, impact, deleted.get(&pool.meta.key).copied().unwrap_or_default(), pacer).await);
+        plans.push(one_pool(pool, impact, deleted.get(&pool.meta.key).copied().unwrap_or_default(), estimator).await);
     }
     plans.sort_by_key(|plan| Reverse((plan.deleted, plan.counts.newly_drifted, plan.counts.unknown)));
     plans
 }
 
-async fn one_pool(pool: &Pool, impact: &Impact<'_>, deleted: usize, pacer: &Pacer<'_>) -> PoolPlan {
+async fn one_pool(pool: &Pool, impact: &Impact<'_>, deleted: usize, estimator: &RateEstimator<'_>) -> PoolPlan {
     let (edit, claims) = (impact.edit.pools.get(&pool.meta.key), Vec::from_iter(impact.claims_of_pool(&pool.meta.key)));
     let drifted = claims.iter().filter(|claim| claim.is_drifted());
     let drifted: BTreeSet<&Key> = drifted.map(|claim| &claim.after.claim.meta.key).collect();
     let budgets = |pool: &Pool| pool.spec["disruption"]["budgets"].clone();
     let pace_change = match edit.and_then(|edit| edit.live.as_ref()).filter(|live| budgets(live) != budgets(pool)) {
-        Some(live) => {
-            Some(PaceChange { old: pacer.pace(live, &drifted).await.pace, new: pacer.pace(pool, &drifted).await.pace })
-        }
+        Some(live) => Some(RateChange {
+            old: estimator.estimate(live, &drifted).await.pace,
+            new: estimator.estimate(pool, &drifted).await.pace,
+        }),
         None => None,
     };
-    let outlook = if drifted.is_empty() { None } else { Some(pacer.pace(pool, &drifted).await) };
-    let (pace, holds) = outlook.map(|outlook| (outlook.pace, outlook.holds)).unzip();
+    let estimate = if drifted.is_empty() { None } else { Some(estimator.estimate(pool, &drifted).await) };
+    let (pace, holds) = estimate.map(|estimate| (estimate.pace, estimate.holds)).unzip();
     let new_causes = claims.iter().flat_map(|claim| claim.new_pool_causes());
     let unmet = tally(new_causes.filter(|cause| cause.reason() == PoolReason::Requirements));
     PoolPlan {
@@ -99,17 +100,17 @@ pub fn claims(impact: &Impact<'_>) -> Vec<ClaimPlan> {
 }
 
 /// What each planned pool would have to roll.
-pub fn loads<'a>(claims: &'a [ClaimImpact], ignored: &BTreeSet<&Key>) -> BTreeMap<&'a str, Load> {
-    let mut loads: BTreeMap<&str, Load> = BTreeMap::new();
+pub fn drift_by_pool<'a>(claims: &'a [ClaimImpact], ignored: &BTreeSet<&Key>) -> BTreeMap<&'a str, PoolDrift> {
+    let mut drift_by_pool: BTreeMap<&str, PoolDrift> = BTreeMap::new();
     for impact in claims {
         let Some(pool) = &impact.after.claim.pool else { continue };
-        let load = loads.entry(&pool.name).or_default();
+        let drift = drift_by_pool.entry(&pool.name).or_default();
         if ignored.contains(&impact.after.claim.meta.key) {
-            load.ignored += 1;
+            drift.ignored += 1;
             continue;
         }
-        load.drifted += usize::from(impact.is_drifted());
-        load.has_new_target |= impact.has_new_cause() || impact.effect == Effect::NoLongerDrifted;
+        drift.drifted += usize::from(impact.is_drifted());
+        drift.has_new_target |= impact.has_new_cause() || impact.effect == Effect::NoLongerDrifted;
     }
-    loads
+    drift_by_pool
 }

@@ -54,7 +54,7 @@ pub(super) fn of_classes(manifests: &[ClassManifest], identities: &Identities) -
     manifests.iter().filter_map(finding).collect()
 }
 
-/// Of the pools in the input, and of those whose class is removed.
+/// Checks the pools in the input, and those whose class is removed.
 pub(super) fn of_pools(manifests: &[PoolManifest], removals: &Removals, view_after: &View) -> Vec<Finding> {
     let sources: BTreeMap<&Key, String> =
         manifests.iter().map(|manifest| (&manifest.pool.meta.key, manifest.at.to_string())).collect();

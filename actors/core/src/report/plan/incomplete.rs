@@ -28,7 +28,7 @@ pub fn of_objects(
         }
         reasons.extend(impact.unknown_hashes.get(key).map(|why| with_advice(why, evaluator)));
     }
-    reasons.extend(impact.edit.pools.values().filter_map(|pool| pool.doubt.clone()));
+    reasons.extend(impact.edit.pools.values().filter_map(|pool| pool.why_unknown.clone()));
     reasons
 }
 
@@ -48,7 +48,7 @@ fn with_advice(why: &UnknownHash, evaluator: &Evaluator<'_>) -> String {
 pub fn of_claims(impact: &Impact<'_>, aws: &AwsFacts<'_>) -> Vec<String> {
     let unknown = impact.claims.iter().filter(|claim| claim.effect == Effect::Unknown).map(|claim| &claim.after);
     let gaps = unknown.flat_map(|judged| {
-        let doubted = impact.edit.pool_of(&judged.claim).filter(|pool| pool.doubt.is_some());
+        let doubted = impact.edit.pool_of(&judged.claim).filter(|pool| pool.why_unknown.is_some());
         let is_named = |check| doubted.is_some_and(|pool| check == PoolReason::Hash || !pool.is_evaluated);
         let of_pool = judged.pool.gaps.iter().filter(|gap| !is_named(gap.check)).map(|gap| &gap.why);
         let of_class = judged.verdict.gaps.iter().filter(|gap| !has_named_cause(gap, judged, impact, aws));

@@ -3,19 +3,19 @@
 mod answer;
 mod describe;
 mod findings;
-mod governed;
 mod incomplete;
 mod notes;
 mod removals;
 mod renames;
 pub mod review;
+mod rollout_names;
 mod selector;
 
 use futures::future::join_all;
 
 use self::removals::Removals;
 pub use self::{
-    answer::{ClaimPlan, ClassPlan, Counts, PaceChange, Plan, PoolPlan, SelectorCause, Summary},
+    answer::{ClaimPlan, ClassPlan, Counts, Plan, PoolPlan, RateChange, SelectorCause, Summary},
     findings::{Finding, FindingId},
     removals::{Removal, Removed},
     selector::Selector,
@@ -23,10 +23,10 @@ pub use self::{
 use super::{
     FORMAT_VERSION, Facts,
     evaluator::Evaluator,
-    gating::unnamed_holds,
+    held::unknown_rollouts,
     identities::Identities,
-    pacer::Pacer,
-    rollout::{Ahead, ImagesAhead},
+    rate_estimator::RateEstimator,
+    rollout::{PendingImages, RemainingSteps},
 };
 use crate::{
     api::NodeRollout,
@@ -71,13 +71,13 @@ pub async fn plan(
         instances: &known_instances,
         has_all_instances: instances.is_ok(),
     };
-    let impact = impact::assess(&edit, &evaluator.site, &evaluator.held_classes, &aws);
+    let impact = impact::assess(&edit, &evaluator.identity, &evaluator.pinned_classes, &aws);
 
-    let mut incomplete = Vec::from_iter(evaluator.misplacement().await);
+    let mut incomplete = Vec::from_iter(evaluator.wrong_cluster().await);
     // A role that another account lacks is no finding.
     let identities = Identities::of(proposal.classes.iter().filter(|_| incomplete.is_empty()), &evaluator).await;
     incomplete.extend(incomplete::of_objects(&impact, &aws.edited, &evaluator));
-    incomplete.extend(removals.doubt.clone());
+    incomplete.extend(removals.why_unknown.clone());
     incomplete.extend(evaluator.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
     incomplete.extend(incomplete::of_claims(&impact, &aws));
 
@@ -88,19 +88,19 @@ pub async fn plan(
     let left = removals.taken_from(&edit.after);
     let mut notes = evaluator.upcoming_drift(impact.claims.iter().map(|claim| &claim.before), &live).await;
     notes.extend(notes::of_pools(&manifests.pools, &edit, &live, &evaluator));
-    for class in evaluator.held_classes.iter().filter(|class| ends_hold(class)) {
+    for class in evaluator.pinned_classes.iter().filter(|class| ends_hold(class)) {
         notes.push(format!("this ends the hold on the images of {class}, which gets the newest whatever their age"));
     }
     notes.extend(removals.notes.iter().cloned());
     if matches!(removal, Removal::Nothing) {
         notes.extend(renames::notes(manifests, &facts.view));
     }
-    notes.extend(governed::notes(facts, &planned_rollouts, &left));
+    notes.extend(rollout_names::notes(facts, &planned_rollouts, &left));
 
     let mut findings = findings::of_classes(&manifests.classes, &identities);
     findings.extend(findings::of_pools(&manifests.pools, &removals, &edit.after));
     let mut not_checked = identities.not_checked;
-    not_checked.extend(unnamed_holds(facts).into_iter().chain(missing_history(facts)));
+    not_checked.extend(unknown_rollouts(facts).into_iter().chain(missing_history(facts)));
     let ignored = facts.ignored_claims(impact.claims.iter().map(|claim| &claim.after), &edit.after);
     let unaffected = edit.unaffected.iter().map(|claim| Effect::untouched(claim));
     let effects = impact.claims.iter().map(|claim| claim.effect).chain(unaffected);
@@ -108,15 +108,15 @@ pub async fn plan(
         version: FORMAT_VERSION,
         summary: Summary { drift: effects.collect(), deleted: edit.deleted.len() },
         classes: describe::classes(&impact, &manifests.classes),
-        pools: describe::pools(&impact, &Pacer::new(&evaluator, &left)).await,
+        pools: describe::pools(&impact, &RateEstimator::new(&evaluator, &left)).await,
         claims: describe::claims(&impact),
         notes,
         incomplete,
         removed: removals.describe(&edit.after),
         findings,
         not_checked,
-        rollouts: Ahead::all(facts, &describe::loads(&impact.claims, &ignored), &planned_rollouts),
-        images: ImagesAhead::of(facts, |class| live.contains_key(class) && !ends_hold(class)),
+        rollouts: RemainingSteps::all(facts, &describe::drift_by_pool(&impact.claims, &ignored), &planned_rollouts),
+        images: PendingImages::of(facts, |class| live.contains_key(class) && !ends_hold(class)),
     })
 }
 

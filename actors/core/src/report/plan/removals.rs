@@ -1,4 +1,4 @@
-//! The pools and classes that the input does away with, and what follows.
+//! The pools and classes that the input removes, and what happens to their nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ pub enum Removal<'a> {
 #[derive(Debug, Serialize)]
 pub struct Removed {
     pub object: Key,
-    /// The nodes that go with it. A class takes none.
+    /// The nodes that are deleted with it. Removing a class deletes none.
     pub deleted: usize,
     pub consequence: String,
 }
@@ -35,10 +35,10 @@ pub(super) struct Removals {
     /// Live objects only.
     pub objects: BTreeSet<Key>,
     pub notes: Vec<String>,
-    pub doubt: Option<String>,
+    pub why_unknown: Option<String>,
 }
 
-/// The live classes and pools that are ours to plan, and not yet going.
+/// The live classes and pools that are not another provider's, and are not being deleted.
 pub(super) fn live_objects(view: &View) -> impl Iterator<Item = &Meta> {
     let pools = view.pools.values().filter(|pool| !is_foreign(pool)).map(|pool| &pool.meta);
     pools.chain(view.classes.values().map(|class| &class.meta)).filter(|meta| !meta.deleting)
@@ -49,7 +49,7 @@ pub(super) fn keys_of(manifests: &Manifests) -> BTreeSet<&Key> {
     pools.chain(manifests.classes.iter().map(|manifest| &manifest.class.meta.key)).collect()
 }
 
-/// The nodes of each pool, less those that are going anyway.
+/// The number of nodes in each pool, without those that are being deleted.
 pub(super) fn pool_sizes(view: &View) -> BTreeMap<&Key, usize> {
     let staying = view.claims.values().filter(|claim| !claim.meta.deleting);
     tally(staying.filter_map(|claim| claim.pool.as_ref())).into_iter().collect()
@@ -87,7 +87,7 @@ impl Removals {
 
     fn narrow(&mut self, lacking: &mut BTreeSet<&Key>, selector: &Selector, facts: &Facts) {
         if let Err(error) = &facts.metadata {
-            self.doubt = (!lacking.is_empty()).then(|| format!("the selector cannot be applied: {error}"));
+            self.why_unknown = (!lacking.is_empty()).then(|| format!("the selector cannot be applied: {error}"));
             return lacking.clear();
         }
         lacking.retain(|key| match facts.view.get(key) {

@@ -1,4 +1,4 @@
-//! A new name drifts nothing and would pass for a harmless edit, though it may be a slip or a rename.
+//! A new name drifts nothing and looks like a harmless edit, but it may be a typo or a rename.
 
 use std::cmp::Reverse;
 

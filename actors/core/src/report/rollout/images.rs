@@ -9,13 +9,13 @@ use crate::{
 };
 
 #[derive(Debug, Serialize)]
-pub struct ImagesAhead {
+pub struct PendingImages {
     pub rollout: String,
     #[serde(flatten)]
     pub status: ImageStatus,
 }
 
-impl ImagesAhead {
+impl PendingImages {
     /// Every variant of every class that a NodeRollout shows.
     pub(in crate::report) fn all(facts: &Facts) -> impl Iterator<Item = Self> {
         facts.known_rollouts().iter().flat_map(|rollout| {
@@ -29,8 +29,8 @@ impl ImagesAhead {
 
     /// The variants of these classes for which an image waits or is kept out.
     pub(in crate::report) fn of(facts: &Facts, is_wanted: impl Fn(&Key) -> bool) -> Vec<Self> {
-        let has_news = |ahead: &Self| ahead.status.waiting.is_some() || !ahead.status.kept_out.is_empty();
-        Self::all(facts).filter(|ahead| has_news(ahead) && is_wanted(&ahead.class())).collect()
+        let has_news = |images: &Self| images.status.waiting.is_some() || !images.status.kept_out.is_empty();
+        Self::all(facts).filter(|images| has_news(images) && is_wanted(&images.class())).collect()
     }
 
     pub(in crate::report) fn class(&self) -> Key {

@@ -1,19 +1,19 @@
-//! What the `rollout` commands make of NodeRollouts and of the ledger, and what the reports say lies ahead.
+//! The answers of the `rollout` commands, and what `plan` and `explain` say about NodeRollouts.
 
-mod ahead;
 mod images;
 mod orphans;
 mod overview;
 mod request;
+mod steps;
 mod wait;
 
-pub(super) use self::ahead::Load;
+pub(super) use self::steps::PoolDrift;
 pub use self::{
-    ahead::{Ahead, ApprovalAhead, PoolAhead, StepAhead},
-    images::ImagesAhead,
+    images::PendingImages,
     orphans::{Orphan, free},
     overview::{Overview, RolloutReport},
     request::{Action, Receipt, Refusal, Request},
+    steps::{PendingApproval, PoolSteps, RemainingStep, RemainingSteps},
     wait::{Outcome, Waited},
 };
 use crate::{api::NodeRollout, model::Truth, text::nearest};

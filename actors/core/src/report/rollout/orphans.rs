@@ -11,7 +11,7 @@ pub struct Orphan {
     pub pool: String,
     /// The NodeRollout that last had it.
     pub rollout: String,
-    /// `None` until the controller has seen that go.
+    /// `None` until the controller has seen that NodeRollout deleted.
     pub since: Option<Timestamp>,
     /// Halted or Paused, if that keeps it held. Otherwise the controller lets it go by itself.
     pub phase: Option<Phase>,

@@ -20,7 +20,7 @@ pub struct Overview {
 #[serde(rename_all = "camelCase")]
 pub struct RolloutReport {
     pub name: String,
-    /// `None` if the gate is shown to be in force.
+    /// Why its `Ready` condition is not True, if it is not.
     pub not_ready: Option<String>,
     /// What people have asked for, and the status does not show yet.
     pub pending: Vec<&'static str>,
@@ -46,7 +46,7 @@ impl RolloutReport {
 }
 
 impl Overview {
-    /// Of one NodeRollout and the pools that it left behind, or of all.
+    /// The status of one NodeRollout and the pools that it left behind, or of all NodeRollouts.
     pub fn of(
         name: Option<&str>,
         rollouts: &[NodeRollout],
@@ -59,7 +59,7 @@ impl Overview {
 
         let lagging = wanted.iter().filter_map(|rollout| Some(format!("{}: {}", rollout.name(), lag(rollout)?)));
         let mut incomplete: Vec<String> = lagging.collect();
-        // Whoever asks about a NodeRollout that exists has an answer without the ledger.
+        // The status of a NodeRollout that exists is complete without the ledger.
         if name.is_none() || wanted.is_empty() {
             let unread = ledger.as_ref().err();
             incomplete.extend(unread.map(|why| format!("pools whose NodeRollout is gone may be held too: {why}")));

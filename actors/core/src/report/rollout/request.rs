@@ -57,7 +57,7 @@ pub enum Refusal {
 }
 
 impl Request {
-    /// Of the target that the status shows, provided that it is `reviewed`.
+    /// Approves the target that the status shows, provided that it is `reviewed`.
     pub fn approve(rollout: &NodeRollout, reviewed: Option<&str>) -> Result<Self, Refusal> {
         let (name, status) = (rollout.name().to_owned(), &rollout.status);
         if let Some(why) = lag(rollout) {
@@ -78,7 +78,7 @@ impl Request {
         Self::new(rollout, Action::Pause, json!({PAUSE_ANNOTATION: since, RESUME_ANNOTATION: null}))
     }
 
-    /// Of the pause or halt that the status shows, and no later one.
+    /// Ends the pause or halt that the status shows, and no later one.
     pub fn resume(rollout: &NodeRollout) -> Result<Self, Refusal> {
         let status = &rollout.status;
         let stop = Some(&status.stop).filter(|stop| !stop.is_empty());

@@ -16,13 +16,13 @@ fn read_only(change: &Change) -> PortResult<()> {
     Err(PortError::new(ErrorKind::Withheld, change.action(), "reports only read"))
 }
 
-pub struct Saving {
+pub struct SavingCloud {
     pub cloud: Rc<dyn Cloud>,
     pub answers: RefCell<Answers>,
 }
 
 #[async_trait(?Send)]
-impl Cloud for Saving {
+impl Cloud for SavingCloud {
     async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         if let Some(answer) = self.answers.borrow().get(query) {
             return answer.clone();
@@ -47,9 +47,9 @@ impl Cloud for Saving {
     }
 }
 
-pub struct Saved(pub Answers);
+pub struct SavedCloud(pub Answers);
 
-impl Saved {
+impl SavedCloud {
     /// A query for ids can be answered from other answers, if they hold every one. A query for tags
     /// or names cannot: something that was never saved might match it.
     fn by_ids(&self, query: &Query) -> Option<Inventory> {
@@ -111,7 +111,7 @@ fn selector_of(query: &Query) -> String {
 }
 
 #[async_trait(?Send)]
-impl Cloud for Saved {
+impl Cloud for SavedCloud {
     async fn read(&self, _: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         self.0.get(query).cloned().or_else(|| self.by_ids(query).map(Ok)).unwrap_or_else(|| {
             Err(PortError::new(ErrorKind::NotSaved, format!("{}{}", query.action(), selector_of(query)), ""))

@@ -9,7 +9,7 @@ use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use self::cloud::{Saved, Saving};
+use self::cloud::{SavedCloud, SavingCloud};
 use super::{
     CaBundle, ClusterFacts, Facts, Nodes, audit,
     evaluator::Evaluator,
@@ -72,11 +72,11 @@ impl Snapshot {
         manifests: &Manifests,
         upgrade: Option<KubernetesVersion>,
     ) -> Result<Self, Problems> {
-        let saving = Rc::new(Saving { cloud: facts.cloud.clone(), answers: RefCell::default() });
+        let saving = Rc::new(SavingCloud { cloud: facts.cloud.clone(), answers: RefCell::default() });
         let facts = &Facts { cloud: saving.clone(), ..facts.clone() };
         plan(facts, settings, manifests, upgrade, Removal::Nothing).await?;
         // An audit resolves every class and judges every claim, so it covers `explain` too.
-        audit::audit(facts, settings, &audit::Gate::default()).await;
+        audit::audit(facts, settings, &audit::FailPolicy::default()).await;
         // Pinning a class to the image that its nodes run is a common thing to plan.
         let running: Vec<String> =
             facts.view.claims.values().filter_map(|claim| claim.image.as_ref()).map(ToString::to_string).collect();
@@ -117,7 +117,7 @@ impl Snapshot {
     }
 
     /// The failed reads that leave an answer complete, but without some of its advice.
-    pub fn lesser_failures(&self) -> impl Iterator<Item = &PortError> {
+    pub fn optional_failures(&self) -> impl Iterator<Item = &PortError> {
         let identities = self.identities.iter().filter_map(|(_, answer)| answer.as_ref().err());
         let history = self.history.iter().filter_map(|records| records.as_ref().err());
         let stored = self.cluster.revisions.as_ref().err().into_iter().chain(history);
@@ -149,7 +149,7 @@ impl Snapshot {
             nodes: loaded(Rc::new(self.nodes)),
             rollouts: self.rollouts,
             history: self.history.map(loaded),
-            cloud: Rc::new(Saved(answers.chain(identities).collect())),
+            cloud: Rc::new(SavedCloud(answers.chain(identities).collect())),
         })
     }
 }

@@ -3,7 +3,7 @@ use nodeward_core::{
     hash::legacy_profile_name,
     report::{
         Conclusion, Facts,
-        audit::{Audit, Gate, Severity, audit},
+        audit::{Audit, FailPolicy, Severity, audit},
     },
     settings::Settings,
 };
@@ -11,11 +11,11 @@ use serde_json::json;
 
 use crate::{after, assert_says, fleet};
 
-mod gate;
+mod fail_policy;
 mod pools;
 
 async fn audited(facts: &Facts) -> Audit {
-    audit(facts, &Settings::default(), &Gate::default()).await
+    audit(facts, &Settings::default(), &FailPolicy::default()).await
 }
 
 fn names(audit: &Audit) -> Vec<String> {

@@ -90,7 +90,7 @@ impl Cluster {
 }
 
 #[test]
-fn a_certain_count_is_the_plans_and_any_other_holds_it() {
+fn a_certain_count_equals_the_plans_and_an_upper_bound_covers_it() {
     five_nodes(async |mut cluster| {
         cluster.label("NodeClaim", "n-1", &json!({ARCH: "arm64", "topology.kubernetes.io/zone": "far"}));
         cluster.patch("NodeClaim", "n-1", &json!({"status": {"imageID": "ami-arm-1"}}));

@@ -19,11 +19,11 @@ pub struct ClaimIndex {
     /// `None` until the adapter has said what is served.
     served: Option<BTreeSet<Kind>>,
     listed: BTreeSet<Kind>,
-    /// Without the claims that can be read.
+    /// Everything but the readable claims, which are in `claim_groups`.
     view: View,
     claim_groups: BTreeMap<GroupKey, Vec<ClaimGroup>>,
     /// Each claim's [`shape`], by its name.
-    members: BTreeMap<Arc<str>, Arc<Claim>>,
+    shape_by_claim: BTreeMap<Arc<str>, Arc<Claim>>,
 }
 
 /// Few groups have the same labels, so few are left to search.
@@ -72,7 +72,7 @@ impl ClaimIndex {
         self.view.get(key).filter(|seen| seen.meta().uid == *uid && seen.meta().generation == *generation)?;
 
         let mut sample = Sample::default();
-        // The review has its latest hash and status.
+        // The review's copy of the object has the latest hash and status.
         sample.view.put(review.old.clone());
         for object in [&review.old].into_iter().chain(&review.new) {
             if let Object::Pool(pool) = object
@@ -105,7 +105,7 @@ impl ClaimIndex {
         self.view.replace(kind, Vec::new());
         if kind == Kind::NodeClaim {
             self.claim_groups.clear();
-            self.members.clear();
+            self.shape_by_claim.clear();
         }
         for object in objects {
             self.put(object);
@@ -129,12 +129,12 @@ impl ClaimIndex {
             claim_groups.push(ClaimGroup { shape: shape.clone(), nodes: 1 });
             shape
         };
-        self.members.insert(claim.meta.key.name.clone(), shared);
+        self.shape_by_claim.insert(claim.meta.key.name.clone(), shared);
     }
 
     fn remove(&mut self, key: &Key) {
         self.view.remove(key);
-        let member = if key.kind == Kind::NodeClaim { self.members.remove(&key.name) } else { None };
+        let member = if key.kind == Kind::NodeClaim { self.shape_by_claim.remove(&key.name) } else { None };
         let Some(shape) = member else { return };
         let group_key = shape.labels.clone();
         let Some(claim_groups) = self.claim_groups.get_mut(&group_key) else { return };

@@ -17,7 +17,7 @@ pub struct Limits(Vec<Limit>);
 #[derive(Debug)]
 struct Limit {
     rollout: String,
-    /// Only their nodes count, so that other pools notice nothing.
+    /// Only the nodes of these pools count, so that the limit never blocks an edit of other pools.
     pools: Vec<String>,
     most: usize,
     ignore: Ignore,
@@ -36,7 +36,7 @@ pub(super) struct AllowToken {
 }
 
 impl Limits {
-    /// A spec that cannot be read sets none.
+    /// A NodeRollout whose spec cannot be read sets no limit.
     pub fn of(rollouts: &[NodeRollout]) -> Self {
         let limit = |rollout: &NodeRollout| {
             let policy = rollout.policy().ok()?;
@@ -79,7 +79,7 @@ impl fmt::Display for Excess<'_> {
 }
 
 impl AllowToken {
-    /// An edit's is the same in every cluster, so it can stand in a manifest. A deletion's is for one object only.
+    /// The token for an edit is the same in every cluster, so it can be kept in a manifest. That for a deletion fits one UID.
     pub fn new(old: &Meta, new: Option<&Object>, mut given: impl Iterator<Item = String>) -> Self {
         // The prefix keeps YAML from taking it for a number.
         let value = match new {

@@ -31,33 +31,33 @@ pub struct Review {
     allow_token: AllowToken,
 }
 
-/// With the default, the write is admitted without a word.
+/// The default admits the write with no warning.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Answer {
     pub warnings: Vec<String>,
     pub refusal: Option<String>,
 }
 
-/// What a replica brings to every review.
+/// The settings and limits that a replica applies to every review.
 #[derive(Clone, Debug, Default)]
 pub struct Reviewer {
-    /// Without this, it speaks only of limits.
+    /// If `false`, only an edit that is over a limit gets a warning.
     pub warns: bool,
-    /// Without this, it only says what a limit would refuse.
+    /// If `false`, an edit that is over a limit gets a warning instead of a refusal.
     pub refuses: bool,
     pub limits: Arc<Limits>,
-    /// As classes are hashed with it.
+    /// The CA bundle that classes are hashed with.
     pub ca_bundle: Arc<str>,
 }
 
 impl Review {
-    /// Takes the object's JSON before and, unless it is deleted, after. `None` if no node can come of the write.
+    /// Takes the object's JSON before and, unless it is deleted, after. `None` if the write cannot affect any node.
     pub fn of(resource: Resource, old_json: &str, new_json: Option<&str>) -> Option<Self> {
         let (old, new) = (codec::decode(resource, old_json), new_json.map(|json| codec::decode(resource, json)));
         let is_harmless = match (&old, &new) {
             (Object::Class(old), Some(Object::Class(new))) => old.spec == new.spec,
             (Object::Pool(old), Some(Object::Pool(new))) if old.spec == new.spec => true,
-            // Another provider's.
+            // Another provider's pool has no class of ours.
             (Object::Pool(old), _) => old.class.is_none(),
             _ => false,
         };

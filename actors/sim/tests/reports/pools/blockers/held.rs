@@ -1,10 +1,10 @@
-//! Nodes whose mark the rollout gate holds.
+//! Nodes whose `Drifted` condition the rollout gate holds.
 
 use nodeward_core::{
     ports::{ErrorKind, PortError},
     report::{
         Conclusion,
-        audit::{Audit, Gate, audit},
+        audit::{Audit, FailPolicy, audit},
         plan::{Plan, Removal, plan},
     },
     settings::Settings,
@@ -37,7 +37,7 @@ impl Fleet {
     }
 
     async fn audit(&self) -> Audit {
-        audit(&self.facts().await, &Settings::default(), &Gate::default()).await
+        audit(&self.facts().await, &Settings::default(), &FailPolicy::default()).await
     }
 
     async fn findings(&self) -> Vec<String> {

@@ -203,7 +203,7 @@ fn a_full_reservation_holds_a_pool_that_cannot_do_without() {
 }
 
 #[test]
-fn only_the_pods_that_karpenter_minds_hold_a_node() {
+fn only_the_pods_that_karpenter_would_evict_block_a_node() {
     drifted(1, async |mut fleet| {
         let tolerating = |toleration: Value| json!({"spec": {"tolerations": [toleration]}});
         let selecting = |operator: &str, values: &[&str]| json!({"selector": {"matchLabels": null, "matchExpressions": [{"key": "tier", "operator": operator, "values": values}]}});

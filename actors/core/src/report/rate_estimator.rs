@@ -1,12 +1,12 @@
-//! Gathers what the blockers' rules need of a pool, and words their answer as its pace.
+//! Works out how many of a pool's drifted nodes Karpenter can replace now, and what blocks the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Facts, Hold, Holds, Pace,
+    BlockerCount, BlockerSummary, DisruptionRate, Facts,
     evaluator::Evaluator,
-    gating::Gating,
-    pace::{PoolOutlook, Window},
+    held::HeldBy,
+    rate::{RateEstimate, Window},
     workloads::NodeWorkloads,
 };
 use crate::{
@@ -19,15 +19,15 @@ use crate::{
     nodeclass::selectors,
 };
 
-pub(super) struct Pacer<'a> {
+pub(super) struct RateEstimator<'a> {
     facts: &'a Facts,
     evaluator: &'a Evaluator<'a>,
-    /// The live one, or the one that a plan would leave.
+    /// The live cluster, or the cluster as a plan would leave it.
     view: &'a View,
     claims: BTreeMap<&'a Key, Vec<&'a Claim>>,
 }
 
-impl<'a> Pacer<'a> {
+impl<'a> RateEstimator<'a> {
     pub fn new(evaluator: &'a Evaluator<'a>, view: &'a View) -> Self {
         let mut claims: BTreeMap<&Key, Vec<&Claim>> = BTreeMap::new();
         for claim in view.claims.values() {
@@ -39,7 +39,7 @@ impl<'a> Pacer<'a> {
     }
 
     /// `pool` may have any spec, the live one or a planned one.
-    pub async fn pace(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> PoolOutlook {
+    pub async fn estimate(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> RateEstimate {
         let now = self.facts.cluster.taken;
         let workloads = NodeWorkloads::read(self.facts, !drifted.is_empty()).await;
         let claims = self.claims.get(&pool.meta.key).map_or(&[][..], Vec::as_slice);
@@ -54,17 +54,17 @@ impl<'a> Pacer<'a> {
         }
         let budgets = Budgets::of(pool);
         let known = budgets.as_ref().ok();
-        let gating = Gating::of(pool.meta.name(), claims, self.facts);
-        let gate = |claim: &Key| gating.as_ref()?.blocker_of(self.view.claims.get(claim)?).cloned();
+        let held_by = HeldBy::of(pool.meta.name(), claims, self.facts);
+        let gate = |claim: &Key| held_by.as_ref()?.blocker_of(self.view.claims.get(claim)?).cloned();
         let assessment = blockers::assess(pool, known.unwrap_or(&Budgets::default()), &supply, &members, gate, now);
 
         let at_most = known.map(|_| assessment.can_go_now);
         let in_force = known.and_then(|budgets| budgets.in_force(now, assessment.total));
         let next_change = known.and_then(|budgets| budgets.next_change(now, assessment.total));
         let protected = claims.iter().filter(|claim| assessment.held.get(&claim.meta.key).is_some_and(is_protected));
-        let mut pace = Pace {
+        let mut pace = DisruptionRate {
             drifted: drifted.len(),
-            // What could not be read can only hold more nodes back.
+            // What could not be read can only block more nodes.
             can_go_now: at_most.filter(|nodes| failures.is_empty() || *nodes == 0),
             budget: in_force.map(|(budget, _)| budget.to_string()),
             allowance: in_force.map(|(_, allowed)| allowed),
@@ -75,9 +75,9 @@ impl<'a> Pacer<'a> {
         };
         pace.caveats.extend(budgets.as_ref().err().map(ToString::to_string));
 
-        let blockers = Hold::all_in(&assessment);
-        let holds = Holds { can_go_at_most: at_most, blockers, free_reserved_slots: supply.free_slots() };
-        PoolOutlook { pace, holds, held: assessment.held }
+        let blockers = BlockerCount::all_in(&assessment);
+        let holds = BlockerSummary { can_go_at_most: at_most, blockers, free_reserved_slots: supply.free_slots() };
+        RateEstimate { pace, holds, held: assessment.held }
     }
 
     fn class_of(&self, pool: &Pool) -> Option<&Class> {
@@ -101,7 +101,7 @@ impl<'a> Pacer<'a> {
         supply
     }
 
-    /// `None` if the pool can do without.
+    /// The reservations that replacements could launch into. `None` if the pool can launch without one.
     async fn reservations(&self, pool: &Pool) -> Result<Option<Vec<Reservation>>, Failure> {
         let capacity = Capacity::of(pool).ok().filter(Capacity::is_only_reserved);
         let Some((capacity, class)) = capacity.zip(self.class_of(pool)) else { return Ok(None) };

@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Pace {
+pub struct DisruptionRate {
     pub drifted: usize,
     /// `None` if the budgets cannot be read, or a read that could lower it failed.
     pub can_go_now: Option<usize>,
@@ -37,27 +37,27 @@ pub struct Window {
 }
 
 /// All that is known of how fast one pool can roll.
-pub(super) struct PoolOutlook {
-    pub pace: Pace,
-    pub holds: Holds,
-    /// By claim.
+pub(super) struct RateEstimate {
+    pub pace: DisruptionRate,
+    pub holds: BlockerSummary,
+    /// What blocks each drifted claim.
     pub held: BTreeMap<Key, Held>,
 }
 
-/// What holds a pool's drifted nodes back, beyond what its [`Pace`] says.
+/// What blocks a pool's drifted nodes, beyond what its [`DisruptionRate`] says.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Holds {
-    /// How many can go now if what could not be read holds none back. `None` if the budgets cannot be read.
+pub struct BlockerSummary {
+    /// How many can go now if what could not be read blocks none. `None` if the budgets cannot be read.
     pub can_go_at_most: Option<usize>,
     /// The most frequent first.
-    pub blockers: Vec<Hold>,
+    pub blockers: Vec<BlockerCount>,
     /// The room for replacements, if the pool launches only into reservations.
     pub free_reserved_slots: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Hold {
+pub struct BlockerCount {
     #[serde(flatten)]
     pub blocker: BlockerReport,
     /// 0 if no replacement can start, and no node is known to need one.
@@ -78,7 +78,7 @@ impl From<Blocker> for BlockerReport {
     }
 }
 
-impl Hold {
+impl BlockerCount {
     pub(super) fn all_in(assessment: &Assessment) -> Vec<Self> {
         let of_nodes = assessment.held.values().flat_map(|held| &held.blockers);
         let mut counts = tally(of_nodes.filter_map(in_general));
@@ -91,7 +91,7 @@ impl Hold {
     }
 }
 
-/// The blocker as nodes share it. `None` for those that the [`Pace`] has.
+/// The blocker without its pod names, so that nodes can be counted by it. `None` for those that [`DisruptionRate`] reports.
 fn in_general(blocker: &Blocker) -> Option<Blocker> {
     match blocker {
         Blocker::Budget { .. } | Blocker::NodeDoNotDisrupt | Blocker::PodDoNotDisrupt { .. } => None,

@@ -3,7 +3,7 @@
 use nodeward_core::{
     report::{
         Conclusion,
-        audit::{Gate, audit},
+        audit::{FailPolicy, audit},
         explain::explain,
     },
     settings::Settings,
@@ -19,7 +19,7 @@ const ELSEWHERE: &str = "- {at: 20s, stop: true, remove: [i-n-1, i-n-2, subnet-a
 
 async fn assert_nothing_is_claimed(case: &Case, why: &str) {
     let settings = Settings::default();
-    let audit = audit(&case.facts, &settings, &Gate::default()).await;
+    let audit = audit(&case.facts, &settings, &FailPolicy::default()).await;
     assert_eq!((&audit.findings[..], audit.conclusion()), (&[][..], Conclusion::Incomplete));
     assert_says(&audit.not_run.iter().map(|check| check.why.clone()).collect::<Vec<_>>(), why);
     assert_says(&explain(&case.facts, &settings, None, &manifests(&[])).await.unwrap().incomplete, why);
@@ -29,7 +29,7 @@ async fn assert_nothing_is_claimed(case: &Case, why: &str) {
 #[test]
 fn with_a_neighbours_name_its_profiles_are_no_orphans() {
     after(&format!("{}{NEIGHBOUR}", fleet(2, "{}")), async |mut case| {
-        assert_eq!(audit(&case.facts, &Settings::default(), &Gate::default()).await.not_run, []);
+        assert_eq!(audit(&case.facts, &Settings::default(), &FailPolicy::default()).await.not_run, []);
         case.facts.cluster.name = "prod".into();
         assert_nothing_is_claimed(&case, "the cluster name prod is not this cluster's: our node i-n-1 belongs to demo")
             .await;

@@ -1,4 +1,4 @@
-//! Which findings fail an audit.
+//! Which findings fail an audit: `--fail-on` and `--ignore`.
 
 use std::{fmt, str::FromStr};
 
@@ -8,7 +8,7 @@ use super::{Audit, Check, Finding, Severity};
 use crate::text::nearest;
 
 #[derive(Clone, Debug, Default)]
-pub struct Gate {
+pub struct FailPolicy {
     /// With `None`, any finding fails.
     pub fail_on: Option<Severity>,
     pub ignore: Vec<Ignore>,
@@ -21,11 +21,11 @@ pub struct Ignore {
     resource: Option<String>,
 }
 
-impl Gate {
+impl FailPolicy {
     pub(super) fn apply(&self, audit: &mut Audit) {
         audit.fail_on = self.fail_on;
         for ignore in &self.ignore {
-            // What a check could not see matters no more than what it would have found.
+            // If all of a check's findings are ignored, so is its failure to run.
             let unseen =
                 audit.not_run.extract_if(.., |not_run| not_run.id == ignore.check && ignore.resource.is_none());
             if let Some(not_run) = unseen.collect::<Vec<_>>().first() {
@@ -60,7 +60,7 @@ impl FromStr for Ignore {
                 None => format!("no check has that id; the ids are {}", ids().collect::<Vec<_>>().join(", ")),
             });
         };
-        // As from a variable that was not set.
+        // An empty resource probably comes from a shell variable that was not set.
         if resource == Some("") {
             return Err("name a resource after the colon, or leave the colon out to ignore them all".to_owned());
         }

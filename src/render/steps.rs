@@ -4,7 +4,7 @@ use nodeward_core::{
     api::Phase,
     report::{
         counted,
-        rollout::{Ahead, PoolAhead, StepAhead},
+        rollout::{PoolSteps, RemainingStep, RemainingSteps},
     },
 };
 
@@ -13,7 +13,7 @@ use super::{
     waiting::age,
 };
 
-pub fn lay_out(rollouts: &[Ahead], document: &mut Document) {
+pub fn lay_out(rollouts: &[RemainingSteps], document: &mut Document) {
     let rows = rollouts.iter().flat_map(|rollout| {
         rollout
             .pools
@@ -26,11 +26,11 @@ pub fn lay_out(rollouts: &[Ahead], document: &mut Document) {
     }
 }
 
-fn step(StepAhead { step, nodes, soak_seconds, .. }: &StepAhead) -> String {
+fn step(RemainingStep { step, nodes, soak_seconds, .. }: &RemainingStep) -> String {
     format!("step {step}: up to {}, then a soak of {}", counted(*nodes, "node"), age(*soak_seconds))
 }
 
-fn remarks(rollout: &Ahead) -> Vec<String> {
+fn remarks(rollout: &RemainingSteps) -> Vec<String> {
     let unready = rollout.not_ready.iter().map(|why| format!("it is not ready: {why}"));
     let paused = (rollout.phase == Phase::Paused).then(|| "it is paused, and must be resumed".to_owned());
     let approval = rollout.approval.iter().map(|approval| {
@@ -44,7 +44,7 @@ fn remarks(rollout: &Ahead) -> Vec<String> {
         format!("it ignores all the drift of {}, which it does not replace", counted(rollout.ignored, "node"))
     });
     let restart =
-        |pool: &PoolAhead| format!("pool {} gets a new target, and starts again at the first step", pool.name);
+        |pool: &PoolSteps| format!("pool {} gets a new target, and starts again at the first step", pool.name);
     unready
         .chain(paused)
         .chain(approval)

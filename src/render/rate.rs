@@ -4,15 +4,18 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use nodeward_core::{
     model::{Key, listed},
-    report::{Hold, Holds, Pace, counted},
+    report::{BlockerCount, BlockerSummary, DisruptionRate, counted},
 };
 
 use super::document::{Cell, Document, cell};
 
-pub fn lay_out<'a>(pools: impl Iterator<Item = (&'a Key, &'a Pace, &'a Holds)>, document: &mut Document) {
+pub fn lay_out<'a>(
+    pools: impl Iterator<Item = (&'a Key, &'a DisruptionRate, &'a BlockerSummary)>,
+    document: &mut Document,
+) {
     let all = document.all;
     let mut caveats = Vec::new();
-    let row = |(pool, pace, holds): (&Key, &'a Pace, &Holds)| {
+    let row = |(pool, pace, holds): (&Key, &'a DisruptionRate, &BlockerSummary)| {
         let can_go_now = match (pace.can_go_now, holds.can_go_at_most) {
             (Some(nodes), _) => nodes.to_string(),
             (None, Some(nodes)) => format!("at most {nodes}"),
@@ -46,7 +49,7 @@ fn once_each(caveats: Vec<(&String, Arc<str>)>) -> Vec<String> {
     pools.into_iter().map(line).collect()
 }
 
-fn hold(Hold { blocker, nodes, .. }: &Hold) -> String {
+fn hold(BlockerCount { blocker, nodes, .. }: &BlockerCount) -> String {
     match nodes {
         0 => format!("only empty nodes can go: {}", blocker.detail),
         _ => format!("{} held: {}", counted(*nodes, "node"), blocker.detail),
@@ -54,7 +57,7 @@ fn hold(Hold { blocker, nodes, .. }: &Hold) -> String {
 }
 
 /// The budget in force, and the next change.
-pub fn budget(pace: &Pace) -> Cell {
+pub fn budget(pace: &DisruptionRate) -> Cell {
     let mut lines = Vec::new();
     if let Some((budget, allowance)) = pace.budget.as_ref().zip(pace.allowance) {
         let used = match pace.unavailable {

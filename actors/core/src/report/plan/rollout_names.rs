@@ -1,4 +1,4 @@
-//! Names in a NodeRollout that would match nothing, so that the pool or class that was meant goes ungoverned.
+//! Names in a NodeRollout that would match nothing, which leaves the intended pool or class unprotected.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::{
     text::nearest,
 };
 
-/// Of the NodeRollouts in the input, and of live ones that name what the plan removes. `left` is the cluster afterwards.
+/// Checks the `planned` NodeRollouts, and the live ones that name what the plan removes. `left` is the cluster afterwards.
 pub(super) fn notes(facts: &Facts, planned: &BTreeSet<&str>, left: &View) -> Vec<String> {
     let mut notes = Vec::new();
     for rollout in facts.known_rollouts() {

@@ -3,27 +3,28 @@
 use super::{Facts, rollout::unready};
 use crate::{api::NodeRollout, disruption::blockers::Blocker, model::Claim};
 
-/// The gate in front of one pool.
-pub(super) struct Gating {
+/// Why the gate holds the drifted claims of one pool.
+pub(super) struct HeldBy {
     pub blocker: Blocker,
 }
 
-impl Gating {
-    /// `None` unless the gate is shown to be in force, by a held claim or by the pool's NodeRollout.
+impl HeldBy {
+    /// `None` unless a held claim, or the pool's Ready NodeRollout, shows that the gate is working.
     pub fn of(pool: &str, claims: &[&Claim], facts: &Facts) -> Option<Self> {
         let owner = facts.rollout_of(pool);
         if !claims.iter().any(|claim| is_held(claim)) && owner.is_none_or(|owner| unready(owner).is_some()) {
             return None;
         }
         let blocker = match owner {
-            Some(owner) => held_by(owner, pool),
+            Some(owner) => blocker_for(owner, pool),
             None if facts.rollouts.is_err() => Blocker::RolloutUnknown,
             None => Blocker::RolloutGone,
         };
         Some(Self { blocker })
     }
 
-    /// A claim that has no mark yet will be held when it gets one. One whose mark is True has passed.
+    /// A claim that has no `Drifted` condition yet will be held when it gets one. One whose condition is True is past
+    /// the gate.
     pub fn blocker_of(&self, claim: &Claim) -> Option<&Blocker> {
         (claim.release.is_none() && (claim.held || claim.mark.is_none())).then_some(&self.blocker)
     }
@@ -34,12 +35,12 @@ pub(super) fn is_held(claim: &Claim) -> bool {
 }
 
 /// What a report must say it has not checked, if it shows a hold and cannot name its NodeRollout.
-pub(super) fn unnamed_holds(facts: &Facts) -> Option<String> {
+pub(super) fn unknown_rollouts(facts: &Facts) -> Option<String> {
     let error = facts.rollouts.as_ref().err().filter(|_| facts.view.claims.values().any(|claim| is_held(claim)))?;
     Some(format!("which NodeRollout holds the held nodes: {} {}", error.action, error.kind))
 }
 
-fn held_by(owner: &NodeRollout, pool: &str) -> Blocker {
+fn blocker_for(owner: &NodeRollout, pool: &str) -> Blocker {
     let status = &owner.status;
     Blocker::Rollout {
         rollout: owner.name().to_owned(),
