@@ -1,4 +1,4 @@
-//! The shape of the code: what the core crate may depend on, and which way imports run.
+//! The shape of the code: what each crate may depend on, and which way imports run.
 
 #![cfg(test)]
 
@@ -14,10 +14,15 @@ use syn::{UseTree, visit::Visit};
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// Each crate's folders. None may import one that comes before it.
-const LAYERS: [(&str, &[&str]); 3] = [
-    ("src", &["cli", "commands", "serve", "render", "record", "aws", "k8s"]),
-    ("actors/src", &["record", "sim", "supervisor", "jobs", "runtime"]),
-    ("actors/core/src", &["report", "manifest", "lookup", "codec", "rules", "ports", "model"]),
+#[rustfmt::skip]
+const LAYERS: [(&str, &[&str]); 4] = [
+    ("src", &["cli", "commands", "serve", "render", "record", "k8s", "config"]),
+    ("actors/sim/src", &["record", "player", "world", "scenario"]),
+    ("actors/src", &["supervisor", "jobs", "runtime"]),
+    ("actors/core/src", &[
+        "report", "manifest", "impact", "history", "rollout", "disruption", "drift", "nodeclass", "codec", "hash", "ports",
+        "api", "model",
+    ]),
 ];
 
 type ModulePath = Vec<String>;
@@ -74,7 +79,7 @@ impl Crate {
             let stem = path.file_stem().unwrap().to_str().unwrap();
             let own = if ["mod", "lib", "main"].contains(&stem) { vec![] } else { vec![stem.to_owned()] };
             let name = [prefix, &own].concat();
-            if stem == "tests" {
+            if stem == "tests" || path.join("Cargo.toml").exists() {
             } else if path.is_dir() {
                 self.read(&path, &name);
             } else if path.extension().is_some_and(|extension| extension == "rs") {
@@ -171,16 +176,28 @@ fn imports_run_down_the_layers_and_no_job_imports_another() {
     }
 }
 
+/// Which of the heavy libraries `cargo tree` and these arguments list.
+fn heavy_dependencies(arguments: &str) -> Vec<&'static str> {
+    let arguments = format!("tree --offline --edges normal,build --prefix none {arguments}");
+    let tree = Command::new(env!("CARGO")).args(arguments.split(' ')).current_dir(ROOT).output().unwrap();
+    assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    let families = ["actix", "aws-", "axum", "k8s", "kube", "rustls"].into_iter();
+    families.filter(|family| tree.lines().any(|line| line.starts_with(family))).collect()
+}
+
 #[test]
 fn the_core_crate_has_no_actix_kube_or_aws_sdk() {
-    let forbidden_under = |package: &str| {
-        let arguments = ["tree", "--offline", "--edges", "normal,build", "--prefix", "none", "--package", package];
-        let tree = Command::new(env!("CARGO")).args(arguments).current_dir(ROOT).output().unwrap();
-        assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
-        let tree = String::from_utf8(tree.stdout).unwrap();
-        let families = ["actix", "kube", "k8s", "aws-"].into_iter();
-        families.filter(|family| tree.lines().any(|line| line.starts_with(family))).collect::<Vec<_>>()
-    };
-    assert_eq!(forbidden_under("nodeward-core"), [""; 0]);
-    assert_eq!(forbidden_under("nodeward-actors"), ["actix"]);
+    assert_eq!(heavy_dependencies("--package nodeward-core"), [""; 0]);
+}
+
+#[test]
+fn a_build_without_the_default_features_has_no_client_or_server() {
+    assert_eq!(heavy_dependencies("--no-default-features"), ["actix"]);
+}
+
+#[test]
+fn only_the_aws_crate_depends_on_the_sdk() {
+    assert!(heavy_dependencies("--depth 1 --package nodeward-aws").contains(&"aws-"));
+    assert!(!heavy_dependencies("--depth 1 --workspace --exclude nodeward-aws").contains(&"aws-"));
 }
