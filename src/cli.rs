@@ -70,7 +70,9 @@ fn command_line() -> clap::Command {
     let unlisted = |command: clap::Command| command.args(cluster.get_arguments().map(|flag| flag.clone().hide(true)));
     let offline = ["hash", "demo", "replay", "completions"];
     let all = offline.into_iter().fold(Cli::command(), |all, name| all.mut_subcommand(name, unlisted));
-    all.mut_subcommand("rollout", |rollout| rollout.mut_subcommand("manifests", unlisted))
+    let if_manifests =
+        |command: clap::Command| if command.get_name() == "manifests" { unlisted(command) } else { command };
+    all.mut_subcommand("rollout", |rollout| rollout.mut_subcommands(if_manifests))
 }
 
 pub fn main() -> ExitCode {

@@ -10,7 +10,17 @@ pub mod history;
 pub mod plan;
 pub mod replay;
 mod reporting;
+#[cfg(feature = "cluster")]
 pub mod rollout;
+#[cfg(feature = "aws")]
 pub mod run;
+#[cfg(feature = "aws")]
 pub mod snapshot;
 mod stored;
+#[cfg(not(feature = "aws"))]
+pub mod unavailable;
+
+#[cfg(not(feature = "cluster"))]
+pub use self::unavailable as rollout;
+#[cfg(not(feature = "aws"))]
+pub use self::{unavailable as run, unavailable as snapshot};

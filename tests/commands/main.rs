@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod audit;
+#[cfg(not(feature = "cluster"))]
+mod features;
 mod files;
 mod old_snapshots;
 mod pools;
@@ -182,7 +184,8 @@ fn offline_commands_refuse_the_flags_of_a_cluster_and_do_not_list_them() {
     }
     refuses("audit --snapshot config/snapshot.json --cluster-name other".to_owned(), "--cluster-name");
     let hash = format!("hash --ca-bundle Q0E= -f {RETAG}");
-    for command in [&hash, "demo", "replay tests/replay/disk_size.yaml", "completions bash", "rollout manifests"] {
+    let offline = [&hash, "demo", "replay tests/replay/disk_size.yaml", "completions bash"];
+    for command in offline.into_iter().chain(cfg!(feature = "cluster").then_some("rollout manifests")) {
         refuses(format!("{command} --kubeconfig absent"), "--kubeconfig");
         refuses(format!("--context other {command}"), "--context");
         let help = run(&format!("{command} --help")).stdout;

@@ -1,6 +1,7 @@
 //! What the read-only commands share: their flags, their inputs and their output.
 
 pub mod files;
+#[cfg_attr(not(feature = "aws"), path = "live_unavailable.rs")]
 pub mod live;
 mod progress;
 

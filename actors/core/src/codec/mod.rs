@@ -1,4 +1,4 @@
-//! The edge: Kubernetes JSON in, the one model out, and patches back.
+//! Decodes Kubernetes JSON into the model, and encodes decisions as patches.
 //!
 //! Each generation of Karpenter's API is a [`Dialect`] in a module of its own. Nothing beyond this
 //! module knows how they differ.
@@ -44,7 +44,7 @@ struct Dialect {
     selectors: fn(&Value) -> Result<Selectors, String>,
     class_of_claim: fn(&ClaimSpec) -> Option<Key>,
     class_of_pool: fn(&Value) -> Option<Key>,
-    /// Drops from the second status what this API cannot store. The first is the stored one.
+    /// Given the stored status and a new one, drops from the new one what this API cannot store.
     fit_status: fn(&ClassStatus, &mut ClassStatus),
     /// Completes a drift condition that has its type, status, reason and time.
     finish_mark: fn(&mut Value, &Meta),
@@ -92,7 +92,7 @@ pub fn resource_of(object: &Value) -> Option<Resource> {
     Resource::find(object.get("apiVersion")?.as_str()?, object.get("kind")?.as_str()?)
 }
 
-/// The word for a drift reason in this API's conditions.
+/// The `reason` that this API's drift condition has for a drift reason.
 pub fn reason_name(api: Api, reason: DriftReason) -> &'static str {
     match reason {
         DriftReason::Hash => dialect(api).hash_reason,
@@ -118,7 +118,7 @@ fn decode_pool(resource: Resource, json: &str) -> Result<Pool, String> {
     })
 }
 
-/// Tracking the path costs time on every claim, so that waits until something is wrong.
+/// Tracking the JSON path is slow, so only an object that fails to parse is parsed again with it.
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     serde_json::from_str(json).or_else(|_| {
         let value: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
