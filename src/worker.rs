@@ -19,6 +19,12 @@ impl IoThread {
         Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
     }
 
+    /// Runs the work on the test's own runtime, whose clock may be paused.
+    #[cfg(test)]
+    pub fn current() -> Self {
+        Self { handle: runtime::Handle::current(), runtime: None }
+    }
+
     pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Task<T> {
         Task(self.handle.spawn(work))
     }

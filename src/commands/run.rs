@@ -23,10 +23,7 @@ use crate::{
     config,
     config::{Config, ConfigArgs},
     k8s,
-    k8s::{
-        Connection, Election, HistoryApi, Kubernetes, RolloutApi,
-        rollouts::{Author, RolloutOptions},
-    },
+    k8s::{Connection, Election, Kubernetes, rollouts::ManagedBy},
     logging, memory, record,
     record::Recording,
     serve,
@@ -71,7 +68,7 @@ async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recor
     let (worker, server_state) = (IoThread::start("lease-and-http")?, ServerState::default());
     let _servers = serve::start(&worker, &settings, &server_state).await?;
     let mut admission = if settings.needs_webhooks() {
-        Some(Admission::listen(settings.clone(), server_state.admission.clone()).await?)
+        Some(Admission::listen(settings.clone(), server_state.admission.clone(), server_state.watches.clone()).await?)
     } else {
         None
     };
@@ -156,27 +153,24 @@ async fn connect(
         "started"
     );
 
-    let history = HistoryApi::new(&connection, namespace.clone(), fence.clone(), server_state.watches.clone());
-    let mut rollout_options = RolloutOptions {
-        author: Author::Controller,
-        configuration: settings.admission.configuration.clone(),
+    let options = k8s::Options {
+        managed_by: admission.as_ref().map_or(ManagedBy::Another, |admission| admission.managed_by(&namespace)),
         namespace: Some(namespace.clone()),
-        fence: fence.clone(),
+        fence,
+        tap,
+        health: server_state.watches.clone(),
+        admission: settings.admission.clone(),
+        caches: true,
     };
-    if let Some(admission) = admission {
-        admission.follow_holds(&connection, &namespace);
-        rollout_options.author = admission.keep_certificate(&connection, &namespace);
-        admission.check_edits(&connection, RolloutApi::new(&connection, rollout_options.clone()), &site.ca_bundle);
-    }
-    let options = k8s::Options { namespace: Some(namespace), fence, tap, health: server_state.watches.clone() };
     let kubernetes = Kubernetes::new(&connection, options);
+    if let Some(admission) = admission {
+        admission.start_loops(&kubernetes, &namespace, &site.ca_bundle, &server_state.metrics);
+    }
     let dependencies = Dependencies {
         settings,
         site,
         cloud: Rc::new(aws),
         cluster: Rc::new(kubernetes),
-        rollouts: Rc::new(RolloutApi::new(&connection, rollout_options)),
-        history: Rc::new(history),
         clock: Rc::new(SystemClock),
         journal: Rc::new(journal::Log),
         metrics: server_state.metrics.clone(),

@@ -14,7 +14,7 @@ use super::{
     kubeconfig::Access,
     plugin::Plugin,
     proxy,
-    request::Request,
+    request::HttpRequest,
 };
 use crate::causes::causes;
 use nodeward_core::ports::fence::Fence;
@@ -42,7 +42,7 @@ impl Client {
     }
 
     /// Sends the request once.
-    pub async fn send(&self, request: &Request) -> Result<Response, ApiFailure> {
+    pub async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, ApiFailure> {
         let action = &request.action;
         let mut http = request.to_http()?.map(Body::from);
         http.headers_mut().insert(header::ACCEPT, HeaderValue::from_static("application/json"));
@@ -55,7 +55,7 @@ impl Client {
             self.http.send(http).await
         };
         let (head, body) = patiently(action, sending).await?.into_parts();
-        let response = Response { action: action.clone(), body };
+        let response = HttpResponse { action: action.clone(), body };
         if head.status.is_success() {
             return Ok(response);
         }
@@ -64,7 +64,7 @@ impl Client {
     }
 
     /// Waits out a short spell of throttling, such as the server's while it fills a cache.
-    pub async fn read(&self, request: &Request) -> Result<Response, ApiFailure> {
+    pub async fn read(&self, request: &HttpRequest) -> Result<HttpResponse, ApiFailure> {
         const RETRIES: u32 = 4;
         const WAIT: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(2) };
 
@@ -78,7 +78,7 @@ impl Client {
     }
 
     /// Sends the request once, and only while the fence is open. Returns the answer's body.
-    pub async fn write(&self, request: &Request, fence: &Fence) -> Result<Vec<u8>, ApiFailure> {
+    pub async fn write(&self, request: &HttpRequest, fence: &Fence) -> Result<Vec<u8>, ApiFailure> {
         let mut sending = pin!(self.send(request));
         let mut if_closed = ErrorKind::Withheld;
         // Asked at every step, because we may be frozen while a connection is still being made.
@@ -94,12 +94,12 @@ impl Client {
     }
 }
 
-pub struct Response {
+pub struct HttpResponse {
     action: String,
     body: Body,
 }
 
-impl Response {
+impl HttpResponse {
     /// The next piece of the body, or `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, ApiFailure> {
         let frame = patiently(&self.action, async { self.body.frame().await.transpose() }).await?;
@@ -174,8 +174,8 @@ pub mod tests {
         (code.try_into().unwrap(), body.to_owned())
     }
 
-    fn request() -> Request {
-        Request::document("do things", "/things")
+    fn request() -> HttpRequest {
+        HttpRequest::document("do things", "/things")
     }
 
     #[tokio::test(start_paused = true)]

@@ -1,126 +1,129 @@
 //! The [`Cluster`] port on a real API server.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt as _, stream, stream::LocalBoxStream};
-use k8s_openapi::api::coordination::v1 as coordination;
+use k8s_openapi::api::{
+    coordination::v1 as coordination,
+    core::v1::{Node, Pod},
+    policy::v1::PodDisruptionBudget,
+};
 use kube::core::params::ListParams;
 use nodeward_core::{
     codec,
-    model::{KubernetesVersion, Meta, Object, Resource, Revision, Role},
-    ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
+    model::{Meta, Object, Resource, Role, wire, wire::PodsOf},
+    ports::{
+        Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult, Request, Response, fence::Fence,
+    },
+    settings::AdmissionSettings,
 };
-use tokio::sync::mpsc;
+use serde_json::value::RawValue;
 
 use super::{
     Connection, Tap, WatchHealth,
-    client::{Client, found},
-    discovery,
+    api::Api,
+    client::found,
     discovery::Discovery,
     events::Publisher,
     failure::ApiFailure,
-    list,
-    request::{Collection, Request},
+    history, list,
+    request::{Collection, named},
     revisions,
-    watch::Watch,
+    rollouts::{ManagedBy, RolloutObjects},
+    watch::SharedWatch,
 };
-use crate::worker::IoThread;
-use nodeward_core::ports::fence::Fence;
-
-/// How many decoded events may wait for the watcher.
-const WATCH_BACKLOG: usize = 256;
 
 pub struct Options {
-    /// Where history is kept. `None` reads it from every namespace.
+    /// Where nodeward keeps its own objects. `None` reads them from every namespace.
     pub namespace: Option<String>,
     pub fence: Fence,
     pub tap: Option<Tap>,
     pub health: WatchHealth,
+    /// Names the webhook configurations and the Secret.
+    pub admission: AdmissionSettings,
+    /// Who writes the webhook entries.
+    pub managed_by: ManagedBy,
+    /// Whether NodeRollouts, the ledger, the Secret and the webhook configurations are watched once they are read.
+    pub caches: bool,
 }
 
 impl Options {
+    /// For a command that only reads.
     pub fn read_only() -> Self {
-        Self { namespace: None, fence: Fence::closed(), tap: None, health: WatchHealth::default() }
+        Self {
+            namespace: None,
+            fence: Fence::closed(),
+            tap: None,
+            health: WatchHealth::default(),
+            admission: AdmissionSettings::default(),
+            managed_by: ManagedBy::Another,
+            caches: false,
+        }
+    }
+
+    /// For a command that writes. It holds no Lease.
+    pub fn read_write() -> Self {
+        Self { fence: Fence::open(), ..Self::read_only() }
     }
 }
 
+/// Clones share their watches, so a process opens each watch once.
+#[derive(Clone)]
 pub struct Kubernetes {
-    options: Options,
-    client: Client,
+    api: Api,
+    namespace: Option<String>,
     discovery: Discovery,
-    events: Publisher,
-    worker: Arc<IoThread>,
+    watch: Arc<SharedWatch>,
+    events: Arc<Publisher>,
+    pub rollout_objects: Arc<RolloutObjects>,
 }
 
 impl Kubernetes {
     pub fn new(connection: &Connection, options: Options) -> Self {
-        let (client, worker) = (connection.client.clone(), connection.worker.clone());
+        let api =
+            Api { client: connection.client.clone(), worker: connection.worker.clone(), fence: options.fence.clone() };
+        let discovery = connection.discovery.clone();
+        let Options { namespace, tap, health, admission, managed_by, caches, .. } = options;
         Self {
-            events: Publisher::start(connection, options.fence.clone()),
-            discovery: connection.discovery.clone(),
-            options,
-            client,
-            worker,
+            rollout_objects: Arc::new(RolloutObjects::new(&api, namespace.as_deref(), &admission, managed_by, caches)),
+            events: Arc::new(Publisher::start(&api)),
+            watch: Arc::new(SharedWatch::new(api.clone(), discovery.clone(), tap, health)),
+            namespace,
+            discovery,
+            api,
         }
+    }
+
+    /// The events of [`Cluster::watch`], from the same watch.
+    pub fn subscribe(&self) -> LocalBoxStream<'static, Observed> {
+        let mut observed = self.watch.subscribe();
+        stream::poll_fn(move |context| observed.poll_recv(context)).boxed_local()
     }
 
     /// A live list that gives each object's whole JSON, userData included, on the caller's thread.
     pub async fn list_raw(&self, resource: Resource, each: impl FnMut(&str)) -> PortResult<()> {
-        list::for_each(&self.client, &Collection::of(resource), ListParams::default(), each).await?;
+        list::for_each(&self.api.client, &Collection::of(resource), ListParams::default(), each).await?;
         Ok(())
     }
 
-    /// Runs on the connection's thread, and stops there if the caller gives up.
-    async fn call<T, F>(&self, work: impl FnOnce(Client) -> F) -> Result<T, ApiFailure>
-    where
-        T: Send + 'static,
-        F: Future<Output = Result<T, ApiFailure>> + Send + 'static,
-    {
-        self.worker.spawn(work(self.client.clone())).await
+    async fn list_role(&self, role: Role) -> Result<Vec<Object>, ApiFailure> {
+        let (discovery, mut objects) = (self.discovery.clone(), Vec::new());
+        let served = self.api.run(|_| async move { discovery.served().await }).await?;
+        for resource in served.into_iter().filter(|resource| resource.kind.role() == role) {
+            let decode = move |json: &str| Some(codec::decode(resource, json));
+            objects.extend(self.api.list_as(Collection::of(resource), ListParams::default(), decode).await?);
+        }
+        Ok(objects)
     }
 
-    async fn write(&self, request: Request) -> Result<Vec<u8>, ApiFailure> {
-        let fence = self.options.fence.clone();
-        self.call(|client| async move { client.write(&request, &fence).await }).await
-    }
-}
-
-#[async_trait(?Send)]
-impl Cluster for Kubernetes {
-    fn watch(&self) -> LocalBoxStream<'static, Observed> {
-        let (listener, mut observed) = mpsc::channel(WATCH_BACKLOG);
-        let Options { tap, health, .. } = &self.options;
-        let watch = Watch::new(self.client.clone(), self.discovery.clone(), listener, tap.clone(), health.clone());
-        let task = self.worker.spawn(watch.run());
-        stream::poll_fn(move |context| {
-            let _runs_while_the_stream_lives = &task;
-            observed.poll_recv(context)
-        })
-        .boxed_local()
+    async fn get_object(&self, object: &Meta) -> Result<Option<Object>, ApiFailure> {
+        let json = self.api.get::<Box<RawValue>>(Collection::of(object.resource()).get(object.name())).await;
+        Ok(found(json)?.map(|json| codec::decode(object.resource(), json.get())))
     }
 
-    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
-        let discovery = self.discovery.clone();
-        let objects = self.call(|client| async move {
-            let mut objects = Vec::new();
-            for resource in discovery.served().await?.into_iter().filter(|resource| resource.kind.role() == role) {
-                let keep = |json: &str| objects.push(codec::decode(resource, json));
-                list::for_each(&client, &Collection::of(resource), ListParams::default(), keep).await?;
-            }
-            Ok(objects)
-        });
-        Ok(objects.await?)
-    }
-
-    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
-        let request = Collection::of(resource).get(name);
-        let body = self.call(|client| async move { client.read(&request).await?.bytes().await });
-        Ok(found(body.await)?.map(|body| decode(resource, &body)))
-    }
-
-    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
-        match self.write(Collection::of(patch.resource).apply(patch)).await {
+    async fn patch_object(&self, patch: &Patch) -> PortResult<Object> {
+        match self.api.write(Collection::of(patch.resource).apply(patch)).await {
             Ok(body) => Ok(decode(patch.resource, &body)),
             // The server applies a JSON patch before it compares versions, so an index that another
             // writer has removed fails first.
@@ -131,43 +134,92 @@ impl Cluster for Kubernetes {
         }
     }
 
-    async fn delete(&self, object: &Meta) -> PortResult<()> {
-        self.write(Collection::of(object.resource()).delete(object.name(), Some(object.uid.as_str()))).await?;
-        Ok(())
+    async fn list_pods(&self, of: &PodsOf) -> Result<Vec<wire::Pod>, ApiFailure> {
+        let (namespace, params) = match of {
+            PodsOf::Node(node) => (None, ListParams::default().fields(&format!("spec.nodeName={node}"))),
+            PodsOf::Workload { namespace, key, value } => {
+                let sample = ListParams::default().labels(&format!("{key}={value}")).limit(PodsOf::SAMPLE);
+                (Some(namespace.as_str()), sample)
+            }
+        };
+        self.api.list(Collection::builtin::<Pod>(namespace), params).await
+    }
+}
+
+#[async_trait(?Send)]
+impl Cluster for Kubernetes {
+    fn watch(&self) -> LocalBoxStream<'static, Observed> {
+        // The actors start with this call. A new leader's caches may lag behind what the old leader read and wrote.
+        self.rollout_objects.invalidate();
+        self.subscribe()
     }
 
-    async fn version(&self) -> PortResult<KubernetesVersion> {
-        Ok(self.call(|client| async move { discovery::version(&client).await }).await?)
+    fn watch_silence(&self) -> Duration {
+        self.watch.health.silences().0.into_values().max().unwrap_or_default()
     }
 
-    async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
-        let named = ListParams::default().fields(&format!("metadata.name={name}"));
-        let leases = self.call(|client| async move {
-            let mut leases = Vec::new();
-            let all = Collection::builtin::<coordination::Lease>(None);
-            list::for_each_as(&client, &all, named, |lease| leases.push(slim_lease(lease))).await?;
-            Ok(leases)
-        });
-        Ok(leases.await?)
-    }
+    async fn send(&self, request: Request<'_>) -> PortResult<Response> {
+        let (api, rollouts, namespace) = (&self.api, &self.rollout_objects, self.namespace.as_deref());
+        let write = async |request| api.write(request).await.map(drop);
+        Ok(match request {
+            Request::List { role } => Response::List(self.list_role(role).await?),
+            Request::Get { object } => Response::Get(self.get_object(object).await?),
+            Request::Patch { patch } => Response::Patch(self.patch_object(patch).await?),
+            Request::Restore { patch } => Response::Restore(self.patch_object(patch).await?),
+            Request::TryPatch { patch } => {
+                let body = api.write(Collection::of(patch.resource).dry_run().apply(patch)).await?;
+                Response::TryPatch(decode(patch.resource, &body))
+            }
+            Request::Delete { object } => {
+                let by_uid = Collection::of(object.resource()).delete(object.name(), Some(object.uid.as_str()));
+                Response::Delete(write(by_uid).await?)
+            }
+            Request::Version {} => {
+                let discovery = self.discovery.clone();
+                Response::Version(api.run(|_| async move { discovery.version().await }).await?)
+            }
+            Request::Leases { name } => {
+                let leases = api.list(Collection::builtin::<coordination::Lease>(None), named(name)).await?;
+                Response::Leases(leases.into_iter().map(slim_lease).collect())
+            }
 
-    async fn revisions(&self) -> PortResult<Vec<Revision>> {
-        let namespace = self.options.namespace.clone();
-        Ok(self.call(|client| async move { revisions::read(&client, namespace.as_deref()).await }).await?)
-    }
+            Request::Revisions {} => Response::Revisions(revisions::read(api, namespace).await?),
+            Request::SaveRevision { revision } => {
+                Response::SaveRevision(write(revisions::save(namespace, revision)).await?)
+            }
+            Request::DeleteRevision { revision } => {
+                Response::DeleteRevision(write(revisions::delete(namespace, &revision.name())).await?)
+            }
+            Request::PageMetas {} => Response::PageMetas(history::page_metas(api, namespace).await?),
+            Request::SavePage { page } => Response::SavePage(write(history::save(namespace, page)).await?),
+            Request::DeletePage { page } => {
+                Response::DeletePage(write(revisions::delete(namespace, &page.name())).await?)
+            }
+            Request::Warnings {} => Response::Warnings(history::warnings(api).await?),
+            Request::Authors { object } => Response::Authors(history::authors(api, object).await?),
 
-    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.write(revisions::save(self.options.namespace.as_deref(), revision)).await?;
-        Ok(())
-    }
-
-    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.write(revisions::delete(self.options.namespace.as_deref(), revision)).await?;
-        Ok(())
+            Request::Rollouts {} => Response::Rollouts(rollouts.rollouts().await?),
+            Request::LiveRollouts {} => Response::LiveRollouts(rollouts.live_rollouts().await?),
+            Request::WriteStatus { rollout, status } => {
+                Response::WriteStatus(rollouts.write_status(rollout, status).await?)
+            }
+            Request::Ledger {} => Response::Ledger(rollouts.ledger().await?),
+            Request::SaveLedger { ledger } => Response::SaveLedger(rollouts.save_ledger(ledger).await?),
+            Request::Gate {} => Response::Gate(rollouts.gate().await?),
+            Request::SetGate { seen, entries } => Response::SetGate(rollouts.set_gate(seen, entries).await?),
+            Request::Node { name } => {
+                Response::Node(found(api.get(Collection::builtin::<Node>(None).get(name)).await)?)
+            }
+            Request::Pods { of } => Response::Pods(self.list_pods(of).await?),
+            Request::Pdbs { namespace } => {
+                let pdbs = Collection::builtin::<PodDisruptionBudget>(Some(namespace));
+                Response::Pdbs(api.list(pdbs, ListParams::default()).await?)
+            }
+        })
     }
 
     fn publish(&self, event: Event) {
-        self.events.publish(event.into());
+        self.events.publish(event);
     }
 }
 

@@ -3,10 +3,7 @@
 //! Every signed-in client may read the discovery documents, so this needs no access to CRDs, and it
 //! never asks for a version that the group does not list.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::apimachinery::pkg::{
     apis::meta::v1::{APIGroup, APIResourceList},
@@ -17,38 +14,58 @@ use nodeward_core::{
     model::{Kind, KubernetesVersion, Resource},
     ports::ErrorKind,
 };
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 
 use super::{
     client::Client,
     failure::ApiFailure,
-    request::{Collection, Request},
+    request::{Collection, HttpRequest},
 };
 
-/// Clones share the latest answer.
+/// How long the served kinds and the version are believed while no watch is interrupted.
+pub const REFRESH_INTERVAL: Duration = Duration::from_mins(15);
+
+/// Clones share the latest answers.
 #[derive(Clone)]
 pub struct Discovery {
     client: Client,
     known: Arc<Mutex<Vec<Resource>>>,
+    version: Arc<Mutex<Option<(KubernetesVersion, Instant)>>>,
 }
 
 impl Discovery {
     pub fn new(client: Client) -> Self {
-        Self { client, known: Arc::default() }
+        Self { client, known: Arc::default(), version: Arc::default() }
     }
 
     /// Each kind that is served now, once, in its newest version.
     pub async fn served(&self) -> Result<Vec<Resource>, ApiFailure> {
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = known().clone();
+        let earlier = self.known.lock().clone();
         let served = served(&self.client, &earlier).await?;
-        known().clone_from(&served);
+        self.known.lock().clone_from(&served);
         Ok(served)
+    }
+
+    pub async fn version(&self) -> Result<KubernetesVersion, ApiFailure> {
+        let cached = *self.version.lock();
+        if let Some((version, _)) = cached.filter(|(_, read)| read.elapsed() < REFRESH_INTERVAL) {
+            return Ok(version);
+        }
+        let version = version(&self.client).await?;
+        *self.version.lock() = Some((version, Instant::now()));
+        Ok(version)
+    }
+
+    /// An API server cannot be upgraded without ending the watches that it serves.
+    pub fn forget_version(&self) {
+        *self.version.lock() = None;
     }
 }
 
 pub async fn version(client: &Client) -> Result<KubernetesVersion, ApiFailure> {
-    let request = Request::document("get version", "/version");
+    let request = HttpRequest::document("get version", "/version");
     let info: Info = client.read(&request).await?.json().await?;
     let version = format!("{}.{}", info.major, info.minor).parse().or_else(|_| info.git_version.parse());
     version.map_err(|problem: String| ApiFailure::new(ErrorKind::Unavailable, &request.action, problem))
@@ -85,7 +102,7 @@ async fn documented(client: &Client) -> Result<Vec<Resource>, ApiFailure> {
 }
 
 async fn document<T: DeserializeOwned>(client: &Client, name: &str) -> Result<Option<T>, ApiFailure> {
-    let request = Request::document(format!("discover {name}"), &format!("/apis/{name}"));
+    let request = HttpRequest::document(format!("discover {name}"), &format!("/apis/{name}"));
     match unless_absent(client.read(&request).await)? {
         Some(response) => response.json().await.map(Some),
         None => Ok(None),

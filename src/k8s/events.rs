@@ -2,56 +2,41 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
-use nodeward_core::{ports::Event, time::whole_seconds};
-use serde_json::{Value, json};
+use nodeward_core::{
+    ports::{Event, ObjectReference, fence::Fence},
+    time::whole_seconds,
+};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{
-    Connection,
+    api::Api,
     client::Client,
-    request::{Collection, Request},
+    request::{Collection, HttpRequest},
 };
 use crate::worker::Task;
-use nodeward_core::ports::fence::Fence;
 
 const QUEUE_LENGTH: usize = 256;
 
-/// An Event about any cluster-scoped object.
-pub struct Notice {
-    /// An object reference.
-    pub about: Value,
-    pub warning: bool,
-    pub reason: &'static str,
-    pub message: String,
-}
-
-impl From<Event> for Notice {
-    fn from(Event { about, warning, reason, message }: Event) -> Self {
-        let (api_version, kind) = (about.resource().api_version(), about.key.kind.name());
-        let about = json!({"apiVersion": api_version, "kind": kind, "name": about.name(), "uid": about.uid});
-        Self { about, warning, reason, message }
-    }
-}
-
 pub struct Publisher {
-    queue: mpsc::Sender<Notice>,
+    queue: mpsc::Sender<Event>,
     _sending: Task<()>,
 }
 
 impl Publisher {
-    pub fn start(connection: &Connection, fence: Fence) -> Self {
+    pub fn start(api: &Api) -> Self {
         let (queue, queued) = mpsc::channel(QUEUE_LENGTH);
-        Self { queue, _sending: connection.worker.spawn(send_all(connection.client.clone(), fence, queued)) }
+        Self { queue, _sending: api.worker.spawn(send_all(api.client.clone(), api.fence.clone(), queued)) }
     }
 
-    pub fn publish(&self, notice: Notice) {
-        if self.queue.try_send(notice).is_err() {
+    pub fn publish(&self, event: Event) {
+        if self.queue.try_send(event).is_err() {
             tracing::debug!("dropped an Event: the queue is full");
         }
     }
 }
 
-async fn send_all(client: Client, fence: Fence, mut queue: mpsc::Receiver<Notice>) {
+async fn send_all(client: Client, fence: Fence, mut queue: mpsc::Receiver<Event>) {
     let mut is_failing = false;
     while let Some(event) = queue.recv().await {
         let sent = client.write(&request(&event, Timestamp::now()), &fence).await;
@@ -65,14 +50,15 @@ async fn send_all(client: Client, fence: Fence, mut queue: mpsc::Receiver<Notice
     }
 }
 
-fn request(event: &Notice, now: Timestamp) -> Request {
+fn request(event: &Event, now: Timestamp) -> HttpRequest {
+    let ObjectReference { api_version, kind, name, uid } = &event.about;
     let now = whole_seconds(now);
     // The Events of cluster-scoped objects must be in this namespace.
     Collection::builtin::<core::Event>(Some("default")).create(&json!({
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": {"generateName": format!("nodeward-{:x}-", now.as_second())},
-        "involvedObject": event.about,
+        "involvedObject": {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid},
         "type": if event.warning { "Warning" } else { "Normal" },
         "reason": event.reason,
         "message": event.message,

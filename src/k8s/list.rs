@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::{
     client::Client,
     failure::ApiFailure,
-    request::{Collection, Request},
+    request::{Collection, HttpRequest},
     split::Splitter,
 };
 
@@ -71,7 +71,7 @@ pub async fn for_each_cached(
     Ok(page(client, &collection.list(&params), &mut each).await?.resource_version)
 }
 
-async fn page(client: &Client, request: &Request, each: &mut impl FnMut(&str)) -> Result<ListMeta, ApiFailure> {
+async fn page(client: &Client, request: &HttpRequest, each: &mut impl FnMut(&str)) -> Result<ListMeta, ApiFailure> {
     let mut response = client.read(request).await?;
     let mut splitter = Splitter::default();
     while let Some(chunk) = response.chunk().await? {

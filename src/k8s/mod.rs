@@ -1,14 +1,16 @@
 //! The Kubernetes side.
 //!
 //! ```text
-//! Connection ──▶ Kubernetes (the Cluster port) ──▶ discovery, list, watch, history, events ──▶ Client
-//!      ├───────▶ RolloutApi (the Rollouts port), TlsStore ──────────────────────────────────▶ Client
-//!      └───────▶ Election ──────────────────────────────────────────────────────────────────▶ Client
+//! Connection ─▶ Kubernetes (the Cluster port) ─┬─▶ SharedWatch: Karpenter's kinds ───────────┬─▶ follow ─▶ Client
+//!      │                                       ├─▶ RolloutObjects ─▶ a Cache of each object ─┘
+//!      │                                       └─▶ Api: get, list, write ───────────────────────────────▶ Client
+//!      └──────▶ Election ───────────────────────────────────────────────────────────────────────────────▶ Client
 //! ```
 //!
 //! kube provides the kubeconfig, TLS, authentication and requests. Answers are read here, as text, so
 //! that a large list is never in memory at once and one bad object harms no other.
 
+mod api;
 mod client;
 mod cluster;
 mod connection;
@@ -32,7 +34,5 @@ mod watch;
 pub use cluster::{Kubernetes, Options};
 pub use connection::Connection;
 pub use election::Election;
-pub use history::HistoryApi;
 pub use kubeconfig::Target;
-pub use rollouts::RolloutApi;
 pub use watch::{Seen, Silences, Tap, WatchHealth};

@@ -1,5 +1,6 @@
 //! What to ask of the API server. kube makes the path, the query and the body; we add a name for errors.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::{
     ApiResource, DynamicObject, GroupVersionKind, Resource as _,
     params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchParams},
@@ -14,14 +15,14 @@ use super::failure::ApiFailure;
 type Http = http::Request<Vec<u8>>;
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct HttpRequest {
     /// A verb and a resource, for errors.
     pub action: String,
     /// A name that cannot be part of a path fails when the request is sent, as any refusal does.
     http: Result<Http, String>,
 }
 
-impl Request {
+impl HttpRequest {
     /// For what is not an object, such as `/version`.
     pub fn document(action: impl Into<String>, path: &str) -> Self {
         Self::new(action.into(), http::Request::get(path).body(Vec::new()).map_err(Error::BuildRequest))
@@ -61,6 +62,10 @@ impl Collection {
         Self::new(ApiResource::erase::<K>(&()), namespace)
     }
 
+    pub fn crds() -> Self {
+        Self::builtin::<CustomResourceDefinition>(None)
+    }
+
     fn new(api: ApiResource, namespace: Option<&str>) -> Self {
         let requests = kube::core::Request::new(DynamicObject::url_path(&api, namespace));
         Self { requests, plural: api.plural, patching: PatchParams::default() }
@@ -76,49 +81,54 @@ impl Collection {
     }
 
     /// One page. [`super::list`] reads them all.
-    pub fn list(&self, params: &ListParams) -> Request {
-        Request::new(self.action("list"), self.requests.list(params))
+    pub fn list(&self, params: &ListParams) -> HttpRequest {
+        HttpRequest::new(self.action("list"), self.requests.list(params))
     }
 
-    pub fn watch(&self, params: &WatchParams, from_version: &str) -> Request {
-        Request::new(self.action("watch"), self.requests.watch(params, from_version))
+    pub fn watch(&self, params: &WatchParams, from_version: &str) -> HttpRequest {
+        HttpRequest::new(self.action("watch"), self.requests.watch(params, from_version))
     }
 
-    pub fn get(&self, name: &str) -> Request {
-        Request::new(self.action("get"), self.requests.get(name, &GetParams::default()))
+    pub fn get(&self, name: &str) -> HttpRequest {
+        HttpRequest::new(self.action("get"), self.requests.get(name, &GetParams::default()))
     }
 
-    pub fn create(&self, object: &impl Serialize) -> Request {
+    pub fn create(&self, object: &impl Serialize) -> HttpRequest {
         let http = to_json(object).and_then(|body| self.requests.create(&PostParams::default(), body));
-        Request::new(self.action("create"), http)
+        HttpRequest::new(self.action("create"), http)
     }
 
-    pub fn replace(&self, name: &str, object: &impl Serialize) -> Request {
+    pub fn replace(&self, name: &str, object: &impl Serialize) -> HttpRequest {
         let http = to_json(object).and_then(|body| self.requests.replace(name, &PostParams::default(), body));
-        Request::new(self.action("update"), http)
+        HttpRequest::new(self.action("update"), http)
     }
 
-    pub fn patch(&self, name: &str, body: &Value) -> Request {
+    pub fn patch(&self, name: &str, body: &Value) -> HttpRequest {
         let http = to_patch(body).and_then(|patch| self.requests.patch(name, &self.patching, &patch));
-        Request::new(self.action("patch"), http)
+        HttpRequest::new(self.action("patch"), http)
     }
 
-    pub fn patch_status(&self, name: &str, body: &Value) -> Request {
+    pub fn patch_status(&self, name: &str, body: &Value) -> HttpRequest {
         let http =
             to_patch(body).and_then(|patch| self.requests.patch_subresource("status", name, &self.patching, &patch));
-        Request::new(self.action("patch") + "/status", http)
+        HttpRequest::new(self.action("patch") + "/status", http)
     }
 
-    pub fn apply(&self, patch: &ports::Patch) -> Request {
+    pub fn apply(&self, patch: &ports::Patch) -> HttpRequest {
         if patch.status { self.patch_status(&patch.name, &patch.body) } else { self.patch(&patch.name, &patch.body) }
     }
 
     /// With a UID, deletes only the object that has it.
-    pub fn delete(&self, name: &str, uid: Option<&str>) -> Request {
+    pub fn delete(&self, name: &str, uid: Option<&str>) -> HttpRequest {
         let preconditions = uid.map(|uid| Preconditions { uid: Some(uid.to_owned()), resource_version: None });
         let params = DeleteParams { preconditions, ..DeleteParams::default() };
-        Request::new(self.action("delete"), self.requests.delete(name, &params))
+        HttpRequest::new(self.action("delete"), self.requests.delete(name, &params))
     }
+}
+
+/// Selects one name. RBAC's `resourceNames` applies to a list or watch with this selector.
+pub fn named(name: &str) -> ListParams {
+    ListParams::default().fields(&format!("metadata.name={name}"))
 }
 
 fn to_json(object: &impl Serialize) -> Result<Vec<u8>, Error> {

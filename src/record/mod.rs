@@ -4,7 +4,6 @@
 
 mod file;
 mod ports;
-mod rollouts;
 
 use std::{
     path::PathBuf,
@@ -75,8 +74,7 @@ impl Recording {
         });
         let cloud = Rc::new(Recorded { port: dependencies.cloud, sink: self.sink.clone() });
         let cluster = Rc::new(Recorded { port: dependencies.cluster, sink: self.sink.clone() });
-        let rollouts = Rc::new(Recorded { port: dependencies.rollouts, sink: self.sink.clone() });
-        Dependencies { cloud, cluster, rollouts, ..dependencies }
+        Dependencies { cloud, cluster, ..dependencies }
     }
 }
 

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Change, Inventory, Key, Kind, KubernetesVersion, Meta, Object, Query, Resource, Revision, Role},
+    model::{Change, Inventory, Query},
     nodeclass::merge,
-    ports::{CallContext, Cloud, Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult},
+    ports::{CallContext, Cloud, Cluster, ErrorKind, Event, Observed, PortError, PortResult, Request, Response},
 };
 use nodeward_sim::{
     record::{Call, Recorder},
@@ -103,51 +103,20 @@ impl Cluster for Recorded<dyn Cluster> {
         self.port.watch()
     }
 
-    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
-        let newest = Kind::ALL.into_iter().find(|kind| kind.role() == role);
-        let action = format!("list {}", newest.map(Kind::plural).unwrap_or_default());
-        self.call(self.sink.now(), self.port.list(role), &|recorder, result, call| {
-            recorder.looked(&action, "", result, call)
-        })
-        .await
+    fn watch_silence(&self) -> Duration {
+        self.port.watch_silence()
     }
 
-    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
-        let (action, get) = (format!("get {}", resource.kind.plural()), self.port.get(resource, name));
-        self.call(self.sink.now(), get, &|recorder, result, call| recorder.looked(&action, name, result, call)).await
-    }
-
-    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
-        let began = self.announce(|recorder| recorder.objects.will_write(Key::new(patch.resource.kind, &patch.name)));
-        self.call(began, self.port.patch(patch), &|recorder, result, call| recorder.patched(patch, result, call)).await
-    }
-
-    async fn delete(&self, object: &Meta) -> PortResult<()> {
-        let began = self.announce(|recorder| recorder.objects.will_write(object.key.clone()));
-        self.call(began, self.port.delete(object), &|recorder, result, call| recorder.deleted(object, result, call))
+    async fn send(&self, request: Request<'_>) -> PortResult<Response> {
+        let began = match request {
+            Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. } => {
+                self.announce(|recorder| recorder.will_send(request))
+            }
+            _ => self.sink.now(),
+        };
+        let sending = self.port.send(request);
+        self.call(began, sending, &|recorder, result, call| recorder.sent(request, result, call, Timestamp::now()))
             .await
-    }
-
-    async fn version(&self) -> PortResult<KubernetesVersion> {
-        self.call(self.sink.now(), self.port.version(), &Recorder::version).await
-    }
-
-    async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
-        let leases = self.port.leases(name);
-        self.call(self.sink.now(), leases, &|recorder, result, call| recorder.leases(result, Timestamp::now(), call))
-            .await
-    }
-
-    async fn revisions(&self) -> PortResult<Vec<Revision>> {
-        self.port.revisions().await
-    }
-
-    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.port.save_revision(revision).await
-    }
-
-    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.port.delete_revision(revision).await
     }
 
     fn publish(&self, event: Event) {

@@ -70,6 +70,9 @@ fn actors(values: &MetricValues) -> [Family; 3] {
             successes.add([label], time.as_second());
         }
     }
+    for (name, count) in &values.loop_restarts {
+        restarts.add([("actor", name)], *count);
+    }
     [passes, restarts, successes]
 }
 
@@ -272,9 +275,11 @@ mod tests {
         values.drift.drifted.insert(DriftGroup { class: "a".into(), pool: "\"\\\n".into(), reason: "AMIDrift" }, 3);
         values.blocks.insert("cr-1".into(), BlockMetrics { end: Timestamp::from_second(90).unwrap(), claims: 2 });
         values.actors.entry(ActorName::Guard).or_default().restarts = 4;
+        values.loop_restarts.insert("certificate", 2);
         let page = page(Leadership::LeaderSince(Instant::now()), &values);
         for line in [
             r#"nodeward_actor_restarts_total{actor="guard"} 4"#,
+            r#"nodeward_actor_restarts_total{actor="certificate"} 2"#,
             r#"nodeward_drifted_claims{class="a",pool="\"\\\n",reason="AMIDrift"} 3"#,
             r#"nodeward_claims{verdict="drifted"} 3"#,
             r#"nodeward_capacity_block_end_seconds{reservation="cr-1"} 90"#,

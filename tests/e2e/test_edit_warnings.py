@@ -12,7 +12,7 @@ from e2e.shipped import run_tool, succeeded
 from e2e.webhooks import CRD_NAME, launch_in, start_outside
 from rig.common import Json, consistently, eventually, free_port
 from rig.fleet import Fleet
-from rig.kinds import CLASS, CRD, POOL
+from rig.kinds import CLAIM, CLASS, CRD, POOL
 from rig.nodeward import Nodeward
 from rollouts.edits import EDIT_WEBHOOKS, REVIEWS, edit_entries, warning_for
 from rollouts.release import WEBHOOKS, Release
@@ -103,7 +103,7 @@ def test_a_standby_refuses_above_a_limit_until_the_annotation_is_given(
     rollout = Rollout(nodeward, "guarded")
     rollout.create(pools=["web"])
     assert edit_entries(cluster) == []
-    assert [request for request in cluster.requests("standby") if request.verb == "watch"] == []
+    assert [request for request in cluster.requests("standby") if request.resource == CLAIM.plural] == []
 
     rollout.edit(edits={"denyAbove": 1})
     retagged = fleet.class_manifest(tags={"team": "b"})

@@ -99,7 +99,9 @@ def test_a_v1_cluster_hears_nothing_of_old_kinds(fleet: Fleet, nodeward: Nodewar
     eventually(lambda: discovery_rounds() >= 2, "discovery to repeat", 120)
     controller.wait_passes("resolver")
 
-    assert [request.uri for request in fleet.cluster.requests("nodeward") if OLD_KINDS.search(request.uri)] == []
+    # It watches for their CRDs, which is no request for a kind that is not served.
+    asked = [request.uri for request in fleet.cluster.requests("nodeward") if request.resource != "customresourcedefinitions"]
+    assert [uri for uri in asked if OLD_KINDS.search(uri)] == []
     lines = [json.loads(line) for line in controller.log().splitlines()]
     assert lines
     assert [line for line in lines if line["level"] in ("WARN", "ERROR")] == []

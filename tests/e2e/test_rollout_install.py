@@ -16,7 +16,7 @@ from rig.cluster import RIG_NAMESPACE, ApiError, Cluster, Request
 from rig.common import Json, consistently, eventually, free_port, merged, now
 from rig.fleet import Fleet, Launched, condition, true_condition
 from rig.kinds import CLAIM, CLASS, NODE, POOL, Kind
-from rig.nodeward import Nodeward
+from rig.nodeward import Controller, Nodeward
 from rollouts.release import LEDGER, WEBHOOKS, Release
 from rollouts.rollout import ROLLOUT, Rollout
 
@@ -45,12 +45,10 @@ def entries(cluster: Cluster) -> list[Json]:
     return list(cluster.get(WEBHOOKS, NAME).get("webhooks", []))
 
 
-def writes_in_three_passes(cluster: Cluster) -> list[Request]:
-    def passes() -> int:
-        return sum(request.resource == ROLLOUT.plural for request in cluster.requests(NAME))
-
-    earlier, goal = len(cluster.writes(NAME)), passes() + 4
-    eventually(lambda: passes() >= goal, "three whole passes")
+def writes_in_three_passes(cluster: Cluster, *replicas: Controller) -> list[Request]:
+    (leader,) = [replica for replica in replicas if replica.metric("nodeward_leader")]
+    earlier = len(cluster.writes(NAME))
+    leader.wait_passes("rollout", 4)
     return cluster.writes(NAME)[earlier:]
 
 
@@ -110,7 +108,7 @@ def test_the_gate_holds_marks_stops_only_marks_when_down_and_release_all_removes
     written = entries(cluster)
     cluster.patch(WEBHOOKS, NAME, {"webhooks": [written[0] | {"failurePolicy": "Ignore"}]})
     eventually(lambda: entries(cluster) == written, "an edited entry to be put right")
-    eventually(lambda: writes_in_three_passes(cluster) == [], "nothing to be written at rest", 20)
+    eventually(lambda: writes_in_three_passes(cluster, controller) == [], "nothing to be written at rest", 20)
 
     assert (mark(fleet, held), mark(fleet, other)) == ("Unknown", "True")
     version = fleet.claim(held)["metadata"]["resourceVersion"]
@@ -135,8 +133,7 @@ def test_the_gate_holds_marks_stops_only_marks_when_down_and_release_all_removes
         assert RELEASE not in found["metadata"]["annotations"]
         assert found["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"] == "true"
 
-    start_outside(nodeward, port)
-    writes_in_three_passes(cluster)
+    start_outside(nodeward, port).wait_passes("rollout", 4)
     assert entries(cluster) == []
     cluster.patch(WEBHOOKS, NAME, {"metadata": {"annotations": {"nodeward.io/released-all": None}}})
     eventually(lambda: drift_of(fleet.claim(held)) == "Unknown", "the claim to be held again")
@@ -223,7 +220,7 @@ def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     hold(nodeward, "web")
     assert mark(fleet, node) == "Unknown"
     eventually(lambda: cluster.find(*LEDGER), "the ledger")
-    eventually(lambda: writes_in_three_passes(cluster) == [], "nothing to be written at rest", 20)
+    eventually(lambda: writes_in_three_passes(cluster, *release.replicas) == [], "nothing to be written at rest", 20)
     assert may(cluster, "patch", WEBHOOKS, NAME) and not may(cluster, "patch", WEBHOOKS, "another")
     assert not any(may(cluster, verb, SECRET, "another") for verb in ("get", "list", "create"))
     release.assert_no_failures()

@@ -1,12 +1,19 @@
 //! The world as the Kubernetes port.
 
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    time::Duration,
+};
+
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Key, KubernetesVersion, Meta, Object, Resource, Revision, Role},
-    ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortResult},
+    codec,
+    model::{Key, Meta, Object, wire::PodsOf},
+    ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortResult, Request, Response},
 };
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
@@ -22,76 +29,20 @@ impl Cluster for World {
         self.state().store.watch()
     }
 
-    async fn list(&self, role: Role) -> PortResult<Vec<Object>> {
-        let action = match role {
-            Role::Class => "list ec2nodeclasses",
-            Role::Claim => "list nodeclaims",
-            Role::Pool => "list nodepools",
+    fn watch_silence(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    async fn send(&self, request: Request<'_>) -> PortResult<Response> {
+        let subject = subject_of(request);
+        let about = match request {
+            Request::Patch { patch } | Request::Restore { patch } | Request::TryPatch { patch } => About::Patch(patch),
+            _ => subject.as_deref().map_or(About::Nothing, About::Name),
         };
-        self.call(action, About::Nothing, |state, _| Ok(state.store.list(role))).await
-    }
-
-    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>> {
-        let (action, key) = (format!("get {}", resource.kind.plural()), Key::new(resource.kind, name));
-        self.call(&action, About::Name(name), |state, _| Ok(state.store.get(&key).cloned())).await
-    }
-
-    async fn patch(&self, patch: &Patch) -> PortResult<Object> {
-        self.state().writes += 1;
-        let action = format!("patch {}", patch.resource.kind.plural());
-        self.call(&action, About::Patch(patch), |state, now| state.patch(patch, now)).await
-    }
-
-    async fn delete(&self, object: &Meta) -> PortResult<()> {
-        self.state().writes += 1;
-        let (action, key) = (format!("delete {}", object.key.kind.plural()), &object.key);
-        let delete = |state: &mut WorldState, now| {
-            if state.store.get(key).ok_or(ErrorKind::NotFound)?.meta().uid != object.uid {
-                return Err(ErrorKind::Conflict);
-            }
-            state.log(now, Voice::Effect, effects::of_delete(key));
-            state.consult(now, |invariants, state| invariants.judge_delete(state, key, now));
-            self.request_deletion(state, key, now);
-            Ok(())
-        };
-        self.call(&action, About::Name(object.name()), delete).await
-    }
-
-    async fn version(&self) -> PortResult<KubernetesVersion> {
-        self.call("get version", About::Nothing, |state, _| Ok(state.kubernetes)).await
-    }
-
-    async fn leases(&self, _name: &str) -> PortResult<Vec<Lease>> {
-        let lease =
-            |renewed: Timestamp, now| Lease { namespace: "kube-system".to_owned(), renewed: Some(renewed.min(now)) };
-        self.call("list leases", About::Nothing, |state, now| {
-            Ok(Vec::from_iter(state.karpenter_renewed.map(|at| lease(at, now))))
-        })
-        .await
-    }
-
-    async fn revisions(&self) -> PortResult<Vec<Revision>> {
-        self.call("list controllerrevisions", About::Nothing, |state, _| {
-            Ok(state.revisions.values().cloned().collect())
-        })
-        .await
-    }
-
-    async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
-        let save = |state: &mut WorldState, _| {
-            if state.revisions.contains_key(&revision.name()) {
-                return Err(ErrorKind::AlreadyExists);
-            }
-            state.revisions.insert(revision.name(), revision.clone());
-            Ok(())
-        };
-        self.call("create controllerrevisions", About::Nothing, save).await
-    }
-
-    async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
-        let delete =
-            |state: &mut WorldState, _| state.revisions.remove(&revision.name()).map(drop).ok_or(ErrorKind::NotFound);
-        self.call("delete controllerrevisions", About::Nothing, delete).await
+        if matches!(request, Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. }) {
+            self.state().writes += 1;
+        }
+        self.call(&request.action(), about, |state, now| self.answer(state, request, now)).await
     }
 
     fn publish(&self, _event: Event) {
@@ -99,7 +50,119 @@ impl Cluster for World {
     }
 }
 
+/// The name that a fault's `about` picks a request by.
+pub fn subject_of(request: Request<'_>) -> Option<String> {
+    Some(match request {
+        Request::Get { object } | Request::Delete { object } | Request::Authors { object } => object.name().to_owned(),
+        Request::Patch { patch } | Request::Restore { patch } | Request::TryPatch { patch } => patch.name.clone(),
+        Request::PageMetas {} => "chronicle".to_owned(),
+        Request::SavePage { page } => page.page_meta().name(),
+        Request::DeletePage { page } => page.name(),
+        Request::WriteStatus { rollout, .. } => rollout.name().to_owned(),
+        Request::Node { name } | Request::Pdbs { namespace: name } => name.to_owned(),
+        Request::Pods { of: PodsOf::Node(node) } => node.clone(),
+        Request::Pods { of: PodsOf::Workload { namespace, key, value } } => format!("{namespace}/{key}={value}"),
+        _ => return None,
+    })
+}
+
+/// What a recording files an answer under, such as `list pods node-1`.
+pub fn answer_key(request: Request<'_>) -> String {
+    subject_of(request).map_or_else(|| request.action(), |subject| format!("{} {subject}", request.action()))
+}
+
+impl World {
+    fn answer(&self, state: &mut WorldState, request: Request<'_>, now: Timestamp) -> Result<Response, ErrorKind> {
+        Ok(match request {
+            Request::List { role } => Response::List(state.store.list(role)),
+            Request::Get { object } => Response::Get(state.store.get(&object.key).cloned()),
+            Request::Patch { patch } => Response::Patch(state.patch(patch, now)?),
+            Request::Restore { patch } => Response::Restore(state.patch(patch, now)?),
+            Request::TryPatch { patch } => {
+                Response::TryPatch(codec::decode(patch.resource, &state.patched(patch, now)?.1.to_string()))
+            }
+            Request::Delete { object } => Response::Delete(self.delete_by_uid(state, object, now)?),
+            Request::Version {} => Response::Version(state.kubernetes),
+            Request::Leases { .. } => {
+                let lease = |at: Timestamp| Lease { namespace: "kube-system".to_owned(), renewed: Some(at.min(now)) };
+                Response::Leases(Vec::from_iter(state.karpenter_renewed.map(lease)))
+            }
+
+            Request::Revisions {} => Response::Revisions(state.revisions.values().cloned().collect()),
+            Request::SaveRevision { revision } => {
+                Response::SaveRevision(create(&mut state.revisions, revision.name(), revision.clone())?)
+            }
+            Request::DeleteRevision { revision } => {
+                Response::DeleteRevision(delete(&mut state.revisions, &revision.name())?)
+            }
+            Request::PageMetas {} => Response::PageMetas(state.archive.pages.values().map(|(meta, _)| *meta).collect()),
+            Request::SavePage { page } => {
+                let meta = page.page_meta();
+                Response::SavePage(create(&mut state.archive.pages, meta.name(), (meta, page.clone()))?)
+            }
+            Request::DeletePage { page } => Response::DeletePage(delete(&mut state.archive.pages, &page.name())?),
+            Request::Warnings {} => Response::Warnings(state.archive.warnings.clone()),
+            Request::Authors { object } => Response::Authors(state.authors(&object.key)?),
+
+            Request::Rollouts {} => Response::Rollouts(state.watched_rollouts(now)),
+            Request::LiveRollouts {} => Response::LiveRollouts(state.live_rollouts()),
+            Request::WriteStatus { rollout, status } => {
+                Response::WriteStatus(state.write_status(rollout, status, now)?)
+            }
+            Request::Ledger {} => Response::Ledger(state.rollouts.ledger.clone()),
+            Request::SaveLedger { ledger } => Response::SaveLedger(state.replace_ledger(ledger)?),
+            Request::Gate {} => Response::Gate(state.rollouts.webhooks.configuration.clone()),
+            Request::SetGate { seen, entries } => Response::SetGate(state.set_gate(seen, entries, now)?),
+            Request::Node { name } => {
+                state.watch_rollouts(now, |invariants, _| invariants.see_evidence(now));
+                Response::Node(state.recorded_or(request, || state.fleet.show_node(name, now).into())?)
+            }
+            Request::Pods { of } => {
+                Response::Pods(state.recorded_or(request, || state.fleet.show_pods(of, now).into())?)
+            }
+            Request::Pdbs { namespace } => {
+                Response::Pdbs(state.recorded_or(request, || state.fleet.show_pdbs(namespace, now).into())?)
+            }
+        })
+    }
+
+    fn delete_by_uid(&self, state: &mut WorldState, object: &Meta, now: Timestamp) -> Result<(), ErrorKind> {
+        let key = &object.key;
+        if state.store.get(key).ok_or(ErrorKind::NotFound)?.meta().uid != object.uid {
+            return Err(ErrorKind::Conflict);
+        }
+        state.log(now, Voice::Effect, effects::of_delete(key));
+        state.consult(now, |invariants, state| invariants.judge_delete(state, key, now));
+        self.request_deletion(state, key, now);
+        Ok(())
+    }
+}
+
+fn create<T>(objects: &mut BTreeMap<String, T>, name: String, object: T) -> Result<(), ErrorKind> {
+    let Entry::Vacant(entry) = objects.entry(name) else { return Err(ErrorKind::AlreadyExists) };
+    entry.insert(object);
+    Ok(())
+}
+
+fn delete<T>(objects: &mut BTreeMap<String, T>, name: &str) -> Result<(), ErrorKind> {
+    objects.remove(name).map(drop).ok_or(ErrorKind::NotFound)
+}
+
 impl WorldState {
+    /// A replay fails a read that the recorded controller never made, because its answer is unknown and not empty.
+    fn recorded_or<T: DeserializeOwned>(
+        &self,
+        request: Request<'_>,
+        simulated: impl FnOnce() -> Value,
+    ) -> Result<T, ErrorKind> {
+        let answer = match self.rollouts.recorded.get(&answer_key(request)) {
+            Some(recorded) => recorded.clone(),
+            None if self.is_recorded => return Err(ErrorKind::Unavailable),
+            None => simulated(),
+        };
+        serde_json::from_value(answer).map_err(|_| ErrorKind::Unavailable)
+    }
+
     /// The object before the patch and after it, with nothing stored.
     pub(super) fn patched(&mut self, patch: &Patch, now: Timestamp) -> Result<(Value, Value), ErrorKind> {
         let before = self.store.json(&Key::new(patch.resource.kind, &patch.name)).ok_or(ErrorKind::NotFound)?;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use nodeward_core::{
     disruption::workloads::PodReader,
     model::{View, wire::PodsOf},
-    ports::{Clock as _, Cluster as _},
+    ports::{Clock as _, ClusterExt as _},
     report::{CaBundle, ClusterFacts, Facts, NodeState, Nodes, loaded},
 };
 use serde::de::DeserializeOwned;

@@ -70,6 +70,12 @@ impl Faults {
         self.active.iter().any(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0))
     }
 
+    /// Whether a fault has exactly this action, with no wildcard.
+    pub fn names(&self, action: &str) -> bool {
+        let lasts = |fault: &Fault, since: &Instant| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0);
+        self.active.iter().any(|(fault, since)| fault.action == action && lasts(fault, since))
+    }
+
     /// The fault that this call meets, if any.
     pub fn strike(&mut self, action: &str, about: About<'_>) -> Option<Fault> {
         self.active.retain(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0));

@@ -1,22 +1,18 @@
-//! The world as the historian's port, and the evidence that Karpenter leaves for it.
+//! The stored history of nodes, and the evidence that Karpenter leaves for it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use nodeward_core::{
     model::{
-        Key, Meta,
+        Key,
         history::{Authors, Page, PageMeta, Warning},
     },
-    ports::{ErrorKind, HistoryStore, PortResult, Records},
+    ports::{ErrorKind, Records},
 };
 use serde_json::json;
 
-use crate::{
-    faults::About,
-    world::{World, WorldState},
-};
+use crate::world::{World, WorldState};
 use nodeward_actors::runtime::metrics::Metrics;
 
 #[derive(Default)]
@@ -25,8 +21,8 @@ pub struct Archive {
     pub is_wanted: bool,
     /// That of the latest process. Its quiet time stands for the Lease's.
     pub metrics: Metrics,
-    pages: BTreeMap<String, (PageMeta, Page)>,
-    warnings: Vec<Warning>,
+    pub pages: BTreeMap<String, (PageMeta, Page)>,
+    pub warnings: Vec<Warning>,
 }
 
 impl World {
@@ -55,49 +51,11 @@ impl WorldState {
         let events = ["SpotInterrupted", "TerminatingOnInterruption"];
         self.archive.warnings.extend(events.map(|reason| Warning::new(uid.clone(), reason.to_owned())));
     }
-}
-
-#[async_trait(?Send)]
-impl HistoryStore for World {
-    async fn page_metas(&self) -> PortResult<Vec<PageMeta>> {
-        let list =
-            |state: &mut WorldState, _| Ok(state.archive.pages.values().map(|(page_meta, _)| *page_meta).collect());
-        self.call("list controllerrevisions", About::Name("chronicle"), list).await
-    }
-
-    async fn save_page(&self, page: &Page) -> PortResult<()> {
-        let (page_meta, name) = (page.page_meta(), page.page_meta().name());
-        let save = |state: &mut WorldState, _| {
-            if state.archive.pages.contains_key(&name) {
-                return Err(ErrorKind::AlreadyExists);
-            }
-            state.archive.pages.insert(name.clone(), (page_meta, page.clone()));
-            Ok(())
-        };
-        self.call("create controllerrevisions", About::Name(&name), save).await
-    }
-
-    async fn delete_page(&self, page_meta: &PageMeta) -> PortResult<()> {
-        let name = page_meta.name();
-        let delete = |state: &mut WorldState, _| state.archive.pages.remove(&name).map(drop).ok_or(ErrorKind::NotFound);
-        self.call("delete controllerrevisions", About::Name(&name), delete).await
-    }
-
-    async fn warnings(&self) -> PortResult<Vec<Warning>> {
-        self.call("list events", About::Nothing, |state, _| Ok(state.archive.warnings.clone())).await
-    }
 
     /// Every edit of a scenario is kubectl's.
-    async fn authors(&self, object: &Meta) -> PortResult<Authors> {
-        let read = |state: &mut WorldState, _| {
-            let mut metadata = state.store.json(&object.key).ok_or(ErrorKind::NotFound)?["metadata"].take();
-            metadata["managedFields"] = json!([{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}]);
-            serde_json::from_value(metadata).map_err(|_| ErrorKind::Unavailable)
-        };
-        self.call(&format!("get {}", object.key.kind.plural()), About::Name(object.name()), read).await
-    }
-
-    fn silence(&self) -> Duration {
-        Duration::ZERO
+    pub fn authors(&self, object: &Key) -> Result<Authors, ErrorKind> {
+        let mut metadata = self.store.json(object).ok_or(ErrorKind::NotFound)?["metadata"].take();
+        metadata["managedFields"] = json!([{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}]);
+        serde_json::from_value(metadata).map_err(|_| ErrorKind::Unavailable)
     }
 }

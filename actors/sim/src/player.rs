@@ -324,8 +324,6 @@ impl Player {
             site: ClusterIdentity { cluster: self.settings.cluster_name.clone(), ..self.world.site() },
             cloud: world.clone(),
             cluster: world.clone(),
-            rollouts: world.clone(),
-            history: world.clone(),
             clock: world.clone(),
             journal: world,
             metrics: metrics.clone(),

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use nodeward_core::{
-    api::{Gate, NodeRollout, StoredLedger, WebhookScope},
-    model::wire::{Node, Pdb, Pod, PodsOf},
-    rollout::images::Holds,
-};
+use nodeward_actors::runtime::held_images::HeldImages;
+use nodeward_core::api::{Gate, NodeRollout, StoredLedger, WebhookScope};
+use serde_json::Value;
 
 use crate::scenario::rollouts::Answers;
 
@@ -16,16 +14,11 @@ pub struct RolloutObjects {
     pub by_name: BTreeMap<String, NodeRollout>,
     pub ledger: StoredLedger,
     pub webhooks: Webhooks,
-    pub recorded: Recorded,
+    /// What the controller's watch of NodeRollouts holds. `None` while the controller reads them live.
+    pub cached: Option<Vec<NodeRollout>>,
+    /// In a replay, the answers that stand in for the fleet.
+    pub recorded: BTreeMap<String, Value>,
     version: u64,
-}
-
-/// In a replay, these stand in for the fleet.
-#[derive(Default)]
-pub struct Recorded {
-    pub nodes: BTreeMap<String, Option<Node>>,
-    pub pods: BTreeMap<PodsOf, Vec<Pod>>,
-    pub pdbs: BTreeMap<String, Vec<Pdb>>,
 }
 
 impl RolloutObjects {
@@ -53,8 +46,8 @@ pub struct Webhooks {
     pub configuration: Option<Gate>,
     /// The entries that the API server goes by until this time.
     pub former: (WebhookScope, Timestamp),
-    /// The holds that the replicas go by until this time.
-    pub polled: (Holds, Timestamp),
+    /// The replicas' image holds, and when they next read the ledger. A replica that is denied its watch polls.
+    pub polled: (HeldImages, Timestamp),
     pub answers: Answers,
     /// The process runs, with rollouts on.
     pub is_served: bool,
@@ -66,7 +59,7 @@ impl Default for Webhooks {
         Self {
             configuration: Some(Gate::default()),
             former,
-            polled: (Holds::new(), Timestamp::MIN),
+            polled: (HeldImages::default(), Timestamp::MIN),
             answers: Answers::default(),
             is_served: false,
         }

@@ -1,6 +1,6 @@
 //! What a call is about, for a fault to pick it by.
 
-use nodeward_core::model::{Change, Filter, PlacementSelector, Query, wire::PodsOf};
+use nodeward_core::model::{Change, Filter, PlacementSelector, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -49,14 +49,6 @@ impl From<&Change> for Subject {
             }
             Change::DeleteLaunchTemplate(id) => Self::name(id),
         }
-    }
-}
-
-/// The name by which a fault picks a list of pods.
-pub fn name_of_pods(of: &PodsOf) -> String {
-    match of {
-        PodsOf::Node(node) => node.clone(),
-        PodsOf::Workload { namespace, key, value } => format!("{namespace}/{key}={value}"),
     }
 }
 

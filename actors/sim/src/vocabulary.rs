@@ -3,6 +3,7 @@
 use nodeward_core::{
     codec::reason_name,
     model::{Api, DriftReason, Kind},
+    ports::Request,
 };
 
 const AWS_ACTIONS: &str = "\
@@ -10,27 +11,6 @@ const AWS_ACTIONS: &str = "\
     ec2:DescribeInstances ec2:DescribeLaunchTemplates ec2:DescribePlacementGroups ec2:DescribeSecurityGroups \
     ec2:DescribeSubnets iam:AddRoleToInstanceProfile iam:CreateInstanceProfile iam:DeleteInstanceProfile \
     iam:GetInstanceProfile iam:GetRole iam:ListInstanceProfiles iam:RemoveRoleFromInstanceProfile ssm:GetParameter";
-
-const OTHER_ACTIONS: [&str; 18] = [
-    "get version",
-    "list leases",
-    "create events",
-    "list events",
-    "list controllerrevisions",
-    "create controllerrevisions",
-    "delete controllerrevisions",
-    "list noderollouts",
-    "patch noderollouts",
-    "get configmaps",
-    "update configmaps",
-    "get mutatingwebhookconfigurations",
-    "update mutatingwebhookconfigurations",
-    "try nodeclaims",
-    "try ec2nodeclasses",
-    "get nodes",
-    "list pods",
-    "list poddisruptionbudgets",
-];
 
 const REASONS: &str = "\
     AMINotFound AMINotVisible AccessDenied ActorFailed ActorRestarted AliasNotFound BlockKindUnknown CannotCollect \
@@ -49,10 +29,9 @@ const REASONS: &str = "\
 
 /// Every call that the controller can make.
 pub fn actions() -> impl Iterator<Item = String> {
-    let on_kinds = Kind::ALL
-        .into_iter()
-        .flat_map(|kind| ["get", "list", "patch", "delete"].map(|verb| format!("{verb} {}", kind.plural())));
-    AWS_ACTIONS.split(' ').chain(OTHER_ACTIONS).map(str::to_owned).chain(on_kinds)
+    let on_kinds = |action: &'static &str| Kind::ALL.map(|kind| action.replace("KIND", kind.plural()));
+    let others = AWS_ACTIONS.split(' ').chain(["create events", "watch noderollouts"]);
+    others.map(str::to_owned).chain(Request::ACTIONS.iter().flat_map(on_kinds))
 }
 
 /// Every reason that the controller can give.

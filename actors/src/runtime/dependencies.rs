@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use nodeward_core::{
     model::ClusterIdentity,
-    ports::{Clock, Cloud, Cluster, HistoryStore, Rollouts},
+    ports::{Clock, Cloud, Cluster},
     settings::Settings,
 };
 
@@ -15,8 +15,6 @@ pub struct Dependencies {
     pub site: ClusterIdentity,
     pub cloud: Rc<dyn Cloud>,
     pub cluster: Rc<dyn Cluster>,
-    pub rollouts: Rc<dyn Rollouts>,
-    pub history: Rc<dyn HistoryStore>,
     pub clock: Rc<dyn Clock>,
     pub journal: Rc<dyn Journal>,
     pub metrics: Metrics,

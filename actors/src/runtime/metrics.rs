@@ -27,10 +27,6 @@ impl Metrics {
     pub fn values(&self) -> MutexGuard<'_, MetricValues> {
         self.0.lock()
     }
-
-    pub fn rollouts(&self) -> RolloutMetrics {
-        self.values().rollouts.clone()
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +70,8 @@ pub struct MetricValues {
     pub yielding: bool,
     /// The actors that run.
     pub actors: BTreeMap<ActorName, ActorMetrics>,
+    /// How often each loop behind the webhooks was restarted. Those run on every replica.
+    pub loop_restarts: BTreeMap<&'static str, u64>,
     pub progress: Progress,
     pub classes: BTreeMap<Key, ClassMetrics>,
     /// The classes whose role or named profile is not known to exist.

@@ -2,6 +2,7 @@
 
 mod dependencies;
 pub mod env;
+pub mod held_images;
 pub mod journal;
 pub mod messages;
 pub mod metrics;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use nodeward_core::{
     codec,
     model::{Resource, View},
-    ports::{Cluster as _, Rollouts as _},
+    ports::ClusterExt as _,
     report::{CaBundle, ClusterFacts, Facts},
     settings::Settings,
 };
@@ -17,7 +17,7 @@ use super::progress::{Progress, Shown};
 use crate::{
     commands::cluster_args::ClusterArgs,
     k8s,
-    k8s::{Connection, Kubernetes, RolloutApi, history, installation::Installation, nodes},
+    k8s::{Connection, Kubernetes, history, installation::Installation, nodes},
 };
 use nodeward_aws::Aws;
 use nodeward_core::ports::{CallMetrics, fence::Fence};
@@ -52,8 +52,8 @@ pub async fn gather(
         });
         listing.await.context("there is no answer without the cluster's classes, claims and pools")?;
     }
-    let api = RolloutApi::for_command(&connection);
-    let rollouts = async { if api.is_installed().await? { api.rollouts().await } else { Ok(Vec::new()) } };
+    let rollouts =
+        async { if cluster.rollout_objects.is_installed().await? { cluster.rollouts().await } else { Ok(Vec::new()) } };
     let (kubernetes, revisions, karpenter, rollouts) =
         futures::join!(cluster.version(), cluster.revisions(), Installation::find(&connection), rollouts);
 

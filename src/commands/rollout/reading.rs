@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::anyhow;
 use nodeward_core::{
     api::{Ledger, NodeRollout, StoredLedger},
-    ports::{ErrorKind, PortError, Rollouts as _},
+    ports::{ClusterExt as _, ErrorKind, PortError},
 };
 
 use crate::{
     commands::{cluster_args::ClusterArgs, reporting::with_progress},
-    k8s::{Connection, RolloutApi},
+    k8s::{Connection, Kubernetes, Options},
     render::Format,
 };
 
@@ -26,12 +26,14 @@ pub struct OutputArgs {
 
 pub fn connected<T>(
     cluster: &ClusterArgs,
-    work: impl AsyncFnOnce(&Connection) -> anyhow::Result<T>,
+    work: impl AsyncFnOnce(&Kubernetes) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    with_progress(async |_| work(&Connection::open(&cluster.target()).await?).await)
+    with_progress(async |_| {
+        work(&Kubernetes::new(&Connection::open(&cluster.target()).await?, Options::read_write())).await
+    })
 }
 
-pub async fn rollouts(api: &RolloutApi) -> anyhow::Result<Vec<NodeRollout>> {
+pub async fn rollouts(api: &Kubernetes) -> anyhow::Result<Vec<NodeRollout>> {
     api.rollouts().await.map_err(|error| match error.kind {
         ErrorKind::NotFound => anyhow!(
             "the cluster has no NodeRollout CRD: set the chart's rollout.enabled, or apply `nodeward rollout manifests`"
@@ -40,7 +42,7 @@ pub async fn rollouts(api: &RolloutApi) -> anyhow::Result<Vec<NodeRollout>> {
     })
 }
 
-pub async fn ledger(api: &RolloutApi) -> anyhow::Result<(Ledger, StoredLedger)> {
+pub async fn ledger(api: &Kubernetes) -> anyhow::Result<(Ledger, StoredLedger)> {
     let stored = api.ledger().await?;
     Ok((Ledger::read(&stored).map_err(|why| anyhow!("the ledger cannot be read: {why}"))?, stored))
 }

@@ -7,9 +7,10 @@ use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 use nodeward_core::{
     model::{Claim, Object, Role},
-    ports::{Cluster as _, ErrorKind, PortResult, unless},
+    ports::{ClusterExt as _, ErrorKind, PortResult, unless},
     report::counted,
     rollout::patch,
+    settings::AdmissionSettings,
 };
 
 use super::configuration::ConfigurationArg;
@@ -19,9 +20,11 @@ use crate::{
         reporting::{print, tell},
     },
     k8s,
-    k8s::{Connection, Kubernetes, RolloutApi, rollouts::RELEASED_ALL_ANNOTATION},
+    k8s::{
+        Connection, Kubernetes,
+        rollouts::{Phase, RELEASED_ALL_ANNOTATION},
+    },
 };
-use nodeward_core::ports::fence::Fence;
 
 const SWEEPS: usize = 10;
 const AT_ONCE: usize = 10;
@@ -42,13 +45,14 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
 
 async fn release_all(name: &str, cluster: &ClusterArgs) -> anyhow::Result<()> {
     let connection = Connection::open(&cluster.target()).await?;
-    let api = RolloutApi::for_configuration(&connection, name.to_owned());
-    let had_gate = api.remove_gate(Timestamp::now()).await.context("nothing was released")?;
+    let admission = AdmissionSettings { configuration: name.to_owned(), ..AdmissionSettings::default() };
+    let karpenter = Kubernetes::new(&connection, k8s::Options { admission, ..k8s::Options::read_write() });
+    let api = &karpenter.rollout_objects;
+    let had_gate = api.remove_entries(Phase::Mutating, Timestamp::now()).await.context("nothing was released")?;
     let gate = if had_gate { "Emptied the" } else { "There is no" };
     print(&format!("{gate} webhook configuration {name}.\n"))?;
 
     let unfinished = "not everything was removed; run this again";
-    let karpenter = Kubernetes::new(&connection, k8s::Options { fence: Fence::open(), ..k8s::Options::read_only() });
     let claims = restore_claims(&karpenter).await.context(unfinished)?;
     api.delete_ledger().await.context(unfinished)?;
     let nodes = api.clean_nodes().await.context(unfinished)?;
@@ -59,7 +63,7 @@ async fn release_all(name: &str, cluster: &ClusterArgs) -> anyhow::Result<()> {
         print(&format!("To hold them again: {undo}\n"))?;
     }
     // Last, so that no lack of a permission here keeps a node held.
-    if api.remove_edits(Timestamp::now()).await.context(unfinished)? {
+    if api.remove_entries(Phase::Validating, Timestamp::now()).await.context(unfinished)? {
         let undo = format!("kubectl annotate validatingwebhookconfiguration {name} {RELEASED_ALL_ANNOTATION}-");
         print(&format!("Edits are no longer checked. To check them again: {undo}\n"))?;
     }

@@ -15,7 +15,7 @@ use crate::{
         cluster_args::ClusterArgs,
         reporting::{print, tell},
     },
-    k8s::RolloutApi,
+    k8s::Kubernetes,
     render::{Format, render},
 };
 
@@ -34,16 +34,15 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    reading::connected(cluster, async |connection| {
-        let api = RolloutApi::for_command(connection);
-        let overview = look(args, &api).await?;
+    reading::connected(cluster, async |api| {
+        let overview = look(args, api).await?;
         let text = render(&overview, args.output.format, args.all)?;
         print(&text)?;
-        if args.watch { watch(args, &api, text).await } else { Ok(ExitCode::from(overview.conclusion() as u8)) }
+        if args.watch { watch(args, api, text).await } else { Ok(ExitCode::from(overview.conclusion() as u8)) }
     })
 }
 
-async fn look(args: &Args, api: &RolloutApi) -> anyhow::Result<Overview> {
+async fn look(args: &Args, api: &Kubernetes) -> anyhow::Result<Overview> {
     let rollouts = reading::rollouts(api).await?;
     let ledger = reading::ledger(api).await.map(|(ledger, _)| ledger).map_err(|error| error.to_string());
     Overview::of(args.name.as_deref(), &rollouts, &ledger).map_err(|missing| match &ledger {
@@ -53,7 +52,7 @@ async fn look(args: &Args, api: &RolloutApi) -> anyhow::Result<Overview> {
 }
 
 /// Ends when nobody reads any more.
-async fn watch(args: &Args, api: &RolloutApi, mut shown: String) -> anyhow::Result<ExitCode> {
+async fn watch(args: &Args, api: &Kubernetes, mut shown: String) -> anyhow::Result<ExitCode> {
     let gap = if args.output.format == Format::Json { "" } else { "\n" };
     loop {
         sleep(POLL).await;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use jiff::Timestamp;
 use nodeward_core::{
     api::NodeRollout,
-    ports::{ErrorKind, Rollouts as _},
+    ports::{ClusterExt as _, ErrorKind},
     report::{
         rollout,
         rollout::{Orphan, Receipt, Request, find},
@@ -16,7 +16,7 @@ use nodeward_core::{
 use super::{reading, reading::OutputArgs};
 use crate::{
     commands::{cluster_args::ClusterArgs, reporting::print},
-    k8s::RolloutApi,
+    k8s::Kubernetes,
     render::render,
 };
 
@@ -73,24 +73,21 @@ impl Args {
     fn run(
         &self,
         cluster: &ClusterArgs,
-        act: impl AsyncFnOnce(&RolloutApi, &[NodeRollout]) -> anyhow::Result<Receipt>,
+        act: impl AsyncFnOnce(&Kubernetes, &[NodeRollout]) -> anyhow::Result<Receipt>,
     ) -> anyhow::Result<ExitCode> {
-        let receipt = reading::connected(cluster, async |connection| {
-            let api = RolloutApi::for_command(connection);
-            act(&api, &reading::rollouts(&api).await?).await
-        })?;
+        let receipt = reading::connected(cluster, async |api| act(api, &reading::rollouts(api).await?).await)?;
         print(&render(&receipt, self.output.format, true)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-async fn send(api: &RolloutApi, Request { annotations, receipt, .. }: Request) -> anyhow::Result<Receipt> {
-    let written = api.annotate(&receipt.name, &annotations).await;
+async fn send(api: &Kubernetes, Request { annotations, receipt, .. }: Request) -> anyhow::Result<Receipt> {
+    let written = api.rollout_objects.annotate(&receipt.name, &annotations).await;
     written.with_context(|| format!("cannot write to the NodeRollout {}", receipt.name))?;
     Ok(receipt)
 }
 
-async fn free_orphans(name: &str, api: &RolloutApi, rollouts: &[NodeRollout]) -> anyhow::Result<Vec<Orphan>> {
+async fn free_orphans(name: &str, api: &Kubernetes, rollouts: &[NodeRollout]) -> anyhow::Result<Vec<Orphan>> {
     let mut tries = 1;
     loop {
         let (mut ledger, stored) = reading::ledger(api).await?;

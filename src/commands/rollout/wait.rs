@@ -4,7 +4,7 @@ use std::{process::ExitCode, time::Duration};
 
 use nodeward_core::{
     model::{Role, View},
-    ports::Cluster as _,
+    ports::ClusterExt as _,
     report::rollout::{Outcome, Waited, find},
 };
 use tokio::time::{Instant, sleep, timeout};
@@ -18,7 +18,7 @@ use crate::{
         cluster_args::ClusterArgs,
         reporting::{print, tell},
     },
-    k8s::{Connection, Kubernetes, Options, RolloutApi},
+    k8s::Kubernetes,
     render::render,
 };
 
@@ -34,11 +34,11 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    let waited = reading::connected(cluster, async |connection| {
+    let waited = reading::connected(cluster, async |api| {
         let began = Instant::now();
-        let mut latest = look(&args.name, connection).await?;
+        let mut latest = look(&args.name, api).await?;
         let left = args.timeout.unwrap_or(Duration::MAX).saturating_sub(began.elapsed());
-        timeout(left, follow(&args.name, connection, &mut latest)).await.unwrap_or(Ok(()))?;
+        timeout(left, follow(&args.name, api, &mut latest)).await.unwrap_or(Ok(()))?;
         Ok(latest)
     })?;
     print(&render(&waited, args.output.format, true)?)?;
@@ -46,7 +46,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// A rollout takes hours, so a failed look does not end the wait.
-async fn follow(name: &str, connection: &Connection, latest: &mut Waited) -> anyhow::Result<()> {
+async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Result<()> {
     let mut told = None;
     while latest.outcome == Outcome::Unfinished {
         if latest.reason != told {
@@ -54,7 +54,7 @@ async fn follow(name: &str, connection: &Connection, latest: &mut Waited) -> any
             tell("waiting", told.as_deref().unwrap_or_default());
         }
         sleep(POLL).await;
-        match look(name, connection).await {
+        match look(name, api).await {
             Ok(waited) => *latest = waited,
             Err(error) if reading::may_pass(&error) => latest.reason = Some(error.to_string()),
             Err(error) => return Err(error),
@@ -63,13 +63,12 @@ async fn follow(name: &str, connection: &Connection, latest: &mut Waited) -> any
     Ok(())
 }
 
-async fn look(name: &str, connection: &Connection) -> anyhow::Result<Waited> {
-    let rollouts = reading::rollouts(&RolloutApi::for_command(connection)).await?;
+async fn look(name: &str, api: &Kubernetes) -> anyhow::Result<Waited> {
+    let rollouts = reading::rollouts(api).await?;
     let rollout = find(name, &rollouts)?;
     let mut view = View::default();
     if Waited::needs_view(rollout) {
-        let cluster = Kubernetes::new(connection, Options::read_only());
-        let (pools, classes) = futures::try_join!(cluster.list(Role::Pool), cluster.list(Role::Class))?;
+        let (pools, classes) = futures::try_join!(api.list(Role::Pool), api.list(Role::Class))?;
         view = pools.into_iter().chain(classes).collect();
     }
     Ok(Waited::of(rollout, &view))

@@ -1,13 +1,17 @@
 //! The annotation in which the Lease carries the historian's quiet time.
 
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::core::params::ListParams;
 use nodeward_core::model::history::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::NAME;
-use crate::k8s::{client::Client, failure::ApiFailure, list, request::Collection};
+use crate::k8s::{
+    client::Client,
+    failure::ApiFailure,
+    list,
+    request::{Collection, named},
+};
 
 const ANNOTATION: &str = "nodeward.io/quiet";
 const VERSION: u32 = 1;
@@ -31,8 +35,10 @@ pub(super) fn write(lease: &mut Lease, span: Span) {
 
 /// With no namespace, those of every install.
 pub async fn quiet_times(client: &Client, namespace: Option<&str>) -> Result<Vec<Span>, ApiFailure> {
-    let (mut spans, named) = (Vec::new(), ListParams::default().fields(&format!("metadata.name={NAME}")));
-    list::for_each_as(client, &Collection::builtin::<Lease>(namespace), named, |lease| spans.extend(read(&lease)))
-        .await?;
+    let mut spans = Vec::new();
+    list::for_each_as(client, &Collection::builtin::<Lease>(namespace), named(NAME), |lease| {
+        spans.extend(read(&lease))
+    })
+    .await?;
     Ok(spans)
 }

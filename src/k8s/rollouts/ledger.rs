@@ -1,57 +1,63 @@
 //! The ledger, stored as one ConfigMap.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::core::params::ListParams;
 use nodeward_core::{
     api::StoredLedger,
     ports::{ErrorKind, PortResult},
 };
 use serde_json::json;
+use tokio::sync::watch;
 
-use super::within_limit;
+use super::RolloutObjects;
 use crate::k8s::{
-    Connection,
-    client::{Client, found},
+    client::found,
     failure::ApiFailure,
-    list,
-    request::{Collection, Request},
+    request::{Collection, HttpRequest, named},
+    watch::Cache,
 };
 
-const NAME: &str = "nodeward-rollouts";
+pub const NAME: &str = "nodeward-rollouts";
 const LABEL: &str = "nodeward.io/ledger";
 const KEY: &str = "ledger.json";
 
-/// For the webhooks, which run on another thread than the ports.
-pub struct LedgerReader {
-    client: Client,
-    namespace: String,
-}
-
-impl LedgerReader {
-    pub fn new(connection: &Connection, namespace: &str) -> Self {
-        Self { client: connection.client.clone(), namespace: namespace.to_owned() }
+impl RolloutObjects {
+    pub async fn ledger(&self) -> PortResult<StoredLedger> {
+        let (stored, namespace) = only(self.ledgers().await?)?;
+        *self.ledger_namespace.lock() = namespace;
+        Ok(stored)
     }
 
-    pub async fn read(&self) -> PortResult<StoredLedger> {
-        Ok(only(within_limit("get configmaps", find(&self.client, Some(&self.namespace))).await?)?.0)
+    pub fn ledger_changes(&self) -> Option<watch::Receiver<()>> {
+        self.ledger.as_ref().map(Cache::changes)
     }
-}
 
-/// With no namespace, looks in all. RBAC can limit a list by name to that name.
-pub async fn find(client: &Client, namespace: Option<&str>) -> Result<Vec<ConfigMap>, ApiFailure> {
-    let maps = stored_in(namespace);
-    if namespace.is_some() {
-        let ledger = found(async { client.read(&maps.get(NAME)).await?.json().await }.await)?;
-        return Ok(ledger.into_iter().collect());
+    pub async fn save_ledger(&self, ledger: &StoredLedger) -> PortResult<()> {
+        if let Some(cache) = &self.ledger {
+            cache.write(save(cache.collection(), ledger)).await?;
+        } else {
+            let maps = stored_in(self.ledger_namespace.lock().as_deref());
+            self.api.write(save(&maps, ledger)).await?;
+        }
+        Ok(())
     }
-    let mut ledgers = Vec::new();
-    let ours = ListParams::default().fields(&format!("metadata.name={NAME}")).labels(LABEL);
-    list::for_each_as(client, &maps, ours, |map| ledgers.push(map)).await?;
-    Ok(ledgers)
+
+    pub async fn delete_ledger(&self) -> PortResult<()> {
+        for map in self.ledgers().await? {
+            found(self.api.write(stored_in(map.metadata.namespace.as_deref()).delete(NAME, None)).await)?;
+        }
+        Ok(())
+    }
+
+    async fn ledgers(&self) -> Result<Vec<ConfigMap>, ApiFailure> {
+        match &self.ledger {
+            Some(cache) => cache.read().await,
+            None => self.api.list(stored_in(None), named(NAME).labels(LABEL)).await,
+        }
+    }
 }
 
 /// The ledger, and the namespace that it is in.
-pub fn only(mut ledgers: Vec<ConfigMap>) -> Result<(StoredLedger, Option<String>), ApiFailure> {
+fn only(mut ledgers: Vec<ConfigMap>) -> Result<(StoredLedger, Option<String>), ApiFailure> {
     if ledgers.len() > 1 {
         let namespaces: Vec<_> = ledgers.into_iter().filter_map(|map| map.metadata.namespace).collect();
         let problem = format!("{NAME} is in {}; delete those that no controller uses", namespaces.join(" and "));
@@ -64,7 +70,7 @@ pub fn only(mut ledgers: Vec<ConfigMap>) -> Result<(StoredLedger, Option<String>
     Ok((stored, map.metadata.namespace))
 }
 
-pub fn save(namespace: Option<&str>, ledger: &StoredLedger) -> Request {
+fn save(maps: &Collection, ledger: &StoredLedger) -> HttpRequest {
     let mut map = ledger.config_map.clone();
     (map["apiVersion"], map["kind"]) = (json!("v1"), json!("ConfigMap"));
     map["data"][KEY] = json!(ledger.text);
@@ -73,12 +79,7 @@ pub fn save(namespace: Option<&str>, ledger: &StoredLedger) -> Request {
     metadata["resourceVersion"] = json!(ledger.resource_version);
     metadata["labels"][LABEL] = json!("rollouts");
     metadata["labels"]["app.kubernetes.io/managed-by"] = json!("nodeward");
-    let maps = stored_in(namespace);
     if ledger.resource_version.is_some() { maps.replace(NAME, &map) } else { maps.create(&map) }
-}
-
-pub fn delete(ledger: &ConfigMap) -> Request {
-    stored_in(ledger.metadata.namespace.as_deref()).delete(NAME, None)
 }
 
 fn stored_in(namespace: Option<&str>) -> Collection {

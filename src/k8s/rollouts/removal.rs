@@ -7,7 +7,7 @@ use nodeward_core::{api::RELEASE_ANNOTATION, ports::PortResult, time::whole_seco
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{RELEASED_ALL_ANNOTATION, RolloutApi, ledger};
+use super::{Phase, RELEASED_ALL_ANNOTATION, RolloutObjects};
 use crate::k8s::{client::found, list, request::Collection};
 
 #[derive(Deserialize)]
@@ -22,14 +22,12 @@ struct Metadata {
     annotations: Map<String, Value>,
 }
 
-pub(super) fn emptying(now: Timestamp) -> Value {
-    json!({"metadata": {"annotations": {RELEASED_ALL_ANNOTATION: whole_seconds(now)}}, "webhooks": null})
-}
-
-impl RolloutApi {
-    /// Empties the webhook configuration, and bars a running controller from filling it. False if there is none.
-    pub async fn remove_gate(&self, now: Timestamp) -> PortResult<bool> {
-        Ok(found(self.patch_configuration(&emptying(now)).await)?.is_some())
+impl RolloutObjects {
+    /// Empties a webhook configuration, and stops a running controller from filling it. False if there is none.
+    pub async fn remove_entries(&self, phase: Phase, now: Timestamp) -> PortResult<bool> {
+        let patch =
+            json!({"metadata": {"annotations": {RELEASED_ALL_ANNOTATION: whole_seconds(now)}}, "webhooks": null});
+        Ok(found(self.patch_configuration(phase, &patch).await)?.is_some())
     }
 
     /// Karpenter copies a claim's annotations to its node as that registers. Returns how many had a release.
@@ -38,18 +36,11 @@ impl RolloutApi {
         let note = |Annotated { metadata }| {
             released.extend(metadata.annotations.contains_key(RELEASE_ANNOTATION).then_some(metadata.name));
         };
-        list::for_each_as(&self.client, &nodes, ListParams::default(), note).await?;
+        list::for_each_as(&self.api.client, &nodes, ListParams::default(), note).await?;
         let patch = json!({"metadata": {"annotations": {RELEASE_ANNOTATION: null}}});
         for name in &released {
-            found(self.write(nodes.patch(name, &patch)).await)?;
+            found(self.api.write(nodes.patch(name, &patch)).await)?;
         }
         Ok(released.len())
-    }
-
-    pub async fn delete_ledger(&self) -> PortResult<()> {
-        for map in self.ledgers().await? {
-            found(self.write(ledger::delete(&map)).await)?;
-        }
-        Ok(())
     }
 }

@@ -15,11 +15,7 @@ use nodeward_core::api::WebhookScope;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::k8s::{
-    client::{Client, found},
-    failure::ApiFailure,
-    request::Collection,
-};
+use crate::k8s::request::Collection;
 
 /// On the configuration: the entries lead to this URL, and not to the Service.
 pub const URL_ANNOTATION: &str = "nodeward.io/url";
@@ -133,10 +129,6 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    pub(super) async fn read(client: &Client, phase: Phase, name: &str) -> Result<Option<Self>, ApiFailure> {
-        found(async { client.read(&phase.collection().get(name)).await?.json().await }.await)
-    }
-
     pub fn url(&self) -> Option<&str> {
         self.annotation(URL_ANNOTATION)
     }

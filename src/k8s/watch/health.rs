@@ -1,12 +1,9 @@
 //! When each watched kind was last known to be up to date.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use nodeward_core::model::{Kind, Resource};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 /// A sound watch gives a sign of life every minute, and one dead connection is replaced within 90 s.
@@ -22,21 +19,17 @@ pub struct Silences(pub BTreeMap<Kind, Duration>);
 
 impl WatchHealth {
     pub fn silences(&self) -> Silences {
-        Silences(self.beats().iter().map(|(kind, beat)| (*kind, beat.elapsed())).collect())
+        Silences(self.0.lock().iter().map(|(kind, beat)| (*kind, beat.elapsed())).collect())
     }
 
     /// A kind's silence counts from when it is first served.
     pub fn follow(&self, served: &[Resource]) {
-        let mut beats = self.beats();
+        let mut beats = self.0.lock();
         *beats = served.iter().map(|it| (it.kind, beats.get(&it.kind).copied().unwrap_or_else(Instant::now))).collect();
     }
 
     pub(super) fn beat(&self, kind: Kind) {
-        self.beats().insert(kind, Instant::now());
-    }
-
-    fn beats(&self) -> MutexGuard<'_, BTreeMap<Kind, Instant>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().insert(kind, Instant::now());
     }
 }
 

@@ -1,13 +1,27 @@
+use std::{sync::Arc, time::Duration};
+
 use axum::{body::Body, response::IntoResponse as _};
 use futures::FutureExt as _;
-use nodeward_core::model::{Api, Kind};
-use serde_json::json;
+use nodeward_core::{
+    model::{Api, Kind, Resource},
+    ports::{Observed, fence::Fence},
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::*;
 use crate::k8s::{
-    client::tests::{scripted, status},
-    discovery::tests::{CLAIMS, documents},
+    api,
+    client::{
+        Client,
+        tests::{scripted, status},
+    },
+    discovery::{
+        Discovery,
+        tests::{CLAIMS, documents},
+    },
 };
+use crate::worker::IoThread;
 
 fn claim(name: &str, version: &str) -> Value {
     json!({"metadata": {"name": name, "uid": name, "resourceVersion": version}, "spec": "not a spec"})
@@ -27,9 +41,15 @@ fn position(line: &str) -> &str {
     line.split('&').find(|pair| pair.starts_with("resourceVersion=") || pair.starts_with("limit=")).unwrap_or_default()
 }
 
+fn shared(client: Client) -> SharedWatch {
+    let api = api::Api { client: client.clone(), worker: Arc::new(IoThread::current()), fence: Fence::closed() };
+    SharedWatch::new(api, Discovery::new(client), None, WatchHealth::default())
+}
+
 /// What a listener hears in the first minute.
 async fn heard(client: Client) -> Vec<String> {
-    let (listener, mut observed) = mpsc::channel(1);
+    let watch = shared(client);
+    let mut observed = watch.subscribe();
     let mut heard = Vec::new();
     let listen = async {
         while let Some(observed) = observed.recv().await {
@@ -43,11 +63,7 @@ async fn heard(client: Client) -> Vec<String> {
             });
         }
     };
-    let run = futures::future::join(
-        Watch::new(client.clone(), Discovery::new(client), listener, None, WatchHealth::default()).run(),
-        listen,
-    );
-    assert!(timeout(Duration::from_mins(1), run).await.is_err());
+    assert!(timeout(Duration::from_mins(1), listen).await.is_err());
     heard
 }
 
@@ -55,6 +71,7 @@ async fn heard(client: Client) -> Vec<String> {
 async fn a_watch_resumes_where_it_was_and_relists_when_it_cannot() {
     let mut is_down = true;
     let (client, received) = scripted(move |line, _| match position(line) {
+        _ if line.contains("customresourcedefinitions") => status(403, "{}"),
         "resourceVersion=0" => list("1", &[claim("a", "1")]),
         "resourceVersion=1" => events(&[("ADDED", claim("b", "2")), ("BOOKMARK", claim("", "3"))]),
         "resourceVersion=3" if std::mem::take(&mut is_down) => status(503, ""),
@@ -109,6 +126,9 @@ enum Fate {
 async fn goes_stale(fate: Fate) -> Option<u64> {
     let mut watches = 0;
     let (client, _) = scripted(move |line, _| {
+        if line.contains("customresourcedefinitions") {
+            return status(403, "{}").into_response();
+        }
         let Some(asked) = line.split('&').find_map(|pair| pair.strip_prefix("timeoutSeconds=")?.parse().ok()) else {
             return if line.contains("nodeclaims") { list("1", &[]) } else { documents(&[CLAIMS], line) }
                 .into_response();
@@ -124,11 +144,11 @@ async fn goes_stale(fate: Fate) -> Option<u64> {
         };
         Body::from_stream(sleep(Duration::from_secs(seconds)).map(move |()| ending).into_stream()).into_response()
     });
-    let ((listener, _unread), health) = (mpsc::channel(8), WatchHealth::default());
-    let _watch = tokio::spawn(Watch::new(client.clone(), Discovery::new(client), listener, None, health.clone()).run());
+    let watch = shared(client);
+    let _unread = watch.subscribe();
     for second in 1..=600 {
         sleep(Duration::from_secs(1)).await;
-        if health.silences().is_stale() {
+        if watch.health.silences().is_stale() {
             return Some(second);
         }
     }
@@ -143,4 +163,55 @@ async fn a_watch_that_has_died_goes_stale_in_two_minutes_and_a_quiet_one_never()
     for fate in [Fate::EndsOnTime, Fate::HangsOnce, Fate::CutWhenIdleFor30s] {
         assert_eq!(goes_stale(fate).await, None, "{fate:?}");
     }
+}
+
+/// A quiet server with claims. It serves Machines too from `installed`, and tells the watch of their CRD then.
+fn quiet_server(installed: Instant) -> (Client, crate::k8s::client::tests::Received) {
+    const MACHINES: Resource = Resource::new(Kind::Machine, Api::V1Alpha);
+    scripted(move |line, _| {
+        if line.contains("watch=true") {
+            let end = Instant::now() + Duration::from_mins(1);
+            let sees_crd = line.contains("machines.karpenter.sh") && (Instant::now()..end).contains(&installed);
+            let event = if sees_crd { events(&[("ADDED", claim("crd", "2"))]).1 } else { String::new() };
+            let chunks = [(if sees_crd { installed } else { end }, event), (end, String::new())];
+            let send = |(at, chunk)| tokio::time::sleep_until(at).map(move |()| Ok::<String, &str>(chunk));
+            Body::from_stream(futures::StreamExt::then(futures::stream::iter(chunks), send)).into_response()
+        } else if line.contains('?') {
+            list("1", &[]).into_response()
+        } else {
+            documents(if Instant::now() < installed { &[CLAIMS] } else { &[CLAIMS, MACHINES] }, line).into_response()
+        }
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_polled_at_rest_and_a_new_crd_is_noticed_at_once() {
+    let (client, received) = quiet_server(Instant::now() + Duration::from_secs(630));
+    let watch = shared(client);
+    let _unread = watch.subscribe();
+    let polls = || received.lock().unwrap().iter().filter(|line| !line.contains("watch=true")).count();
+    sleep(Duration::from_secs(20)).await;
+    let at_rest = polls();
+    sleep(Duration::from_mins(10)).await;
+    assert_eq!(polls(), at_rest);
+    sleep(Duration::from_secs(11)).await;
+    assert!(watch.health.silences().0.contains_key(&Kind::Machine));
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_listeners_share_one_watch_which_ends_with_the_last() {
+    let (client, received) = quiet_server(Instant::now() + Duration::from_hours(1));
+    let watch = shared(client);
+    let watches_in_ten_minutes = async || {
+        sleep(Duration::from_secs(1)).await;
+        received.lock().unwrap().clear();
+        sleep(Duration::from_mins(10)).await;
+        received.lock().unwrap().iter().filter(|line| line.contains("/nodeclaims?")).count()
+    };
+    let (first, second) = (watch.subscribe(), watch.subscribe());
+    assert_eq!((watches_in_ten_minutes().await, first.len(), second.len()), (10, 2, 2));
+    drop(first);
+    assert_eq!(watches_in_ten_minutes().await, 10);
+    drop(second);
+    assert_eq!((watches_in_ten_minutes().await, watch.health.silences().0.len()), (0, 0));
 }

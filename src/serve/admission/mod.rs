@@ -1,9 +1,9 @@
 //! The admission webhooks, which every replica serves on a thread of their own, whether or not it leads.
 //!
 //! ```text
-//! Secret ──▶ CertificateRotator ──▶ Status ──▶ TlsListener ──▶ review ──▶ rules::rollout::gate
+//! Secret ──▶ CertificateRotator ──▶ Status ──▶ TlsListener ──▶ review ──▶ rollout::gate
 //!               └─ CA bundle ─▶ the leader, which writes it into the entries
-//! ledger ──▶ holds ──▶ Status
+//! ledger ──▶ ImageHoldSync ──▶ Status
 //! ```
 
 mod body;
@@ -14,11 +14,13 @@ mod refresh;
 mod review;
 mod rotator;
 mod status;
+mod supervise;
 mod tls;
 
 use std::time::Duration;
 
 use futures::future::join_all;
+use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::{
     rollout::images::Holds,
     settings::{Mode, Settings},
@@ -29,12 +31,12 @@ use tokio::{
 };
 
 pub use self::status::Status;
-use self::{edits::EditWebhookSync, rotator::CertificateRotator, status::Stage, tls::TlsListener};
+use self::{holds::ImageHoldSync, rotator::CertificateRotator, status::Stage, supervise::supervise, tls::TlsListener};
 use super::listen::Addresses;
 use crate::{
     k8s::{
-        Connection, RolloutApi,
-        rollouts::{Author, LedgerReader, Phase, Service, TlsStore},
+        Kubernetes, WatchHealth,
+        rollouts::{ManagedBy, Phase, Service},
     },
     worker::{IoThread, Task},
 };
@@ -48,15 +50,17 @@ pub struct Admission {
     status: Status,
     closing: watch::Sender<()>,
     servers: Vec<Task<()>>,
+    /// The certificates that the entries should trust.
+    ca_bundle: watch::Sender<Option<String>>,
     rotator: Option<Task<()>>,
     holds: Option<Task<()>>,
     worker: IoThread,
 }
 
 impl Admission {
-    /// The replica is not ready from now until [`Self::keep_certificate`] has found one.
-    pub async fn listen(settings: Settings, status: Status) -> anyhow::Result<Self> {
-        status.enter(Stage::On);
+    /// The replica is not ready from now until [`Self::start_loops`] has found a certificate.
+    pub async fn listen(settings: Settings, status: Status, health: WatchHealth) -> anyhow::Result<Self> {
+        status.switch_on(health);
         let (worker, closing) = (IoThread::start("admission")?, watch::Sender::new(()));
         let acceptor = tls::acceptor(status.clone())?;
         let routes = review::routes(status.clone()).merge(edits::routes(status.edits()));
@@ -69,40 +73,57 @@ impl Admission {
                 .with_graceful_shutdown(async move { drop(closed.changed().await) });
             servers.push(worker.spawn(async { drop(server.await) }));
         }
-        Ok(Self { settings, status, closing, servers, rotator: None, holds: None, worker })
+        Ok(Self {
+            settings,
+            status,
+            closing,
+            servers,
+            ca_bundle: watch::Sender::new(None),
+            rotator: None,
+            holds: None,
+            worker,
+        })
     }
 
-    /// Returns who writes the entries, with what that needs if it is we.
-    pub fn keep_certificate(&mut self, connection: &Connection, namespace: &str) -> Author {
-        let settings = &self.settings.admission;
-        let service = Service { namespace: namespace.to_owned(), name: settings.service.clone() };
-        let (publisher, ca_bundle) = watch::channel(None);
-        // The leader gives both configurations a new bundle within one interval, so either shows what is trusted.
-        let phase = if self.settings.rollout.mode == Mode::Off { Phase::Validating } else { Phase::Mutating };
-        let rotator = CertificateRotator {
-            store: TlsStore::new(connection, namespace, settings.secret.clone(), phase, settings.configuration.clone()),
-            settings: settings.clone(),
-            service: service.clone(),
-            status: self.status.clone(),
-            ca_bundle: publisher,
-        };
-        self.rotator = Some(self.worker.spawn(rotator.run(self.settings.rollout.interval.get())));
-        if settings.fixed { Author::Chart } else { Author::Us { service, ca_bundle } }
-    }
-
-    /// Only a manager that manages holds images.
-    pub fn follow_holds(&mut self, connection: &Connection, namespace: &str) {
-        let rollout = &self.settings.rollout;
-        if rollout.mode != Mode::Manage {
-            return self.status.hold(Holds::new());
+    pub fn managed_by(&self, namespace: &str) -> ManagedBy {
+        if self.settings.admission.fixed {
+            return ManagedBy::Chart;
         }
-        let reader = LedgerReader::new(connection, namespace);
-        self.holds = Some(self.worker.spawn(holds::follow(reader, self.status.clone(), rollout.interval.get())));
+        ManagedBy::Us { service: self.service(namespace), ca_bundle: self.ca_bundle.subscribe() }
     }
 
-    /// For as long as the process runs, on the caller's thread. `ca_bundle` is the one that classes are hashed with.
-    pub fn check_edits(&self, connection: &Connection, api: RolloutApi, ca_bundle: &str) {
-        actix::spawn(EditWebhookSync::new(self.status.edits(), &self.settings, connection, api, ca_bundle).run());
+    /// `ca_bundle` is the one that classes are hashed with.
+    pub fn start_loops(&mut self, kubernetes: &Kubernetes, namespace: &str, ca_bundle: &str, metrics: &Metrics) {
+        let (objects, status) = (&kubernetes.rollout_objects, &self.status);
+        let (mode, interval) = (self.settings.rollout.mode, self.settings.rollout.interval.get());
+        let rotator = CertificateRotator {
+            objects: objects.clone(),
+            // The leader gives both configurations a new bundle within one interval, so either shows what is trusted.
+            phase: if mode == Mode::Off { Phase::Validating } else { Phase::Mutating },
+            earlier: None,
+            settings: self.settings.admission.clone(),
+            interval,
+            service: self.service(namespace),
+            status: status.clone(),
+            ca_bundle: self.ca_bundle.clone(),
+        };
+        self.rotator = Some(self.worker.spawn(supervise(rotator, metrics.clone())));
+
+        if let Some(changes) = objects.ledger_changes().filter(|_| mode == Mode::Manage) {
+            let holds = ImageHoldSync { objects: objects.clone(), changes, status: status.clone(), interval };
+            self.holds = Some(self.worker.spawn(supervise(holds, metrics.clone())));
+        } else {
+            status.update_holds(Some(Holds::new()));
+        }
+
+        // On the caller's thread, so that indexing a fleet delays no answer of the gate.
+        let (sync, indexer) = edits::loops(&status.edits(), &self.settings, kubernetes, ca_bundle);
+        actix::spawn(supervise(sync, metrics.clone()));
+        actix::spawn(supervise(indexer, metrics.clone()));
+    }
+
+    fn service(&self, namespace: &str) -> Service {
+        Service { namespace: namespace.to_owned(), name: self.settings.admission.service.clone() }
     }
 
     /// Goes on serving for a while, because a Service sends calls to a pod for some seconds after it is told to stop.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use nodeward_actors::runtime::held_images::HeldImages;
 use nodeward_core::rollout::images::Holds;
 use rustls::{
     server::{ClientHello, ResolvesServerCert},
@@ -13,7 +14,10 @@ use rustls::{
 };
 
 use super::edits::EditCheck;
-use crate::{k8s::rollouts::Webhook, serve::family::Family};
+use crate::{
+    k8s::{WatchHealth, rollouts::Webhook},
+    serve::family::Family,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -38,8 +42,7 @@ pub struct Status(Arc<Mutex<State>>);
 struct State {
     stage: Stage,
     identity: Option<Arc<CertifiedKey>>,
-    /// `None` until the first read of the ledger has ended, well or not.
-    holds: Option<Arc<Holds>>,
+    holds: HeldImages,
     /// Known only of a certificate that we made.
     expires: Option<Timestamp>,
     reviews: BTreeMap<(Webhook, Outcome), u64>,
@@ -51,7 +54,7 @@ impl Status {
         let state = self.state();
         match state.stage {
             Stage::On if state.identity.is_none() => Err("the webhooks have no certificate yet"),
-            Stage::On if state.holds.is_none() => Err("the webhooks have yet to learn which images are held"),
+            Stage::On if state.holds.current().is_none() => Err("the webhooks have yet to learn which images are held"),
             Stage::Leaving => Err("stopping"),
             Stage::On | Stage::Off => Ok(()),
         }
@@ -84,6 +87,11 @@ impl Status {
         self.state().edits.clone()
     }
 
+    pub(super) fn switch_on(&self, health: WatchHealth) {
+        let mut state = self.state();
+        (state.stage, state.edits) = (Stage::On, EditCheck::new(health));
+    }
+
     pub(super) fn enter(&self, stage: Stage) {
         self.state().stage = stage;
     }
@@ -93,12 +101,12 @@ impl Status {
         (state.identity, state.expires) = (Some(identity.into()), expires);
     }
 
-    pub(super) fn hold(&self, holds: Holds) {
-        self.state().holds = Some(holds.into());
+    pub(super) fn update_holds(&self, read: Option<Holds>) {
+        self.state().holds.update(read);
     }
 
     pub(super) fn holds(&self) -> Option<Arc<Holds>> {
-        self.state().holds.clone()
+        self.state().holds.current()
     }
 
     pub(super) fn count(&self, webhook: Webhook, outcome: Outcome) {

@@ -1,44 +1,32 @@
-//! The Kubernetes API server.
+//! The port through which the Kubernetes API server is watched, read and changed.
+
+use std::{collections::BTreeSet, time::Duration};
 
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::PortResult;
-use crate::model::{Key, Kind, KubernetesVersion, Meta, Object, Resource, Revision, Role};
+use super::{PortResult, Request, Response};
+use crate::{
+    api,
+    api::NodeRollout,
+    model::{Key, Kind, Meta, Object, Resource, Uid},
+};
 
 #[async_trait(?Send)]
 pub trait Cluster {
-    /// Starts watching afresh. The stream opens with [`Observed::Served`], recovers from errors by
-    /// itself, never ends, and stops its work when dropped.
+    /// Follows Karpenter's kinds from a fresh list. The stream opens with [`Observed::Served`], recovers from errors
+    /// by itself, and never ends.
     fn watch(&self) -> LocalBoxStream<'static, Observed>;
 
-    /// Every object with this role, of every served kind, read live and not from any cache.
-    async fn list(&self, role: Role) -> PortResult<Vec<Object>>;
+    /// How long the watch has gone without a sign of life.
+    fn watch_silence(&self) -> Duration;
 
-    /// A live read.
-    async fn get(&self, resource: Resource, name: &str) -> PortResult<Option<Object>>;
+    /// Callers use the typed methods of [`super::ClusterExt`]. An error does not prove that a write did not happen.
+    async fn send(&self, request: Request<'_>) -> PortResult<Response>;
 
-    /// Returns the object as it is afterwards.
-    async fn patch(&self, patch: &Patch) -> PortResult<Object>;
-
-    /// Deletes the object only if it still has this UID.
-    async fn delete(&self, object: &Meta) -> PortResult<()>;
-
-    async fn version(&self) -> PortResult<KubernetesVersion>;
-
-    /// The Leases with this name, in every namespace.
-    async fn leases(&self, name: &str) -> PortResult<Vec<Lease>>;
-
-    /// Stored history, without records of a format that this release cannot read.
-    async fn revisions(&self) -> PortResult<Vec<Revision>>;
-
-    async fn save_revision(&self, revision: &Revision) -> PortResult<()>;
-
-    async fn delete_revision(&self, revision: &Revision) -> PortResult<()>;
-
-    /// Sends an Event in the background, or drops it. The caller has bounded its size and rate.
+    /// Sends an Event in the background, or drops it.
     fn publish(&self, event: Event);
 }
 
@@ -51,6 +39,34 @@ pub enum Observed {
     Relisted(Kind, Vec<Object>),
     Applied(Object),
     Deleted(Key),
+}
+
+/// Which of the served kinds a watch has listed so far.
+#[derive(Debug, Default)]
+pub struct ListedKinds {
+    /// `None` until the watch has said what is served.
+    served: Option<BTreeSet<Kind>>,
+    listed: BTreeSet<Kind>,
+}
+
+impl ListedKinds {
+    /// Returns the kinds that are no longer served. The caller must forget their objects.
+    pub fn observe(&mut self, observed: &Observed) -> Vec<Kind> {
+        match observed {
+            Observed::Served(resources) => {
+                let served = self.served.insert(resources.iter().map(|resource| resource.kind).collect());
+                return self.listed.extract_if(.., |kind| !served.contains(kind)).collect();
+            }
+            Observed::Relisted(kind, _) => drop(self.listed.insert(*kind)),
+            Observed::Applied(_) | Observed::Deleted(_) => {}
+        }
+        Vec::new()
+    }
+
+    /// Until then, the kinds that are still missing would look as if all their objects had been deleted.
+    pub fn is_complete(&self) -> bool {
+        self.served.as_ref().is_some_and(|served| served.is_subset(&self.listed))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,8 +87,31 @@ pub struct Lease {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
-    pub about: Meta,
+    pub about: ObjectReference,
     pub warning: bool,
     pub reason: &'static str,
     pub message: String,
+}
+
+/// A cluster-scoped object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ObjectReference {
+    pub api_version: String,
+    pub kind: &'static str,
+    pub name: String,
+    pub uid: Uid,
+}
+
+impl From<&Meta> for ObjectReference {
+    fn from(object: &Meta) -> Self {
+        let (api_version, kind) = (object.resource().api_version(), object.key.kind.name());
+        Self { api_version, kind, name: object.name().to_owned(), uid: object.uid.clone() }
+    }
+}
+
+impl From<&NodeRollout> for ObjectReference {
+    fn from(rollout: &NodeRollout) -> Self {
+        let (name, uid) = (rollout.name().to_owned(), rollout.metadata.uid.clone());
+        Self { api_version: api::API_VERSION.to_owned(), kind: api::KIND, name, uid }
+    }
 }

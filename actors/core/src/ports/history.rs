@@ -1,33 +1,9 @@
-//! What the historian needs of the API server, beyond the watch.
+//! The stored history of nodes, as a command reads it.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::PortResult;
-use crate::model::{
-    Meta,
-    history::{Authors, Page, PageMeta, Span, Warning},
-};
-
-#[async_trait(?Send)]
-pub trait HistoryStore {
-    /// The stored pages, of whichever format.
-    async fn page_metas(&self) -> PortResult<Vec<PageMeta>>;
-
-    async fn save_page(&self, page: &Page) -> PortResult<()>;
-
-    async fn delete_page(&self, page_meta: &PageMeta) -> PortResult<()>;
-
-    async fn warnings(&self) -> PortResult<Vec<Warning>>;
-
-    /// Of the object that now has this name.
-    async fn authors(&self, object: &Meta) -> PortResult<Authors>;
-
-    /// How long the watch has gone without a sign of life.
-    fn silence(&self) -> Duration;
-}
+use crate::model::history::{Page, Span};
 
 /// All that is stored, for a reader.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,15 +10,15 @@ mod error;
 pub mod fence;
 mod history;
 pub mod proxy_url;
-mod rollouts;
+mod request;
 
 pub use call_metrics::CallMetrics;
 pub use cloud::*;
 pub use cluster::*;
 pub use error::*;
-pub use history::{HistoryStore, Records};
+pub use history::Records;
 use jiff::Timestamp;
-pub use rollouts::Rollouts;
+pub use request::{Access, ClusterExt, Request, Response};
 
 /// The time of day. Durations are measured on Tokio's clock, which a replay pauses.
 pub trait Clock {

@@ -33,7 +33,7 @@ impl Checker {
             self.compare("the gated pools", &BTreeSet::from_iter(wanted), &found);
         }
         if let Some(wanted) = &expect.orphans {
-            let found: BTreeSet<_> = metrics.rollouts().orphans.keys().cloned().collect();
+            let found: BTreeSet<_> = metrics.values().rollouts.orphans.keys().cloned().collect();
             self.compare("the orphaned pools", &BTreeSet::from_iter(wanted), &found);
         }
         if let Some((wanted, found)) = expect.traces.map(|wanted| (wanted, state.traces())) {

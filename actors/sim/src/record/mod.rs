@@ -14,9 +14,9 @@ use std::{fmt::Write as _, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Change, ClusterIdentity, Identity, Inventory, KubernetesVersion, Meta, Object, Query, Role},
+    model::{Change, ClusterIdentity, Identity, Inventory, Key, KubernetesVersion, Query, Role},
     modes::Rival,
-    ports::{ErrorKind, Lease, Patch, PortResult},
+    ports::{ErrorKind, Lease, PortResult, Request, Response},
     settings::Settings,
 };
 use serde_json::json;
@@ -27,6 +27,7 @@ use self::{
     faults::FaultRecorder,
 };
 use crate::{
+    cluster::subject_of,
     effects,
     scenario::{Config, Scenario, Step},
     subject::Subject,
@@ -129,52 +130,78 @@ impl Recorder {
         steps
     }
 
-    pub fn patched(&mut self, patch: &Patch, result: &PortResult<Object>, call: Call) -> Vec<Step> {
-        let kind = patch.resource.kind;
-        let writer = if kind.role() == Role::Claim && patch.status { ActorName::Drift } else { ActorName::Resolver };
-        let (action, about) = (format!("patch {}", kind.plural()), Subject::name(&patch.name));
-        let mut steps = self.faults.note(&action, Some(about), failure(result), call, &[writer]);
-        steps.extend(self.objects.patched(patch, result.as_ref().ok()));
-        steps.extend(result.is_ok().then(|| did(&effects::of_patch(patch), call)));
-        steps
-    }
-
-    pub fn deleted(&mut self, object: &Meta, result: &PortResult<()>, call: Call) -> Vec<Step> {
-        let action = format!("delete {}", object.key.kind.plural());
-        let mut steps =
-            self.faults.note(&action, Some(Subject::name(object.name())), failure(result), call, &[ActorName::Reaper]);
-        steps.extend(self.objects.deleted(&object.key, result.is_ok()));
-        steps.extend(result.is_ok().then(|| did(&effects::of_delete(&object.key), call)));
-        steps
-    }
-
-    /// A live read of the cluster. The watch tells what it found, so only a failure matters.
-    pub fn looked<T>(&mut self, action: &str, about: &str, result: &PortResult<T>, call: Call) -> Vec<Step> {
-        self.faults.note(action, (!about.is_empty()).then(|| Subject::name(about)), failure(result), call, &[])
-    }
-
-    pub fn version(&mut self, result: &PortResult<KubernetesVersion>, call: Call) -> Vec<Step> {
-        let mut steps = self.looked("get version", "", result, call);
-        if let Ok(version) = *result {
-            let step = polled(&mut self.kubernetes, version, call);
-            steps.extend(step.map(|step| Step { kubernetes_version: Some(version), ..step }));
+    /// Call it before the request is sent: the watch can show a write before its answer arrives.
+    pub fn will_send(&mut self, request: Request<'_>) {
+        match request {
+            Request::Patch { patch } | Request::Restore { patch } => {
+                self.objects.will_write(Key::new(patch.resource.kind, &patch.name));
+            }
+            Request::Delete { object } => self.objects.will_write(object.key.clone()),
+            _ => {}
         }
-        steps
+    }
+
+    /// `now` is the time of day at which the request ended.
+    pub fn sent(
+        &mut self,
+        request: Request<'_>,
+        result: &PortResult<Response>,
+        call: Call,
+        now: Timestamp,
+    ) -> Vec<Step> {
+        let mut note_failure = |callers: &[ActorName]| {
+            self.faults.note(&request.action(), subject_of(request).map(Subject::Name), failure(result), call, callers)
+        };
+        match request {
+            // A replay keeps no history of nodes, and stores past specs by itself.
+            Request::Revisions {}
+            | Request::SaveRevision { .. }
+            | Request::DeleteRevision { .. }
+            | Request::PageMetas {}
+            | Request::SavePage { .. }
+            | Request::DeletePage { .. }
+            | Request::Warnings {}
+            | Request::Authors { .. } => Vec::new(),
+            Request::Patch { patch } | Request::Restore { patch } => {
+                let is_mark = patch.resource.kind.role() == Role::Claim && patch.status;
+                let mut steps = note_failure(&[if is_mark { ActorName::Drift } else { ActorName::Resolver }]);
+                let written = match result {
+                    Ok(Response::Patch(object) | Response::Restore(object)) => Some(object),
+                    _ => None,
+                };
+                steps.extend(self.objects.patched(patch, written));
+                steps.extend(result.is_ok().then(|| did(&effects::of_patch(patch), call)));
+                steps
+            }
+            Request::Delete { object } => {
+                let mut steps = note_failure(&[ActorName::Reaper]);
+                steps.extend(self.objects.deleted(&object.key, result.is_ok()));
+                steps.extend(result.is_ok().then(|| did(&effects::of_delete(&object.key), call)));
+                steps
+            }
+            // The watch records what a get or list finds.
+            Request::List { .. } | Request::Get { .. } | Request::Version {} | Request::Leases { .. } => {
+                let mut steps = note_failure(&[]);
+                steps.extend(match result {
+                    Ok(Response::Version(version)) => self.version(*version, call),
+                    Ok(Response::Leases(leases)) => self.leases(leases, now, call),
+                    _ => None,
+                });
+                steps
+            }
+            _ => self.sent_by_rollout_job(request, result, call),
+        }
+    }
+
+    fn version(&mut self, version: KubernetesVersion, call: Call) -> Option<Step> {
+        Some(Step { kubernetes_version: Some(version), ..polled(&mut self.kubernetes, version, call)? })
     }
 
     /// Only whether Karpenter counts as live is kept: it renews its Lease every two seconds.
-    pub fn leases(&mut self, result: &PortResult<Vec<Lease>>, now: Timestamp, call: Call) -> Vec<Step> {
-        let mut steps = self.looked("list leases", "", result, call);
-        if result.is_ok() {
-            let is_live = Rival::from_leases(result.clone(), &self.settings, now) != Rival::Absent;
-            let step = polled(&mut self.karpenter_is_live, is_live, call);
-            steps.extend(step.map(|step| Step {
-                karpenter: is_live.then_some(true),
-                karpenter_gone: !is_live,
-                ..step
-            }));
-        }
-        steps
+    fn leases(&mut self, leases: &[Lease], now: Timestamp, call: Call) -> Option<Step> {
+        let is_live = Rival::from_leases(Ok(leases.to_vec()), &self.settings, now) != Rival::Absent;
+        let step = polled(&mut self.karpenter_is_live, is_live, call)?;
+        Some(Step { karpenter: is_live.then_some(true), karpenter_gone: !is_live, ..step })
     }
 }
 

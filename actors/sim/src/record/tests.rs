@@ -1,7 +1,7 @@
 use nodeward_core::{
     codec,
-    model::{Api, Filter, Key, Kind, Resource},
-    ports::PortError,
+    model::{Api, Filter, Kind, Resource},
+    ports::{Patch, PortError},
 };
 use serde_json::Value;
 
@@ -33,6 +33,10 @@ fn tagged(key: &str) -> Vec<Filter> {
 
 fn read(recorder: &mut Recorder, query: &Query, answer: Value, seconds: u64) -> Value {
     json!(recorder.read(query, &Ok(serde_json::from_value(answer).unwrap()), call(seconds), at(seconds)))
+}
+
+fn sent(recorder: &mut Recorder, request: Request<'_>, result: &PortResult<Response>, seconds: u64) -> Vec<Step> {
+    recorder.sent(request, result, call(seconds), Scenario::START)
 }
 
 fn templates(ids: &[&str]) -> Value {
@@ -143,7 +147,12 @@ fn a_fault_lasts_from_one_success_to_the_next() {
 fn a_failed_dry_run_is_recorded_for_the_kind_that_was_tried() {
     for (resource, action) in [(CLAIM, "try nodeclaims"), (CLASS, "try ec2nodeclasses")] {
         let patch = Patch { resource, name: "a".into(), status: true, body: json!({}) };
-        let steps = recorder().tried(&patch, &Err(PortError::new(ErrorKind::Denied, action, "")), call(1));
+        let steps = sent(
+            &mut recorder(),
+            Request::TryPatch { patch: &patch },
+            &Err(PortError::new(ErrorKind::Denied, action, "")),
+            1,
+        );
         assert_eq!(json!(steps)[0]["faults"][0]["action"], action);
     }
 }
@@ -160,7 +169,12 @@ fn an_echo_is_left_out_even_if_it_overtakes_the_answer() {
     assert_eq!(recorder.objects.applied(CLASS, &object(3, &edited), at(3)), []);
     let patch =
         Patch { resource: CLASS, name: "a".into(), status: false, body: json!({"metadata": {"finalizers": ["f"]}}) };
-    let steps = recorder.patched(&patch, &Ok(codec::decode(CLASS, &object(2, &finalized))), call(4));
+    let steps = sent(
+        &mut recorder,
+        Request::Patch { patch: &patch },
+        &Ok(Response::Patch(codec::decode(CLASS, &object(2, &finalized)))),
+        4,
+    );
     let expected = json!([
         {"at": "3s", "patch": {"EC2NodeClass/a": {"spec": {"role": "b", "tags": null}}}},
         {"at": "4s 100ms", "say": "recorded: patch EC2NodeClass/a metadata.finalizers"},
@@ -175,7 +189,7 @@ fn our_delete_is_left_out_and_the_end_of_the_drain_is_kept() {
     let draining = object(2, &json!({"metadata": {"finalizers": ["f"], "deletionTimestamp": "2026-01-01T00:00:00Z"}}));
     recorder.objects.applied(CLAIM, &living, at(1));
     recorder.objects.will_write(Key::new(CLAIM.kind, "a"));
-    recorder.deleted(codec::decode(CLAIM, &living).meta(), &Ok(()), call(2));
+    sent(&mut recorder, Request::Delete { object: codec::decode(CLAIM, &living).meta() }, &Ok(Response::Delete(())), 2);
     assert_eq!(recorder.objects.applied(CLAIM, &draining, at(3)), []);
     assert_eq!(
         json!(recorder.objects.vanished(CLAIM, &draining, at(9))),
@@ -196,7 +210,7 @@ fn the_actors_start_once_every_kind_is_listed_and_a_relist_adds_only_changes() {
     };
     assert_eq!(list(CLASS, &[]), json!([]));
     assert_eq!(list(CLAIM, &[object(1, &json!({}))])[1], json!({"at": "1s", "start": {}}));
-    assert_eq!(list(CLAIM, &[object(7, &json!({"metadata": {"labels": {"unread": "x"}}}))]), json!([]));
+    assert_eq!(list(CLAIM, &[object(7, &json!({"metadata": {"annotations": {"unread": "x"}}}))]), json!([]));
     assert_eq!(list(CLAIM, &[]), json!([{"at": "1s", "purge": ["NodeClaim/a"]}]));
 }
 
@@ -221,7 +235,7 @@ fn a_recorded_fault_strikes_only_the_name_that_it_met() {
     let denied = Err(PortError::new(ErrorKind::Denied, "patch nodeclaims", ""));
     let resource = Resource::new(Kind::NodeClaim, Api::V1);
     let patch = Patch { resource, name: "gpu-1".into(), status: true, body: json!([]) };
-    let recorded = recorder().patched(&patch, &denied, call(1)).remove(0).faults;
+    let recorded = sent(&mut recorder(), Request::Patch { patch: &patch }, &denied, 1).remove(0).faults;
     let others = json!({"gpu-10": "NodeClassDrift", "big-gpu-1": "NodeClassDrift"});
     let scenario = json!({"version": 1, "starter": true, "config": {"mode": "manage"}, "steps": [
         {"classes": {"default": {}}},
@@ -244,7 +258,8 @@ mod rollouts {
     fn listed(recorder: &mut Recorder, more: &Value, seconds: u64) -> Value {
         let mut rollout = json!({"metadata": {"name": "prod", "uid": "u"}, "spec": {"pools": ["a"]}});
         json_patch::merge(&mut rollout, more);
-        json!(recorder.rollouts(&Ok(vec![serde_json::from_value::<NodeRollout>(rollout).unwrap()]), call(seconds)))
+        let listed = vec![serde_json::from_value::<NodeRollout>(rollout).unwrap()];
+        json!(sent(recorder, Request::Rollouts {}, &Ok(Response::Rollouts(listed)), seconds))
     }
 
     #[test]
@@ -258,7 +273,10 @@ mod rollouts {
             let step = listed(recorder, &shown, seconds)[0].take();
             assert_eq!((&step["at"], &step["approve"]), (&json!(format!("{}s 101ms", seconds - 5)), &approve));
         }
-        assert_eq!(json!(recorder.rollouts(&Ok(Vec::new()), call(25)))[0]["seen"], json!({"rollouts": {"prod": null}}));
+        assert_eq!(
+            json!(sent(recorder, Request::Rollouts {}, &Ok(Response::Rollouts(Vec::new())), 25))[0]["seen"],
+            json!({"rollouts": {"prod": null}})
+        );
     }
 
     #[test]
@@ -266,15 +284,18 @@ mod rollouts {
         let stored = |text: &str| serde_json::from_value::<StoredLedger>(json!({"text": text})).unwrap();
         let recorder = &mut recorder();
         assert_eq!(
-            json!(recorder.ledger(&Ok(stored("found")), call(1))),
+            json!(sent(recorder, Request::Ledger {}, &Ok(Response::Ledger(stored("found"))), 1)),
             json!([{"at": "0s", "ledger": {"text": "found"}}])
         );
         assert_eq!(
-            json!(recorder.ledger_saved(&stored("ours"), &Ok(()), call(2))),
+            json!(sent(recorder, Request::SaveLedger { ledger: &stored("ours") }, &Ok(Response::SaveLedger(())), 2)),
             json!([{"at": "2s", "wake": ["rollout"]}])
         );
-        assert_eq!(recorder.ledger(&Ok(stored("ours")), call(3)), []);
-        assert_eq!(json!(recorder.ledger(&Ok(StoredLedger::default()), call(4)))[0]["ledger"], json!({}));
+        assert_eq!(sent(recorder, Request::Ledger {}, &Ok(Response::Ledger(stored("ours"))), 3), []);
+        assert_eq!(
+            json!(sent(recorder, Request::Ledger {}, &Ok(Response::Ledger(StoredLedger::default())), 4))[0]["ledger"],
+            json!({})
+        );
     }
 
     #[test]
@@ -282,11 +303,15 @@ mod rollouts {
         let (recorder, of) = (&mut recorder(), PodsOf::Node("n".into()));
         let mut read = |phase: &str, seconds| {
             let pod = json!({"spec": {"containers": [{"env": [{"value": "hunter2"}]}]}, "status": {"phase": phase}});
-            recorder
-                .pods(&of, &Ok(vec![serde_json::from_value(pod).unwrap()]), call(seconds))
-                .iter()
-                .map(line)
-                .collect::<String>()
+            sent(
+                recorder,
+                Request::Pods { of: &of },
+                &Ok(Response::Pods(vec![serde_json::from_value(pod).unwrap()])),
+                seconds,
+            )
+            .iter()
+            .map(line)
+            .collect::<String>()
         };
         let lines = [read("Pending", 1), read("Pending", 2), read("Running", 3)];
         assert!(lines[0].contains("Pending") && lines[1].is_empty() && lines[2].contains("Running"));

@@ -41,9 +41,10 @@ impl WorldState {
             return;
         }
         if now >= webhooks.polled.1 {
-            webhooks.polled = (Ledger::read(&self.rollouts.ledger).unwrap_or_default().classes, after(now, POLL));
+            webhooks.polled.0.update(Ledger::read(&self.rollouts.ledger).ok().map(|ledger| ledger.classes));
+            webhooks.polled.1 = after(now, POLL);
         }
-        keep_images(&webhooks.polled.0, old, new);
+        keep_images(&webhooks.polled.0.current().unwrap_or_default(), old, new);
     }
 
     pub fn change_gate(&mut self, change: &GateChange, now: Timestamp) {

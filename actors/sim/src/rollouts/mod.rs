@@ -2,7 +2,7 @@
 
 mod admission;
 mod people;
-mod port;
+mod requests;
 
 use nodeward_core::{api::Ledger, model::Object};
 

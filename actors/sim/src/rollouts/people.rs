@@ -77,10 +77,7 @@ impl WorldState {
             }
             self.rollouts.save(rollout);
         }
-        let recorded = &mut self.rollouts.recorded;
-        recorded.nodes.extend(seen.nodes.clone());
-        recorded.pods.extend(seen.pods.clone());
-        recorded.pdbs.extend(seen.pdbs.clone());
+        self.rollouts.recorded.extend(seen.all_answers());
     }
 
     fn take_rollout(&mut self, verb: &str, name: &str, now: Timestamp) -> Option<NodeRollout> {

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use nodeward_core::{
     api::{NodeRollout, Phase, Signal, WebhookScope},
     model::wire::{Node, Pdb, Pod, PodsOf},
+    ports::Request,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::is_default;
+use crate::cluster::answer_key;
 
 part!(
     /// What someone else does to the webhook configuration. At first it is installed, with no entries.
@@ -50,12 +53,25 @@ part!(
     /// What a recorded controller read. Each stands until another takes its place.
     Seen {
         rollouts: BTreeMap<String, Option<NodeRollout>>,
+        /// By action and subject, such as `list pods node-1`.
+        answers: BTreeMap<String, Value>,
+        /// Earlier releases recorded these three in place of `answers`.
         nodes: BTreeMap<String, Option<Node>>,
         pods: Vec<(PodsOf, Vec<Pod>)>,
         /// By namespace.
         pdbs: BTreeMap<String, Vec<Pdb>>,
     }
 );
+
+impl Seen {
+    pub fn all_answers(&self) -> impl Iterator<Item = (String, Value)> {
+        let nodes = self.nodes.iter().map(|(name, node)| (Request::Node { name }, json!(node)));
+        let pods = self.pods.iter().map(|(of, pods)| (Request::Pods { of }, json!(pods)));
+        let pdbs = self.pdbs.iter().map(|(namespace, pdbs)| (Request::Pdbs { namespace }, json!(pdbs)));
+        let earlier = nodes.chain(pods).chain(pdbs).map(|(request, answer)| (answer_key(request), answer));
+        earlier.chain(self.answers.clone())
+    }
+}
 
 part!(
     RolloutExpect {

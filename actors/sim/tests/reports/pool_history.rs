@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use nodeward_core::{model::Revision, ports::Cluster as _};
+use nodeward_core::{model::Revision, ports::ClusterExt as _};
 use nodeward_sim::{Scenario, play_then};
 
 /// A step at this minute that sets the label `edit` in the template of the pool `default`.

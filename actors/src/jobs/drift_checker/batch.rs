@@ -12,7 +12,7 @@ use nodeward_core::{
         nodes::NodeFacts,
     },
     model::{Claim, Class, DriftReason, Key, Meta, View},
-    ports::{ErrorKind, PortError},
+    ports::{ClusterExt as _, ErrorKind, PortError},
     settings::{Job, Mode},
 };
 

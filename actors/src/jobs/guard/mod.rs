@@ -7,11 +7,12 @@ use actix::prelude::*;
 use nodeward_core::{
     model::{ProfileName, View, changes, listed},
     nodeclass::collect::References,
+    ports::CALL_TIMEOUT,
 };
 use tokio::time::Instant;
 
 use crate::runtime::{
-    env::{CALL_TIMEOUT, Env, Remark},
+    env::{Env, Remark},
     messages::{ClusterChanged, Condemn, Protect, Protection, Refusal, Settled},
     worker::{Alarm, supervised},
 };

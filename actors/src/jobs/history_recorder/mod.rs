@@ -7,7 +7,7 @@ mod pass;
 use std::{rc::Rc, time::Duration};
 
 use actix::{fut::wrap_future, prelude::*};
-use nodeward_core::{model::changes, ports::HistoryStore};
+use nodeward_core::{model::changes, ports::Cluster as _};
 use tokio::time::Instant;
 
 use self::pass::Desk;
@@ -61,7 +61,7 @@ impl Handler<Flush> for HistoryRecorder {
 
     fn handle(&mut self, _: Flush, ctx: &mut Context<Self>) -> Self::Result {
         self.alarm.set(ctx, Instant::now() + Duration::from_hours(1), |_, _| {});
-        self.desk.pending_records.borrow_mut().keep_watch(self.env.silence(), self.env.now());
+        self.desk.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
         Box::pin(wrap_future::<_, Self>(self.desk.clone().pass(true)))
     }
 }
@@ -78,7 +78,7 @@ impl HistoryRecorder {
 
     fn tick(&mut self, ctx: &mut Context<Self>) {
         self.set_alarm(ctx);
-        self.desk.pending_records.borrow_mut().keep_watch(self.env.silence(), self.env.now());
+        self.desk.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
         let Some(is_stored) = self.desk.is_stored() else { return };
         if is_stored && !self.desk.pending_records.borrow().has_news() {
             if let Some(quiet) = self.desk.pending_records.borrow().quiet() {

@@ -6,11 +6,11 @@ use futures::{StreamExt, future::OptionFuture, stream};
 use nodeward_core::{
     history::{Closed, Findings, Inquiry, PageWriter, PendingRecords, surplus},
     model::history::PageMeta,
-    ports::{ErrorKind, HistoryStore, PortError, PortResult, unless, within},
+    ports::{CALL_TIMEOUT, ClusterExt as _, ErrorKind, PortError, PortResult, unless, within},
 };
 use tokio::{sync::Mutex, time::sleep};
 
-use crate::runtime::env::{CALL_TIMEOUT, Env, Remark};
+use crate::runtime::env::{Env, Remark};
 
 /// A process that is stopping has three seconds, and the write matters most.
 const LAST_READS: Duration = Duration::from_secs(1);

@@ -10,7 +10,7 @@ use nodeward_core::{
         expiry::Schedule,
         lookup::{Cache, blocks, blocks::Timing},
     },
-    ports::{CallContext, Cloud, ErrorKind, PortResult, unless},
+    ports::{CallContext, Cloud, ClusterExt as _, ErrorKind, PortResult, unless},
     time::between,
 };
 use tokio::{sync::Semaphore, time::timeout};

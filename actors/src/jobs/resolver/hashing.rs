@@ -8,7 +8,7 @@ use nodeward_core::{
         stamp,
         stamp::{HashEvidence, HashStep},
     },
-    ports::{ErrorKind, PortResult, unless},
+    ports::{ClusterExt as _, ErrorKind, PortResult, unless},
 };
 
 use super::pass::Pass;

@@ -9,7 +9,7 @@ use nodeward_core::{
         revisions::{SPARE_REVISIONS, surplus},
         stamp,
     },
-    ports::{ErrorKind, PortResult, unless},
+    ports::{ClusterExt as _, ErrorKind, PortResult, unless},
 };
 use tokio::sync::Mutex;
 

@@ -21,7 +21,7 @@ use nodeward_core::{
     backoff::{Backoff, RateLimit},
     model::{Changed, Class, Key, KubernetesVersion, Pool, Profile, View, changes},
     nodeclass::lookup::Cache,
-    ports::PortResult,
+    ports::{ClusterExt as _, PortResult},
 };
 use tokio::{sync::Mutex, time::Instant};
 
@@ -277,8 +277,7 @@ impl Tools {
         if let Some((version, _)) = known.filter(|(_, asked)| asked.elapsed() < interval / 2) {
             return Ok(version);
         }
-        let version =
-            self.env.kubernetes_version().await.or_else(|error| known.map(|(version, _)| version).ok_or(error))?;
+        let version = self.env.version().await.or_else(|error| known.map(|(version, _)| version).ok_or(error))?;
         *known = Some((version, Instant::now()));
         Ok(version)
     }

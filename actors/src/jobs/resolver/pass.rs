@@ -12,7 +12,7 @@ use nodeward_core::{
         status,
         status::Assessment,
     },
-    ports::{ErrorKind, Patch, PortError, PortResult, Rollouts},
+    ports::{ClusterExt as _, ErrorKind, Patch, PortError, PortResult},
     time::between,
 };
 

@@ -9,7 +9,7 @@ use nodeward_core::{
         nodes::{Case, NodeFacts},
     },
     model::{InstanceId, Revision},
-    ports::PortResult,
+    ports::{ClusterExt as _, PortResult},
     rollout::{EventReason, PoolRollout, RolloutSet, patch::adopt},
     time::between,
 };

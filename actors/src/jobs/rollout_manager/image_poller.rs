@@ -10,6 +10,7 @@ use nodeward_core::{
         lookup::{Cache, class::Context, place},
         resolution::Found,
     },
+    ports::ClusterExt as _,
     rollout::images::{Inquiry, Look, offer},
 };
 use tokio::time::Instant;
@@ -68,7 +69,7 @@ impl ImagePoller {
 impl Tools {
     async fn look(self: Rc<Self>, inquiries: Vec<Inquiry>, view: View) -> Looks {
         let env = &self.env;
-        let (place, kubernetes) = futures::join!(self.require_own_place(&view), env.kubernetes_version());
+        let (place, kubernetes) = futures::join!(self.require_own_place(&view), env.version());
         let context =
             Context { cache: &self.cache, kubernetes: &kubernetes, reaper: &env.settings().reaper, now: env.now() };
         let look = async |inquiry: &Inquiry| {

@@ -3,7 +3,7 @@
 use nodeward_core::{
     api::{Gate, NodeRollout},
     model::Object,
-    ports::Rollouts,
+    ports::ClusterExt as _,
     rollout::{
         images::{Holds, ImagePins},
         patch::{TRIAL_IMAGE, images, trial_images},

@@ -1,6 +1,7 @@
 //! Lets the drift of pools that have a NodeRollout through in stages.
 //!
-//! Each pass starts from live reads of the NodeRollouts and the ledger, so a restart is a pass like any other.
+//! Each pass starts from the NodeRollouts and the ledger, so a restart is a pass like any other. Both may come from a
+//! watch: a pass that changes anything first reads the NodeRollouts live, and the ledger is written by version.
 
 mod harmless;
 mod image_poller;

@@ -11,7 +11,7 @@ use nodeward_core::{
     api::{Gate, Ledger, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
     history::HistoryEvent,
     model::{Key, View},
-    ports::{ErrorKind, PortError, PortResult, Rollouts},
+    ports::{Cluster as _, ClusterExt as _, ErrorKind, Event, PortError, PortResult},
     rollout::{
         Memory, Notice, PoolRollout, RolloutSet, Unready,
         images::{ImageMemory, ImagePins, Inquiry},
@@ -51,10 +51,7 @@ impl Pass {
     pub async fn run(mut self, memories: BTreeMap<String, Memory>) -> Outcome {
         let env = self.env.clone();
         let (rollouts, stored, gate) = join3(env.rollouts(), env.ledger(), env.gate()).await;
-        // With the CRD gone, so are the NodeRollouts.
-        let rollouts =
-            rollouts.or_else(|error| if error.kind == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) });
-        match (rollouts, stored, gate) {
+        match (none_without_crd(rollouts), stored, gate) {
             (Ok(rollouts), Ok(stored), Ok(gate)) if !env.manages() || gate.as_ref().is_some_and(|gate| gate.let_go) => {
                 self.stand_aside(&rollouts, &stored, gate).await;
             }
@@ -92,7 +89,7 @@ impl Pass {
         image_pins.follow(&mut rollout_set);
         rollout_set.follow(&self.view, self.env.site());
         image_pins.drop_orphans(&rollout_set);
-        let gate = self.register(gate, |present| image_pins.enter(rollout_set.entries(present))).await;
+        let gate = self.register(rollouts, gate, |present| image_pins.enter(rollout_set.entries(present))).await;
         if let Some(gate) = &gate {
             self.try_holds(&mut image_pins, gate).await;
             for pool_rollout in rollout_set.pool_rollouts_mut() {
@@ -109,28 +106,8 @@ impl Pass {
         rollout_set.choose();
         image_pins.learn(&rollout_set, &self.view);
 
-        let mut ledger = rollout_set.ledger();
-        ledger.classes = image_pins.holds();
-        let saved = match read {
-            Ok(old) => self.save(&ledger, &old, stored).await.map_err(|why| Unready::LedgerNotSaved(why.to_string())),
-            Err(why) => {
-                self.outcome.failures.insert(format!("the ledger cannot be read: {why}"));
-                Err(Unready::LedgerUnreadable(why))
-            }
-        };
-        let held = rollout_set.pool_rollouts().map(PoolRollout::name).collect();
-        let for_the_rest = RolloutSet::writes_for_the_rest(&held, gate.as_ref(), &self.view);
-        let writes = rollout_set.writes(saved.is_ok()).into_iter().chain(for_the_rest).collect();
-        self.write_claims(writes, &mut rollout_set).await;
-        self.adopt(&rollout_set).await;
-        let is_saved = saved.is_ok();
-        if is_saved {
-            self.write_images(&mut image_pins).await;
-        }
-        match saved {
-            Ok(()) => self.report(&rollout_set, &image_pins, gate.is_none().then_some(&Unready::WebhookMissing)).await,
-            Err(why) => self.show_trouble(rollouts, &why).await,
-        }
+        let is_saved =
+            self.save_and_apply(rollouts, (stored, read), gate.as_ref(), &mut rollout_set, &mut image_pins).await;
 
         let pools = rollout_set.pool_rollouts().filter_map(PoolRollout::pool);
         self.outcome.concerns = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
@@ -139,9 +116,51 @@ impl Pass {
         self.put_away(image_pins, is_saved);
     }
 
+    /// Returns whether the ledger now holds what was decided.
+    async fn save_and_apply(
+        &mut self,
+        rollouts: &[NodeRollout],
+        (stored, read): (&StoredLedger, Result<Ledger, String>),
+        gate: Option<&Gate>,
+        rollout_set: &mut RolloutSet,
+        image_pins: &mut ImagePins,
+    ) -> bool {
+        let mut ledger = rollout_set.ledger();
+        ledger.classes = image_pins.holds();
+        let held = rollout_set.pool_rollouts().map(PoolRollout::name).collect();
+        let for_the_rest = RolloutSet::writes_for_the_rest(&held, gate, &self.view);
+        let changes_anything = read.as_ref().is_ok_and(|old| *old != ledger)
+            || !for_the_rest.is_empty()
+            || !rollout_set.writes(read.is_ok()).is_empty()
+            || rollout_set.pool_rollouts().any(|pool_rollout| !pool_rollout.adoptions().is_empty());
+        if changes_anything && !self.are_current(rollouts).await {
+            return false;
+        }
+
+        let saved = match read {
+            Ok(old) => self.save(&ledger, &old, stored).await.map_err(|why| Unready::LedgerNotSaved(why.to_string())),
+            Err(why) => {
+                self.outcome.failures.insert(format!("the ledger cannot be read: {why}"));
+                Err(Unready::LedgerUnreadable(why))
+            }
+        };
+        let writes = rollout_set.writes(saved.is_ok()).into_iter().chain(for_the_rest).collect();
+        self.write_claims(writes, rollout_set).await;
+        self.adopt(rollout_set).await;
+        let is_saved = saved.is_ok();
+        if is_saved {
+            self.write_images(image_pins).await;
+        }
+        match saved {
+            Ok(()) => self.report(rollout_set, image_pins, gate.is_none().then_some(&Unready::WebhookMissing)).await,
+            Err(why) => self.show_trouble(rollouts, &why).await,
+        }
+        is_saved
+    }
+
     /// Gives every pool back to Karpenter, and says what would be held.
     async fn stand_aside(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<Gate>) {
-        let gate = self.register(gate, |_| WebhookScope::default()).await;
+        let gate = self.register(rollouts, gate, |_| WebhookScope::default()).await;
         if let Ok(old) = Ledger::read(stored) {
             // A failure has been noted, and the next pass tries again.
             let _ = self.save(&Ledger::default(), &old, stored).await;
@@ -161,12 +180,13 @@ impl Pass {
     /// Writes the webhooks' entries if they are ours and differ, and returns the configuration as it then is.
     async fn register(
         &mut self,
+        rollouts: &[NodeRollout],
         gate: Option<Gate>,
         wanted: impl FnOnce(&WebhookScope) -> WebhookScope,
     ) -> Option<Gate> {
         let gate = gate?;
         let entries = wanted(&gate.entries);
-        if gate.fixed || (entries == gate.entries && !gate.outdated) {
+        if gate.fixed || (entries == gate.entries && !gate.outdated) || !self.are_current(rollouts).await {
             return Some(gate);
         }
         let env = self.env.clone();
@@ -178,6 +198,17 @@ impl Pass {
         // The API server takes a moment to call a new entry.
         self.outcome.has_more |= entries != gate.entries;
         written
+    }
+
+    /// Whether a live read finds the NodeRollouts that this pass began with. Those may have come from a watch that
+    /// has stopped unnoticed, and so lack a pause or a new NodeRollout.
+    async fn are_current(&mut self, rollouts: &[NodeRollout]) -> bool {
+        let live = none_without_crd(self.env.live_rollouts().await);
+        let Some(live) = self.unless_failed(live) else { return false };
+        let is_live = |ours: &NodeRollout| live.iter().any(|live| asks_the_same(ours, live));
+        let are_current = live.len() == rollouts.len() && rollouts.iter().all(is_live);
+        self.outcome.has_more |= !are_current;
+        are_current
     }
 
     async fn save(&mut self, ledger: &Ledger, old: &Ledger, stored: &StoredLedger) -> PortResult<()> {
@@ -226,7 +257,12 @@ impl Pass {
         let Notice { occasion, message, .. } = notice;
         let (reason, line) = (occasion.name(), format!("NodeRollout {}: {message}", rollout.name()));
         self.env.say(if occasion.is_warning() { Remark::warning(reason, line) } else { Remark::info(reason, line) });
-        self.env.publish(rollout, occasion.is_warning(), reason, message.clone());
+        self.env.publish(Event {
+            about: rollout.into(),
+            warning: occasion.is_warning(),
+            reason,
+            message: message.clone(),
+        });
         self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), notice.clone()));
     }
 
@@ -241,6 +277,15 @@ impl Pass {
         }
         result.ok()
     }
+}
+
+/// With the CRD gone, so are the NodeRollouts.
+fn none_without_crd(listed: PortResult<Vec<NodeRollout>>) -> PortResult<Vec<NodeRollout>> {
+    listed.or_else(|error| if error.kind == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })
+}
+
+fn asks_the_same(NodeRollout { metadata: a, .. }: &NodeRollout, NodeRollout { metadata: b, .. }: &NodeRollout) -> bool {
+    (&a.uid, a.generation, &a.annotations) == (&b.uid, b.generation, &b.annotations)
 }
 
 pub(super) fn is_overtaken(error: &PortError) -> bool {

@@ -13,7 +13,7 @@ use nodeward_core::{
         Claim, Meta, Object, View,
         wire::{Node, Pod, PodsOf},
     },
-    ports::{PortResult, Rollouts},
+    ports::{ClusterExt as _, PortResult},
     rollout::{PoolRollout, Seen, patch::trial_mark},
 };
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use nodeward_core::{
     history::HistoryEvent,
     model::{Claim, Object, history::Reason},
-    ports::{ErrorKind, Patch, PortResult},
+    ports::{ClusterExt as _, ErrorKind, Patch, PortResult},
     rollout::{
         EventReason, PoolRollout, RolloutSet, Write,
         patch::{disown, release, resubmit, unhold},

@@ -1,14 +1,14 @@
 //! Turns watch events into one immutable view, and looks out for a live Karpenter.
 
-use std::{collections::BTreeSet, rc::Rc, sync::Arc, time::Duration};
+use std::{rc::Rc, sync::Arc, time::Duration};
 
 use actix::prelude::*;
 use nodeward_core::{
     history::HistoryEvent,
-    model::{Claim, Kind, Object, Role, View},
+    model::{Claim, Object, Role, View},
     modes,
     modes::Rival,
-    ports::Observed,
+    ports::{Cluster as _, ClusterExt as _, ListedKinds, Observed},
 };
 use tokio::time::Instant;
 
@@ -28,9 +28,7 @@ const HEARTBEAT: Duration = Duration::from_mins(1);
 pub struct Watcher {
     env: Rc<Env>,
     view: View,
-    /// `None` until the adapter has said what is served.
-    served: Option<BTreeSet<Kind>>,
-    listed: BTreeSet<Kind>,
+    listed: ListedKinds,
     /// `None` until we have looked.
     rival: Option<Rival>,
     /// The last states of the claims that have been deleted since the last view.
@@ -46,11 +44,10 @@ supervised!(Watcher);
 impl Watcher {
     pub fn new(env: Rc<Env>) -> Self {
         let rival = (!modes::could_yield(env.settings())).then_some(Rival::Absent);
-        let (view, listed, alarm) = (View::default(), BTreeSet::new(), Alarm::default());
+        let (view, listed, alarm) = (View::default(), ListedKinds::default(), Alarm::default());
         Self {
             env,
             view,
-            served: None,
             listed,
             rival,
             gone: Vec::new(),
@@ -62,9 +59,7 @@ impl Watcher {
     }
 
     fn publish_soon(&mut self, ctx: &mut Context<Self>) {
-        // Half a cluster would look like one whose other half was deleted.
-        self.synced |=
-            self.rival.is_some() && self.served.as_ref().is_some_and(|served| served.is_subset(&self.listed));
+        self.synced |= self.rival.is_some() && self.listed.is_complete();
         if self.synced && !self.publishing {
             self.publishing = true;
             ctx.run_later(COALESCE, |this, _| {
@@ -81,11 +76,11 @@ impl Watcher {
         }
     }
 
-    /// A pass is one answer from the API server: a quiet watch cannot show that it is there.
+    /// A pass is one answer from the API server. The version is cached only while the watches stay connected.
     fn poll(&mut self, ctx: &mut Context<Self>) {
         let env = self.env.clone();
         if !modes::could_yield(env.settings()) {
-            return self.start_task(ctx, async move { env.kubernetes_version().await }, |this, version, ctx| {
+            return self.start_task(ctx, async move { env.version().await }, |this, version, ctx| {
                 this.env.pass_finished(version.is_ok());
                 this.alarm.set(ctx, Instant::now() + HEARTBEAT, Self::poll);
             });
@@ -141,21 +136,16 @@ impl Actor for Watcher {
 
 impl StreamHandler<Observed> for Watcher {
     fn handle(&mut self, observed: Observed, ctx: &mut Context<Self>) {
+        for unserved in self.listed.observe(&observed) {
+            self.view.replace(unserved, Vec::new());
+        }
         match observed {
-            Observed::Served(resources) => {
-                let served: BTreeSet<Kind> = resources.iter().map(|resource| resource.kind).collect();
-                for gone in self.listed.difference(&served) {
-                    self.view.replace(*gone, Vec::new());
-                }
-                self.listed.retain(|kind| served.contains(kind));
-                self.served = Some(served);
-            }
+            Observed::Served(_) => {}
             Observed::Relisted(kind, objects) => {
                 for object in &objects {
                     self.report_if_unreadable(object);
                 }
                 self.view.replace(kind, objects);
-                self.listed.insert(kind);
                 self.has_relisted_claims |= kind.role() == Role::Claim;
             }
             Observed::Applied(object) => {

@@ -5,16 +5,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::LocalBoxStream;
 use nodeward_core::{
-    model::{Change, Inventory, KubernetesVersion, Meta, Object, Profile, Query, Revision, Role, View},
+    model::{Change, Inventory, Profile, Query, Role, View},
     ports::{
-        CallContext, Cloud, ErrorKind, FLEET_TIMEOUT, Lease, Observed, Patch, PortError, PortResult, unless, within,
+        Access, CALL_TIMEOUT, CallContext, Cloud, Cluster, ClusterExt as _, ErrorKind, Event, Observed, PortError,
+        PortResult, Request, Response, unless, within,
     },
 };
 use tokio::time::Instant;
 
 use super::Env;
-
-pub use nodeward_core::ports::CALL_TIMEOUT;
 
 /// How long after its proof began a delete may still be sent. The guard's mark must outlast this and one call.
 const PROOF_LIFETIME: Duration = CALL_TIMEOUT.saturating_mul(4);
@@ -34,58 +33,19 @@ impl Env {
         result
     }
 
-    pub(super) async fn timed<T>(
-        &self,
-        action: &str,
-        limit: Duration,
-        call: impl Future<Output = PortResult<T>>,
-    ) -> PortResult<T> {
-        self.tracked(within(limit, action, call)).await
-    }
-
-    fn pass_gate(&self, action: &str, allowed: bool) -> PortResult<()> {
-        if !allowed || self.shared.closing.get() {
+    fn check_write(&self, action: &str, access: Access) -> PortResult<()> {
+        if self.shared.closing.get() || (access == Access::Manage && !self.manages()) {
             return Err(PortError::new(ErrorKind::Withheld, action, "the job is not managing"));
         }
         Ok(())
     }
 
-    pub(super) async fn gated<T>(
-        &self,
-        action: &str,
-        allowed: bool,
-        call: impl Future<Output = PortResult<T>>,
-    ) -> PortResult<T> {
-        self.pass_gate(action, allowed)?;
-        let _in_flight = self.shared.writes_in_flight.one_more();
-        self.timed(action, CALL_TIMEOUT, call).await
-    }
-
-    pub fn watch(&self) -> LocalBoxStream<'static, Observed> {
-        self.shared.cluster.watch()
-    }
-
     /// Classes and then claims, read live. In that order, a profile on its way from a class's status
     /// to a new claim is seen in at least one.
     pub async fn live_classes_and_claims(&self) -> PortResult<View> {
-        let classes = self.timed("list classes", CALL_TIMEOUT, self.shared.cluster.list(Role::Class)).await?;
-        let claims = self.timed("list claims", FLEET_TIMEOUT, self.shared.cluster.list(Role::Claim)).await?;
+        let classes = self.list(Role::Class).await?;
+        let claims = self.list(Role::Claim).await?;
         Ok(classes.into_iter().chain(claims).collect())
-    }
-
-    pub async fn get(&self, object: &Meta) -> PortResult<Option<Object>> {
-        let action = format!("get {}", object.key.kind.plural());
-        self.timed(&action, CALL_TIMEOUT, self.shared.cluster.get(object.resource(), object.name())).await
-    }
-
-    pub async fn patch(&self, patch: &Patch) -> PortResult<Object> {
-        let action = format!("patch {}", patch.resource.kind.plural());
-        self.gated(&action, self.manages(), self.shared.cluster.patch(patch)).await
-    }
-
-    pub async fn delete(&self, object: &Meta) -> PortResult<()> {
-        let action = format!("delete {}", object.key.kind.plural());
-        self.gated(&action, self.manages(), self.shared.cluster.delete(object)).await
     }
 
     /// Takes the role off first, as IAM requires. Something that is gone already is no failure.
@@ -107,27 +67,32 @@ impl Env {
         }
         Ok(())
     }
+}
 
-    pub async fn kubernetes_version(&self) -> PortResult<KubernetesVersion> {
-        self.timed("get version", CALL_TIMEOUT, self.shared.cluster.version()).await
+#[async_trait(?Send)]
+impl Cluster for Env {
+    fn watch(&self) -> LocalBoxStream<'static, Observed> {
+        self.shared.cluster.watch()
     }
 
-    pub async fn leases(&self, name: &str) -> PortResult<Vec<Lease>> {
-        // Short, because we go on managing until it returns.
-        self.timed("list leases", Duration::from_secs(10), self.shared.cluster.leases(name)).await
+    fn watch_silence(&self) -> Duration {
+        self.shared.cluster.watch_silence()
     }
 
-    pub async fn revisions(&self) -> PortResult<Vec<Revision>> {
-        self.timed("list controllerrevisions", CALL_TIMEOUT, self.shared.cluster.revisions()).await
+    async fn send(&self, request: Request<'_>) -> PortResult<Response> {
+        let action = request.action();
+        let _in_flight = match request.access() {
+            Access::Read | Access::LastWrite => None,
+            access @ (Access::Manage | Access::OwnWrite) => {
+                self.check_write(&action, access)?;
+                Some(self.shared.writes_in_flight.one_more())
+            }
+        };
+        self.tracked(within(request.timeout(), &action, self.shared.cluster.send(request))).await
     }
 
-    /// History is ours alone, so an observing job may write it.
-    pub async fn save_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.gated("create controllerrevisions", true, self.shared.cluster.save_revision(revision)).await
-    }
-
-    pub async fn delete_revision(&self, revision: &Revision) -> PortResult<()> {
-        self.gated("delete controllerrevisions", true, self.shared.cluster.delete_revision(revision)).await
+    fn publish(&self, event: Event) {
+        self.shared.publish(event);
     }
 }
 
@@ -140,7 +105,7 @@ impl Cloud for Env {
 
     /// Whether the write is allowed is checked now, and again after its wait in the queue.
     async fn write(&self, context: CallContext<'_>, change: &Change) -> PortResult<()> {
-        let may_write = &|| (context.may_write)().and_then(|()| self.pass_gate(change.action(), self.manages()));
+        let may_write = &|| (context.may_write)().and_then(|()| self.check_write(change.action(), Access::Manage));
         may_write()?;
         let _in_flight = self.shared.writes_in_flight.one_more();
         let context =

@@ -2,11 +2,9 @@
 //! refused unless the actor's job manages at that very moment.
 
 mod calls;
-mod history;
 mod notes;
 mod place;
 mod recipients;
-mod rollouts;
 
 use std::{
     cell::{Cell, RefCell},
@@ -17,12 +15,15 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_core::{backoff::RateLimit, modes, settings::Mode};
+use nodeward_core::{backoff::RateLimit, history::HistoryEvent, modes, settings::Mode};
 use tokio::time::Instant;
 
-use crate::runtime::{Dependencies, messages::ActorName, progress::InHand};
+use crate::runtime::{
+    Dependencies,
+    messages::{ActorName, RecordHistory},
+    progress::InHand,
+};
 
-pub use calls::CALL_TIMEOUT;
 pub use notes::Remark;
 pub use recipients::Recipients;
 
@@ -114,6 +115,12 @@ impl Env {
 
     pub fn rollouts_manage(&self) -> bool {
         self.shared.mode(ActorName::Rollout) == Mode::Manage
+    }
+
+    pub fn record_history(&self, event: HistoryEvent) {
+        if self.shared.mode(ActorName::History) != Mode::Off {
+            self.to.record_history.do_send(RecordHistory(event));
+        }
     }
 
     pub fn site(&self) -> &nodeward_core::model::ClusterIdentity {

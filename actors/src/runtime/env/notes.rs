@@ -46,24 +46,27 @@ impl From<&Failure> for Remark {
     }
 }
 
-pub(super) fn event_text(message: &str) -> String {
-    let mut text = printable(message);
-    text.truncate(text.floor_char_boundary(MAX_EVENT_LENGTH));
-    text
-}
-
 impl SharedState {
     pub fn tell(&self, speaker: &'static str, about: Option<&Meta>, remark: Remark) {
         let Remark { level, reason, message, event } = remark;
-        if let Some(about) = about.filter(|_| event && self.may_publish(reason)) {
-            let message = event_text(&message);
-            self.cluster.publish(Event { about: about.clone(), warning: level == Level::Warning, reason, message });
+        if let Some(about) = about.filter(|_| event) {
+            self.publish(Event {
+                about: about.into(),
+                warning: level == Level::Warning,
+                reason,
+                message: message.clone(),
+            });
         }
         self.journal.write(&Note { speaker, level, reason, subject: about.map(|meta| meta.key.clone()), message });
     }
 
-    pub(super) fn may_publish(&self, reason: &'static str) -> bool {
-        self.event_limits.borrow_mut().entry(reason).or_insert_with(|| RateLimit::new(1, 25)).try_take()
+    /// Bounds the Event's size, and drops it if too many have had its reason.
+    pub(super) fn publish(&self, event: Event) {
+        if self.event_limits.borrow_mut().entry(event.reason).or_insert_with(|| RateLimit::new(1, 25)).try_take() {
+            let mut message = printable(&event.message);
+            message.truncate(message.floor_char_boundary(MAX_EVENT_LENGTH));
+            self.cluster.publish(Event { message, ..event });
+        }
     }
 }
 

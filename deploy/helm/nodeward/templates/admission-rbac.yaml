@@ -13,7 +13,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [nodeward]
-    verbs: [get, patch]
+    verbs: [get, list, watch, patch]
 {{ include "nodeward.binding" $binding }}
 ---
 {{- end }}
@@ -28,6 +28,6 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ quote $admission.secret }}]
-    verbs: [get{{ if not $admission.strict }}, patch{{ end }}]
+    verbs: [get, list, watch{{ if not $admission.strict }}, patch{{ end }}]
 {{ include "nodeward.binding" (set $binding "namespace" .Release.Namespace) }}
 {{- end }}

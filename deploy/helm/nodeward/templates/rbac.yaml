@@ -14,6 +14,17 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodepools, machines, provisioners]
     verbs: [get, list, watch]
+  # To notice when one of those CRDs is installed.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - ec2nodeclasses.karpenter.k8s.aws
+      - awsnodetemplates.karpenter.k8s.aws
+      - nodeclaims.karpenter.sh
+      - nodepools.karpenter.sh
+      - machines.karpenter.sh
+      - provisioners.karpenter.sh
+    verbs: [list, watch]
   # To learn whether Karpenter is running, in whichever namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -93,8 +93,6 @@ fn run_with(
                 extended_at: Instant::now() + extended_after,
             }),
             cluster: Rc::new(world.clone()),
-            rollouts: Rc::new(world.clone()),
-            history: Rc::new(world.clone()),
             clock: Rc::new(world.clone()),
             journal: Rc::new(world.clone()),
             metrics: Metrics::default(),

@@ -1,7 +1,8 @@
 //! Warns of edits to classes and pools, and refuses those over a limit.
 //!
 //! ```text
-//! watch, NodeRollouts ──▶ EditWebhookSync ──▶ EditCheck ──▶ route ──▶ report::plan::review
+//! NodeRollouts ──▶ EditWebhookSync ─┐
+//! watch ─────────▶ ClaimIndexer ────┴─▶ EditCheck ──▶ route ──▶ report::plan::review
 //! ```
 
 mod route;
@@ -14,14 +15,14 @@ use std::{
 
 use nodeward_core::report::plan::review::{Answer, ClaimIndex, Review, Reviewer};
 
-pub use self::{route::routes, sync::EditWebhookSync};
+pub use self::{route::routes, sync::loops};
 use crate::{k8s::WatchHealth, serve::family::Family};
 
 /// All that a replica answers from. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub struct EditCheck {
     state: Arc<Mutex<State>>,
-    /// Of the census's own watch.
+    /// Of the replica's watch of Karpenter's kinds.
     health: WatchHealth,
 }
 
@@ -42,6 +43,10 @@ enum Outcome {
 }
 
 impl EditCheck {
+    pub fn new(health: WatchHealth) -> Self {
+        Self { state: Arc::default(), health }
+    }
+
     pub fn family(&self) -> Family {
         const RESULTS: [(Outcome, &str); 4] = [
             (Outcome::Passed, "passed"),

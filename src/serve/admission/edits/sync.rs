@@ -1,62 +1,69 @@
-//! Keeps the limits, the census and the entry in step with the settings and the NodeRollouts, on every replica.
-//! While nothing asks for a check there is no watch, no census and no entry.
+//! Keeps the limits, the index of claims and the webhook entry in step with the settings and the NodeRollouts, on
+//! every replica. While nothing asks for a check there is no index and no entry, and a standby watches no claims.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt as _, stream::LocalBoxStream};
 use nodeward_core::{
-    ports::{Cluster as _, ErrorKind, Observed, PortResult, Rollouts as _},
+    ports::{ErrorKind, Observed, PortResult},
     report::plan::review::{ClaimIndex, Limits},
     settings::{Mode, Settings},
-    text::printable,
 };
-use tokio::{task::JoinHandle, time::sleep};
+use tokio::sync::watch;
 
 use super::EditCheck;
-use crate::k8s::{Connection, Kubernetes, Options, RolloutApi};
+use crate::{
+    k8s::{Kubernetes, rollouts::RolloutObjects},
+    serve::admission::supervise::{Reconciler, next_change},
+};
 
+#[derive(Clone)]
 pub struct EditWebhookSync {
     check: EditCheck,
     mode: Mode,
     warns: bool,
     interval: Duration,
-    api: RolloutApi,
-    cluster: Kubernetes,
-    watch: Option<JoinHandle<()>>,
+    objects: Arc<RolloutObjects>,
+    changes: watch::Receiver<()>,
+    is_wanted: watch::Sender<bool>,
 }
 
-impl EditWebhookSync {
-    /// `ca_bundle` is the one that classes are hashed with.
-    pub fn new(
-        check: EditCheck,
-        settings: &Settings,
-        connection: &Connection,
-        api: RolloutApi,
-        ca_bundle: &str,
-    ) -> Self {
-        let (mode, warns) = (settings.rollout.mode, settings.admission.warn_on_edits);
-        {
-            let reviewer = &mut check.state().reviewer;
-            (reviewer.warns, reviewer.refuses, reviewer.ca_bundle) = (warns, mode == Mode::Manage, ca_bundle.into());
-        }
-        let cluster = Kubernetes::new(connection, Options { health: check.health.clone(), ..Options::read_only() });
-        Self { check, mode, warns, interval: settings.rollout.interval.get(), api, cluster, watch: None }
-    }
+/// A loop of its own, because the leader's actors share the watch and would wait while the other loop calls the server.
+pub struct ClaimIndexer {
+    check: EditCheck,
+    kubernetes: Kubernetes,
+    is_wanted: watch::Receiver<bool>,
+    events: Option<LocalBoxStream<'static, Observed>>,
+}
 
-    /// Never ends.
-    pub async fn run(mut self) {
-        let mut last_problem = None;
-        loop {
-            let problem = self.look().await.err().map(|error| printable(&error.to_string()));
-            if let Some(error) = problem.as_ref().filter(|_| problem != last_problem) {
-                tracing::warn!(error, "edits may go unchecked");
-            }
-            last_problem = problem;
-            sleep(self.interval).await;
-        }
-    }
+/// `ca_bundle` is the one that classes are hashed with.
+pub fn loops(
+    check: &EditCheck,
+    settings: &Settings,
+    kubernetes: &Kubernetes,
+    ca_bundle: &str,
+) -> (EditWebhookSync, ClaimIndexer) {
+    let (mode, warns) = (settings.rollout.mode, settings.admission.warn_on_edits);
+    let reviewer = &mut check.state().reviewer;
+    (reviewer.warns, reviewer.refuses, reviewer.ca_bundle) = (warns, mode == Mode::Manage, ca_bundle.into());
+    let (sender, receiver) = watch::channel(false);
+    let sync = EditWebhookSync {
+        check: check.clone(),
+        mode,
+        warns,
+        interval: settings.rollout.interval.get(),
+        objects: kubernetes.rollout_objects.clone(),
+        changes: kubernetes.rollout_objects.rollout_changes(),
+        is_wanted: sender,
+    };
+    (sync, ClaimIndexer { check: check.clone(), kubernetes: kubernetes.clone(), is_wanted: receiver, events: None })
+}
 
-    async fn look(&mut self) -> PortResult<()> {
+impl Reconciler for EditWebhookSync {
+    const NAME: &'static str = "edit-webhook";
+    const ON_FAILURE: &'static str = "edits may go unchecked";
+
+    async fn reconcile(&mut self) -> anyhow::Result<()> {
         let (limits, read) = match self.limits().await {
             Ok(limits) => (limits, Ok(())),
             // A limit that may have been lifted refuses nothing.
@@ -64,31 +71,59 @@ impl EditWebhookSync {
         };
         let is_wanted = self.warns || !limits.is_empty();
         self.check.state().reviewer.limits = limits.into();
-        if !is_wanted && read.is_err() {
-            return read;
+        // A failed read is no reason to remove the entry.
+        if is_wanted || read.is_ok() {
+            self.is_wanted.send_if_modified(|was| std::mem::replace(was, is_wanted) != is_wanted);
+            self.objects.register_edits(is_wanted).await?;
         }
-        if is_wanted {
-            self.watch.get_or_insert_with(|| actix::spawn(follow(self.check.clone(), self.cluster.watch())));
-        } else if let Some(watch) = self.watch.take() {
-            watch.abort();
-            self.check.state().claim_index = ClaimIndex::default();
-        }
-        self.api.register_edits(is_wanted).await.and(read)
+        Ok(read?)
     }
 
+    async fn wait(&mut self) {
+        next_change(&mut self.changes, self.interval).await;
+    }
+}
+
+impl EditWebhookSync {
     async fn limits(&self) -> PortResult<Limits> {
         if self.mode == Mode::Off {
             return Ok(Limits::default());
         }
-        match self.api.rollouts().await {
+        match self.objects.rollouts().await {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(Limits::default()),
             rollouts => Ok(Limits::of(&rollouts?)),
         }
     }
 }
 
-async fn follow(check: EditCheck, mut watch: LocalBoxStream<'static, Observed>) {
-    while let Some(observed) = watch.next().await {
-        check.state().claim_index.observe(observed);
+/// A copy has no subscription, so a restarted loop begins with a fresh list.
+impl Clone for ClaimIndexer {
+    fn clone(&self) -> Self {
+        Self {
+            check: self.check.clone(),
+            kubernetes: self.kubernetes.clone(),
+            is_wanted: self.is_wanted.clone(),
+            events: None,
+        }
+    }
+}
+
+impl Reconciler for ClaimIndexer {
+    const NAME: &'static str = "edit-claims";
+    const ON_FAILURE: &'static str = "edits may go unchecked";
+
+    async fn reconcile(&mut self) -> anyhow::Result<()> {
+        self.check.state().claim_index = ClaimIndex::default();
+        self.events = self.is_wanted.borrow_and_update().then(|| self.kubernetes.subscribe());
+        Ok(())
+    }
+
+    async fn wait(&mut self) {
+        loop {
+            tokio::select! {
+                Some(observed) = async { self.events.as_mut()?.next().await } => self.check.state().claim_index.observe(observed),
+                _ = self.is_wanted.changed() => return,
+            }
+        }
     }
 }

@@ -1,24 +1,19 @@
 //! The cluster as the edit webhook needs it. Claims that no drift check can tell apart are kept once, with their number,
 //! so the cost of a review depends on how many kinds of node there are, and not on how many nodes.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::Review;
 use crate::{
     model::{Claim, DriftCondition, Key, Kind, Labels, Meta, Object, Role, View},
-    ports::Observed,
+    ports::{ListedKinds, Observed},
 };
 
 #[derive(Debug, Default)]
 pub struct ClaimIndex {
-    /// `None` until the adapter has said what is served.
-    served: Option<BTreeSet<Kind>>,
-    listed: BTreeSet<Kind>,
+    listed: ListedKinds,
     /// Everything but the readable claims, which are in `claim_groups`.
     view: View,
     claim_groups: BTreeMap<GroupKey, Vec<ClaimGroup>>,
@@ -47,19 +42,12 @@ pub struct Sample {
 
 impl ClaimIndex {
     pub fn observe(&mut self, observed: Observed) {
+        for unserved in self.listed.observe(&observed) {
+            self.replace(unserved, Vec::new());
+        }
         match observed {
-            Observed::Served(resources) => {
-                let served: BTreeSet<Kind> = resources.iter().map(|resource| resource.kind).collect();
-                for gone in &self.listed - &served {
-                    self.replace(gone, Vec::new());
-                    self.listed.remove(&gone);
-                }
-                self.served = Some(served);
-            }
-            Observed::Relisted(kind, objects) => {
-                self.replace(kind, objects);
-                self.listed.insert(kind);
-            }
+            Observed::Served(_) => {}
+            Observed::Relisted(kind, objects) => self.replace(kind, objects),
             Observed::Applied(object) => self.put(object),
             Observed::Deleted(key) => self.remove(&key),
         }
@@ -68,7 +56,9 @@ impl ClaimIndex {
     /// `None` until every kind is listed, and while the index is behind on the object under review.
     pub fn sample(&self, review: &Review) -> Option<Sample> {
         let Meta { key, uid, generation, .. } = review.meta();
-        self.served.as_ref().filter(|served| served.is_subset(&self.listed))?;
+        if !self.listed.is_complete() {
+            return None;
+        }
         self.view.get(key).filter(|seen| seen.meta().uid == *uid && seen.meta().generation == *generation)?;
 
         let mut sample = Sample::default();
