@@ -78,7 +78,7 @@ async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recor
         connected = connect(settings, admission.as_mut(), cluster, &worker, &server_state, tap) => connected?,
         () = &mut stop => return Ok(()),
     };
-    take_part(dependencies, election, &worker, &server_state, recording, stop).await?;
+    stand_by_or_lead(dependencies, election, &worker, &server_state, recording, stop).await?;
     if let Some(admission) = admission {
         admission.leave().await;
     }
@@ -86,7 +86,7 @@ async fn run(settings: Settings, cluster: &ClusterArgs, recording: Option<&Recor
 }
 
 /// Stands by or leads, until told to stop.
-async fn take_part(
+async fn stand_by_or_lead(
     dependencies: Dependencies,
     election: Option<Election>,
     worker: &IoThread,

@@ -40,9 +40,9 @@ impl Api {
         collection: Collection,
         params: ListParams,
     ) -> Result<Vec<T>, ApiFailure> {
-        let garbled = ApiFailure::garbled(&collection.action("list"));
+        let malformed = ApiFailure::malformed(&collection.action("list"));
         let items = self.list_as(collection, params, |json| Some(serde_json::from_str(json).ok())).await?;
-        items.into_iter().collect::<Option<_>>().ok_or(garbled)
+        items.into_iter().collect::<Option<_>>().ok_or(malformed)
     }
 
     /// Keeps only what `keep` makes of each object's JSON, so that a long list is never in memory.

@@ -19,7 +19,7 @@ use super::{
 use crate::causes::causes;
 use nodeward_core::ports::fence::Fence;
 
-/// The longest silence that we sit through. The server itself ends a request after a minute, and we
+/// How long the server may send nothing. The server itself ends a request after a minute, and we
 /// ask it to end a watch as soon.
 const SILENCE: Duration = Duration::from_secs(75);
 /// Also names us as the manager of the fields that we write.
@@ -54,7 +54,7 @@ impl Client {
             }
             self.http.send(http).await
         };
-        let (head, body) = patiently(action, sending).await?.into_parts();
+        let (head, body) = unless_silent(action, sending).await?.into_parts();
         let response = HttpResponse { action: action.clone(), body };
         if head.status.is_success() {
             return Ok(response);
@@ -63,7 +63,7 @@ impl Client {
         Err(ApiFailure::refused(action, &Status::of_response(head.status, &body)))
     }
 
-    /// Waits out a short spell of throttling, such as the server's while it fills a cache.
+    /// Waits out brief throttling, such as the server's while it fills a cache.
     pub async fn read(&self, request: &HttpRequest) -> Result<HttpResponse, ApiFailure> {
         const RETRIES: u32 = 4;
         const WAIT: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(2) };
@@ -102,7 +102,7 @@ pub struct HttpResponse {
 impl HttpResponse {
     /// The next piece of the body, or `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, ApiFailure> {
-        let frame = patiently(&self.action, async { self.body.frame().await.transpose() }).await?;
+        let frame = unless_silent(&self.action, async { self.body.frame().await.transpose() }).await?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
@@ -115,8 +115,8 @@ impl HttpResponse {
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
-        let garbled = ApiFailure::garbled(&self.action);
-        serde_json::from_slice(&self.bytes().await?).map_err(|_| garbled)
+        let malformed = ApiFailure::malformed(&self.action);
+        serde_json::from_slice(&self.bytes().await?).map_err(|_| malformed)
     }
 }
 
@@ -128,7 +128,7 @@ pub fn found<T>(answer: Result<T, ApiFailure>) -> Result<Option<T>, ApiFailure> 
     }
 }
 
-async fn patiently<T>(action: &str, step: impl Future<Output = kube::Result<T>>) -> Result<T, ApiFailure> {
+async fn unless_silent<T>(action: &str, step: impl Future<Output = kube::Result<T>>) -> Result<T, ApiFailure> {
     match timeout(SILENCE, step).await {
         Ok(answer) => answer.map_err(|error| ApiFailure::new(ErrorKind::Unavailable, action, describe(&error))),
         Err(_) => Err(ApiFailure::new(ErrorKind::Timeout, action, "the API server fell silent")),

@@ -34,7 +34,7 @@ impl Connection {
         let plugin = Plugin::take_from(&mut access.config.auth_info).await;
         access.plugin = plugin.with_context(|| cannot_sign_in(&access.config))?;
         let worker = Arc::new(IoThread::start("kubernetes")?);
-        let (client, discovery, served) = worker.spawn(greet(access.clone())).await?;
+        let (client, discovery, served) = worker.spawn(connect(access.clone())).await?;
         Ok(Self { access, worker, client, discovery, served })
     }
 
@@ -64,7 +64,7 @@ fn cannot_sign_in(config: &kube::Config) -> String {
     format!("cannot sign in to the cluster at {}", address(&config.cluster_url))
 }
 
-async fn greet(access: Access) -> anyhow::Result<(Client, Discovery, Vec<Resource>)> {
+async fn connect(access: Access) -> anyhow::Result<(Client, Discovery, Vec<Resource>)> {
     let config = &access.config;
     let way =
         config.proxy_url.as_ref().map(|proxy| format!(" through the proxy {}", address(proxy))).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Sends Events one at a time, behind everything else. None is worth failing or waiting for.
+//! Sends Events one at a time, in the background. An Event that cannot be sent is dropped.
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;

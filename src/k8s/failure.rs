@@ -79,7 +79,7 @@ impl ApiFailure {
     }
 
     /// Serde's own message could quote the body.
-    pub fn garbled(action: &str) -> Self {
+    pub fn malformed(action: &str) -> Self {
         Self::new(ErrorKind::Unavailable, action, "the answer is cut short, or is not what Kubernetes sends")
     }
 }

@@ -56,7 +56,7 @@ pub async fn for_each_as<T: DeserializeOwned>(
     let mut all_decoded = true;
     let decode = |json: &str| all_decoded &= serde_json::from_str(json).map(&mut each).is_ok();
     for_each(client, collection, selectors, decode).await?;
-    if all_decoded { Ok(()) } else { Err(ApiFailure::garbled(&collection.action("list"))) }
+    if all_decoded { Ok(()) } else { Err(ApiFailure::malformed(&collection.action("list"))) }
 }
 
 /// As [`for_each`], but from the server's cache, which is several times faster and may lag.
@@ -80,7 +80,7 @@ async fn page(client: &Client, request: &HttpRequest, each: &mut impl FnMut(&str
         tokio::task::yield_now().await;
     }
     let envelope = serde_json::from_slice::<Envelope>(splitter.envelope());
-    Ok(envelope.map_err(|_| ApiFailure::garbled(&request.action))?.metadata)
+    Ok(envelope.map_err(|_| ApiFailure::malformed(&request.action))?.metadata)
 }
 
 #[cfg(test)]

@@ -29,8 +29,8 @@ use crate::k8s::{Seen, Tap};
 
 /// In a quiet cluster, a killed process's recording ends at most this long before it did.
 const HEARTBEAT: Duration = Duration::from_secs(10);
-/// Reads that begin this close together, with no write between them, are one look at AWS, and their changes are replayed as one.
-const ONE_LOOK: Duration = Duration::from_millis(200);
+/// Reads that begin this close together, with no write between them, are one batch, and their changes are replayed as one.
+const ONE_BATCH: Duration = Duration::from_millis(200);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Recording")]
@@ -69,7 +69,7 @@ impl Recording {
         actix::spawn(async move {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
-                sink.add(|_, now| vec![record::remark("", now)]);
+                sink.add(|_, now| vec![record::narration("", now)]);
             }
         });
         let cloud = Rc::new(Recorded { port: dependencies.cloud, sink: self.sink.clone() });
@@ -80,7 +80,7 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.sink.add(|_, now| vec![record::remark("the controller stopped", now)]);
+        self.sink.add(|_, now| vec![record::narration("the controller stopped", now)]);
         *self.sink.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = State::Ended;
     }
 }
@@ -112,7 +112,7 @@ struct Running {
     recorder: Recorder,
     lines: Lines,
     start: Instant,
-    last_look: Option<Duration>,
+    last_batch: Option<Duration>,
 }
 
 impl RecordingSink {
@@ -121,7 +121,7 @@ impl RecordingSink {
         if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
             let (recorder, start) = (Recorder::new(settings, site), Instant::now());
             if lines.add(recorder.header(site, Timestamp::now())).is_ok() {
-                *state = State::Running(Box::new(Running { recorder, lines, start, last_look: None }));
+                *state = State::Running(Box::new(Running { recorder, lines, start, last_batch: None }));
             }
         }
     }
@@ -130,19 +130,19 @@ impl RecordingSink {
         self.time(|running| running.start.elapsed())
     }
 
-    /// When the look began that a read of AWS, starting now, is part of.
-    fn look(&self) -> Duration {
+    /// When the batch began that a read of AWS, starting now, is part of.
+    fn batch_start(&self) -> Duration {
         self.time(|running| {
             let now = running.start.elapsed();
-            running.last_look.take_if(|look| now > *look + ONE_LOOK);
-            *running.last_look.get_or_insert(now)
+            running.last_batch.take_if(|batch_start| now > *batch_start + ONE_BATCH);
+            *running.last_batch.get_or_insert(now)
         })
     }
 
     /// Gives the time. What is read after a write may be someone's answer to it, and must not be dated before it.
-    fn end_look(&self) -> Duration {
+    fn end_batch(&self) -> Duration {
         self.time(|running| {
-            running.last_look = None;
+            running.last_batch = None;
             running.start.elapsed()
         })
     }
@@ -167,7 +167,7 @@ impl RecordingSink {
         };
         if let Err(why) = added {
             tracing::warn!("the recording ends here, because {why}; the controller carries on");
-            lines.add_last(record::line(&record::remark(
+            lines.add_last(record::line(&record::narration(
                 &format!("the recording ends, because {why}"),
                 now.min(Span::LONGEST),
             )));

@@ -1,4 +1,4 @@
-//! The ports of AWS and the cluster, with each call and its outcome told to the recorder.
+//! The ports of AWS and the cluster, with each call and its outcome passed to the recorder.
 
 use std::{rc::Rc, time::Duration};
 
@@ -25,21 +25,21 @@ pub struct Recorded<P: ?Sized> {
     pub sink: RecordingSink,
 }
 
-type Tell<'a, T, S> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<S>;
+type Record<'a, T, S> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<S>;
 
 /// Reports a call whose caller gives up on it, which is how the actors' own timeouts look from here.
 struct Pending<'a, T, S: Into<FullStep>> {
     sink: &'a RecordingSink,
     began: Duration,
-    tell: Option<Tell<'a, T, S>>,
+    record: Option<Record<'a, T, S>>,
 }
 
 impl<T, S: Into<FullStep>> Drop for Pending<'_, T, S> {
     fn drop(&mut self) {
-        let Some(tell) = self.tell else { return };
+        let Some(record) = self.record else { return };
         self.sink.add(|recorder, ended| {
             let kind = if ended >= self.began + TIMED_OUT { ErrorKind::Timeout } else { ErrorKind::Withheld };
-            tell(recorder, &Err(PortError::new(kind, "", "")), Call { began: self.began, ended })
+            record(recorder, &Err(PortError::new(kind, "", "")), Call { began: self.began, ended })
         });
     }
 }
@@ -49,22 +49,22 @@ impl<P: ?Sized> Recorded<P> {
         &self,
         began: Duration,
         call: impl Future<Output = PortResult<T>>,
-        tell: Tell<'_, T, S>,
+        record: Record<'_, T, S>,
     ) -> PortResult<T> {
-        let mut pending = Pending { sink: &self.sink, began, tell: Some(tell) };
+        let mut pending = Pending { sink: &self.sink, began, record: Some(record) };
         let result = call.await;
-        pending.tell = None;
-        self.sink.add(|recorder, ended| tell(recorder, &result, Call { began, ended }));
+        pending.record = None;
+        self.sink.add(|recorder, ended| record(recorder, &result, Call { began, ended }));
         result
     }
 
-    /// Warns the recorder that an echo is coming, and gives the time.
+    /// Tells the recorder that the watch will show a write of ours. Returns the time.
     fn announce(&self, write: impl FnOnce(&mut Recorder)) -> Duration {
         self.sink.add(|recorder, _| {
             write(recorder);
             Vec::<FullStep>::new()
         });
-        self.sink.end_look()
+        self.sink.end_batch()
     }
 }
 
@@ -73,19 +73,23 @@ impl Cloud for Recorded<dyn Cloud> {
     async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         let read = self.port.read(context, query);
         if let Query::Identity(identity) = query {
-            let tell: Tell<'_, Inventory, _> = &|recorder, answer, call| {
+            let record: Record<'_, Inventory, _> = &|recorder, answer, call| {
                 recorder.identity(identity, &answer.clone().map(|found| found.has_identity(identity)), call)
             };
-            return self.call(self.sink.now(), read, tell).await;
+            return self.call(self.sink.now(), read, record).await;
         }
-        let (look, parts) = (self.sink.look(), context.merged_from);
+        let (batch_start, parts) = (self.sink.batch_start(), context.merged_from);
         self.call(self.sink.now(), read, &|recorder, answer, call| {
             if parts.is_empty() {
-                return recorder.read(query, answer, call, look);
+                return recorder.read(query, answer, call, batch_start);
             }
             // A merged read is recorded as its parts. After a failure each is asked for alone, and recorded then.
             let shares = answer.as_ref().ok().and_then(|answer| merge::shares(answer, parts)).unwrap_or_default();
-            parts.iter().zip(shares).flat_map(|(part, share)| recorder.read(part, &Ok(share), call, look)).collect()
+            parts
+                .iter()
+                .zip(shares)
+                .flat_map(|(part, share)| recorder.read(part, &Ok(share), call, batch_start))
+                .collect()
         })
         .await
     }

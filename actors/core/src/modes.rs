@@ -1,4 +1,4 @@
-//! The mode that each job runs in, given who else is at work.
+//! The mode that each job runs in, given whether Karpenter is running.
 
 use jiff::Timestamp;
 use strum::VariantArray as _;
@@ -11,7 +11,7 @@ use crate::{
 
 /// Whether a Karpenter that runs these jobs itself is alive.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Rival {
+pub enum KarpenterPresence {
     Absent,
     Live {
         namespace: String,
@@ -22,7 +22,7 @@ pub enum Rival {
     },
 }
 
-impl Rival {
+impl KarpenterPresence {
     pub fn from_leases(leases: PortResult<Vec<Lease>>, settings: &Settings, now: Timestamp) -> Self {
         let is_recent = |renewed| between(renewed, now) <= settings.karpenter.yield_for.get();
         match leases.map(|leases| leases.into_iter().find(|lease| lease.renewed.is_some_and(is_recent))) {
@@ -33,7 +33,7 @@ impl Rival {
     }
 }
 
-/// Whether any job would have to give way to a rival, so that it is worth looking for one.
+/// Whether any job would have to yield to a running Karpenter, so that its Lease is worth reading.
 pub fn could_yield(settings: &Settings) -> bool {
     !settings.karpenter.jobs_removed
         && Job::VARIANTS.iter().any(|&job| job.yields() && settings.mode_of(job) == Mode::Manage)

@@ -77,7 +77,7 @@ impl Faults {
     }
 
     /// The fault that this call meets, if any.
-    pub fn strike(&mut self, action: &str, about: About<'_>) -> Option<Fault> {
+    pub fn fault_for(&mut self, action: &str, about: About<'_>) -> Option<Fault> {
         self.active.retain(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0));
         for (fault, _) in &self.active {
             if wildcard::matches(&fault.action, action) && (fault.about.is_empty() || about.fits(&fault.about)) {

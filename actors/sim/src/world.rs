@@ -23,7 +23,7 @@ use crate::{
     store::Store,
     transcript::{Line, Voice},
 };
-use nodeward_actors::runtime::journal::{Journal, Note};
+use nodeward_actors::runtime::journal::{Journal, LogRecord};
 
 /// A cluster and an AWS account. It is every port at once.
 #[derive(Clone)]
@@ -120,7 +120,7 @@ impl World {
         let (fault, delay) = {
             let mut state = self.state();
             state.count(action, 1);
-            (state.faults.strike(action, about), state.store.lag.calls.0)
+            (state.faults.fault_for(action, about), state.store.lag.calls.0)
         };
         if !delay.is_zero() {
             sleep(delay).await;
@@ -163,7 +163,7 @@ impl WorldState {
         self.referees.iter().find_map(|invariants| invariants.downcast_ref())
     }
 
-    /// Lets this referee, if it is there, look at the world and say what is wrong.
+    /// Runs this invariant checker, if the scenario has it, and logs what it finds as failures.
     pub fn ask<R: Any>(&mut self, now: Timestamp, question: impl FnOnce(&mut R, &Self) -> Vec<String>) {
         let Some(place) = self.referees.iter().position(|invariants| invariants.is::<R>()) else { return };
         let mut invariants = self.referees.swap_remove(place);
@@ -181,9 +181,9 @@ impl Clock for World {
 }
 
 impl Journal for World {
-    fn write(&self, note: &Note) {
-        let subject = note.subject.as_ref().map(|key| format!(" {}", key.name)).unwrap_or_default();
-        let text = format!("{}{subject}: {}", note.reason, note.message);
-        self.state().log(self.now(), Voice::Actor(note.speaker, note.level), text);
+    fn write(&self, record: &LogRecord) {
+        let subject = record.subject.as_ref().map(|key| format!(" {}", key.name)).unwrap_or_default();
+        let text = format!("{}{subject}: {}", record.reason, record.message);
+        self.state().log(self.now(), Voice::Actor(record.actor, record.level), text);
     }
 }

@@ -1,4 +1,4 @@
-//! What the actors say about their work: the log in production, the transcript in a replay.
+//! Where the actors log to: `tracing` in production, the transcript in a replay.
 
 use nodeward_core::{model::Key, text::printable};
 
@@ -10,9 +10,9 @@ pub enum Level {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note {
+pub struct LogRecord {
     /// An actor's name, or `supervisor`.
-    pub speaker: &'static str,
+    pub actor: &'static str,
     pub level: Level,
     /// One word to search by. It is also the reason of the Event, if there is one.
     pub reason: &'static str,
@@ -21,18 +21,18 @@ pub struct Note {
 }
 
 pub trait Journal {
-    fn write(&self, note: &Note);
+    fn write(&self, record: &LogRecord);
 }
 
 /// Writes to `tracing`.
 pub struct Log;
 
 impl Journal for Log {
-    fn write(&self, note: &Note) {
-        let (actor, reason) = (note.speaker, note.reason);
-        let object = note.subject.as_ref().map(|key| printable(&key.to_string()));
-        let message = printable(&note.message);
-        match note.level {
+    fn write(&self, record: &LogRecord) {
+        let (actor, reason) = (record.actor, record.reason);
+        let object = record.subject.as_ref().map(|key| printable(&key.to_string()));
+        let message = printable(&record.message);
+        match record.level {
             Level::Debug => tracing::debug!(actor, reason, object, "{message}"),
             Level::Info => tracing::info!(actor, reason, object, "{message}"),
             Level::Warning => tracing::warn!(actor, reason, object, "{message}"),

@@ -103,7 +103,7 @@ pub enum Protection {
     Unavailable,
 }
 
-/// Collector to guard: check that this may be deleted, and if so let nobody take it up.
+/// Collector to guard: check that this may be deleted, and if so let no class start to use it.
 pub struct Condemn(pub ProfileName);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -123,13 +123,13 @@ pub enum Refusal {
 /// Collector to guard: the delete is known to be over.
 pub struct Settled(pub ProfileName);
 
-/// Any actor to the historian, by way of the supervisor, so that it keeps its place among the views.
+/// Any actor to the history recorder, by way of the supervisor, so that it keeps its place among the views.
 pub struct RecordHistory(pub HistoryEvent);
 
-/// Supervisor to historian: the process is stopping, so write what is left.
+/// Supervisor to history recorder: the process is stopping, so write what is left.
 pub struct Flush;
 
-/// Supervisor to each actor. The reply is how long it has had work in hand and got nowhere.
+/// Supervisor to each actor. The reply is how long it has been busy with no call returning.
 pub struct Probe;
 
 /// To the supervisor: allow no more writes, wait briefly for those in flight, and stop every actor.
@@ -138,7 +138,7 @@ pub struct Shutdown;
 /// To the supervisor: stop at once, as a killed process does.
 pub struct Kill;
 
-/// From a recording, to a job: look at AWS now, as the recorded actor did. Nothing else sends it.
+/// From a recording, to a job: begin a pass now, as the recorded actor did. Nothing else sends it.
 pub struct Wake(pub ActorName);
 
 /// From a scenario, to show that supervision works. Nothing else sends it.
@@ -151,6 +151,6 @@ pub enum ActorFault {
     Stop,
     /// The mailbox is no longer read.
     Hang,
-    /// The mailbox is read, but the work in hand never ends.
+    /// The mailbox is read, but no call ever returns.
     Stall,
 }

@@ -1,4 +1,4 @@
-//! The figures that the actors publish, for metrics, probes and a scenario's expectations.
+//! The values that the actors publish, for metrics, probes and a scenario's expectations.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -31,7 +31,7 @@ impl Metrics {
 
 #[derive(Clone, Debug, Default)]
 pub struct HistoryMetrics {
-    /// The time since the last stored page, in which nothing has happened. It rides on the Lease, which is written
+    /// The time since the last stored page, in which nothing has happened. It is stored on the Lease, which is written
     /// anyway, and so reaches the next leader and the commands with no write at rest.
     pub quiet: Option<Span>,
     /// The nodes that have ended, by pool. A pool is here from the moment that it exists.
@@ -60,13 +60,13 @@ pub struct RolloutMetrics {
 
 #[derive(Clone, Debug, Default)]
 pub struct MetricValues {
-    /// When the supervisor last did its round, which it does every few seconds. `None` until it starts.
+    /// When the supervisor last probed the actors, which it does every few seconds. `None` until it starts.
     pub supervisor_seen: Option<Instant>,
     /// Every kind has been listed once.
     pub synced: bool,
     /// The effective mode of each job that has one to report.
     pub modes: BTreeMap<Job, Mode>,
-    /// A job that is set to manage is held back.
+    /// A job that is set to manage only observes, because Karpenter may be running.
     pub yielding: bool,
     /// The actors that run.
     pub actors: BTreeMap<ActorName, ActorMetrics>,

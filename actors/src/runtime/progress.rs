@@ -12,52 +12,52 @@ use super::messages::ActorName;
 
 /// It outlives an actor's restarts.
 #[derive(Clone, Debug, Default)]
-pub struct Progress(BTreeMap<ActorName, Standing>);
+pub struct Progress(BTreeMap<ActorName, JobProgress>);
 
 #[derive(Clone, Debug)]
-struct Standing {
-    /// From when a good pass is owed.
+struct JobProgress {
+    /// When the next successful pass is due.
     due: Instant,
     /// When each piece of work began, oldest first. One that has ended no longer upgrades.
     work: Vec<Weak<Instant>>,
 }
 
-/// A piece of work is in hand for as long as this lives.
-pub struct InHand {
+/// A piece of work counts as unfinished for as long as this lives.
+pub struct ActiveWork {
     _began: Arc<Instant>,
 }
 
 impl Progress {
-    /// A job owes a pass from its start, and from its first failure since its last good pass.
-    pub fn owe_pass(&mut self, job: ActorName) {
+    /// A pass is due from when a job starts, and from its first failure since its last successful pass.
+    pub fn mark_pass_due(&mut self, job: ActorName) {
         let now = Instant::now();
-        let standing = self.0.entry(job).or_insert(Standing { due: now, work: Vec::new() });
-        standing.due = standing.due.min(now);
+        let job_progress = self.0.entry(job).or_insert(JobProgress { due: now, work: Vec::new() });
+        job_progress.due = job_progress.due.min(now);
     }
 
     pub fn pass_finished(&mut self, job: ActorName, ok: bool, interval: Duration) {
         if !ok {
-            self.owe_pass(job);
-        } else if let Some(standing) = self.0.get_mut(&job) {
-            standing.due = Instant::now() + interval;
+            self.mark_pass_due(job);
+        } else if let Some(job_progress) = self.0.get_mut(&job) {
+            job_progress.due = Instant::now() + interval;
         }
     }
 
-    pub fn begin_work(&mut self, job: ActorName) -> InHand {
+    pub fn begin_work(&mut self, job: ActorName) -> ActiveWork {
         let began = Arc::new(Instant::now());
-        if let Some(Standing { work, .. }) = self.0.get_mut(&job) {
+        if let Some(JobProgress { work, .. }) = self.0.get_mut(&job) {
             work.retain(|earlier| earlier.strong_count() > 0);
             work.push(Arc::downgrade(&began));
         }
-        InHand { _began: began }
+        ActiveWork { _began: began }
     }
 
-    /// For each job that runs, how long it has owed a good pass, or been at one piece of work if that is longer.
+    /// For each job that runs, how long a successful pass has been due, or the age of its oldest unfinished work if that is more.
     pub fn overdue(&self) -> BTreeMap<ActorName, Duration> {
-        let since = |Standing { due, work }: &Standing| {
+        let since = |JobProgress { due, work }: &JobProgress| {
             work.iter().find_map(Weak::upgrade).map_or(*due, |oldest| (*oldest).min(*due))
         };
-        self.0.iter().map(|(job, standing)| (*job, since(standing).elapsed())).collect()
+        self.0.iter().map(|(job, job_progress)| (*job, since(job_progress).elapsed())).collect()
     }
 }
 
@@ -70,7 +70,7 @@ mod tests {
 
     fn after_a_good_pass() -> Progress {
         let mut progress = Progress::default();
-        progress.owe_pass(JOB);
+        progress.mark_pass_due(JOB);
         progress.pass_finished(JOB, true, INTERVAL);
         progress
     }
@@ -93,7 +93,7 @@ mod tests {
         progress.pass_finished(JOB, false, INTERVAL);
         assert_eq!(minutes_overdue_after(3, &progress).await, 3);
         progress.pass_finished(JOB, false, INTERVAL);
-        progress.owe_pass(JOB);
+        progress.mark_pass_due(JOB);
         assert_eq!(minutes_overdue_after(3, &progress).await, 6);
         progress.pass_finished(JOB, true, INTERVAL);
         assert_eq!(minutes_overdue_after(3, &progress).await, 0);

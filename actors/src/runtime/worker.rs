@@ -15,21 +15,21 @@ pub trait Worker: Actor<Context = Context<Self>> {
         task: impl Future<Output = T> + 'static,
         finish: impl FnOnce(&mut Self, T, &mut Context<Self>) + 'static,
     ) {
-        let in_hand = self.env().begin_task();
+        let active_work = self.env().begin_task();
         ctx.spawn(wrap_future::<_, Self>(task).map(move |output, worker, ctx| {
-            drop(in_hand);
+            drop(active_work);
             finish(worker, output, ctx);
         }));
     }
 
-    fn inject(&self, mishap: ActorFault, ctx: &mut Context<Self>) {
-        match mishap {
+    fn inject(&self, fault: ActorFault, ctx: &mut Context<Self>) {
+        match fault {
             // Unwinds as a panic does, without the hook's report.
-            ActorFault::Panic => std::panic::resume_unwind(Box::new("sabotage")),
+            ActorFault::Panic => std::panic::resume_unwind(Box::new("injected fault")),
             ActorFault::Stop => ctx.stop(),
             ActorFault::Hang => ctx.wait(wrap_future(std::future::pending())),
             ActorFault::Stall => {
-                self.env().sabotaged.set(true);
+                self.env().is_stalled.set(true);
                 self.start_task(ctx, std::future::pending::<()>(), |_, (), _| {});
             }
         }
@@ -56,8 +56,8 @@ macro_rules! supervised {
         impl actix::Handler<$crate::runtime::messages::ActorFault> for $actor {
             type Result = ();
 
-            fn handle(&mut self, mishap: $crate::runtime::messages::ActorFault, ctx: &mut Self::Context) {
-                $crate::runtime::worker::Worker::inject(self, mishap, ctx);
+            fn handle(&mut self, fault: $crate::runtime::messages::ActorFault, ctx: &mut Self::Context) {
+                $crate::runtime::worker::Worker::inject(self, fault, ctx);
             }
         }
     };
@@ -66,15 +66,15 @@ pub(crate) use supervised;
 
 /// An actor's one timer. In actix many timers cost quadratic time, and an interval bursts after a stall.
 #[derive(Default)]
-pub struct Alarm(Option<(Instant, SpawnHandle)>);
+pub struct Timer(Option<(Instant, SpawnHandle)>);
 
-impl Alarm {
+impl Timer {
     /// Replaces the time that was set before.
     pub fn set<A: Actor<Context = Context<A>>>(
         &mut self,
         ctx: &mut Context<A>,
         at: Instant,
-        ring: fn(&mut A, &mut Context<A>),
+        on_expiry: fn(&mut A, &mut Context<A>),
     ) {
         let now = Instant::now();
         match self.0 {
@@ -82,6 +82,6 @@ impl Alarm {
             Some((_, handle)) => drop(ctx.cancel_future(handle)),
             None => {}
         }
-        self.0 = Some((at, ctx.run_later(at.saturating_duration_since(now), ring)));
+        self.0 = Some((at, ctx.run_later(at.saturating_duration_since(now), on_expiry)));
     }
 }

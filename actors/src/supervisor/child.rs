@@ -1,4 +1,4 @@
-//! One supervised actor through its lives.
+//! One supervised actor, across its restarts.
 //!
 //! `actix::Supervisor` does not restart an actor that panics, so each runs as a task that we hold.
 
@@ -24,7 +24,7 @@ use crate::{
 };
 
 const RESTART: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(30) };
-/// More failures than this within the window end the process, which gives a standby its turn.
+/// More failures than this within the window end the process, so that a standby takes over.
 const RESTART_BUDGET: u32 = 10;
 const BUDGET_WINDOW: Duration = Duration::from_mins(10);
 
@@ -32,7 +32,7 @@ const BUDGET_WINDOW: Duration = Duration::from_mins(10);
 pub enum Exit {
     #[error("panicked")]
     Panicked,
-    /// It ended by itself, which none of ours means to do.
+    /// It ended by itself, which no actor is meant to do.
     #[error("stopped")]
     Stopped,
     #[error("did not answer a probe")]
@@ -43,17 +43,17 @@ pub enum Exit {
 
 #[derive(Default)]
 pub struct Child {
-    pub life: Option<RunningActor>,
-    lives: u64,
+    pub running: Option<RunningActor>,
+    starts: u64,
     recent_failures: Vec<Instant>,
 }
 
-/// A running actor. Dropping this ends it, with all the work that it has in hand.
+/// A running actor. Dropping this ends it, and cancels all its tasks.
 pub struct RunningActor {
-    /// Tells a late report about an earlier life from one about this.
+    /// Which start of the actor this is, so that a late report about an earlier one is ignored.
     pub number: u64,
     pub probe: Recipient<Probe>,
-    pub sabotage: Recipient<ActorFault>,
+    pub faults: Recipient<ActorFault>,
     pub wake: Option<Recipient<Wake>>,
     pub guard: Option<Addr<ProfileGuard>>,
     pub history_recorder: Option<Addr<HistoryRecorder>>,
@@ -62,7 +62,7 @@ pub struct RunningActor {
 }
 
 impl RunningActor {
-    pub fn hand(&self, state: &ClusterChanged) {
+    pub fn send_state(&self, state: &ClusterChanged) {
         if let Some(inbox) = &self.inbox {
             inbox.do_send(state.clone());
         }
@@ -75,12 +75,12 @@ impl RunningActor {
         let running = Context::new().into_future(actor);
         let address = running.address();
         let task = actix::spawn(running);
-        let (probe, sabotage) = (address.clone().recipient(), address.clone().recipient());
+        let (probe, faults) = (address.clone().recipient(), address.clone().recipient());
         (
             Self {
                 number: 0,
                 probe,
-                sabotage,
+                faults,
                 wake: None,
                 guard: None,
                 history_recorder: None,
@@ -96,18 +96,18 @@ impl RunningActor {
     where
         A: Actor<Context = Context<A>> + Handler<Probe> + Handler<ActorFault> + Handler<ClusterChanged>,
     {
-        let (mut life, address, task) = Self::start(actor);
-        life.inbox = Some(address.clone().recipient());
-        (life, address, task)
+        let (mut running, address, task) = Self::start(actor);
+        running.inbox = Some(address.clone().recipient());
+        (running, address, task)
     }
 
     fn start_job<A>(actor: A) -> (Self, JoinHandle<()>)
     where
         A: Actor<Context = Context<A>> + Handler<Probe> + Handler<ActorFault> + Handler<ClusterChanged> + Handler<Wake>,
     {
-        let (mut life, address, task) = Self::start_worker(actor);
-        life.wake = Some(address.recipient());
-        (life, task)
+        let (mut running, address, task) = Self::start_worker(actor);
+        running.wake = Some(address.recipient());
+        (running, task)
     }
 }
 
@@ -118,39 +118,39 @@ impl Drop for RunningActor {
 }
 
 impl Child {
-    /// Starts a new life, and gives the future of its end.
+    /// Starts the actor, and returns a future that resolves when it ends.
     pub fn build(&mut self, actor: ActorName, env: Rc<Env>) -> (&RunningActor, impl Future<Output = Exit> + use<>) {
-        let (mut life, task) = match actor {
+        let (mut running, task) = match actor {
             ActorName::Watcher => {
-                let (life, _, task) = RunningActor::start(Watcher::new(env));
-                (life, task)
+                let (running, _, task) = RunningActor::start(Watcher::new(env));
+                (running, task)
             }
             ActorName::Resolver => RunningActor::start_job(NodeClassResolver::new(env)),
             ActorName::Collector => RunningActor::start_job(ProfileCollector::new(env)),
             ActorName::Drift => RunningActor::start_job(DriftChecker::new(env)),
             ActorName::Reaper => RunningActor::start_job(ReservationReaper::new(env)),
             ActorName::Guard => {
-                let (mut life, address, task) = RunningActor::start_worker(ProfileGuard::new(env));
-                life.guard = Some(address);
-                (life, task)
+                let (mut running, address, task) = RunningActor::start_worker(ProfileGuard::new(env));
+                running.guard = Some(address);
+                (running, task)
             }
             ActorName::Rollout => RunningActor::start_job(RolloutManager::new(env)),
             ActorName::History => {
-                let (mut life, address, task) = RunningActor::start_worker(HistoryRecorder::new(env));
-                life.history_recorder = Some(address);
-                (life, task)
+                let (mut running, address, task) = RunningActor::start_worker(HistoryRecorder::new(env));
+                running.history_recorder = Some(address);
+                (running, task)
             }
         };
-        self.lives += 1;
-        life.number = self.lives;
+        self.starts += 1;
+        running.number = self.starts;
         let exit =
             async { if task.await.is_err_and(|error| error.is_panic()) { Exit::Panicked } else { Exit::Stopped } };
-        (self.life.insert(life), exit)
+        (self.running.insert(running), exit)
     }
 
-    /// Ends this life. Gives the wait before the next, or `None` when the budget is spent.
+    /// Stops the actor. Returns the wait before its restart, or `None` when the budget is spent.
     pub fn record_failure(&mut self) -> Option<Duration> {
-        self.life = None;
+        self.running = None;
         self.recent_failures.retain(|failure| failure.elapsed() < BUDGET_WINDOW);
         let earlier = u32::try_from(self.recent_failures.len()).unwrap_or(u32::MAX);
         self.recent_failures.push(Instant::now());

@@ -19,15 +19,15 @@ use self::child::{Child, Exit, RunningActor};
 pub use self::controller::{Controller, GaveUp};
 use crate::runtime::{
     Dependencies,
-    env::{Env, Recipients, Remark, SharedState},
+    env::{Env, LogMessage, Recipients, SharedState},
     messages::{
         ActorName, ClusterChanged, Condemn, Flush, InjectFault, Kill, Probe, Protect, Protection, RecordHistory,
         Refusal, Resolved, Settled, Shutdown, ViewChanged, Wake,
     },
-    worker::Alarm,
+    worker::Timer,
 };
 
-const ROUND: Duration = Duration::from_secs(5);
+const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
 /// Longer than any call's timeout, so that a slow server is never taken for a stalled actor.
 const STALL_LIMIT: Duration = Duration::from_mins(5);
@@ -39,7 +39,7 @@ struct Supervisor {
     /// What a rebuilt worker is given. `None` until every kind has been listed.
     state: Option<ClusterChanged>,
     give_up: Option<oneshot::Sender<ActorName>>,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 impl Supervisor {
@@ -47,62 +47,65 @@ impl Supervisor {
         let shared = Rc::new(SharedState::new(dependencies));
         let running = ActorName::VARIANTS.iter().copied().filter(|actor| shared.mode(*actor) != Mode::Off);
         let children = running.map(|actor| (actor, Child::default())).collect();
-        Self { shared, children, state: None, give_up: Some(give_up), alarm: Alarm::default() }
+        Self { shared, children, state: None, give_up: Some(give_up), timer: Timer::default() }
     }
 
-    fn tell(&self, about: Option<&Meta>, remark: Remark) {
-        self.shared.tell("supervisor", about, remark);
+    fn log_about(&self, about: Option<&Meta>, log_message: LogMessage) {
+        self.shared.log_about("supervisor", about, log_message);
     }
 
-    fn life(&self, actor: ActorName) -> Option<&RunningActor> {
-        self.children.get(&actor)?.life.as_ref()
+    fn running(&self, actor: ActorName) -> Option<&RunningActor> {
+        self.children.get(&actor)?.running.as_ref()
     }
 
     fn build(&mut self, actor: ActorName, ctx: &mut Context<Self>) {
-        let Some(child) = self.children.get_mut(&actor).filter(|child| child.life.is_none()) else { return };
+        let Some(child) = self.children.get_mut(&actor).filter(|child| child.running.is_none()) else { return };
         self.shared.metrics.values().actors.entry(actor).or_default();
         let env = Rc::new(Env::new(actor, self.shared.clone(), Recipients::at(&ctx.address())));
-        let (life, exit) = child.build(actor, env);
-        let number = life.number;
+        let (running, exit) = child.build(actor, env);
+        let number = running.number;
         if let Some(state) = &self.state {
-            life.hand(state);
+            running.send_state(state);
         }
         ctx.spawn(wrap_future::<_, Self>(exit).map(move |exit, this, ctx| this.exited(actor, number, exit, ctx)));
     }
 
     fn exited(&mut self, actor: ActorName, number: u64, exit: Exit, ctx: &mut Context<Self>) {
-        let is_current = |child: &&mut Child| child.life.as_ref().is_some_and(|life| life.number == number);
+        let is_current = |child: &&mut Child| child.running.as_ref().is_some_and(|running| running.number == number);
         let Some(child) = self.children.get_mut(&actor).filter(is_current) else { return };
         let Some(wait) = child.record_failure() else {
-            self.tell(None, Remark::warning("GaveUp", format!("the {actor} {exit}, and has failed too often")));
+            self.log_about(
+                None,
+                LogMessage::warning("GaveUp", format!("the {actor} {exit}, and has failed too often")),
+            );
             self.give_up.take().map(|give_up| give_up.send(actor));
             return;
         };
-        self.tell(
+        self.log_about(
             None,
-            Remark::warning(
+            LogMessage::warning(
                 "ActorFailed",
                 format!("the {actor} {exit}; restarting it in {}", humantime::format_duration(wait)),
             ),
         );
 
-        // The collector may hold a grant that the new guard knows nothing of.
+        // The collector may have leave to delete a profile, which the new guard would not know.
         let collector = self.children.get_mut(&ActorName::Collector).filter(|_| actor == ActorName::Guard);
-        let with_collector = collector.and_then(|collector| collector.life.take()).is_some();
+        let with_collector = collector.and_then(|collector| collector.running.take()).is_some();
         ctx.run_later(wait, move |this, ctx| {
             for actor in [actor].into_iter().chain(with_collector.then_some(ActorName::Collector)) {
                 this.shared.metrics.values().actors.entry(actor).or_default().restarts += 1;
-                this.tell(None, Remark::info("ActorRestarted", format!("the {actor} is back")));
+                this.log_about(None, LogMessage::info("ActorRestarted", format!("the {actor} is back")));
                 this.build(actor, ctx);
             }
         });
     }
 
-    fn round(&mut self, ctx: &mut Context<Self>) {
+    fn probe_all(&mut self, ctx: &mut Context<Self>) {
         self.shared.metrics.values().supervisor_seen = Some(Instant::now());
         for (&actor, child) in &self.children {
-            let Some(life) = &child.life else { continue };
-            let (number, reply) = (life.number, timeout(REPLY_TIMEOUT, life.probe.send(Probe)));
+            let Some(running) = &child.running else { continue };
+            let (number, reply) = (running.number, timeout(REPLY_TIMEOUT, running.probe.send(Probe)));
             ctx.spawn(wrap_future::<_, Self>(reply).map(move |reply, this, ctx| match reply {
                 Err(_) => this.exited(actor, number, Exit::Hung, ctx),
                 Ok(Ok(stalled)) if stalled > STALL_LIMIT => this.exited(actor, number, Exit::Stalled, ctx),
@@ -110,13 +113,13 @@ impl Supervisor {
                 Ok(_) => {}
             }));
         }
-        self.alarm.set(ctx, Instant::now() + ROUND, Self::round);
+        self.timer.set(ctx, Instant::now() + PROBE_INTERVAL, Self::probe_all);
     }
 
     fn broadcast(&self) {
         let Some(state) = &self.state else { return };
-        for life in self.children.values().filter_map(|child| child.life.as_ref()) {
-            life.hand(state);
+        for running in self.children.values().filter_map(|child| child.running.as_ref()) {
+            running.send_state(state);
         }
     }
 
@@ -133,19 +136,21 @@ impl Supervisor {
             format!("{} {}", job.name(), modes::effective(job, &self.shared.settings, state.yielding).name())
         };
         let modes = listed([Job::Resolver, Job::Collector, Job::Drift, Job::Reaper].map(describe));
-        let remark = match (was_yielding, state.yielding) {
-            (_, true) => {
-                Remark::warning("YieldingToKarpenter", format!("Karpenter may be running, so the modes are: {modes}"))
+        let log_message = match (was_yielding, state.yielding) {
+            (_, true) => LogMessage::warning(
+                "YieldingToKarpenter",
+                format!("Karpenter may be running, so the modes are: {modes}"),
+            )
+            .with_event(),
+            (true, false) => {
+                LogMessage::info("Managing", format!("Karpenter is not running, so the modes are: {modes}"))
                     .with_event()
             }
-            (true, false) => {
-                Remark::info("Managing", format!("Karpenter is not running, so the modes are: {modes}")).with_event()
-            }
-            (false, false) => Remark::info("Started", format!("the modes are: {modes}")),
+            (false, false) => LogMessage::info("Started", format!("the modes are: {modes}")),
         };
-        // An Event needs an object, and any class leads its reader here.
+        // An Event must be about an object, so it goes on the first class.
         let about = state.view.classes.values().next().filter(|_| was_yielding || state.yielding);
-        self.tell(about.map(|class| &class.meta), remark);
+        self.log_about(about.map(|class| &class.meta), log_message);
     }
 }
 
@@ -157,7 +162,7 @@ impl Actor for Supervisor {
         for &actor in ActorName::VARIANTS {
             self.build(actor, ctx);
         }
-        self.round(ctx);
+        self.probe_all(ctx);
     }
 }
 
@@ -202,7 +207,8 @@ impl Supervisor {
         M: Message<Result: Send> + Send + 'static,
         crate::jobs::guard::ProfileGuard: Handler<M>,
     {
-        let request = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()).map(|guard| guard.send(message));
+        let request =
+            self.running(ActorName::Guard).and_then(|running| running.guard.as_ref()).map(|guard| guard.send(message));
         async move { request?.timeout(REPLY_TIMEOUT).await.ok() }
     }
 }
@@ -232,7 +238,7 @@ impl Handler<Settled> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, settled: Settled, _: &mut Context<Self>) {
-        if let Some(guard) = self.life(ActorName::Guard).and_then(|life| life.guard.as_ref()) {
+        if let Some(guard) = self.running(ActorName::Guard).and_then(|running| running.guard.as_ref()) {
             guard.do_send(settled);
         }
     }
@@ -242,7 +248,9 @@ impl Handler<RecordHistory> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, record_history: RecordHistory, _: &mut Context<Self>) {
-        if let Some(history_recorder) = self.life(ActorName::History).and_then(|life| life.history_recorder.as_ref()) {
+        if let Some(history_recorder) =
+            self.running(ActorName::History).and_then(|running| running.history_recorder.as_ref())
+        {
             history_recorder.do_send(record_history);
         }
     }
@@ -251,9 +259,9 @@ impl Handler<RecordHistory> for Supervisor {
 impl Handler<InjectFault> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, InjectFault(actor, mishap): InjectFault, _: &mut Context<Self>) {
-        if let Some(life) = self.life(actor) {
-            life.sabotage.do_send(mishap);
+    fn handle(&mut self, InjectFault(actor, fault): InjectFault, _: &mut Context<Self>) {
+        if let Some(running) = self.running(actor) {
+            running.faults.do_send(fault);
         }
     }
 }
@@ -262,7 +270,7 @@ impl Handler<Wake> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, wake: Wake, _: &mut Context<Self>) {
-        if let Some(job) = self.life(wake.0).and_then(|life| life.wake.as_ref()) {
+        if let Some(job) = self.running(wake.0).and_then(|running| running.wake.as_ref()) {
             job.do_send(wake);
         }
     }
@@ -274,10 +282,12 @@ impl Handler<Shutdown> for Supervisor {
     fn handle(&mut self, _: Shutdown, _: &mut Context<Self>) -> Self::Result {
         let shared = self.shared.clone();
         shared.closing.set(true);
-        let last_words =
-            self.life(ActorName::History).and_then(|life| life.history_recorder.as_ref()).map(|it| it.send(Flush));
+        let flushed = self
+            .running(ActorName::History)
+            .and_then(|running| running.history_recorder.as_ref())
+            .map(|it| it.send(Flush));
         let drained = timeout(SHUTDOWN_GRACE, async move {
-            OptionFuture::from(last_words).await;
+            OptionFuture::from(flushed).await;
             while !shared.writes_in_flight.is_zero() {
                 sleep(Duration::from_millis(10)).await;
             }

@@ -14,7 +14,7 @@ use crate::{
     render::Format,
 };
 
-/// Between two looks of a command that keeps looking.
+/// The time between two reads of `status --watch` and `wait`.
 pub const POLL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, clap::Args)]
@@ -47,7 +47,7 @@ pub async fn ledger(api: &Kubernetes) -> anyhow::Result<(Ledger, StoredLedger)> 
     Ok((Ledger::read(&stored).map_err(|why| anyhow!("the ledger cannot be read: {why}"))?, stored))
 }
 
-/// Whether looking again may help.
+/// Whether the error may be transient.
 pub fn may_pass(error: &anyhow::Error) -> bool {
     let kind = error.downcast_ref::<PortError>().map(|error| error.kind);
     matches!(kind, Some(ErrorKind::Unavailable | ErrorKind::Timeout | ErrorKind::Throttled))

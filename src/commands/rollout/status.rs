@@ -35,14 +35,14 @@ pub struct Args {
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     reading::connected(cluster, async |api| {
-        let overview = look(args, api).await?;
+        let overview = read(args, api).await?;
         let text = render(&overview, args.output.format, args.all)?;
         print(&text)?;
         if args.watch { watch(args, api, text).await } else { Ok(ExitCode::from(overview.conclusion() as u8)) }
     })
 }
 
-async fn look(args: &Args, api: &Kubernetes) -> anyhow::Result<Overview> {
+async fn read(args: &Args, api: &Kubernetes) -> anyhow::Result<Overview> {
     let rollouts = reading::rollouts(api).await?;
     let ledger = reading::ledger(api).await.map(|(ledger, _)| ledger).map_err(|error| error.to_string());
     Overview::of(args.name.as_deref(), &rollouts, &ledger).map_err(|missing| match &ledger {
@@ -56,7 +56,7 @@ async fn watch(args: &Args, api: &Kubernetes, mut shown: String) -> anyhow::Resu
     let gap = if args.output.format == Format::Json { "" } else { "\n" };
     loop {
         sleep(POLL).await;
-        let text = match look(args, api).await {
+        let text = match read(args, api).await {
             Ok(overview) => render(&overview, args.output.format, args.all)?,
             Err(error) if reading::may_pass(&error) => {
                 let failure = error.to_string();

@@ -36,7 +36,7 @@ pub struct Args {
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let waited = reading::connected(cluster, async |api| {
         let began = Instant::now();
-        let mut latest = look(&args.name, api).await?;
+        let mut latest = read(&args.name, api).await?;
         let left = args.timeout.unwrap_or(Duration::MAX).saturating_sub(began.elapsed());
         timeout(left, follow(&args.name, api, &mut latest)).await.unwrap_or(Ok(()))?;
         Ok(latest)
@@ -45,7 +45,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(waited.conclusion() as u8))
 }
 
-/// A rollout takes hours, so a failed look does not end the wait.
+/// A rollout takes hours, so a failed read does not end the wait.
 async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Result<()> {
     let mut told = None;
     while latest.outcome == Outcome::Unfinished {
@@ -54,7 +54,7 @@ async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Re
             tell("waiting", told.as_deref().unwrap_or_default());
         }
         sleep(POLL).await;
-        match look(name, api).await {
+        match read(name, api).await {
             Ok(waited) => *latest = waited,
             Err(error) if reading::may_pass(&error) => latest.reason = Some(error.to_string()),
             Err(error) => return Err(error),
@@ -63,7 +63,7 @@ async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Re
     Ok(())
 }
 
-async fn look(name: &str, api: &Kubernetes) -> anyhow::Result<Waited> {
+async fn read(name: &str, api: &Kubernetes) -> anyhow::Result<Waited> {
     let rollouts = reading::rollouts(api).await?;
     let rollout = find(name, &rollouts)?;
     let mut view = View::default();

@@ -32,8 +32,8 @@ const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
 /// Short enough for a second try before the deadline, should a connection die silently.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(4);
-/// Between a standby's looks, and after a failure.
-const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+/// Between a standby's reads of the Lease, and after a failure.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,10 +52,10 @@ pub struct Election {
     metrics: Metrics,
     /// The Lease as we last wrote it, which saves a read before each renewal.
     written: Option<Lease>,
-    rival: Option<OtherHolder>,
+    other_holder: Option<OtherHolder>,
 }
 
-/// Another process's hold, as we last saw it.
+/// Another process's Lease, as we last saw it.
 struct OtherHolder {
     spec: LeaseSpec,
     ends: Instant,
@@ -69,7 +69,7 @@ impl OtherHolder {
 
 /// The time until which a leader may write.
 #[derive(Clone, Copy, Debug)]
-pub struct Tenure(Instant);
+pub struct Term(Instant);
 
 impl Election {
     /// Makes a client of its own on `worker`, so that no list or burst of patches delays a renewal.
@@ -85,15 +85,15 @@ impl Election {
         // A restarted container has the same host name and process id, and must not inherit a term.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "nodeward".to_owned());
         let identity = format!("{host}_{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
-        Ok(Self { client, namespace, identity, fence, metrics, written: None, rival: None })
+        Ok(Self { client, namespace, identity, fence, metrics, written: None, other_holder: None })
     }
 
     /// Waits to become the leader, and opens the fence. Calls `standing_by` on finding a new one.
-    pub async fn win(&mut self, standing_by: impl Fn(&str)) -> Tenure {
+    pub async fn win(&mut self, standing_by: impl Fn(&str)) -> Term {
         let (mut leader, mut problem) = (None, None);
         loop {
-            let term = Tenure(Instant::now() + RENEW_DEADLINE);
-            let mut next_look = Instant::now() + LOOK_INTERVAL;
+            let term = Term(Instant::now() + RENEW_DEADLINE);
+            let mut next_attempt = Instant::now() + RETRY_INTERVAL;
             match self.attempt(false).await {
                 Ok(None) => {
                     self.fence.open_until(term.0);
@@ -103,7 +103,7 @@ impl Election {
                     if leader.replace(identity.clone()).is_none_or(|last| last != identity) {
                         standing_by(&identity);
                     }
-                    (problem, next_look) = (None, next_look.min(ends));
+                    (problem, next_attempt) = (None, next_attempt.min(ends));
                 }
                 // Another candidate was quicker.
                 Err(failure) if failure.code == Some(409) => {}
@@ -113,12 +113,12 @@ impl Election {
                     }
                 }
             }
-            sleep_until(next_look).await;
+            sleep_until(next_attempt).await;
         }
     }
 
     /// Renews the Lease, and the fence with it, until that fails.
-    pub async fn hold(&mut self, Tenure(mut deadline): Tenure) -> Lost {
+    pub async fn hold(&mut self, Term(mut deadline): Term) -> Lost {
         let mut pause = RENEW_INTERVAL;
         let lost = loop {
             sleep(pause).await;
@@ -135,7 +135,7 @@ impl Election {
                 Ok(Ok(Some((identity, _)))) => break Lost::To(identity),
                 Ok(Err(error)) => {
                     tracing::warn!(%error, "cannot renew the Lease; trying again");
-                    pause = LOOK_INTERVAL;
+                    pause = RETRY_INTERVAL;
                 }
                 Ok(Ok(None)) | Err(_) => break Lost::Expired,
             }
@@ -182,11 +182,13 @@ impl Election {
             if let Some(lease) = &lease {
                 self.note_holder(lease.spec.clone().unwrap_or_default());
             }
-            if let Some(rival) = self.rival.as_ref().filter(|rival| is_leader || Instant::now() < rival.ends) {
-                return Ok(Some((rival.identity(), rival.ends)));
+            if let Some(other_holder) =
+                self.other_holder.as_ref().filter(|other_holder| is_leader || Instant::now() < other_holder.ends)
+            {
+                return Ok(Some((other_holder.identity(), other_holder.ends)));
             }
             self.written = Some(self.store(&self.claimed(lease.unwrap_or_default())).await?);
-            self.rival = None;
+            self.other_holder = None;
             Ok(None)
         };
         timeout(ATTEMPT_TIMEOUT, attempt).await.unwrap_or_else(|_| Err(timed_out()))
@@ -194,11 +196,11 @@ impl Election {
 
     fn note_holder(&mut self, spec: LeaseSpec) {
         if self.holds(&spec) || spec.holder_identity.as_ref().is_none_or(String::is_empty) {
-            self.rival = None;
-        } else if self.rival.as_ref().is_none_or(|rival| rival.spec != spec) {
+            self.other_holder = None;
+        } else if self.other_holder.as_ref().is_none_or(|other_holder| other_holder.spec != spec) {
             let seconds = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
             let ends = Instant::now() + Duration::from_secs(seconds.unwrap_or(LEASE_SECONDS.into()));
-            self.rival = Some(OtherHolder { spec, ends });
+            self.other_holder = Some(OtherHolder { spec, ends });
         }
     }
 

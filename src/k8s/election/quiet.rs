@@ -1,4 +1,4 @@
-//! The annotation in which the Lease carries the historian's quiet time.
+//! The annotation in which the Lease carries the time since the last history page in which nothing happened.
 
 use k8s_openapi::api::coordination::v1::Lease;
 use nodeward_core::model::history::Span;

@@ -48,12 +48,12 @@ fn candidate(store: &Shared, identity: &str) -> Election {
         fence: Fence::closed(),
         metrics: Metrics::default(),
         written: None,
-        rival: None,
+        other_holder: None,
     }
 }
 
 /// A leader that has just won, and a second candidate.
-async fn pair() -> (Shared, Election, Tenure, Election) {
+async fn pair() -> (Shared, Election, Term, Election) {
     let store = Shared::default();
     let (mut leader, standby) = (candidate(&store, "a"), candidate(&store, "b"));
     let term = leader.win(|_| {}).await;

@@ -151,7 +151,7 @@ impl Cache {
 
     fn decode<T: DeserializeOwned>(&self, objects: &Objects) -> Result<Vec<T>, ApiFailure> {
         let decoded = objects.values().map(|(_, json)| serde_json::from_str(json));
-        decoded.collect::<Result<_, _>>().map_err(|_| ApiFailure::garbled(&self.read_action()))
+        decoded.collect::<Result<_, _>>().map_err(|_| ApiFailure::malformed(&self.read_action()))
     }
 
     fn read_action(&self) -> String {

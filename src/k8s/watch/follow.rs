@@ -212,17 +212,17 @@ async fn watch(
 
 /// Passes one event on, and returns its `resourceVersion`.
 async fn deliver(action: &str, line: &[u8], sink: &mut impl Sink) -> Result<String, ApiFailure> {
-    let garbled = || ApiFailure::garbled(action);
-    let event: WatchEvent = serde_json::from_slice(line).map_err(|_| garbled())?;
+    let malformed = || ApiFailure::malformed(action);
+    let event: WatchEvent = serde_json::from_slice(line).map_err(|_| malformed())?;
     let json = event.object.get();
     let version = match event.r#type {
         "ADDED" | "MODIFIED" | "DELETED" => sink.changed(json, event.r#type == "DELETED").await,
         "BOOKMARK" => Metadata::of(json).resource_version,
-        "ERROR" => return Err(ApiFailure::refused(action, &serde_json::from_str(json).map_err(|_| garbled())?)),
-        _ => return Err(garbled()),
+        "ERROR" => return Err(ApiFailure::refused(action, &serde_json::from_str(json).map_err(|_| malformed())?)),
+        _ => return Err(malformed()),
     };
     // A watch from no version would start afresh, and miss deletions.
-    if version.is_empty() { Err(garbled()) } else { Ok(version) }
+    if version.is_empty() { Err(malformed()) } else { Ok(version) }
 }
 
 #[derive(Default, Deserialize)]

@@ -1,4 +1,4 @@
-//! What the admission server shares with its keeper, the readiness probe and the metrics.
+//! What the admission server shares with its loops, the readiness probe and the metrics.
 
 use std::{
     collections::BTreeMap,

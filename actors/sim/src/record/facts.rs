@@ -29,7 +29,7 @@ pub struct FactRecorder {
     /// What the replayed account holds once it has had every step so far, and our writes.
     known: Inventory,
     /// By id, also for things that have gone lately.
-    sights: BTreeMap<Box<str>, Sight>,
+    last_seen: BTreeMap<Box<str>, LastSeen>,
     /// When each recent query was last asked, and a digest of the answer.
     asked: BTreeMap<Query, (Duration, u64)>,
     /// Whether each role was there when we last tried to attach it, and when that was.
@@ -37,7 +37,7 @@ pub struct FactRecorder {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Sight {
+struct LastSeen {
     /// When its present form begins in the recording.
     dated: Duration,
     /// When it was last seen in that form.
@@ -65,12 +65,12 @@ fn opens_a_sweep(query: &Query) -> bool {
 
 impl FactRecorder {
     pub fn new(memory: Duration) -> Self {
-        let (forgotten_before, known, sights, asked, roles) = Default::default();
-        Self { memory, forgotten_before, known, sights, asked, roles }
+        let (forgotten_before, known, last_seen, asked, roles) = Default::default();
+        Self { memory, forgotten_before, known, last_seen, asked, roles }
     }
 
-    /// `look` is the call's start, or that of a call which began with it.
-    pub fn learn(&mut self, query: &Query, answer: &Inventory, call: Call, look: Duration) -> Vec<Step> {
+    /// `batch_start` is the call's start, or that of a call which began with it.
+    pub fn learn(&mut self, query: &Query, answer: &Inventory, call: Call, batch_start: Duration) -> Vec<Step> {
         self.forget_the_distant_past(call.began);
         let answer = fit_to_store(answer.clone());
         let digest = digest(&answer);
@@ -86,16 +86,18 @@ impl FactRecorder {
         let mut steps = BTreeMap::<Duration, Step>::new();
         let changed: Vec<Box<str>> = news.ids().map(Into::into).chain(gone).collect();
         for id in changed {
-            let (sight, asked) = (self.sights.get(&id).copied(), last_asked.get(&id).copied());
-            let date = match sight {
-                Some(sight) if call.began < sight.settled => continue,
-                Some(sight) if only_detailed.contains(&id) => sight.dated,
+            let (known_state, asked) = (self.last_seen.get(&id).copied(), last_asked.get(&id).copied());
+            let date = match known_state {
+                Some(known_state) if call.began < known_state.settled => continue,
+                Some(known_state) if only_detailed.contains(&id) => known_state.dated,
                 // It never was gone: no query that would find it as it is now has missed it.
-                Some(sight) if sight.missing && asked.is_none_or(|asked| asked < sight.dated) => sight.dated,
-                _ if last_digest.is_some() => look,
-                _ => self.earliest(sight.map(|sight| sight.seen).max(asked), look),
+                Some(known_state) if known_state.missing && asked.is_none_or(|asked| asked < known_state.dated) => {
+                    known_state.dated
+                }
+                _ if last_digest.is_some() => batch_start,
+                _ => self.earliest(known_state.map(|known_state| known_state.seen).max(asked), batch_start),
             };
-            let dated = date.max(sight.unwrap_or_default().dated);
+            let dated = date.max(known_state.unwrap_or_default().dated);
             let (step, fact) = (steps.entry(dated).or_insert_with(|| step_at(dated)), news.take(&id));
             let missing = fact == Inventory::default();
             if missing {
@@ -107,36 +109,38 @@ impl FactRecorder {
             self.known.merge(fact.clone());
             step.cloud.merge(fact);
             let settled = if missing { call.began } else { call.ended };
-            self.sights.insert(id, Sight { dated, seen: call.began, settled, missing });
+            self.last_seen.insert(id, LastSeen { dated, seen: call.began, settled, missing });
         }
         for id in &shown {
-            if let Some(sight) = self.sights.get_mut(id) {
-                sight.seen = sight.seen.max(call.began);
+            if let Some(known_state) = self.last_seen.get_mut(id) {
+                known_state.seen = known_state.seen.max(call.began);
             }
         }
         if !matches!(query, Query::Instances(_)) {
-            self.asked.insert(query.clone(), (look, digest));
+            self.asked.insert(query.clone(), (batch_start, digest));
         }
 
         // What a sweep may delete depends on the time, and its own length shifts the next one.
         let is_cue = last_digest.is_some_and(|last| last != digest || !steps.is_empty() || opens_a_sweep(query));
-        let wake = is_cue
-            .then(|| Step { wake: readers(query).iter().map(|actor| (*actor).into()).collect(), ..step_at(look) });
+        let wake = is_cue.then(|| Step {
+            wake: readers(query).iter().map(|actor| (*actor).into()).collect(),
+            ..step_at(batch_start)
+        });
         steps.into_values().chain(wake).collect()
     }
 
     /// Until the write has ended, no answer about its target is believed: it could be the write's echo.
     pub fn expect(&mut self, change: &Change) {
-        self.sights.entry(target(change).into()).or_default().settled = Duration::MAX;
+        self.last_seen.entry(target(change).into()).or_default().settled = Duration::MAX;
     }
 
     /// Follows a write of ours, which the replayed actors will make by themselves.
     pub fn apply(&mut self, change: &Change, error: Option<ErrorKind>, call: Call) -> Option<Step> {
         let id = target(change);
-        let sight = self.sights.entry(id.into()).or_default();
-        sight.settled = call.ended;
+        let known_state = self.last_seen.entry(id.into()).or_default();
+        known_state.settled = call.ended;
         if error.is_none() {
-            *sight = Sight { dated: call.ended, seen: call.ended, settled: call.ended, missing: false };
+            *known_state = LastSeen { dated: call.ended, seen: call.ended, settled: call.ended, missing: false };
             match (change, self.known.profiles.get_mut(id)) {
                 (Change::CreateProfile { name, path, tags }, _) => {
                     let (name, path, tags) = (name.clone(), path.clone(), tags.clone());
@@ -221,7 +225,7 @@ impl FactRecorder {
             let horizon = now.saturating_sub(self.memory);
             let present: BTreeSet<&str> = self.known.ids().collect();
             self.asked.retain(|_, (at, _)| *at >= horizon);
-            self.sights.retain(|id, sight| sight.settled >= horizon || present.contains(&**id));
+            self.last_seen.retain(|id, known_state| known_state.settled >= horizon || present.contains(&**id));
             self.forgotten_before = horizon;
         }
     }

@@ -15,7 +15,7 @@ use std::{fmt::Write as _, time::Duration};
 use jiff::Timestamp;
 use nodeward_core::{
     model::{Change, ClusterIdentity, Identity, Inventory, Key, KubernetesVersion, Query, Role},
-    modes::Rival,
+    modes::KarpenterPresence,
     ports::{ErrorKind, Lease, PortResult, Request, Response},
     settings::Settings,
 };
@@ -46,7 +46,7 @@ pub struct Recorder {
     /// Each with the time of its last read.
     kubernetes: Option<(KubernetesVersion, Duration)>,
     karpenter_is_live: Option<(bool, Duration)>,
-    resolver_looked: Option<Duration>,
+    resolver_last_read: Option<Duration>,
 }
 
 impl Recorder {
@@ -64,7 +64,7 @@ impl Recorder {
             faults: FaultRecorder::new(memory),
             kubernetes: None,
             karpenter_is_live: None,
-            resolver_looked: None,
+            resolver_last_read: None,
         }
     }
 
@@ -83,25 +83,32 @@ impl Recorder {
         format!("{}steps:\n{}", lines.concat(), line(&Step { stop: true, ..step_at(Duration::ZERO) }))
     }
 
-    /// Reads with the same `look` began together, and their changes are replayed as one.
-    pub fn read(&mut self, query: &Query, answer: &PortResult<Inventory>, call: Call, look: Duration) -> Vec<Step> {
+    /// Reads with the same `batch_start` began together, and their changes are replayed as one.
+    pub fn read(
+        &mut self,
+        query: &Query,
+        answer: &PortResult<Inventory>,
+        call: Call,
+        batch_start: Duration,
+    ) -> Vec<Step> {
         let mut steps =
             self.faults.note(query.action(), Some(query.into()), failure(answer), call, facts::readers(query));
         if let Ok(answer) = answer {
-            steps.extend(self.facts.learn(query, answer, call, look));
+            steps.extend(self.facts.learn(query, answer, call, batch_start));
         }
-        if matches!(query, Query::Subnets(_)) && self.opens_an_interval(look) {
-            steps.push(Step { wake: vec![ActorName::Resolver.into()], ..step_at(look) });
+        if matches!(query, Query::Subnets(_)) && self.opens_an_interval(batch_start) {
+            steps.push(Step { wake: vec![ActorName::Resolver.into()], ..step_at(batch_start) });
         }
         steps
     }
 
-    /// The replayed resolver looks only when the recorded one did. At other times it could publish a
+    /// The replayed resolver reads AWS only when the recorded one did. At other times it could publish a
     /// state that never was: half of a change, of which the reaper happened to read one part first.
-    fn opens_an_interval(&mut self, look: Duration) -> bool {
-        let opens = self.resolver_looked.is_none_or(|last| look >= last + self.settings.resolver.interval.get() / 2);
+    fn opens_an_interval(&mut self, batch_start: Duration) -> bool {
+        let opens =
+            self.resolver_last_read.is_none_or(|last| batch_start >= last + self.settings.resolver.interval.get() / 2);
         if opens {
-            self.resolver_looked = Some(look);
+            self.resolver_last_read = Some(batch_start);
         }
         opens
     }
@@ -126,7 +133,7 @@ impl Recorder {
         };
         let mut steps = self.faults.note(change.action(), Some(change.into()), failure(result), call, writers);
         steps.extend(self.facts.apply(change, failure(result), call));
-        steps.extend(result.is_ok().then(|| did(&change.to_string(), call)));
+        steps.extend(result.is_ok().then(|| recorded_write(&change.to_string(), call)));
         steps
     }
 
@@ -170,13 +177,13 @@ impl Recorder {
                     _ => None,
                 };
                 steps.extend(self.objects.patched(patch, written));
-                steps.extend(result.is_ok().then(|| did(&effects::of_patch(patch), call)));
+                steps.extend(result.is_ok().then(|| recorded_write(&effects::of_patch(patch), call)));
                 steps
             }
             Request::Delete { object } => {
                 let mut steps = note_failure(&[ActorName::Reaper]);
                 steps.extend(self.objects.deleted(&object.key, result.is_ok()));
-                steps.extend(result.is_ok().then(|| did(&effects::of_delete(&object.key), call)));
+                steps.extend(result.is_ok().then(|| recorded_write(&effects::of_delete(&object.key), call)));
                 steps
             }
             // The watch records what a get or list finds.
@@ -199,7 +206,8 @@ impl Recorder {
 
     /// Only whether Karpenter counts as live is kept: it renews its Lease every two seconds.
     fn leases(&mut self, leases: &[Lease], now: Timestamp, call: Call) -> Option<Step> {
-        let is_live = Rival::from_leases(Ok(leases.to_vec()), &self.settings, now) != Rival::Absent;
+        let is_live =
+            KarpenterPresence::from_leases(Ok(leases.to_vec()), &self.settings, now) != KarpenterPresence::Absent;
         let step = polled(&mut self.karpenter_is_live, is_live, call)?;
         Some(Step { karpenter: is_live.then_some(true), karpenter_gone: !is_live, ..step })
     }
@@ -218,12 +226,12 @@ fn failure<T>(result: &PortResult<T>) -> Option<ErrorKind> {
 }
 
 /// Narration, so that a transcript shows the recorded write beside the replayed one.
-fn did(effect: &str, call: Call) -> Step {
-    remark(&format!("recorded: {effect}"), call.ended)
+fn recorded_write(effect: &str, call: Call) -> Step {
+    narration(&format!("recorded: {effect}"), call.ended)
 }
 
 /// With no text, it only says that the controller was still running.
-pub fn remark(text: &str, at: Duration) -> Step {
+pub fn narration(text: &str, at: Duration) -> Step {
     Step { say: text.to_owned(), ..step_at(at) }
 }
 

@@ -19,7 +19,7 @@ use crate::scenario::{Served, Start, Step};
 pub struct Objects {
     /// Each object as the watch last showed it. Text takes a tenth of the memory of a tree.
     known: BTreeMap<Key, Box<str>>,
-    ours: BTreeMap<Key, Ours>,
+    ours: BTreeMap<Key, OwnWrites>,
     /// The lists that are on their way.
     lists: BTreeMap<Kind, Vec<String>>,
     /// The kinds that the actors wait for before they start.
@@ -27,9 +27,9 @@ pub struct Objects {
     started: bool,
 }
 
-/// Our writes to one object whose echoes are still to come.
+/// Our writes to one object whose watch events, their echoes, are still to come.
 #[derive(Default)]
-struct Ours {
+struct OwnWrites {
     in_flight: usize,
     /// An echo can overtake the write's answer, so events wait here for that. `None` is a deletion.
     held: Vec<(Option<Value>, Duration)>,
@@ -106,7 +106,7 @@ impl Objects {
         self.write_ended(key, |ours| ours.asked_to_delete |= succeeded)
     }
 
-    fn write_ended(&mut self, key: &Key, note: impl FnOnce(&mut Ours)) -> Vec<Step> {
+    fn write_ended(&mut self, key: &Key, note: impl FnOnce(&mut OwnWrites)) -> Vec<Step> {
         let Some(ours) = self.ours.get_mut(key) else { return Vec::new() };
         note(ours);
         ours.in_flight = ours.in_flight.saturating_sub(1);
@@ -144,7 +144,7 @@ impl Objects {
     }
 
     fn forget_if_done(&mut self, key: &Key) {
-        let is_done = |ours: &Ours| {
+        let is_done = |ours: &OwnWrites| {
             ours.in_flight == 0 && ours.versions.is_empty() && !ours.asked_to_delete && !ours.took_the_last_finalizer
         };
         if self.ours.get(key).is_some_and(is_done) {
@@ -153,7 +153,7 @@ impl Objects {
     }
 }
 
-impl Ours {
+impl OwnWrites {
     fn claims_event(&mut self, version: &Value, is_deleting: bool) -> bool {
         match self.versions.iter().position(|ours| *version == **ours) {
             // A relist may have skipped the echoes before it.

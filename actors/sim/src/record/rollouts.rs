@@ -13,7 +13,7 @@ use nodeward_core::{
 use super::{
     Call, Recorder,
     dating::{just_after, step_at},
-    did, failure,
+    failure, recorded_write,
 };
 use crate::{
     cluster::{answer_key, subject_of},
@@ -80,7 +80,9 @@ impl Recorder {
         } else {
             // The wake at the write itself is for a deadline that fell within the pass.
             steps.extend(known.unwoken.take().into_iter().chain([call.began]).map(wake_at));
-            steps.extend(result.is_ok().then(|| known.wrote(request)).flatten().map(|effect| did(&effect, call)));
+            steps.extend(
+                result.is_ok().then(|| known.wrote(request)).flatten().map(|effect| recorded_write(&effect, call)),
+            );
         }
         steps
     }

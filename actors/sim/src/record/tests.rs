@@ -74,7 +74,7 @@ fn tags_are_dated_with_the_listing_that_lacked_them() {
     let mut recorder = recorder();
     let profile = |tags| json!({"profiles": [{"name": "p", "path": "/", "arn": "arn", "tags": tags}]});
     read(&mut recorder, &Query::Profiles { path_prefix: "/".into() }, profile(json!({})), 5);
-    // Part of the listing's look, although it began after that was answered.
+    // Part of the listing's batch, although it began after that was answered.
     let answer = Ok(serde_json::from_value(profile(json!({"k": "v"}))).unwrap());
     let steps = json!(recorder.read(&Query::Profile("p".into()), &answer, call(6), at(5)));
     assert_eq!((&steps[0]["at"], &steps[0]["cloud"]["profiles"][0]["tags"]), (&json!("0s"), &json!({"k": "v"})));
@@ -219,7 +219,7 @@ fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
     let recorder = recorder();
     let header = recorder.header(&site(), Scenario::START);
     let odd = "é\u{85}\u{2028}\u{feff}\u{7f}\n\": #🚀";
-    let text = format!("{header}{}{}", line(&remark(odd, at(2))), line(&remark("earlier", at(1))));
+    let text = format!("{header}{}{}", line(&narration(odd, at(2))), line(&narration("earlier", at(1))));
     for end in header.len()..=text.len() {
         let scenario = Scenario::read(&text.as_bytes()[..end]).unwrap();
         assert_eq!(scenario.steps.len(), text.as_bytes()[..end].split(|byte| *byte == b'\n').count() - 8);
@@ -231,7 +231,7 @@ fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
 }
 
 #[test]
-fn a_recorded_fault_strikes_only_the_name_that_it_met() {
+fn a_recorded_fault_applies_only_to_the_name_that_it_met() {
     let denied = Err(PortError::new(ErrorKind::Denied, "patch nodeclaims", ""));
     let resource = Resource::new(Kind::NodeClaim, Api::V1);
     let patch = Patch { resource, name: "gpu-1".into(), status: true, body: json!([]) };

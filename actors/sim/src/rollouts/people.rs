@@ -32,7 +32,7 @@ impl WorldState {
             );
         }
         if let Some(seen) = &step.seen {
-            self.take_in(seen, now);
+            self.apply_recorded(seen, now);
         }
         for (name, patch) in &step.rollouts {
             self.edit_rollout(name, patch, now);
@@ -62,7 +62,7 @@ impl WorldState {
         }
     }
 
-    fn take_in(&mut self, seen: &Seen, now: Timestamp) {
+    fn apply_recorded(&mut self, seen: &Seen, now: Timestamp) {
         for (name, rollout) in &seen.rollouts {
             let stored = self.rollouts.by_name.remove(name);
             self.log(

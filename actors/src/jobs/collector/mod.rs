@@ -18,10 +18,10 @@ use strum::VariantArray as _;
 use tokio::time::Instant;
 
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::{ClusterChanged, Condemn, Refusal, Settled, Wake},
     metrics::ProfileState,
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
 pub struct ProfileCollector {
@@ -31,7 +31,7 @@ pub struct ProfileCollector {
     failed_deletes: BTreeMap<ProfileName, u32>,
     cancelled_sweeps: u32,
     sweeping: bool,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(ProfileCollector);
@@ -68,7 +68,7 @@ impl ProfileCollector {
             failed_deletes: BTreeMap::new(),
             cancelled_sweeps: 0,
             sweeping: false,
-            alarm: Alarm::default(),
+            timer: Timer::default(),
         }
     }
 
@@ -98,19 +98,20 @@ impl ProfileCollector {
                 (self.failed_deletes, self.cancelled_sweeps) = (sweep.failed_deletes, 0);
             }
             Err(failure) => {
-                let remark = Remark::warning("CannotCollect", format!("cannot collect instance profiles: {failure}"));
+                let log_message =
+                    LogMessage::warning("CannotCollect", format!("cannot collect instance profiles: {failure}"));
                 match self.view.as_ref().and_then(|view| view.classes.values().next()) {
                     Some(class) if failure.lasting && self.cancelled_sweeps == 0 => {
-                        self.env.tell(&class.meta, remark.with_event());
+                        self.env.log_about(&class.meta, log_message.with_event());
                     }
-                    _ => self.env.say(remark),
+                    _ => self.env.log(log_message),
                 }
                 wait = Backoff { first: Duration::from_mins(1), longest: wait }.after(self.cancelled_sweeps);
                 self.cancelled_sweeps = self.cancelled_sweeps.saturating_add(1);
             }
         }
         self.env.metrics().values().profiles = counts;
-        self.alarm.set(ctx, Instant::now() + wait, Self::start_sweep);
+        self.timer.set(ctx, Instant::now() + wait, Self::start_sweep);
     }
 }
 
@@ -132,7 +133,7 @@ impl Sweep {
         drop(view);
         if !self.env.manages() {
             for name in &orphans {
-                self.env.say(Remark::info(
+                self.env.log(LogMessage::info(
                     "OrphanedProfile",
                     format!("{name} is unused, and would be deleted if we managed"),
                 ));
@@ -191,8 +192,10 @@ impl Sweep {
             Ok(Inspection::Spared(Spared::UsedBy(_) | Spared::OnInstance(_))) => ProfileState::InUse,
             Err(error) => {
                 self.ok = false;
-                self.env
-                    .say(Remark::warning("CannotCollect", format!("cannot tell whether {name} is in use: {error}")));
+                self.env.log(LogMessage::warning(
+                    "CannotCollect",
+                    format!("cannot tell whether {name} is in use: {error}"),
+                ));
                 ProfileState::Unknown
             }
         };
@@ -219,13 +222,13 @@ impl Sweep {
                 allowance -= 1;
                 if let Err(error) = self.env.delete_profile(&profile, proof_began).await {
                     self.ok = false;
-                    self.env.say(Remark::warning("ProfileNotDeleted", format!("{name}: {error}")));
+                    self.env.log(LogMessage::warning("ProfileNotDeleted", format!("{name}: {error}")));
                     *self.failed_deletes.entry(name).or_default() += 1;
                     // It may land yet, so the guard's mark is left to expire.
                     continue;
                 }
                 self.states.remove(&name);
-                self.env.say(Remark::info("ProfileCollected", format!("deleted {name}, which nothing uses")));
+                self.env.log(LogMessage::info("ProfileCollected", format!("deleted {name}, which nothing uses")));
             }
             self.env.to.settled.do_send(Settled(name));
         }

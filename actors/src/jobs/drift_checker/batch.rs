@@ -16,7 +16,7 @@ use nodeward_core::{
     settings::{Job, Mode},
 };
 
-use super::ledger::Prior;
+use super::verdicts::Prior;
 use crate::runtime::{env::Env, messages::ClusterChanged};
 
 const WRITES_AT_ONCE: usize = 16;
@@ -42,7 +42,7 @@ pub enum Written {
     Done(MarkChange),
     /// The claim has changed, and its watch event will bring it back.
     Outdated,
-    /// Live reads did not bear the verdict out. It is judged again shortly.
+    /// Live reads did not confirm the verdict. It is judged again shortly.
     Postponed,
     Failed(PortError),
 }

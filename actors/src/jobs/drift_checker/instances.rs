@@ -10,7 +10,7 @@ use nodeward_core::{
 use tokio::time::Instant;
 
 use super::DriftChecker;
-use crate::runtime::{env::Remark, worker::Worker};
+use crate::runtime::{env::LogMessage, worker::Worker};
 
 /// Instances that launched since the last listing are asked for together, at most this often.
 const LOOKUP_SPACING: Duration = Duration::from_secs(10);
@@ -49,7 +49,7 @@ impl DriftChecker {
                 this.env.pass_finished(result.is_ok());
                 if let Err(error) = &result {
                     if this.reads.failed_listings == 0 {
-                        this.env.say(Remark::warning(
+                        this.env.log(LogMessage::warning(
                             "InstancesUnknown",
                             format!("cannot check groups, subnets or reservations: {error}"),
                         ));

@@ -1,15 +1,15 @@
 //! Judges every claim, and sets or clears its drift condition.
 //!
 //! ```text
-//! schedule, instances ─▶ batch ─▶ outcomes ─▶ ledger, retries
+//! schedule, instances ─▶ batch ─▶ outcomes ─▶ verdicts, retries
 //! ```
 
 mod batch;
 mod instances;
-mod ledger;
 mod outcomes;
 mod retries;
 mod schedule;
+mod verdicts;
 
 use std::{
     cell::RefCell,
@@ -25,11 +25,11 @@ use nodeward_core::{
 };
 use tokio::time::Instant;
 
-use self::{instances::InstanceReads, ledger::Ledger, retries::Retries};
+use self::{instances::InstanceReads, retries::Retries, verdicts::VerdictCache};
 use crate::runtime::{
     env::Env,
     messages::{ClusterChanged, Wake},
-    worker::{Alarm, supervised},
+    worker::{Timer, supervised},
 };
 
 pub struct DriftChecker {
@@ -39,13 +39,13 @@ pub struct DriftChecker {
     latest: Rc<RefCell<View>>,
     expected: BTreeMap<Key, Rc<Expected>>,
     facts: Rc<NodeFacts>,
-    ledger: Ledger,
+    verdicts: VerdictCache,
     /// By pool, so that a batch has few pools and classes to confirm.
     queue: BTreeSet<(Option<Key>, Key)>,
     judging: bool,
     retries: Retries,
     reads: InstanceReads,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(DriftChecker);
@@ -72,7 +72,7 @@ impl Handler<ClusterChanged> for DriftChecker {
             }
             match change.new {
                 Some(claim) => self.enqueue(claim),
-                None => self.ledger.remove(change.key),
+                None => self.verdicts.remove(change.key),
             }
         }
         self.follow_classes_and_pools(&old);
@@ -97,7 +97,7 @@ impl DriftChecker {
         let now = Instant::now();
         Self {
             facts: Rc::new(NodeFacts::new(env.clone(), env.settings().drift.ignore_security_groups.clone())),
-            ledger: Ledger::new(env.clone()),
+            verdicts: VerdictCache::new(env.clone()),
             env,
             state: ClusterChanged::default(),
             latest: Rc::default(),
@@ -112,7 +112,7 @@ impl DriftChecker {
                 next_lookup: now,
                 unseen: BTreeMap::new(),
             },
-            alarm: Alarm::default(),
+            timer: Timer::default(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What to do with verdicts: hand claims to a batch, then count, tell and retry what comes back.
+//! What to do with verdicts: hand claims to a batch, then count, log and retry what comes back.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::{
     DriftChecker,
     batch::{Batch, Handled, Written},
 };
-use crate::runtime::{env::Remark, worker::Worker};
+use crate::runtime::{env::LogMessage, worker::Worker};
 
 impl DriftChecker {
     pub(super) fn start_batch(&mut self, ctx: &mut Context<Self>) {
@@ -26,7 +26,7 @@ impl DriftChecker {
             latest: self.latest.clone(),
             expected: class_keys.filter_map(|key| Some((key.clone(), self.expected.get(key)?.clone()))).collect(),
         };
-        let claims = claims.into_iter().map(|claim| (self.ledger.prior(&claim), claim)).collect();
+        let claims = claims.into_iter().map(|claim| (self.verdicts.prior(&claim), claim)).collect();
         self.judging = true;
         self.start_task(ctx, batch.run(claims), Self::finish_batch);
     }
@@ -52,13 +52,15 @@ impl DriftChecker {
             if let Some(id) = self.facts.unseen(&judged.claim).filter(|_| judged.verdict.is_some()) {
                 self.reads.unseen.insert(key.clone(), id.clone());
             }
-            self.ledger.record(&judged, &self.state.view);
+            self.verdicts.record(&judged, &self.state.view);
         }
 
         if let Some(error) = first_error {
             self.env.pass_finished(false);
-            self.env
-                .say(Remark::warning("WriteFailed", format!("cannot update the drift of {failed} claims: {error}")));
+            self.env.log(LogMessage::warning(
+                "WriteFailed",
+                format!("cannot update the drift of {failed} claims: {error}"),
+            ));
         }
         if succeeded > 0 && failed == 0 {
             self.retries.hurry();

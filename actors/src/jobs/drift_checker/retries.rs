@@ -17,7 +17,7 @@ pub struct Retries {
 impl Retries {
     pub fn add(&mut self, claim: &Key) {
         if self.order.is_empty() {
-            // After a quiet spell this is new trouble, and not the last round failing again.
+            // After a long time without failures, the backoff starts again.
             if self.last_round.is_some_and(|at| at.elapsed() > Backoff::RETRY.longest) {
                 self.rounds = 0;
             }

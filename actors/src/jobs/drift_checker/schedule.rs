@@ -9,7 +9,7 @@ use nodeward_core::{
 };
 use tokio::time::Instant;
 
-use super::{DriftChecker, instances::InstanceReads, ledger::Ledger};
+use super::{DriftChecker, instances::InstanceReads, verdicts::VerdictCache};
 use crate::runtime::messages::ClusterChanged;
 
 impl DriftChecker {
@@ -17,8 +17,8 @@ impl DriftChecker {
         self.queue.insert((claim.pool.clone(), claim.meta.key.clone()));
     }
 
-    pub(super) fn enqueue_where(&mut self, wanted: impl Fn(&Ledger, &Claim) -> bool) {
-        let claims = self.state.view.claims.values().filter(|claim| wanted(&self.ledger, claim));
+    pub(super) fn enqueue_where(&mut self, wanted: impl Fn(&VerdictCache, &Claim) -> bool) {
+        let claims = self.state.view.claims.values().filter(|claim| wanted(&self.verdicts, claim));
         self.queue.extend(claims.map(|claim| (claim.pool.clone(), claim.meta.key.clone())));
     }
 
@@ -59,12 +59,12 @@ impl DriftChecker {
             .filter(|change| change.old.map(|pool| &pool.class) != change.new.map(|pool| &pool.class));
         different.extend(repointed.map(|change| change.key));
 
-        if !different.is_empty() || (!fresher.is_empty() && self.ledger.has_gaps()) {
-            self.enqueue_where(|ledger, claim| {
+        if !different.is_empty() || (!fresher.is_empty() && self.verdicts.has_gaps()) {
+            self.enqueue_where(|verdicts, claim| {
                 claim
                     .pool
                     .as_ref()
-                    .is_some_and(|pool| different.contains(pool) || (fresher.contains(pool) && ledger.has_gap(claim)))
+                    .is_some_and(|pool| different.contains(pool) || (fresher.contains(pool) && verdicts.has_gap(claim)))
             });
         }
     }
@@ -75,13 +75,13 @@ impl DriftChecker {
         self.enqueue_keys(retries);
         self.start_reads(ctx);
         self.start_batch(ctx);
-        self.ledger.publish();
+        self.verdicts.publish();
 
         let InstanceReads { running, next_listing, next_lookup, unseen, .. } = &self.reads;
         let read_at =
             (!running).then(|| if unseen.is_empty() { *next_listing } else { *next_listing.min(next_lookup) });
         if let Some(at) = read_at.into_iter().chain(self.retries.next_round()).min() {
-            self.alarm.set(ctx, at, Self::advance);
+            self.timer.set(ctx, at, Self::advance);
         }
     }
 }

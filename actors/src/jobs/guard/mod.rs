@@ -12,9 +12,9 @@ use nodeward_core::{
 use tokio::time::Instant;
 
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::{ClusterChanged, Condemn, Protect, Protection, Refusal, Settled},
-    worker::{Alarm, supervised},
+    worker::{Timer, supervised},
 };
 
 /// Outlasts the deadline in [`Env::delete_profile`], and a last call that lands after its timeout.
@@ -29,7 +29,7 @@ pub struct ProfileGuard {
     /// Folded names, with when each was last protected or referred to.
     held: BTreeMap<ProfileName, Instant>,
     condemned: BTreeMap<ProfileName, Instant>,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(ProfileGuard);
@@ -37,7 +37,7 @@ supervised!(ProfileGuard);
 impl ProfileGuard {
     pub fn new(env: Rc<Env>) -> Self {
         let (held, condemned) = (BTreeMap::new(), BTreeMap::new());
-        Self { env, view: View::default(), watching_since: None, held, condemned, alarm: Alarm::default() }
+        Self { env, view: View::default(), watching_since: None, held, condemned, timer: Timer::default() }
     }
 
     fn protection(&self) -> Duration {
@@ -57,7 +57,7 @@ impl ProfileGuard {
     fn tidy(&mut self, ctx: &mut Context<Self>) {
         self.forget_expired();
         self.env.pass_finished(true);
-        self.alarm.set(ctx, Instant::now() + TIDY_INTERVAL, Self::tidy);
+        self.timer.set(ctx, Instant::now() + TIDY_INTERVAL, Self::tidy);
     }
 
     fn check(&self, name: &ProfileName) -> Result<(), Refusal> {
@@ -106,11 +106,11 @@ impl Handler<Protect> for ProfileGuard {
     fn handle(&mut self, Protect(names): Protect, _: &mut Context<Self>) -> Self::Result {
         self.forget_expired();
         if let Some(name) = names.iter().find(|name| self.condemned.contains_key(&name.folded())) {
-            self.env.say(Remark::debug("Protect", format!("{name}: refused, it is being deleted")));
+            self.env.log(LogMessage::debug("Protect", format!("{name}: refused, it is being deleted")));
             return MessageResult(Protection::Condemned(name.clone()));
         }
         self.hold(&names);
-        self.env.say(Remark::debug("Protect", format!("{}: done", listed(&names))));
+        self.env.log(LogMessage::debug("Protect", format!("{}: done", listed(&names))));
         MessageResult(Protection::Done)
     }
 }
@@ -128,7 +128,7 @@ impl Handler<Condemn> for ProfileGuard {
             }
             Err(refusal) => format!("refused, {refusal}"),
         };
-        self.env.say(Remark::debug("Condemn", format!("{name}: {outcome}")));
+        self.env.log(LogMessage::debug("Condemn", format!("{name}: {outcome}")));
         answer
     }
 }

@@ -1,6 +1,6 @@
-//! Records each node that goes and why, the edits that can drift nodes, and the turns of rollouts.
+//! Records each node that goes and why, the edits that can drift nodes, and what happens in rollouts.
 //!
-//! What a life leaves unwritten is lost with it, and shows as a gap.
+//! Records that are not yet stored are lost if the actor restarts, and that time shows as a gap.
 
 mod pass;
 
@@ -10,20 +10,20 @@ use actix::{fut::wrap_future, prelude::*};
 use nodeward_core::{model::changes, ports::Cluster as _};
 use tokio::time::Instant;
 
-use self::pass::Desk;
+use self::pass::HistoryWriter;
 use crate::runtime::{
     env::Env,
     messages::{ClusterChanged, Flush, RecordHistory},
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
 const TICK: Duration = Duration::from_secs(5);
 
 pub struct HistoryRecorder {
     env: Rc<Env>,
-    desk: Rc<Desk>,
+    history: Rc<HistoryWriter>,
     next_pass: Instant,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(HistoryRecorder);
@@ -32,7 +32,7 @@ impl Actor for HistoryRecorder {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.set_alarm(ctx);
+        self.set_timer(ctx);
     }
 }
 
@@ -40,7 +40,7 @@ impl Handler<ClusterChanged> for HistoryRecorder {
     type Result = ();
 
     fn handle(&mut self, ClusterChanged { view, resolutions, .. }: ClusterChanged, _: &mut Context<Self>) {
-        let mut pending_records = self.desk.pending_records.borrow_mut();
+        let mut pending_records = self.history.pending_records.borrow_mut();
         for pool in changes(&pending_records.view().pools, &view.pools) {
             self.env.metrics().values().history.see_pool(&pool.key.name, pool.new.is_some());
         }
@@ -51,8 +51,8 @@ impl Handler<ClusterChanged> for HistoryRecorder {
 impl Handler<RecordHistory> for HistoryRecorder {
     type Result = ();
 
-    fn handle(&mut self, RecordHistory(testimony): RecordHistory, _: &mut Context<Self>) {
-        self.desk.pending_records.borrow_mut().hear(testimony, self.env.now());
+    fn handle(&mut self, RecordHistory(event): RecordHistory, _: &mut Context<Self>) {
+        self.history.pending_records.borrow_mut().hear(event, self.env.now());
     }
 }
 
@@ -60,36 +60,36 @@ impl Handler<Flush> for HistoryRecorder {
     type Result = ResponseActFuture<Self, ()>;
 
     fn handle(&mut self, _: Flush, ctx: &mut Context<Self>) -> Self::Result {
-        self.alarm.set(ctx, Instant::now() + Duration::from_hours(1), |_, _| {});
-        self.desk.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
-        Box::pin(wrap_future::<_, Self>(self.desk.clone().pass(true)))
+        self.timer.set(ctx, Instant::now() + Duration::from_hours(1), |_, _| {});
+        self.history.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
+        Box::pin(wrap_future::<_, Self>(self.history.clone().pass(true)))
     }
 }
 
 impl HistoryRecorder {
     pub fn new(env: Rc<Env>) -> Self {
-        let desk = Rc::new(Desk::new(env.clone()));
-        Self { env, desk, next_pass: Instant::now(), alarm: Alarm::default() }
+        let history = Rc::new(HistoryWriter::new(env.clone()));
+        Self { env, history, next_pass: Instant::now(), timer: Timer::default() }
     }
 
-    fn set_alarm(&mut self, ctx: &mut Context<Self>) {
-        self.alarm.set(ctx, Instant::now() + TICK.min(self.env.interval()), Self::tick);
+    fn set_timer(&mut self, ctx: &mut Context<Self>) {
+        self.timer.set(ctx, Instant::now() + TICK.min(self.env.interval()), Self::tick);
     }
 
     fn tick(&mut self, ctx: &mut Context<Self>) {
-        self.set_alarm(ctx);
-        self.desk.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
-        let Some(is_stored) = self.desk.is_stored() else { return };
-        if is_stored && !self.desk.pending_records.borrow().has_news() {
-            if let Some(quiet) = self.desk.pending_records.borrow().quiet() {
+        self.set_timer(ctx);
+        self.history.pending_records.borrow_mut().keep_watch(self.env.watch_silence(), self.env.now());
+        let Some(is_stored) = self.history.is_stored() else { return };
+        if is_stored && !self.history.pending_records.borrow().has_news() {
+            if let Some(quiet) = self.history.pending_records.borrow().quiet() {
                 self.env.metrics().values().history.quiet = Some(quiet);
             }
             self.env.pass_finished(true);
         } else if Instant::now() >= self.next_pass
-            && (!is_stored || self.desk.pending_records.borrow().is_ripe(self.env.now()))
+            && (!is_stored || self.history.pending_records.borrow().is_ripe(self.env.now()))
         {
             self.next_pass = Instant::now() + self.env.interval();
-            self.start_task(ctx, self.desk.clone().pass(false), |_, (), _| {});
+            self.start_task(ctx, self.history.clone().pass(false), |_, (), _| {});
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One pass: read the evidence, close the docket into the book, make room, and store.
+//! One pass: read the evidence, move the pending records onto pages, delete old pages, and store the new.
 
 use std::{cell::RefCell, rc::Rc, time::Duration};
 
@@ -10,22 +10,22 @@ use nodeward_core::{
 };
 use tokio::{sync::Mutex, time::sleep};
 
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 /// A process that is stopping has three seconds, and the write matters most.
 const LAST_READS: Duration = Duration::from_secs(1);
 const READS_AT_ONCE: usize = 4;
 
-pub struct Desk {
+pub struct HistoryWriter {
     env: Rc<Env>,
     pub pending_records: RefCell<PendingRecords>,
     /// Held for the length of a pass.
-    writer: Mutex<Writer>,
+    writer: Mutex<PageStore>,
 }
 
 #[derive(Default)]
-struct Writer {
-    book: PageWriter,
+struct PageStore {
+    pages: PageWriter,
     /// `None` until it is read, and after a write whose outcome is not known.
     stored: Option<Vec<PageMeta>>,
     has_tried_events: bool,
@@ -34,22 +34,22 @@ struct Writer {
     store_failure: Option<PortError>,
 }
 
-impl Desk {
+impl HistoryWriter {
     pub fn new(env: Rc<Env>) -> Self {
         let pending_records =
             PendingRecords::after(env.metrics().values().history.quiet).beside_rollouts(env.rollouts_manage());
         Self { env, pending_records: RefCell::new(pending_records), writer: Mutex::default() }
     }
 
-    /// Whether all of the book is. `None` during a pass.
+    /// Whether every page is stored. `None` during a pass.
     pub fn is_stored(&self) -> Option<bool> {
-        self.writer.try_lock().ok().map(|writer| writer.book.is_stored())
+        self.writer.try_lock().ok().map(|writer| writer.pages.is_stored())
     }
 
     pub async fn pass(self: Rc<Self>, is_last: bool) {
         let (env, mut writer) = (&self.env, self.writer.lock().await);
         let mut inquiry = self.pending_records.borrow_mut().inquire(is_last, env.now());
-        // So that a missing permission is named before the night on which it matters.
+        // List Events once at the start, so that a missing permission is logged before an interruption needs it.
         inquiry.needs_warnings |= !writer.has_tried_events && !is_last;
         let findings = read(env, &inquiry, if is_last { LAST_READS } else { CALL_TIMEOUT }).await;
         if inquiry.needs_warnings {
@@ -57,7 +57,7 @@ impl Desk {
             if let Some(error) = if_new(&mut writer.events_failure, findings.warnings.as_ref().err()) {
                 let message =
                     format!("an interruption cannot be told from a deletion: in the namespace default, {error}");
-                env.say(Remark::warning("HistoryIncomplete", message));
+                env.log(LogMessage::warning("HistoryIncomplete", message));
             }
         }
 
@@ -68,11 +68,11 @@ impl Desk {
         for (pool, reason) in ended {
             env.metrics().values().history.count(pool.as_ref().map_or("", |pool| &pool.name), reason);
         }
-        writer.book.write(entries, env.now());
+        writer.pages.write(entries, env.now());
 
         let stored = writer.store(env).await;
         if let Some(error) = if_new(&mut writer.store_failure, stored.as_ref().err()) {
-            env.say(Remark::warning("HistoryNotStored", error.to_string()));
+            env.log(LogMessage::warning("HistoryNotStored", error.to_string()));
         }
         env.pass_finished(stored.is_ok());
     }
@@ -95,26 +95,26 @@ async fn read(env: &Env, inquiry: &Inquiry, limit: Duration) -> Findings {
     findings
 }
 
-/// By its kind and action, since the server's words may name the page.
+/// The error, unless it repeats the last one. Messages are not compared, since they may name the page.
 fn if_new<'a>(last: &mut Option<PortError>, error: Option<&'a PortError>) -> Option<&'a PortError> {
     let last = std::mem::replace(last, error.cloned());
     error.filter(|error| last.is_none_or(|last| (last.kind, &last.action) != (error.kind, &error.action)))
 }
 
-impl Writer {
+impl PageStore {
     async fn store(&mut self, env: &Env) -> PortResult<()> {
-        if self.book.is_stored() {
+        if self.pages.is_stored() {
             return Ok(());
         }
         let mut stored = match self.stored.take() {
             Some(stored) => stored,
             None => env.page_metas().await?,
         };
-        while let Some(page) = self.book.next_to_store(env.now()) {
+        while let Some(page) = self.pages.next_to_store(env.now()) {
             let page_meta = page.page_meta();
             make_room(env, &mut stored, page_meta.bytes).await?;
             env.save_page(page).await?;
-            self.book.stored(&page_meta);
+            self.pages.stored(&page_meta);
             stored.push(page_meta);
         }
         make_room(env, &mut stored, 0).await?;

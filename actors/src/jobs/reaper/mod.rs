@@ -22,7 +22,7 @@ use crate::runtime::{
     env::Env,
     messages::{ClusterChanged, Wake},
     metrics::BlockMetrics,
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
 const DELETES_AT_ONCE: usize = 10;
@@ -35,7 +35,7 @@ pub struct ReservationReaper {
     view: View,
     reservations: BTreeMap<ReservationId, Tracked>,
     next_heartbeat: Instant,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(ReservationReaper);
@@ -94,7 +94,7 @@ impl ReservationReaper {
             view: View::default(),
             reservations: BTreeMap::new(),
             next_heartbeat: Instant::now(),
-            alarm: Alarm::default(),
+            timer: Timer::default(),
         }
     }
 
@@ -108,7 +108,7 @@ impl ReservationReaper {
         }
     }
 
-    /// Updates the board, and forgets a reservation that has no claims left.
+    /// Updates the metrics, and forgets a reservation that has no claims left.
     fn publish(&mut self, id: &ReservationId) {
         let Some(tracked) = self.reservations.get(id) else { return };
         let mut values = self.env.metrics().values();
@@ -147,7 +147,7 @@ impl ReservationReaper {
             });
         }
         let visits = self.reservations.values().filter_map(|tracked| tracked.next_visit);
-        self.alarm.set(ctx, visits.fold(self.next_heartbeat, Instant::min), Self::advance);
+        self.timer.set(ctx, visits.fold(self.next_heartbeat, Instant::min), Self::advance);
     }
 
     /// Those whose delete has failed come last, so that they cannot hold up the rest.

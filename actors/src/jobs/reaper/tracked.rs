@@ -1,4 +1,4 @@
-//! What the reaper keeps of one reservation between visits: its claims, what has been said, and when to look again.
+//! What the reaper keeps of one reservation between visits: its claims, what has been logged, and when to read it again.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,7 +15,7 @@ use nodeward_core::{
 use tokio::time::Instant;
 
 use super::visit::Visit;
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 #[derive(Default)]
 pub struct Tracked {
@@ -26,25 +26,27 @@ pub struct Tracked {
     pub next_visit: Option<Instant>,
     /// Visits in a row in which something failed.
     pub failures: u32,
-    pub told: BTreeSet<Remark>,
+    pub logged: BTreeSet<LogMessage>,
 }
 
 impl Tracked {
     pub fn follow_up(&mut self, env: &Env, view: &View, id: &ReservationId, visit: PortResult<Visit>) {
         let mut wait = env.settings().reaper.interval.get();
-        let (remarks, failed) = match visit {
+        let (log_messages, failed) = match visit {
             Ok(Visit::NotABlock) => {
                 (self.schedule, self.failures) = (None, 0);
                 return;
             }
             Ok(Visit::Untyped) => (BTreeSet::new(), false),
             Ok(Visit::NoEnd) => {
-                let remark = Remark::warning("ReservationNotFound", format!("EC2 does not say when {id} ends"));
-                (BTreeSet::from([remark]), false)
+                let log_message =
+                    LogMessage::warning("ReservationNotFound", format!("EC2 does not say when {id} ends"));
+                (BTreeSet::from([log_message]), false)
             }
             Err(error) => {
-                let remark = Remark::warning("ReservationUnknown", format!("cannot tell when {id} ends: {error}"));
-                (self.told.iter().cloned().chain([remark.with_event()]).collect(), true)
+                let log_message =
+                    LogMessage::warning("ReservationUnknown", format!("cannot tell when {id} ends: {error}"));
+                (self.logged.iter().cloned().chain([log_message.with_event()]).collect(), true)
             }
             Ok(Visit::Block { timing, deletes }) => {
                 let failed = deletes.iter().any(|(_, result)| result.is_err())
@@ -65,7 +67,7 @@ impl Tracked {
         }
         self.failures = if failed { self.failures.saturating_add(1) } else { 0 };
         self.next_visit = Some(Instant::now() + wait);
-        self.tell_news(env, view, remarks);
+        self.tell_news(env, view, log_messages);
     }
 
     fn settle(&mut self, env: &Env, id: &ReservationId, claim: &Claim, result: PortResult<()>) {
@@ -76,12 +78,12 @@ impl Tracked {
         let Some(failures) = self.claims.get_mut(&claim.meta.key) else { return };
         if *failures == 0 {
             let message = format!("block {id} is ending, but {error}");
-            env.tell(&claim.meta, Remark::warning("ClaimNotDeleted", message).with_event());
+            env.log_about(&claim.meta, LogMessage::warning("ClaimNotDeleted", message).with_event());
         }
         *failures = failures.saturating_add(1);
     }
 
-    /// No time at all while a claim is due that has not been tried.
+    /// Zero while a claim is due that has not been tried.
     fn until_next_work(&self, env: &Env, view: &View, schedule: Schedule) -> Option<Duration> {
         let now = env.now();
         let mut untried =
@@ -92,34 +94,34 @@ impl Tracked {
         schedule.next_moment(&env.settings().reaper.warn_before, now).map(|moment| between(now, moment))
     }
 
-    /// Each remark is said once, when it first holds, and on the class: its claims may be hundreds.
-    fn tell_news(&mut self, env: &Env, view: &View, remarks: BTreeSet<Remark>) {
+    /// Each message is logged once, when it first applies, and on the class: its claims may be hundreds.
+    fn tell_news(&mut self, env: &Env, view: &View, log_messages: BTreeSet<LogMessage>) {
         let class = self.claims.keys().find_map(|key| view.classes.get(view.claims.get(key)?.class.as_ref()?));
-        for remark in remarks.difference(&self.told).cloned() {
+        for log_message in log_messages.difference(&self.logged).cloned() {
             match class {
-                Some(class) => env.tell(&class.meta, remark),
-                None => env.say(remark),
+                Some(class) => env.log_about(&class.meta, log_message),
+                None => env.log(log_message),
             }
         }
-        self.told = remarks;
+        self.logged = log_messages;
     }
 }
 
-fn warnings(env: &Env, id: &ReservationId, Timing { schedule, guessed }: &Timing) -> BTreeSet<Remark> {
+fn warnings(env: &Env, id: &ReservationId, Timing { schedule, guessed }: &Timing) -> BTreeSet<LogMessage> {
     let (end, lead) = (schedule.end, spoken(schedule.lead));
-    let mut remarks = Vec::new();
+    let mut log_messages = Vec::new();
     if let Some(error) = guessed {
         let why = format!("{} {}", error.action, error.kind);
         let message = format!("cannot tell whether {id} is an UltraServer block, so the lead is {lead}: {why}");
-        remarks.push(Remark::warning("BlockKindUnknown", message));
+        log_messages.push(LogMessage::warning("BlockKindUnknown", message));
     }
     if schedule.deadline() > env.now() {
         let warning = schedule.warning(&env.settings().reaper.warn_before, env.now());
         let message = |within| format!("block {id} ends within {within}, at {end}; its nodes must go {lead} before");
-        remarks.extend(warning.map(|within| Remark::warning("CapacityBlockEnding", message(within))));
+        log_messages.extend(warning.map(|within| LogMessage::warning("CapacityBlockEnding", message(within))));
     } else if !env.manages() {
         let message = format!("block {id} ends at {end}; we would delete its claims now if we managed");
-        remarks.push(Remark::warning("CapacityBlockDue", message));
+        log_messages.push(LogMessage::warning("CapacityBlockDue", message));
     }
-    remarks.into_iter().map(Remark::with_event).collect()
+    log_messages.into_iter().map(LogMessage::with_event).collect()
 }

@@ -1,4 +1,4 @@
-//! One look at a reservation: read it live, and delete the claims that it makes due.
+//! One visit to a reservation: read it live, and delete the claims that it makes due.
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
@@ -15,11 +15,11 @@ use nodeward_core::{
 };
 use tokio::{sync::Semaphore, time::timeout};
 
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 /// After this many the reservation is read again, in case it has been extended meanwhile.
 const DELETES_PER_READ: usize = 100;
-/// So it is if learning its kind took longer than this.
+/// The reservation is also read again if learning its kind took longer than this.
 const READ_LIFETIME: Duration = Duration::from_mins(1);
 
 pub enum Visit {
@@ -62,7 +62,7 @@ pub async fn visit(
         let result = env.delete(&claim.meta).await;
         if result.is_ok() {
             let message = format!("deleted, because block {id} is ending");
-            env.tell(&claim.meta, Remark::info("ClaimDeleted", message).with_event());
+            env.log_about(&claim.meta, LogMessage::info("ClaimDeleted", message).with_event());
             env.record_history(HistoryEvent::Deleted(claim.meta.uid.clone(), Reason::Reaper));
         }
         (claim, unless(ErrorKind::NotFound, result))

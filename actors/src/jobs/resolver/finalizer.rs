@@ -13,7 +13,7 @@ use nodeward_core::{
 use tokio::time::Instant;
 
 use super::pass::Pass;
-use crate::runtime::env::Remark;
+use crate::runtime::env::LogMessage;
 
 /// With the backoff between them, about seven minutes.
 const TRIES_FOR_AN_INSTANCE_TO_END: u32 = 15;
@@ -26,13 +26,13 @@ impl Pass {
         match self.clear_up().await {
             Ok(true) => {
                 self.write(patch::finalizer(&self.class, false)).await?;
-                self.env().tell(&self.class.meta, Remark::info("Finalized", "nothing of it is left in use"));
+                self.env().log_about(&self.class.meta, LogMessage::info("Finalized", "nothing of it is left in use"));
             }
             // The view has not seen the claim yet, and might never if it is short-lived.
             Ok(false) => self.retry = true,
             Err(failure) => {
                 self.retry = true;
-                self.remarks.insert(Remark::warning("FinalizerBlocked", failure.message).with_event());
+                self.log_messages.insert(LogMessage::warning("FinalizerBlocked", failure.message).with_event());
             }
         }
         Ok(())
@@ -41,8 +41,9 @@ impl Pass {
     fn waits_for_claims(&mut self, view: &View) -> bool {
         let waits = view.claims_of(&self.class.meta.key).next().is_some();
         if waits {
-            let remark = Remark::info("WaitingOnNodeClaimTermination", "claims that were launched from it still exist");
-            self.remarks.insert(remark.with_event());
+            let log_message =
+                LogMessage::info("WaitingOnNodeClaimTermination", "claims that were launched from it still exist");
+            self.log_messages.insert(log_message.with_event());
         }
         waits
     }
@@ -64,7 +65,7 @@ impl Pass {
 
         let references = References::of(&live, self.env().site(), Some(&self.class.meta.key));
         if !names.is_empty() {
-            self.tools.env.require_own_place(&live).await?;
+            self.shared.env.require_own_place(&live).await?;
         }
         let mut results = Vec::new();
         for name in &names {
@@ -106,10 +107,10 @@ impl Pass {
     async fn delete_own_profile(&self, name: &ProfileName, references: &References) -> Result<(), Failure> {
         let (env, class) = (self.env(), &self.class);
         let proof_began = Instant::now();
-        let remark = match profiles::inspect(env, name, references, env.site()).await? {
+        let log_message = match profiles::inspect(env, name, references, env.site()).await? {
             Inspection::Unused(found) if profile::belongs_to(env.site(), class, &found) => {
                 env.delete_profile(&found, proof_began).await?;
-                Remark::info("ProfileDeleted", format!("deleted {name}"))
+                LogMessage::info("ProfileDeleted", format!("deleted {name}"))
             }
             // The collector knows a legacy name only while its class exists, so this is the last chance.
             Inspection::Spared(why @ Spared::OnInstance(_))
@@ -118,10 +119,10 @@ impl Pass {
             {
                 return Err(Failure::passing("Retrying", format!("{name} cannot be deleted yet: {why}")));
             }
-            Inspection::Spared(why) => Remark::info("ProfileLeft", format!("{name} is left as it is: {why}")),
+            Inspection::Spared(why) => LogMessage::info("ProfileLeft", format!("{name} is left as it is: {why}")),
             Inspection::Unused(_) | Inspection::Gone => return Ok(()),
         };
-        env.tell(&class.meta, remark);
+        env.log_about(&class.meta, log_message);
         Ok(())
     }
 
@@ -134,7 +135,7 @@ impl Pass {
         let filters = tags.iter().map(|(key, value)| Filter::new(format!("tag:{key}"), [*value])).collect();
         let templates = env.read(CallContext::default(), &Query::LaunchTemplates(filters)).await?.launch_templates;
         if !templates.is_empty() {
-            self.tools.env.require_own_place(live).await?;
+            self.shared.env.require_own_place(live).await?;
         }
         let mut results = Vec::new();
         for template in templates.into_values() {

@@ -12,7 +12,7 @@ use nodeward_core::{
 };
 
 use super::pass::Pass;
-use crate::runtime::env::Remark;
+use crate::runtime::env::LogMessage;
 
 const CLAIMS_AT_ONCE: usize = 10;
 
@@ -28,10 +28,10 @@ impl Pass {
         {
             return Ok(());
         }
-        let past = match self.tools.history.of(env, &class.meta.key).await {
+        let past = match self.shared.history.of(env, &class.meta.key).await {
             // The hash is right and only its basis is missing. One dated without history would be wrong for good.
             Err(error) if error.kind != ErrorKind::Denied && class.basis.is_none() && has_our_hash() => return Ok(()),
-            // A doubt that history would settle stands until it can be read.
+            // A mismatch that past specs could explain is reported until they can be read.
             past => past.unwrap_or_default(),
         };
         let at_stake = manages && self.view.claims_of(&class.meta.key).next().is_some();
@@ -40,7 +40,7 @@ impl Pass {
             HashStep::UpToDate => return Ok(()),
             HashStep::Hold { why, record } => {
                 self.values.hash_mismatch = true;
-                self.remarks.insert(Remark::warning("HashMismatch", why).with_event());
+                self.log_messages.insert(LogMessage::warning("HashMismatch", why).with_event());
                 let Some(unchanged) = class.stamp.clone().zip(record).filter(|_| manages) else { return Ok(()) };
                 unchanged
             }
@@ -54,7 +54,7 @@ impl Pass {
         self.write(Some(patch::hash(&class.meta, &stamp, Some(&basis)))).await?;
         if let Some(old) = class.stamp.as_ref().filter(|old| **old != stamp) {
             let message = format!("{} ({}) -> {} ({})", old.hash, old.version, stamp.hash, stamp.version);
-            self.env().tell(&class.meta, Remark::info("HashChanged", message));
+            self.env().log_about(&class.meta, LogMessage::info("HashChanged", message));
         }
         Ok(())
     }

@@ -13,16 +13,16 @@ use nodeward_core::{
 };
 use tokio::sync::Mutex;
 
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 /// By class or pool, and then by name.
 type Stored = BTreeMap<(Key, String), Revision>;
 
-fn place_of(revision: &Revision) -> (Key, String) {
+fn key_of(revision: &Revision) -> (Key, String) {
     (revision.class.clone(), revision.name())
 }
 
-/// What is stored, read once. A failure stands until the next interval, so that a missing permission
+/// What is stored, read once. A failure is kept until the next interval, so that a missing permission
 /// costs one call and not one for each class.
 #[derive(Default)]
 pub struct History(Mutex<Option<PortResult<Stored>>>);
@@ -31,7 +31,7 @@ async fn load<'a>(state: &'a mut Option<PortResult<Stored>>, env: &Env) -> &'a m
     let stored = match state.take() {
         Some(stored) => stored,
         None => {
-            env.revisions().await.map(|all| all.into_iter().map(|revision| (place_of(&revision), revision)).collect())
+            env.revisions().await.map(|all| all.into_iter().map(|revision| (key_of(&revision), revision)).collect())
         }
     };
     state.insert(stored)
@@ -54,7 +54,7 @@ impl History {
 
         let mut state = self.0.lock().await;
         let state = load(&mut state, env).await;
-        if state.as_ref().is_ok_and(|stored| stored.contains_key(&place_of(&revision))) {
+        if state.as_ref().is_ok_and(|stored| stored.contains_key(&key_of(&revision))) {
             return Ok(());
         }
         save(state, env, revision).await
@@ -87,8 +87,8 @@ impl History {
         let unwanted: Vec<Revision> = owners.into_iter().flat_map(|owner| unwanted(stored, owner, view, env)).collect();
         for revision in unwanted {
             match unless(ErrorKind::NotFound, env.delete_revision(&revision).await) {
-                Ok(()) => drop(stored.remove(&place_of(&revision))),
-                Err(error) => return env.say(Remark::debug("HistoryNotPruned", error.to_string())),
+                Ok(()) => drop(stored.remove(&key_of(&revision))),
+                Err(error) => return env.log(LogMessage::debug("HistoryNotPruned", error.to_string())),
             }
         }
     }
@@ -97,7 +97,7 @@ impl History {
 /// One that is stored already is replaced, since a ControllerRevision cannot be changed.
 async fn save(state: &mut PortResult<Stored>, env: &Env, revision: Revision) -> PortResult<()> {
     let stored = state.as_mut().map_err(|error| error.clone())?;
-    let mut saved = match stored.remove(&place_of(&revision)) {
+    let mut saved = match stored.remove(&key_of(&revision)) {
         Some(old) => unless(ErrorKind::NotFound, env.delete_revision(&old).await),
         None => Ok(()),
     };
@@ -105,7 +105,7 @@ async fn save(state: &mut PortResult<Stored>, env: &Env, revision: Revision) -> 
         saved = unless(ErrorKind::AlreadyExists, env.save_revision(&revision).await);
     }
     match &saved {
-        Ok(()) => drop(stored.insert(place_of(&revision), revision)),
+        Ok(()) => drop(stored.insert(key_of(&revision), revision)),
         // One spec that the server refuses must not cost the others their history.
         Err(error) if error.kind == ErrorKind::Invalid => {}
         Err(error) => *state = Err(error.clone()),
@@ -119,7 +119,7 @@ async fn save_pools(state: &mut PortResult<Stored>, env: &Env, view: &View) {
         if let Some(revision) = pool::history::due(found, &revisions_of(stored, key), env.now())
             && let Err(error) = save(state, env, revision).await
         {
-            env.say(Remark::debug("HistoryNotKept", format!("{key}: {error}")));
+            env.log(LogMessage::debug("HistoryNotKept", format!("{key}: {error}")));
         }
     }
 }

@@ -19,14 +19,14 @@ use nodeward_core::{
 };
 use tokio::{task::JoinSet, time::Instant};
 
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 /// How many intervals apart, at most, we ask for one that is missing.
 const MAX_DOUBT: u32 = 5;
 
 pub struct IdentityWatch {
     known: Rc<RefCell<Known>>,
-    /// They end with the actor.
+    /// These tasks end with the actor.
     questions: JoinSet<()>,
 }
 
@@ -39,7 +39,7 @@ struct Known {
 #[derive(Default)]
 struct Lookup {
     presence: Option<Presence>,
-    /// `None` while a question is out.
+    /// `None` while IAM is being asked.
     answered: Option<Instant>,
     /// Answers in a row that may soon be different.
     doubts: u32,
@@ -56,7 +56,7 @@ impl Lookup {
         self.answered.is_some_and(|at| at.elapsed() >= lasts)
     }
 
-    /// A failure that may pass leaves the last answer standing.
+    /// A transient failure keeps the last answer.
     fn learn(&mut self, presence: Presence) {
         let may_pass =
             matches!(&presence, Presence::NotChecked(NotChecked::Failed(error)) if error.kind != ErrorKind::Denied);
@@ -79,7 +79,7 @@ impl IdentityWatch {
         Self { known: Rc::new(RefCell::new(known)), questions: JoinSet::new() }
     }
 
-    /// Looks to each class that is new, edited or gone.
+    /// Handles each class that is new, edited or gone.
     pub fn follow(&mut self, view: &View) {
         let old = std::mem::replace(&mut self.known.borrow_mut().view, view.clone());
         for change in changes(&old.classes, &view.classes) {
@@ -138,16 +138,16 @@ impl Known {
             self.env.metrics().values().identities.remove(key);
             return;
         };
-        let remark = match &presence {
+        let log_message = match &presence {
             Presence::NotChecked(why) => {
-                Remark::debug("IdentityNotChecked", format!("cannot tell whether IAM has the {identity}: {why}"))
+                LogMessage::debug("IdentityNotChecked", format!("cannot tell whether IAM has the {identity}: {why}"))
             }
-            _ => Remark::warning("IdentityNotFound", format!("IAM has no {identity}, so no node can launch"))
+            _ => LogMessage::warning("IdentityNotFound", format!("IAM has no {identity}, so no node can launch"))
                 .with_event(),
         };
         let news = (identity, presence);
         if self.env.metrics().values().identities.insert(key.clone(), news.clone()) != Some(news) {
-            self.env.tell(&class.meta, remark);
+            self.env.log_about(&class.meta, log_message);
         }
     }
 }

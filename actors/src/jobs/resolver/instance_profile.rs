@@ -8,7 +8,7 @@ use nodeward_core::{
 
 use super::pass::Pass;
 use crate::runtime::{
-    env::Remark,
+    env::LogMessage,
     messages::{Protect, Protection},
 };
 
@@ -23,7 +23,7 @@ impl Pass {
             ProfileSource::Role(role) => {
                 if self.listed_with(profile::role_name(role)?).await?.is_none() {
                     let message = format!("we would give it an instance profile with the role {role}");
-                    self.remarks.insert(Remark::info("ProfileDiffers", message));
+                    self.log_messages.insert(LogMessage::info("ProfileDiffers", message));
                 }
                 return Ok(class.status.instance_profile.clone());
             }
@@ -40,14 +40,14 @@ impl Pass {
         let Some(name) = &class.status.instance_profile else { return Ok(None) };
         let is_legacy = *name == profile::legacy_name(site, class.meta.name());
         let path_prefix = if is_legacy { "/".to_owned() } else { profile::cluster_path(site) };
-        let listing = self.tools.cache.ask(&Query::Profiles { path_prefix }, Refresh::EachInterval).await?;
+        let listing = self.shared.cache.ask(&Query::Profiles { path_prefix }, Refresh::EachInterval).await?;
         let found = listing.profiles.get(name.as_str());
         Ok(found.filter(|found| profile::is_placed_for(site, class, found) && profile::has_role(found, role)).cloned())
     }
 
     async fn provide(&mut self, role: &str) -> Found<ProfileName> {
-        let (tools, class) = (self.tools.clone(), self.class.clone());
-        let (env, class) = (&*tools.env, &*class);
+        let (shared, class) = (self.shared.clone(), self.class.clone());
+        let (env, class) = (&*shared.env, &*class);
         match self.listed_with(role).await {
             Ok(Some(listed)) if self.is_proven(&listed) => return Ok(listed.name),
             // The listing only saves calls. If IAM is struggling, though, a call for each class won't help.
@@ -61,7 +61,7 @@ impl Pass {
             match profile::step(env.site(), class, role, name, found.as_ref()) {
                 ProfileStep::PassOver => continue,
                 ProfileStep::Keep => {
-                    self.tools.proven.borrow_mut().extend(found.map(|found| (class.meta.key.clone(), found)));
+                    self.shared.proven.borrow_mut().extend(found.map(|found| (class.meta.key.clone(), found)));
                 }
                 step @ (ProfileStep::Create | ProfileStep::Attach) => {
                     let is_rotation = class
@@ -104,12 +104,12 @@ impl Pass {
             return Ok(None);
         }
         let message = format!("{name}, which it had before for the role {role}, is in use again");
-        env.tell(&class.meta, Remark::info("ProfileRotated", message).with_event());
+        env.log_about(&class.meta, LogMessage::info("ProfileRotated", message).with_event());
         Ok(Some(name.clone()))
     }
 
     fn is_proven(&self, listed: &Profile) -> bool {
-        let proven = self.tools.proven.borrow();
+        let proven = self.shared.proven.borrow();
         proven
             .get(&self.class.meta.key)
             .is_some_and(|proven| proven.name == listed.name && proven.created == listed.created)
@@ -131,12 +131,14 @@ impl Pass {
                 _ => error.into(),
             })?;
 
-        let remark = match &class.status.instance_profile {
-            None => Remark::info("ProfileCreated", format!("{name}, with the role {role}")),
-            Some(old) if old == name => Remark::warning("ProfileRepaired", format!("{name} has the role {role} again")),
-            Some(old) => Remark::info("ProfileRotated", format!("{name}, with the role {role}, replaces {old}")),
+        let log_message = match &class.status.instance_profile {
+            None => LogMessage::info("ProfileCreated", format!("{name}, with the role {role}")),
+            Some(old) if old == name => {
+                LogMessage::warning("ProfileRepaired", format!("{name} has the role {role} again"))
+            }
+            Some(old) => LogMessage::info("ProfileRotated", format!("{name}, with the role {role}, replaces {old}")),
         };
-        env.tell(&class.meta, remark.with_event());
+        env.log_about(&class.meta, log_message.with_event());
         Ok(())
     }
 

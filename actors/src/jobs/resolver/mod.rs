@@ -1,13 +1,13 @@
 //! Keeps each class's status, hash annotations, instance profile and finalizer. This file decides
 //! when a class gets a pass; [`pass`] is what one does.
 
-mod agenda;
 mod finalizer;
 mod hashing;
 mod history;
 mod identities;
 mod instance_profile;
 mod pass;
+mod queue;
 
 use std::{
     cell::{Cell, RefCell},
@@ -26,37 +26,37 @@ use nodeward_core::{
 use tokio::{sync::Mutex, time::Instant};
 
 use self::{
-    agenda::{Agenda, Urgency},
     history::History,
     identities::IdentityWatch,
     pass::Pass,
+    queue::{ClassQueue, Urgency},
 };
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::{ClusterChanged, Wake},
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
 const CLASSES_AT_ONCE: usize = 10;
 
 pub struct NodeClassResolver {
     env: Rc<Env>,
-    tools: Rc<Tools>,
+    shared: Rc<Shared>,
     view: View,
     yielding: bool,
     slots: BTreeMap<Key, Slot>,
-    agenda: Agenda,
+    queue: ClassQueue,
     /// Each class in a pass, and whether that is its finalizer.
     running: BTreeMap<Key, bool>,
     retries: RateLimit,
     identities: IdentityWatch,
     /// One for all classes, so that they ask their shared queries together.
     next_interval: Instant,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 /// What the passes share.
-struct Tools {
+struct Shared {
     env: Rc<Env>,
     cache: Cache,
     history: History,
@@ -74,7 +74,7 @@ struct Slot {
     /// Versions that our own writes have replaced, and the class that they led to. The view lags.
     superseded: Vec<Box<str>>,
     written: Option<Arc<Class>>,
-    told: BTreeSet<Remark>,
+    logged: BTreeSet<LogMessage>,
 }
 
 supervised!(NodeClassResolver);
@@ -106,9 +106,9 @@ impl Handler<ClusterChanged> for NodeClassResolver {
             }
             // At a start every class is new to us, and a real edit must not queue behind them all.
             if is_edit && !old.classes.is_empty() {
-                self.agenda.add(change.key, Urgency::Edited, Instant::now());
+                self.queue.add(change.key, Urgency::Edited, Instant::now());
             } else if !slot.is_own_write(class) {
-                self.agenda.add(change.key, Urgency::Routine, Instant::now());
+                self.queue.add(change.key, Urgency::Routine, Instant::now());
             }
         }
         // A class that is being deleted waits for its claims.
@@ -116,20 +116,20 @@ impl Handler<ClusterChanged> for NodeClassResolver {
             let class =
                 gone.old.and_then(|claim| view.classes.get(claim.class.as_ref()?)).filter(|class| class.meta.deleting);
             if let Some(class) = class {
-                self.agenda.add(&class.meta.key, Urgency::Routine, Instant::now());
+                self.queue.add(&class.meta.key, Urgency::Routine, Instant::now());
             }
         }
         // Karpenter's status may be newer than our cached facts, so a takeover starts afresh.
         if std::mem::replace(&mut self.yielding, yielding) && !yielding {
-            self.tools.cache.clear();
+            self.shared.cache.clear();
             self.next_interval = Instant::now();
         }
         self.advance(ctx);
         let is_edit =
             |change: Changed<'_, Pool>| change.new.is_some_and(|new| change.old.is_none_or(|old| old.spec != new.spec));
         if changes(&old.pools, &view.pools).any(is_edit) {
-            let tools = self.tools.clone();
-            self.start_task(ctx, async move { tools.history.remember_pools(&tools.env, &view).await }, |_, (), _| {});
+            let shared = self.shared.clone();
+            self.start_task(ctx, async move { shared.history.remember_pools(&shared.env, &view).await }, |_, (), _| {});
         }
     }
 }
@@ -154,7 +154,7 @@ impl Handler<Wake> for NodeClassResolver {
     type Result = ();
 
     fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
-        self.tools.cache.clear();
+        self.shared.cache.clear();
         self.next_interval = Instant::now();
         self.advance(ctx);
         // The next wake is due in one interval, and our own timer must not come before it.
@@ -164,7 +164,7 @@ impl Handler<Wake> for NodeClassResolver {
 
 impl NodeClassResolver {
     pub fn new(env: Rc<Env>) -> Self {
-        let tools = Tools {
+        let shared = Shared {
             env: env.clone(),
             cache: Cache::new(env.clone(), env.settings().resolver.alias_interval.get(), env.now()),
             history: History::default(),
@@ -175,22 +175,22 @@ impl NodeClassResolver {
         Self {
             identities: IdentityWatch::new(env.clone()),
             env,
-            tools: Rc::new(tools),
+            shared: Rc::new(shared),
             view: View::default(),
             yielding: false,
             slots: BTreeMap::new(),
-            agenda: Agenda::default(),
+            queue: ClassQueue::default(),
             running: BTreeMap::new(),
             retries: RateLimit::new(10, 100),
             next_interval: Instant::now(),
-            alarm: Alarm::default(),
+            timer: Timer::default(),
         }
     }
 
     fn forget(&mut self, key: &Key) {
         self.slots.remove(key);
-        self.agenda.remove(key);
-        self.tools.proven.borrow_mut().remove(key);
+        self.queue.remove(key);
+        self.shared.proven.borrow_mut().remove(key);
         self.env.metrics().values().classes.remove(key);
     }
 
@@ -204,8 +204,8 @@ impl NodeClassResolver {
             self.start_pass(key, ctx);
         }
         // With no room, the end of a pass brings us here again.
-        let later = (self.running.len() < CLASSES_AT_ONCE).then(|| self.agenda.next_after(now)).flatten();
-        self.alarm.set(ctx, later.map_or(self.next_interval, |at| at.min(self.next_interval)), Self::advance);
+        let later = (self.running.len() < CLASSES_AT_ONCE).then(|| self.queue.next_after(now)).flatten();
+        self.timer.set(ctx, later.map_or(self.next_interval, |at| at.min(self.next_interval)), Self::advance);
     }
 
     fn next_class(&self, now: Instant) -> Option<Key> {
@@ -213,29 +213,29 @@ impl NodeClassResolver {
         let is_finalizing = self.running.values().any(|finalizing| *finalizing);
         let must_wait =
             |key: &Key| is_finalizing && self.view.classes.get(key).is_some_and(|class| class.meta.deleting);
-        let mut ready = self.agenda.due(now).filter(|key| !self.running.contains_key(*key) && !must_wait(key));
+        let mut ready = self.queue.due(now).filter(|key| !self.running.contains_key(*key) && !must_wait(key));
         (self.running.len() < CLASSES_AT_ONCE).then(|| ready.next().cloned())?
     }
 
     fn begin_interval(&mut self, ctx: &mut Context<Self>) {
         let now = Instant::now();
         self.next_interval = now + self.env.settings().resolver.interval.get();
-        self.tools.cache.expire(self.env.now());
+        self.shared.cache.expire(self.env.now());
         self.identities.refresh();
         for key in self.slots.keys() {
-            self.agenda.add(key, Urgency::Routine, now);
+            self.queue.add(key, Urgency::Routine, now);
         }
         if self.slots.is_empty() {
             self.env.pass_finished(true);
         }
-        let (tools, view) = (self.tools.clone(), self.view.clone());
-        self.start_task(ctx, async move { tools.history.prune(&tools.env, &view).await }, |_, (), _| {});
+        let (shared, view) = (self.shared.clone(), self.view.clone());
+        self.start_task(ctx, async move { shared.history.prune(&shared.env, &view).await }, |_, (), _| {});
     }
 
     fn start_pass(&mut self, key: Key, ctx: &mut Context<Self>) {
-        self.agenda.remove(&key);
+        self.queue.remove(&key);
         let (Some(slot), Some(class)) = (self.slots.get_mut(&key), self.view.classes.get(&key)) else { return };
-        let pass = Pass::new(self.tools.clone(), slot.latest(class), self.view.clone(), slot.failures);
+        let pass = Pass::new(self.shared.clone(), slot.latest(class), self.view.clone(), slot.failures);
         self.running.insert(key, class.meta.deleting);
         self.start_task(ctx, Box::pin(pass.run()), |this, pass, ctx| {
             this.finish_pass(pass);
@@ -244,22 +244,22 @@ impl NodeClassResolver {
     }
 
     fn finish_pass(&mut self, pass: Pass) {
-        let Pass { class, superseded, remarks, values, retry, .. } = pass;
+        let Pass { class, superseded, log_messages, values, retry, .. } = pass;
         let key = &class.meta.key;
         self.running.remove(key);
         self.env.pass_finished(!retry);
         let is_same_class = self.view.classes.get(key).is_some_and(|now| now.meta.uid == class.meta.uid);
         let Some(slot) = self.slots.get_mut(key).filter(|_| is_same_class) else { return };
 
-        for remark in remarks.difference(&slot.told) {
-            self.env.tell(&class.meta, remark.clone());
+        for log_message in log_messages.difference(&slot.logged) {
+            self.env.log_about(&class.meta, log_message.clone());
         }
-        slot.told = remarks;
+        slot.logged = log_messages;
         self.env.metrics().values().classes.insert(key.clone(), values);
 
         if retry {
             let wait = Backoff::RETRY.after(slot.failures).max(self.retries.reserve());
-            self.agenda.add(key, Urgency::Routine, Instant::now() + wait);
+            self.queue.add(key, Urgency::Routine, Instant::now() + wait);
         }
         slot.failures = if retry { slot.failures.saturating_add(1) } else { 0 };
         if !superseded.is_empty() {
@@ -269,7 +269,7 @@ impl NodeClassResolver {
     }
 }
 
-impl Tools {
+impl Shared {
     /// Read once an interval. The last good value outlives errors.
     async fn kubernetes_version(&self) -> PortResult<KubernetesVersion> {
         let mut known = self.kubernetes.lock().await;

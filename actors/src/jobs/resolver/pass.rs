@@ -16,22 +16,22 @@ use nodeward_core::{
     time::between,
 };
 
-use super::Tools;
+use super::Shared;
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::Resolved,
     metrics::ClassMetrics,
 };
 
 pub struct Pass {
-    pub tools: Rc<Tools>,
+    pub shared: Rc<Shared>,
     /// Follows our own writes.
     pub class: Arc<Class>,
     pub view: View,
     /// The resource versions that those writes replaced.
     pub superseded: Vec<Box<str>>,
-    /// What holds of the class now. Each is told once, when it first does.
-    pub remarks: BTreeSet<Remark>,
+    /// The messages that apply to the class now. Each is logged once, when it first applies.
+    pub log_messages: BTreeSet<LogMessage>,
     pub values: ClassMetrics,
     pub retry: bool,
     is_misplaced: bool,
@@ -40,13 +40,13 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn new(tools: Rc<Tools>, class: Arc<Class>, view: View, failures: u32) -> Self {
-        let (superseded, remarks, values) = (Vec::new(), BTreeSet::new(), ClassMetrics::default());
-        Self { tools, class, view, superseded, remarks, values, retry: false, is_misplaced: false, failures }
+    pub fn new(shared: Rc<Shared>, class: Arc<Class>, view: View, failures: u32) -> Self {
+        let (superseded, log_messages, values) = (Vec::new(), BTreeSet::new(), ClassMetrics::default());
+        Self { shared, class, view, superseded, log_messages, values, retry: false, is_misplaced: false, failures }
     }
 
     pub fn env(&self) -> &Env {
-        &self.tools.env
+        &self.shared.env
     }
 
     pub async fn run(mut self) -> Self {
@@ -56,11 +56,11 @@ impl Pass {
             self.retry = true;
             // These only mean that the class or our mode has changed under us.
             if ![ErrorKind::Conflict, ErrorKind::NotFound, ErrorKind::Withheld].contains(&error.kind) {
-                self.remarks.insert(Remark::warning("WriteFailed", error.to_string()).with_event());
+                self.log_messages.insert(LogMessage::warning("WriteFailed", error.to_string()).with_event());
             }
         }
-        if let Err(error) = self.tools.history.remember(self.env(), &self.class).await {
-            self.remarks.insert(Remark::warning("HistoryNotKept", error.to_string()));
+        if let Err(error) = self.shared.history.remember(self.env(), &self.class).await {
+            self.log_messages.insert(LogMessage::warning("HistoryNotKept", error.to_string()));
         }
         self
     }
@@ -74,11 +74,11 @@ impl Pass {
         }
         self.keep_hash(manages).await?;
 
-        let (tools, class) = (self.tools.clone(), self.class.clone());
-        let env = &tools.env;
-        let kubernetes = tools.kubernetes_version().await;
+        let (shared, class) = (self.shared.clone(), self.class.clone());
+        let env = &shared.env;
+        let kubernetes = shared.kubernetes_version().await;
         let context =
-            Context { cache: &tools.cache, kubernetes: &kubernetes, reaper: &env.settings().reaper, now: env.now() };
+            Context { cache: &shared.cache, kubernetes: &kubernetes, reaper: &env.settings().reaper, now: env.now() };
         let (mut resolution, mut profile) =
             futures::join!(class::resolve(&class, &context), self.keep_profile(manages));
         // Slow selectors can outlast the guard's hold on a profile that status does not name yet.
@@ -92,9 +92,9 @@ impl Pass {
         // An empty selection is no reason to hurry: it would be answered from the cache.
         self.retry |= resolution.failures().next().is_some() || profile.is_err();
         self.values.ready = status.condition(READY).is_some_and(|ready| ready.holds_for(class.meta.generation));
-        self.remarks.extend(failures.iter().map(Remark::from));
-        self.remarks
-            .extend(resolution.warnings.iter().map(|why| Remark::warning("ReservationSkipped", why).with_event()));
+        self.log_messages.extend(failures.iter().map(LogMessage::from));
+        self.log_messages
+            .extend(resolution.warnings.iter().map(|why| LogMessage::warning("ReservationSkipped", why).with_event()));
         if withdraws_any(&class.status, &status) && self.require_own_place().await.is_err() {
             return Ok(());
         }
@@ -104,23 +104,24 @@ impl Pass {
 
         let news = differences(&class.status, &status);
         if !manages {
-            self.remarks.extend(news.map(|news| Remark::info("StatusDiffers", format!("we would publish {news}"))));
+            self.log_messages
+                .extend(news.map(|news| LogMessage::info("StatusDiffers", format!("we would publish {news}"))));
             return Ok(());
         }
         self.write(patch::status(&class, status)).await?;
         if let Some(news) = news {
-            env.tell(&class.meta, Remark::info("Resolved", news));
+            env.log_about(&class.meta, LogMessage::info("Resolved", news));
         }
         let is_ready = |class: &Class| {
             class.status.condition(READY).is_some_and(|ready| ready.status == nodeward_core::model::Truth::True)
         };
         if is_ready(&self.class) && !is_ready(&class) {
-            env.tell(&class.meta, Remark::info("Ready", "nodes can be launched from it"));
+            env.log_about(&class.meta, LogMessage::info("Ready", "nodes can be launched from it"));
         }
         Ok(())
     }
 
-    /// Leaves out the images that a NodeRollout keeps from the class. If the ledger cannot be read, that is left to the
+    /// Leaves out the images that a NodeRollout keeps from the class. The ledger comes from the replica's watch. If it cannot be read, that is left to the
     /// webhook, since a class that is in no NodeRollout must not wait for it.
     async fn respect_hold(&self, resolution: &mut Resolution) {
         let (env, class) = (self.env(), &self.class);
@@ -137,7 +138,7 @@ impl Pass {
     /// What another account or region offers must not replace what the class has. The failure is a
     /// passing one, so that the conditions stay and launches go on.
     pub async fn require_own_place(&mut self) -> Result<(), Failure> {
-        let Tools { env, cache, is_in_place, .. } = &*self.tools;
+        let Shared { env, cache, is_in_place, .. } = &*self.shared;
         if is_in_place.get() {
             return Ok(());
         }
@@ -148,7 +149,7 @@ impl Pass {
             }
             Err(failure) => {
                 (self.retry, self.is_misplaced) = (true, failure.lasting);
-                self.remarks.insert(Remark::from(&failure));
+                self.log_messages.insert(LogMessage::from(&failure));
                 Err(Failure::passing("Retrying", "the account, region and cluster name are not confirmed"))
             }
         }

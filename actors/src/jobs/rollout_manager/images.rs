@@ -10,12 +10,12 @@ use nodeward_core::{
     },
 };
 
-use super::pass::{Pass, is_overtaken};
+use super::pass::{Pass, is_stale_write};
 
 impl Pass {
     pub(super) fn image_pins(&self, rollouts: &[NodeRollout], holds: Holds) -> ImagePins {
         let mut image_pins = ImagePins::new(rollouts, holds, &self.view, self.now);
-        // The next look is due after one interval of the resolver, begins after a pass, and takes a while.
+        // The next poll of AWS is due after one interval of the resolver, begins after a pass, and takes a while.
         let period = self.env.settings().resolver.interval.get().saturating_add(self.env.interval());
         image_pins.recall(&self.outcome.images, period.saturating_mul(3));
         image_pins
@@ -41,7 +41,7 @@ impl Pass {
 
     /// The webhook fails open, so only a dry run shows that it is in force.
     pub(super) async fn try_holds(&mut self, image_pins: &mut ImagePins, gate: &Gate) {
-        // Each replica reads the ledger once in an interval.
+        // A replica whose watch is failing reads the ledger once in an interval.
         let spread = self.env.interval().saturating_mul(2);
         for class_pin in image_pins.iter_mut() {
             let Some(class) = class_pin.to_try(gate, spread) else { continue };
@@ -50,7 +50,7 @@ impl Pass {
                     class_pin.note_trial(gate, Ok(()));
                 }
                 Ok(_) => class_pin.note_trial(gate, Err("a trial image got through".to_owned())),
-                Err(error) if is_overtaken(&error) => {}
+                Err(error) if is_stale_write(&error) => {}
                 Err(error) => class_pin.note_trial(gate, Err(error.to_string())),
             }
         }
@@ -66,11 +66,11 @@ impl Pass {
         }
     }
 
-    pub(super) fn put_away(&mut self, image_pins: ImagePins, is_saved: bool) {
+    pub(super) fn keep_image_state(&mut self, image_pins: ImagePins, is_saved: bool) {
         let outcome = &mut self.outcome;
         let failures = image_pins.failures().map(|(class, why)| format!("the images of {class} are not known: {why}"));
         outcome.failures.extend(failures);
-        outcome.concerns.extend(image_pins.classes().cloned());
+        outcome.held_objects.extend(image_pins.classes().cloned());
         outcome.inquiries = Some(image_pins.inquiries());
         image_pins.leave(&mut outcome.images, is_saved);
     }

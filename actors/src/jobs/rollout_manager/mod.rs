@@ -3,7 +3,7 @@
 //! Each pass starts from the NodeRollouts and the ledger, so a restart is a pass like any other. Both may come from a
 //! watch: a pass that changes anything first reads the NodeRollouts live, and the ledger is written by version.
 
-mod harmless;
+mod ignore;
 mod image_poller;
 mod images;
 mod pass;
@@ -24,17 +24,17 @@ use nodeward_core::{
 use tokio::time::Instant;
 
 use self::{
-    harmless::IgnoreEvidence,
-    image_poller::{ImagePoller, Looks},
+    ignore::IgnoreEvidence,
+    image_poller::{ImagePoller, PollResults},
     pass::{Outcome, Pass},
 };
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::{ClusterChanged, Wake},
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
-/// The wait before a pass that something has called for, which also bounds their rate.
+/// The wait before a pass that an event has asked for, which also bounds their rate.
 const SOON: Duration = Duration::from_millis(250);
 
 pub struct RolloutManager {
@@ -45,12 +45,12 @@ pub struct RolloutManager {
     images: ImageMemory,
     image_poller: ImagePoller,
     /// The pools that are held, and their classes.
-    concerns: BTreeSet<Key>,
+    held_objects: BTreeSet<Key>,
     /// What went wrong in the last pass. Each is logged once while it lasts.
     failures: BTreeSet<String>,
-    is_passing: bool,
-    is_called_for: bool,
-    alarm: Alarm,
+    is_in_pass: bool,
+    is_pass_requested: bool,
+    timer: Timer,
 }
 
 supervised!(RolloutManager);
@@ -63,11 +63,11 @@ impl Handler<ClusterChanged> for RolloutManager {
     type Result = ();
 
     fn handle(&mut self, ClusterChanged { view, .. }: ClusterChanged, ctx: &mut Context<Self>) {
-        let is_urgent = !self.is_called_for && self.view.as_ref().is_none_or(|old| self.is_urgent(old, &view));
+        let is_urgent = !self.is_pass_requested && self.view.as_ref().is_none_or(|old| self.is_urgent(old, &view));
         self.view = Some(view);
-        self.is_called_for |= is_urgent;
-        if is_urgent && !self.is_passing {
-            self.alarm.set(ctx, Instant::now() + SOON, Self::start_pass);
+        self.is_pass_requested |= is_urgent;
+        if is_urgent && !self.is_in_pass {
+            self.timer.set(ctx, Instant::now() + SOON, Self::start_pass);
         }
     }
 }
@@ -76,8 +76,8 @@ impl Handler<Wake> for RolloutManager {
     type Result = ();
 
     fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
-        if self.view.is_some() && !self.is_passing {
-            self.alarm.set(ctx, Instant::now(), Self::start_pass);
+        if self.view.is_some() && !self.is_in_pass {
+            self.timer.set(ctx, Instant::now(), Self::start_pass);
         }
     }
 }
@@ -91,32 +91,33 @@ impl RolloutManager {
             view: None,
             memories: BTreeMap::new(),
             ignore_evidence: IgnoreEvidence::default(),
-            concerns: BTreeSet::new(),
+            held_objects: BTreeSet::new(),
             failures: BTreeSet::new(),
-            is_passing: false,
-            is_called_for: false,
-            alarm: Alarm::default(),
+            is_in_pass: false,
+            is_pass_requested: false,
+            timer: Timer::default(),
         }
     }
 
-    /// Whether a release may have to be taken back: the target may be another, or Karpenter has given a node up.
+    /// Whether a release may have to be taken back: the target may be another, or Karpenter has stopped disrupting a released node.
     fn is_urgent(&self, old: &View, new: &View) -> bool {
         let was_edited = |Changed { key, old, new }: Changed<'_, Pool>| {
-            self.concerns.contains(key) && old.map(|pool| pool.meta.generation) != new.map(|pool| pool.meta.generation)
+            self.held_objects.contains(key)
+                && old.map(|pool| pool.meta.generation) != new.map(|pool| pool.meta.generation)
         };
         let was_given_up = |Changed { old, new, .. }: Changed<'_, Claim>| {
             old.zip(new)
                 .is_some_and(|(old, new)| new.release.is_some() && old.disruption.is_some() && new.disruption.is_none())
         };
-        changes(&old.classes, &new.classes).any(|class| self.concerns.contains(class.key))
+        changes(&old.classes, &new.classes).any(|class| self.held_objects.contains(class.key))
             || changes(&old.pools, &new.pools).any(was_edited)
             || changes(&old.claims, &new.claims).any(was_given_up)
     }
 
     fn start_pass(&mut self, ctx: &mut Context<Self>) {
-        (self.is_passing, self.is_called_for) = (true, false);
+        (self.is_in_pass, self.is_pass_requested) = (true, false);
         let mut images = std::mem::take(&mut self.images);
-        images.looks.clone_from(&self.image_poller.looks);
+        images.looks.clone_from(&self.image_poller.results);
         let pass = Pass::new(
             self.env.clone(),
             self.view.clone().unwrap_or_default(),
@@ -128,22 +129,22 @@ impl RolloutManager {
     }
 
     fn finish_pass(&mut self, outcome: Outcome, ctx: &mut Context<Self>) {
-        let Outcome { memories, ignore_evidence, images, inquiries, concerns, failures, has_more } = outcome;
+        let Outcome { memories, ignore_evidence, images, inquiries, held_objects, failures, has_more } = outcome;
         self.images = images;
-        if let Some(looking) = inquiries.and_then(|asked| self.image_poller.begin(asked, self.view.as_ref()?)) {
-            self.start_task(ctx, looking, Self::finish_looking);
+        if let Some(poll) = inquiries.and_then(|asked| self.image_poller.begin(asked, self.view.as_ref()?)) {
+            self.start_task(ctx, poll, Self::finish_poll);
         }
         for failure in failures.difference(&self.failures) {
-            self.env.say(Remark::warning("RolloutHindered", failure));
+            self.env.log(LogMessage::warning("RolloutHindered", failure));
         }
         self.env.pass_finished(failures.is_empty());
-        (self.memories, self.ignore_evidence, self.concerns) = (memories, ignore_evidence, concerns);
-        (self.failures, self.is_passing) = (failures, false);
-        let wait = if has_more || self.is_called_for { SOON } else { self.env.interval() };
-        self.alarm.set(ctx, Instant::now() + wait, Self::start_pass);
+        (self.memories, self.ignore_evidence, self.held_objects) = (memories, ignore_evidence, held_objects);
+        (self.failures, self.is_in_pass) = (failures, false);
+        let wait = if has_more || self.is_pass_requested { SOON } else { self.env.interval() };
+        self.timer.set(ctx, Instant::now() + wait, Self::start_pass);
     }
 
-    fn finish_looking(&mut self, looks: Looks, _: &mut Context<Self>) {
-        self.image_poller.finish(looks);
+    fn finish_poll(&mut self, results: PollResults, _: &mut Context<Self>) {
+        self.image_poller.finish(results);
     }
 }

@@ -19,8 +19,8 @@ use nodeward_core::{
     },
 };
 
-use super::harmless::IgnoreEvidence;
-use crate::runtime::env::{Env, Remark};
+use super::ignore::IgnoreEvidence;
+use crate::runtime::env::{Env, LogMessage};
 
 pub struct Pass {
     pub(super) env: Rc<Env>,
@@ -37,7 +37,7 @@ pub struct Outcome {
     pub images: ImageMemory,
     /// What AWS is to be asked about. `None` if the pass could not tell.
     pub inquiries: Option<Vec<Inquiry>>,
-    pub concerns: BTreeSet<Key>,
+    pub held_objects: BTreeSet<Key>,
     pub failures: BTreeSet<String>,
     /// It left work for the next pass, which should not wait.
     pub has_more: bool,
@@ -53,12 +53,12 @@ impl Pass {
         let (rollouts, stored, gate) = join3(env.rollouts(), env.ledger(), env.gate()).await;
         match (none_without_crd(rollouts), stored, gate) {
             (Ok(rollouts), Ok(stored), Ok(gate)) if !env.manages() || gate.as_ref().is_some_and(|gate| gate.let_go) => {
-                self.stand_aside(&rollouts, &stored, gate).await;
+                self.hold_nothing(&rollouts, &stored, gate).await;
             }
             (Ok(rollouts), Ok(stored), Ok(gate)) => self.hold(&rollouts, &stored, gate, memories).await,
             (Ok(rollouts), Err(error), _) | (Ok(rollouts), _, Err(error)) => {
                 self.fail(&error);
-                self.show_trouble(&rollouts, &Unready::CannotRead(error.to_string())).await;
+                self.report_unready(&rollouts, &Unready::CannotRead(error.to_string())).await;
             }
             (Err(error), ..) => self.fail(&error),
         }
@@ -110,10 +110,10 @@ impl Pass {
             self.save_and_apply(rollouts, (stored, read), gate.as_ref(), &mut rollout_set, &mut image_pins).await;
 
         let pools = rollout_set.pool_rollouts().filter_map(PoolRollout::pool);
-        self.outcome.concerns = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
+        self.outcome.held_objects = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
         self.outcome.memories = rollout_set.into_memories();
         self.outcome.images.imagined.clear();
-        self.put_away(image_pins, is_saved);
+        self.keep_image_state(image_pins, is_saved);
     }
 
     /// Returns whether the ledger now holds what was decided.
@@ -153,13 +153,13 @@ impl Pass {
         }
         match saved {
             Ok(()) => self.report(rollout_set, image_pins, gate.is_none().then_some(&Unready::WebhookMissing)).await,
-            Err(why) => self.show_trouble(rollouts, &why).await,
+            Err(why) => self.report_unready(rollouts, &why).await,
         }
         is_saved
     }
 
     /// Gives every pool back to Karpenter, and says what would be held.
-    async fn stand_aside(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<Gate>) {
+    async fn hold_nothing(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<Gate>) {
         let gate = self.register(rollouts, gate, |_| WebhookScope::default()).await;
         if let Ok(old) = Ledger::read(stored) {
             // A failure has been noted, and the next pass tries again.
@@ -174,7 +174,7 @@ impl Pass {
         let image_pins = self.dry_run_image_pins(rollouts);
         let why = if self.env.manages() { Unready::ReleasedAll } else { Unready::Observing };
         self.report(&rollout_set, &image_pins, Some(&why)).await;
-        self.put_away(image_pins, true);
+        self.keep_image_state(image_pins, true);
     }
 
     /// Writes the webhooks' entries if they are ours and differ, and returns the configuration as it then is.
@@ -235,16 +235,16 @@ impl Pass {
         let known = std::mem::replace(&mut self.env.metrics().values().rollouts.orphans, orphans.clone());
         for (pool, rollout) in orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
             let message = format!("{pool} stays held, since {rollout} was halted or paused when it was deleted");
-            self.env.say(Remark::warning("HeldWithoutRollout", message));
+            self.env.log(LogMessage::warning("HeldWithoutRollout", message));
         }
-        self.show(statuses).await;
+        self.write_statuses(statuses).await;
     }
 
-    async fn show_trouble(&mut self, rollouts: &[NodeRollout], why: &Unready) {
-        self.show(rollouts.iter().map(|rollout| (rollout, troubled(rollout, why, self.now))).collect()).await;
+    async fn report_unready(&mut self, rollouts: &[NodeRollout], why: &Unready) {
+        self.write_statuses(rollouts.iter().map(|rollout| (rollout, troubled(rollout, why, self.now))).collect()).await;
     }
 
-    async fn show(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
+    async fn write_statuses(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
         self.env.metrics().values().rollouts.statuses =
             statuses.iter().map(|(rollout, status)| (rollout.name().to_owned(), status.clone())).collect();
         for (rollout, status) in statuses.iter().filter(|(rollout, status)| rollout.status != *status) {
@@ -256,7 +256,11 @@ impl Pass {
     pub(super) fn announce(&self, rollout: &NodeRollout, notice: &Notice) {
         let Notice { occasion, message, .. } = notice;
         let (reason, line) = (occasion.name(), format!("NodeRollout {}: {message}", rollout.name()));
-        self.env.say(if occasion.is_warning() { Remark::warning(reason, line) } else { Remark::info(reason, line) });
+        self.env.log(if occasion.is_warning() {
+            LogMessage::warning(reason, line)
+        } else {
+            LogMessage::info(reason, line)
+        });
         self.env.publish(Event {
             about: rollout.into(),
             warning: occasion.is_warning(),
@@ -272,7 +276,7 @@ impl Pass {
 
     /// An object that has changed or gone since it was read is no failure: the next pass sees it as it is.
     pub(super) fn unless_failed<T>(&mut self, result: PortResult<T>) -> Option<T> {
-        if let Some(error) = result.as_ref().err().filter(|error| !is_overtaken(error)) {
+        if let Some(error) = result.as_ref().err().filter(|error| !is_stale_write(error)) {
             self.fail(error);
         }
         result.ok()
@@ -288,6 +292,6 @@ fn asks_the_same(NodeRollout { metadata: a, .. }: &NodeRollout, NodeRollout { me
     (&a.uid, a.generation, &a.annotations) == (&b.uid, b.generation, &b.annotations)
 }
 
-pub(super) fn is_overtaken(error: &PortError) -> bool {
+pub(super) fn is_stale_write(error: &PortError) -> bool {
     matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound)
 }

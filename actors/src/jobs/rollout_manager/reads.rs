@@ -1,4 +1,4 @@
-//! The live reads that a lane asks for.
+//! The live reads that a pool's rollout asks for.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,7 +17,7 @@ use nodeward_core::{
     rollout::{PoolRollout, Seen, patch::trial_mark},
 };
 
-use super::pass::{Pass, is_overtaken};
+use super::pass::{Pass, is_stale_write};
 use crate::runtime::env::Env;
 
 const CALLS_AT_ONCE: usize = 10;
@@ -71,7 +71,7 @@ impl Pass {
             // The gate rightly lets it pass, so it shows nothing.
             Ok(Object::Claim(tried)) if tried.meta.deleting || tried.release.is_some() => {}
             Ok(_) => pool_rollout.note_trial(gate, Err("a trial mark got through".to_owned())),
-            Err(error) if is_overtaken(&error) => {}
+            Err(error) if is_stale_write(&error) => {}
             Err(error) => pool_rollout.note_trial(gate, Err(error.to_string())),
         }
     }
@@ -141,7 +141,7 @@ async fn node_and_pods(env: &Env, claim: &Claim) -> PortResult<(Option<Node>, Ve
 }
 
 async fn look_at(env: &Env, claim: &Claim) -> PortResult<Seen> {
-    // A watch that lags must not make a node late.
+    // Read the claim live, so that a lagging watch cannot make a node miss its deadline to initialize.
     let is_as_watched = |live: Arc<Claim>| !live.initialized && !live.meta.deleting && live.node == claim.node;
     if !claim.initialized && !live_claim(env, claim).await?.is_some_and(is_as_watched) {
         return Ok(Seen::nothing("its claim has just changed"));

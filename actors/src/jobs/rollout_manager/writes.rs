@@ -26,7 +26,7 @@ const NO_TARGET: &str = "none";
 enum Effect {
     Done,
     Deleted,
-    /// The gate let a mark through that it should have held.
+    /// The gate let a `Drifted` condition through that it should have held.
     NotHeld,
 }
 
@@ -96,11 +96,11 @@ async fn apply(env: &Env, write: Write, claim: &Arc<Claim>, target: &str) -> Por
         Write::Release => drop(env.patch(&release(claim, Some(target))).await?),
         Write::LetPass => drop(env.restore(&release(claim, Some(target))).await?),
         Write::TakeBack | Write::Hold => {
-            let is_loose = |claim: &Claim| claim.mark.is_some() && !claim.held && !claim.meta.deleting;
+            let is_not_held = |claim: &Claim| claim.mark.is_some() && !claim.held && !claim.meta.deleting;
             // This fails if Karpenter has begun since the claim was read.
             let take_back = claim.release.is_some().then(|| release(claim, None));
-            if let Some(claim) = after(env, claim, take_back).await?.filter(|claim| is_loose(claim))
-                && matches!(env.patch(&resubmit(&claim)).await?, Object::Claim(sent) if is_loose(&sent))
+            if let Some(claim) = after(env, claim, take_back).await?.filter(|claim| is_not_held(claim))
+                && matches!(env.patch(&resubmit(&claim)).await?, Object::Claim(sent) if is_not_held(&sent))
             {
                 return Ok(Effect::NotHeld);
             }

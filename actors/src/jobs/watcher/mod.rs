@@ -1,4 +1,4 @@
-//! Turns watch events into one immutable view, and looks out for a live Karpenter.
+//! Turns watch events into one immutable view, and checks whether Karpenter is running.
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
@@ -7,64 +7,64 @@ use nodeward_core::{
     history::HistoryEvent,
     model::{Claim, Object, Role, View},
     modes,
-    modes::Rival,
+    modes::KarpenterPresence,
     ports::{Cluster as _, ClusterExt as _, ListedKinds, Observed},
 };
 use tokio::time::Instant;
 
 use crate::runtime::{
-    env::{Env, Remark},
+    env::{Env, LogMessage},
     messages::ViewChanged,
-    worker::{Alarm, Worker, supervised},
+    worker::{Timer, Worker, supervised},
 };
 
 /// A burst of events becomes one view. This also bounds the workers' mail. An edit waits for it twice
 /// before a claim is marked.
 const COALESCE: Duration = Duration::from_millis(5);
 /// Karpenter takes longer than this from winning its Lease to its first write.
-const RIVAL_POLL: Duration = Duration::from_secs(2);
+const LEASE_POLL: Duration = Duration::from_secs(2);
 const HEARTBEAT: Duration = Duration::from_mins(1);
 
 pub struct Watcher {
     env: Rc<Env>,
     view: View,
     listed: ListedKinds,
-    /// `None` until we have looked.
-    rival: Option<Rival>,
+    /// `None` until Karpenter's Lease has been read.
+    karpenter: Option<KarpenterPresence>,
     /// The last states of the claims that have been deleted since the last view.
     gone: Vec<Arc<Claim>>,
     has_relisted_claims: bool,
     synced: bool,
     publishing: bool,
-    alarm: Alarm,
+    timer: Timer,
 }
 
 supervised!(Watcher);
 
 impl Watcher {
     pub fn new(env: Rc<Env>) -> Self {
-        let rival = (!modes::could_yield(env.settings())).then_some(Rival::Absent);
-        let (view, listed, alarm) = (View::default(), ListedKinds::default(), Alarm::default());
+        let karpenter = (!modes::could_yield(env.settings())).then_some(KarpenterPresence::Absent);
+        let (view, listed, timer) = (View::default(), ListedKinds::default(), Timer::default());
         Self {
             env,
             view,
             listed,
-            rival,
+            karpenter,
             gone: Vec::new(),
             has_relisted_claims: false,
             synced: false,
             publishing: false,
-            alarm,
+            timer,
         }
     }
 
     fn publish_soon(&mut self, ctx: &mut Context<Self>) {
-        self.synced |= self.rival.is_some() && self.listed.is_complete();
+        self.synced |= self.karpenter.is_some() && self.listed.is_complete();
         if self.synced && !self.publishing {
             self.publishing = true;
             ctx.run_later(COALESCE, |this, _| {
                 this.publishing = false;
-                let yielding = this.rival != Some(Rival::Absent);
+                let yielding = this.karpenter != Some(KarpenterPresence::Absent);
                 if std::mem::take(&mut this.has_relisted_claims) {
                     this.env.record_history(HistoryEvent::Relisted);
                 }
@@ -82,7 +82,7 @@ impl Watcher {
         if !modes::could_yield(env.settings()) {
             return self.start_task(ctx, async move { env.version().await }, |this, version, ctx| {
                 this.env.pass_finished(version.is_ok());
-                this.alarm.set(ctx, Instant::now() + HEARTBEAT, Self::poll);
+                this.timer.set(ctx, Instant::now() + HEARTBEAT, Self::poll);
             });
         }
         self.start_task(
@@ -90,37 +90,39 @@ impl Watcher {
             async move { env.leases(&env.settings().karpenter.lease_name).await },
             |this, leases, ctx| {
                 this.env.pass_finished(leases.is_ok());
-                this.see(Rival::from_leases(leases, this.env.settings(), this.env.now()), ctx);
-                this.alarm.set(ctx, Instant::now() + RIVAL_POLL, Self::poll);
+                this.see(KarpenterPresence::from_leases(leases, this.env.settings(), this.env.now()), ctx);
+                this.timer.set(ctx, Instant::now() + LEASE_POLL, Self::poll);
             },
         );
     }
 
-    fn see(&mut self, rival: Rival, ctx: &mut Context<Self>) {
-        if self.rival.as_ref() == Some(&rival) {
+    fn see(&mut self, karpenter: KarpenterPresence, ctx: &mut Context<Self>) {
+        if self.karpenter.as_ref() == Some(&karpenter) {
             return;
         }
-        match &rival {
-            Rival::Absent => {}
-            Rival::Live { namespace } => {
-                self.env.say(Remark::info("KarpenterIsLive", format!("its Lease in {namespace} was renewed lately")));
+        match &karpenter {
+            KarpenterPresence::Absent => {}
+            KarpenterPresence::Live { namespace } => {
+                self.env
+                    .log(LogMessage::info("KarpenterIsLive", format!("its Lease in {namespace} was renewed lately")));
             }
-            Rival::CannotTell { why } => {
-                self.env.say(Remark::warning("KarpenterUnknown", format!("cannot tell whether Karpenter runs: {why}")));
+            KarpenterPresence::CannotTell { why } => {
+                self.env
+                    .log(LogMessage::warning("KarpenterUnknown", format!("cannot tell whether Karpenter runs: {why}")));
             }
         }
-        // A rebuilt watcher may be long in syncing, and the others work on from the last view.
-        if rival != Rival::Absent {
-            self.env.give_way();
+        // A rebuilt watcher may take long to sync, and meanwhile the other actors work from the last view.
+        if karpenter != KarpenterPresence::Absent {
+            self.env.yield_to_karpenter();
         }
-        self.rival = Some(rival);
+        self.karpenter = Some(karpenter);
         self.publish_soon(ctx);
     }
 
     fn report_if_unreadable(&self, object: &Object) {
         let Object::Unreadable(new) = object else { return };
         if self.view.unreadable.get(&new.meta.key).is_none_or(|old| old.error != new.error) {
-            self.env.tell(&new.meta, Remark::warning("Unreadable", &new.error).with_event());
+            self.env.log_about(&new.meta, LogMessage::warning("Unreadable", &new.error).with_event());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The ports, with timeouts and the write gate.
+//! The ports, with timeouts and the check of whether a write is allowed.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl Env {
 
     /// For a call that bounds itself.
     async fn tracked<T>(&self, call: impl Future<Output = T>) -> T {
-        if self.sabotaged.get() {
+        if self.is_stalled.get() {
             std::future::pending::<()>().await;
         }
         let result = call.await;

@@ -1,8 +1,8 @@
-//! An actor's one door to the outside. Every call through it has a timeout, and every write is
+//! An actor's only access to the cluster and AWS. Every call through it has a timeout, and every write is
 //! refused unless the actor's job manages at that very moment.
 
 mod calls;
-mod notes;
+mod logging;
 mod place;
 mod recipients;
 
@@ -21,10 +21,10 @@ use tokio::time::Instant;
 use crate::runtime::{
     Dependencies,
     messages::{ActorName, RecordHistory},
-    progress::InHand,
+    progress::ActiveWork,
 };
 
-pub use notes::Remark;
+pub use logging::LogMessage;
 pub use recipients::Recipients;
 
 /// What all actors share, and what outlives their restarts.
@@ -89,7 +89,7 @@ impl Count {
     }
 }
 
-/// One for each life of each actor.
+/// Each start of an actor gets a new one.
 pub struct Env {
     actor: ActorName,
     shared: Rc<SharedState>,
@@ -97,16 +97,16 @@ pub struct Env {
     tasks: Count,
     last_progress: Cell<Instant>,
     /// Set by a scenario: no call returns.
-    pub sabotaged: Cell<bool>,
+    pub is_stalled: Cell<bool>,
 }
 
 impl Env {
     pub fn new(actor: ActorName, shared: Rc<SharedState>, to: Recipients) -> Self {
         if shared.interval(actor).is_some() {
-            shared.metrics.values().progress.owe_pass(actor);
+            shared.metrics.values().progress.mark_pass_due(actor);
         }
         let (tasks, last_progress) = (Count::default(), Cell::new(Instant::now()));
-        Self { actor, shared, to, tasks, last_progress, sabotaged: Cell::new(false) }
+        Self { actor, shared, to, tasks, last_progress, is_stalled: Cell::new(false) }
     }
 
     pub fn settings(&self) -> &nodeward_core::settings::Settings {
@@ -144,20 +144,20 @@ impl Env {
         self.shared.interval(self.actor).unwrap_or_default()
     }
 
-    /// Closes the gate on the jobs that yield, at once. Only the supervisor opens it again.
-    pub fn give_way(&self) {
+    /// Stops the writes of the jobs that yield, at once. Only the supervisor allows them again.
+    pub fn yield_to_karpenter(&self) {
         self.shared.yielding.set(true);
     }
 
-    /// Marks the actor as having work in hand.
-    pub fn begin_task(&self) -> (Counted, InHand) {
+    /// Counts the actor as busy until the result is dropped.
+    pub fn begin_task(&self) -> (Counted, ActiveWork) {
         if self.tasks.is_zero() {
             self.last_progress.set(Instant::now());
         }
         (self.tasks.one_more(), self.metrics().values().progress.begin_work(self.actor))
     }
 
-    /// How long the actor has had work in hand with no call returning.
+    /// How long the actor has been busy with no call returning.
     pub fn stalled_for(&self) -> Duration {
         if self.tasks.is_zero() { Duration::ZERO } else { self.last_progress.get().elapsed() }
     }

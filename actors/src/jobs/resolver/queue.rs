@@ -13,12 +13,12 @@ pub enum Urgency {
 }
 
 #[derive(Default)]
-pub struct Agenda {
+pub struct ClassQueue {
     entries: BTreeMap<Key, (Urgency, Instant)>,
     order: BTreeSet<(Urgency, Instant, Key)>,
 }
 
-impl Agenda {
+impl ClassQueue {
     /// A class that is here already keeps the higher urgency and the earlier time.
     pub fn add(&mut self, class: &Key, urgency: Urgency, at: Instant) {
         let (urgency, at) = self.remove(class).map_or((urgency, at), |(old, then)| (old.min(urgency), then.min(at)));
@@ -32,7 +32,7 @@ impl Agenda {
         Some((urgency, at))
     }
 
-    /// In turn. An edit is due from the moment it is added.
+    /// In the order in which they get a pass. An edit is due from the moment it is added.
     pub fn due(&self, now: Instant) -> impl Iterator<Item = &Key> {
         self.order.iter().take_while(move |(_, at, _)| *at <= now).map(|(_, _, class)| class)
     }

@@ -1,4 +1,4 @@
-//! Telling people: always in the journal, and as an Event on the object when it matters to its owner.
+//! Logs a message, and publishes it as an Event too if it matters to the object's owner.
 
 use nodeward_core::{
     backoff::RateLimit,
@@ -8,21 +8,21 @@ use nodeward_core::{
 };
 
 use super::{Env, SharedState};
-use crate::runtime::journal::{Level, Note};
+use crate::runtime::journal::{Level, LogRecord};
 
 /// The API server refuses a longer note.
 const MAX_EVENT_LENGTH: usize = 1000;
 
-/// Something to say, before it is known who says it of what.
+/// A message that does not yet name its actor or its object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Remark {
+pub struct LogMessage {
     level: Level,
     reason: &'static str,
     message: String,
     event: bool,
 }
 
-impl Remark {
+impl LogMessage {
     pub fn debug(reason: &'static str, message: impl Into<String>) -> Self {
         Self { level: Level::Debug, reason, message: message.into(), event: false }
     }
@@ -40,15 +40,15 @@ impl Remark {
     }
 }
 
-impl From<&Failure> for Remark {
+impl From<&Failure> for LogMessage {
     fn from(failure: &Failure) -> Self {
         Self { event: failure.lasting, ..Self::warning(failure.reason, &failure.message) }
     }
 }
 
 impl SharedState {
-    pub fn tell(&self, speaker: &'static str, about: Option<&Meta>, remark: Remark) {
-        let Remark { level, reason, message, event } = remark;
+    pub fn log_about(&self, actor: &'static str, about: Option<&Meta>, log_message: LogMessage) {
+        let LogMessage { level, reason, message, event } = log_message;
         if let Some(about) = about.filter(|_| event) {
             self.publish(Event {
                 about: about.into(),
@@ -57,7 +57,7 @@ impl SharedState {
                 message: message.clone(),
             });
         }
-        self.journal.write(&Note { speaker, level, reason, subject: about.map(|meta| meta.key.clone()), message });
+        self.journal.write(&LogRecord { actor, level, reason, subject: about.map(|meta| meta.key.clone()), message });
     }
 
     /// Bounds the Event's size, and drops it if too many have had its reason.
@@ -71,11 +71,11 @@ impl SharedState {
 }
 
 impl Env {
-    pub fn tell(&self, about: &Meta, remark: Remark) {
-        self.shared.tell(self.actor.name(), Some(about), remark);
+    pub fn log_about(&self, about: &Meta, log_message: LogMessage) {
+        self.shared.log_about(self.actor.name(), Some(about), log_message);
     }
 
-    pub fn say(&self, remark: Remark) {
-        self.shared.tell(self.actor.name(), None, remark);
+    pub fn log(&self, log_message: LogMessage) {
+        self.shared.log_about(self.actor.name(), None, log_message);
     }
 }

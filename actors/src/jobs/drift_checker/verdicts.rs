@@ -1,4 +1,4 @@
-//! The last verdict on each claim, and telling people when a verdict changes.
+//! The last verdict on each claim, and the Event when a verdict changes.
 
 mod tally;
 
@@ -14,24 +14,24 @@ use self::tally::{Counted, Tally};
 use tokio::time::Instant;
 
 use super::batch::{Handled, Written};
-use crate::runtime::env::{Env, Remark};
+use crate::runtime::env::{Env, LogMessage};
 
 /// How long the watch gets to bring a claim that met a conflict. A conflict does not prove that it changed.
 const AWAIT_NEWER: Duration = Duration::from_mins(1);
 
-pub struct Ledger {
+pub struct VerdictCache {
     env: Rc<Env>,
     entries: BTreeMap<Key, Entry>,
     tally: Tally,
-    /// The class hash that we last said the launcher disagrees with.
+    /// The class hash that we last logged that the launcher disagrees with.
     disputes: BTreeMap<Key, Option<HashAnnotation>>,
 }
 
 struct Entry {
     outcome: Outcome,
     counted: Counted,
-    /// A digest of the causes last told.
-    told: Option<u64>,
+    /// A digest of the causes last logged.
+    logged: Option<u64>,
     /// A version of the claim that the server seemed to be past, and when.
     outdated: Option<(Box<str>, Instant)>,
 }
@@ -42,7 +42,7 @@ pub struct Prior {
     pub outdated: bool,
 }
 
-impl Ledger {
+impl VerdictCache {
     pub fn new(env: Rc<Env>) -> Self {
         let (entries, disputes) = (BTreeMap::new(), BTreeMap::new());
         Self { env, entries, tally: Tally::default(), disputes }
@@ -74,15 +74,15 @@ impl Ledger {
         let awaited = self.entries.get(key).filter(|_| self.prior(claim).outdated);
         let outdated_at = awaited.and_then(|entry| entry.outdated.as_ref()).map(|(_, at)| *at);
         let earlier = self.entries.get(key);
-        let (told_before, drifted_since) =
-            (earlier.and_then(|entry| entry.told), earlier.and_then(|entry| entry.counted.since()));
+        let (logged_before, drifted_since) =
+            (earlier.and_then(|entry| entry.logged), earlier.and_then(|entry| entry.counted.since()));
         self.remove(key);
         let Some(verdict) = verdict else { return };
 
         let is_outdated = matches!(written, Written::Done(_) | Written::Outdated);
         let disagrees = !is_outdated && verdict.mark_change(claim).is_some();
         let entry = Entry {
-            told: self.tell(claim, verdict, written, told_before),
+            logged: self.log_about(claim, verdict, written, logged_before),
             outcome: verdict.outcome(),
             counted: Counted::new(claim, verdict, disagrees, view, drifted_since.unwrap_or_else(|| self.env.now())),
             outdated: is_outdated
@@ -95,26 +95,29 @@ impl Ledger {
         }
     }
 
-    /// The condition has room for one reason. The Event has every cause. Returns what has been told.
-    fn tell(&self, claim: &Claim, verdict: &Verdict, written: &Written, told: Option<u64>) -> Option<u64> {
+    /// The condition has room for one reason. The Event has every cause. Returns the digest of the causes that have been logged.
+    fn log_about(&self, claim: &Claim, verdict: &Verdict, written: &Written, logged: Option<u64>) -> Option<u64> {
         let Outcome::Drifted(reason) = verdict.outcome() else {
             if matches!(written, Written::Done(MarkChange::Clear)) {
-                self.env.tell(&claim.meta, Remark::info("DriftCleared", "it matches its class again").with_event());
+                self.env.log_about(
+                    &claim.meta,
+                    LogMessage::info("DriftCleared", "it matches its class again").with_event(),
+                );
             }
-            return told.filter(|_| verdict.outcome() == Outcome::Unknown);
+            return logged.filter(|_| verdict.outcome() == Outcome::Unknown);
         };
         let causes = verdict.causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
         let digest = Some(fnv(causes.as_bytes()));
         let is_news = match written {
             Written::Done(_) => true,
-            // A cause that is only out of sight for a moment has not gone.
-            Written::NotNeeded => digest != told && (told.is_none() || verdict.gaps.is_empty()),
+            // A cause that cannot be checked at the moment may still apply.
+            Written::NotNeeded => digest != logged && (logged.is_none() || verdict.gaps.is_empty()),
             Written::Outdated | Written::Postponed | Written::Failed(_) => false,
         };
         if !is_news {
-            return told;
+            return logged;
         }
-        self.env.tell(&claim.meta, Remark::info(reason_name(claim.meta.api, reason), causes).with_event());
+        self.env.log_about(&claim.meta, LogMessage::info(reason_name(claim.meta.api, reason), causes).with_event());
         digest
     }
 
@@ -126,7 +129,7 @@ impl Ledger {
                 Gap::LAUNCHER_DISAGREES,
                 claim.meta.name()
             );
-            self.env.tell(&class.meta, Remark::warning("LauncherDisagrees", message).with_event());
+            self.env.log_about(&class.meta, LogMessage::warning("LauncherDisagrees", message).with_event());
         }
     }
 

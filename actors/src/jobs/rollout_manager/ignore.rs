@@ -16,7 +16,7 @@ use nodeward_core::{
 
 use super::{pass::Pass, reads::for_each, writes::WRITES_PER_PASS};
 
-/// What has been read to judge marks by. It is forgotten each `drift.interval`.
+/// What has been read to tell which drift is ignored. It is forgotten each `drift.interval`.
 #[derive(Default)]
 pub struct IgnoreEvidence {
     since: Timestamp,
@@ -27,7 +27,7 @@ pub struct IgnoreEvidence {
 }
 
 impl Pass {
-    /// A pool whose marks cannot be sifted releases nothing, since any of them may be harmless.
+    /// If the evidence cannot be read the pool releases nothing, since any claim's drift may be one to ignore.
     pub(super) async fn sift(&mut self, pool_rollout: &mut PoolRollout) {
         if between(self.outcome.ignore_evidence.since, self.now) >= self.env.settings().drift.interval.get() {
             self.outcome.ignore_evidence = IgnoreEvidence { since: self.now, ..IgnoreEvidence::default() };
