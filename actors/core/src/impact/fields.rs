@@ -25,22 +25,18 @@ pub struct PlannedChange {
 }
 
 impl Impact<'_> {
-    /// The claims that would be judged against the class.
-    pub fn claims_of_class(&self, class: &Key) -> impl Iterator<Item = &ClaimImpact> {
-        self.claims.iter().filter(move |claim| claim.after.class.as_ref().is_some_and(|its| its.meta.key == *class))
-    }
-
-    pub fn claims_of_pool(&self, pool: &Key) -> impl Iterator<Item = &ClaimImpact> {
-        self.claims.iter().filter(move |claim| claim.after.claim.pool.as_ref() == Some(pool))
+    /// The claims of a pool, or those that would be judged against a class.
+    pub fn claims_of(&self, object: &Key) -> impl Iterator<Item = &ClaimImpact> {
+        self.claims_by_object.get(object).into_iter().flatten().map(|index| &self.claims[*index])
     }
 
     pub fn class_changes(&self, class: &ClassEdit) -> Vec<PlannedChange> {
         let key = class.key();
         let brings_about = |reason: DriftReason| {
-            if self.claims_of_class(key).flat_map(ClaimImpact::new_causes).any(|cause| cause.reason() == reason) {
+            if self.claims_of(key).flat_map(ClaimImpact::new_causes).any(|cause| cause.reason() == reason) {
                 return Some(true);
             }
-            let is_hidden = self.claims_of_class(key).any(|claim| claim.after.verdict.has_gap_in(reason));
+            let is_hidden = self.claims_of(key).any(|claim| claim.after.verdict.has_gap_in(reason));
             (!is_hidden || self.leaves_alone(key, Some(reason))).then_some(false)
         };
         let planned = |field: &FieldChange| PlannedChange {
@@ -63,7 +59,7 @@ impl Impact<'_> {
             field: field.clone(),
         });
 
-        let claims = || self.claims_of_pool(&pool.new.meta.key);
+        let claims = || self.claims_of(&pool.new.meta.key);
         let is_hidden =
             claims().flat_map(|claim| &claim.after.pool.gaps).any(|gap| gap.check == PoolReason::Requirements);
         let (old, new) = (wordings(pool.live.as_ref().unwrap_or(&pool.new)), wordings(&pool.new));

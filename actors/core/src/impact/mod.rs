@@ -60,6 +60,8 @@ pub struct Impact<'a> {
     pub claims: Vec<ClaimImpact>,
     /// The edited classes whose next hash cannot be foreseen.
     pub unknown_hashes: BTreeMap<Key, UnknownHash>,
+    /// Indexes into `claims`, by pool and by class.
+    claims_by_object: BTreeMap<Key, Vec<usize>>,
     before: Expectations,
     after: Expectations,
 }
@@ -106,10 +108,16 @@ pub fn assess<'a>(
     let judged_before = judge(&edit.before, &edit.pools_before, &before);
     let judged_after = judge(&edit.after, &edit.pools_after, &after);
 
-    let mut impact = Impact { edit, claims: Vec::new(), unknown_hashes, before, after };
+    let mut impact =
+        Impact { edit, claims: Vec::new(), claims_by_object: BTreeMap::new(), unknown_hashes, before, after };
     let is_left_alone = |class: &Key, check| aws.has_all_instances && impact.leaves_alone(class, check);
     let compare = |(before, after)| ClaimImpact::of(before, after, edit, is_left_alone);
     impact.claims = judged_before.into_iter().zip(judged_after).map(compare).collect();
+    for (index, ClaimImpact { after, .. }) in impact.claims.iter().enumerate() {
+        for object in after.claim.pool.iter().chain(after.class.as_ref().map(|class| &class.meta.key)) {
+            impact.claims_by_object.entry(object.clone()).or_default().push(index);
+        }
+    }
     impact
 }
 

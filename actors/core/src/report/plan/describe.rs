@@ -17,7 +17,7 @@ use crate::{
 pub fn classes(impact: &Impact<'_>, manifests: &[ClassManifest]) -> Vec<ClassPlan> {
     let describe = |class: &ClassEdit| {
         let manifest = manifests.iter().find(|manifest| manifest.class.meta.key == *class.key());
-        let causes = impact.claims_of_class(class.key()).flat_map(|claim| {
+        let causes = impact.claims_of(class.key()).flat_map(|claim| {
             let causes = claim.new_causes().filter(|cause| cause.reason() != DriftReason::Hash);
             causes.map(|cause| (reason_of(&claim.after.claim, cause), cause.to_string()))
         });
@@ -51,7 +51,7 @@ pub async fn pools(impact: &Impact<'_>, estimator: &RateEstimator<'_>) -> Vec<Po
 }
 
 async fn one_pool(pool: &Pool, impact: &Impact<'_>, deleted: usize, estimator: &RateEstimator<'_>) -> PoolPlan {
-    let (edit, claims) = (impact.edit.pools.get(&pool.meta.key), Vec::from_iter(impact.claims_of_pool(&pool.meta.key)));
+    let (edit, claims) = (impact.edit.pools.get(&pool.meta.key), Vec::from_iter(impact.claims_of(&pool.meta.key)));
     let drifted = claims.iter().filter(|claim| claim.is_drifted());
     let drifted: BTreeSet<&Key> = drifted.map(|claim| &claim.after.claim.meta.key).collect();
     let budgets = |pool: &Pool| pool.spec["disruption"]["budgets"].clone();

@@ -129,9 +129,15 @@ impl Snapshot {
         struct Versioned {
             version: u32,
         }
-        match serde_json::from_str::<Versioned>(json)?.version {
+        // Reading the version first would cost a large snapshot a second pass.
+        let current = serde_json::from_str::<Self>(json);
+        let version = match &current {
+            Ok(snapshot) => snapshot.version,
+            Err(_) => serde_json::from_str::<Versioned>(json)?.version,
+        };
+        match version {
             1 => serde_json::from_str::<v1::Snapshot>(json)?.upgrade(),
-            VERSION => Ok(serde_json::from_str(json)?),
+            VERSION => Ok(current?),
             other => Err(BadSnapshot::Version(other)),
         }
     }

@@ -166,6 +166,26 @@ fn a_requirement_on_any_label_is_counted_exactly_and_can_be_refused() {
 }
 
 #[test]
+fn equal_claims_are_judged_once_and_all_counted() {
+    five_nodes(async |mut cluster| {
+        let (mut index, mut claim) = (cluster.index_of(&KINDS), cluster.object("NodeClaim", "n-1").clone());
+        let claims = (0..10_000).map(|number| {
+            claim["metadata"]["name"] = format!("n-{number}").into();
+            claim["metadata"]["labels"]["example.com/shape"] = (number % 200).to_string().into();
+            decoded(&claim)
+        });
+        index.observe(Observed::Relisted(Kind::NodeClaim, claims.collect()));
+        for (kind, patch, words) in [
+            (POOL, requiring("example.com/shape", "Lt", "50"), "drifts 7500 of 10000 nodes"),
+            (CLASS, retagged(), "drifts 10000 of 10000 nodes"),
+        ] {
+            let answer = cluster.answer_from(&index, &reviewer(&[]), kind, Some(&cluster.0.edited(kind, &patch)));
+            assert!(answer.warnings[0].contains(words), "{answer:?}");
+        }
+    });
+}
+
+#[test]
 fn a_limit_counts_a_node_that_differs_in_more_than_ignored_fields() {
     five_nodes(async |mut cluster| {
         let ignore = json!({"fields": ["spec.tags"]});
