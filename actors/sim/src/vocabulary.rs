@@ -2,9 +2,10 @@
 
 use nodeward_core::{
     codec::reason_name,
-    model::{Api, DriftReason, Kind},
+    model::{Api, DriftReason, FailureReason, Kind},
     ports::Request,
 };
+use strum::VariantArray as _;
 
 const AWS_ACTIONS: &str = "\
     ec2:DeleteLaunchTemplate ec2:DescribeCapacityBlocks ec2:DescribeCapacityReservations ec2:DescribeImages \
@@ -13,19 +14,16 @@ const AWS_ACTIONS: &str = "\
     iam:GetInstanceProfile iam:GetRole iam:ListInstanceProfiles iam:RemoveRoleFromInstanceProfile ssm:GetParameter";
 
 const REASONS: &str = "\
-    AMINotFound AMINotVisible AccessDenied ActorFailed ActorRestarted AliasNotFound BlockKindUnknown CannotCollect \
-    CapacityBlockDue CapacityBlockEnding ClaimDeleted ClaimNotDeleted Condemn DriftCleared Finalized \
-    FinalizerBlocked GaveUp HashChanged HashMismatch HistoryNotKept HistoryNotPruned InstanceProfileConflict \
-    IdentityNotChecked IdentityNotFound InstancesUnknown InvalidAlias InvalidInstanceProfileName InvalidRoleName \
-    KarpenterIsLive KarpenterUnknown \
-    LauncherDisagrees Managing OrphanedProfile PlacementGroupNotFound ProfileCollected ProfileCreated ProfileDeleted \
-    ProfileDiffers ProfileLeft ProfileNotDeleted ProfileRepaired ProfileRotated Protect QuotaExceeded Ready \
-    RequestRejected ReservationNotFound ReservationSkipped ReservationUnknown Resolved Retrying RoleNotFound \
-    SecurityGroupsNotFound SelectorTooBroad Started StatusDiffers SubnetsNotFound TagValidationFailed Unreadable \
-    UnsupportedAlias WaitingOnNodeClaimTermination WriteFailed WrongPlace YieldingToKarpenter \
-    Approved AwaitingApproval BadClaimDeleted BadNode HaltLifted Halted HeldWithoutRollout NodesAdopted Paused Resumed \
-    RolloutFinished RolloutHindered RolloutStarted StepSoaked StepStarted WorkloadExcused \
-    HistoryIncomplete HistoryNotStored ImageDenied ImageLetGo ImageOfAge ImageTakenOut ImageWaiting ImageWentBack";
+    ActorFailed ActorRestarted BlockKindUnknown CannotCollect CapacityBlockDue CapacityBlockEnding ClaimDeleted \
+    ClaimNotDeleted Condemn DriftCleared Finalized FinalizerBlocked GaveUp HashChanged HashMismatch HistoryNotKept \
+    HistoryNotPruned IdentityNotChecked IdentityNotFound InstancesUnknown KarpenterIsLive KarpenterUnknown \
+    LauncherDisagrees Managing OrphanedProfile ProfileCollected ProfileCreated ProfileDeleted ProfileDiffers \
+    ProfileLeft ProfileNotDeleted ProfileRepaired ProfileRotated Protect Ready ReservationNotFound \
+    ReservationSkipped ReservationUnknown Resolved Started StatusDiffers WaitingOnNodeClaimTermination WriteFailed \
+    YieldingToKarpenter Approved AwaitingApproval BadClaimDeleted BadNode HaltLifted Halted HeldWithoutRollout \
+    NodesAdopted Paused Resumed RolloutFinished RolloutHindered RolloutStarted StepSoaked StepStarted \
+    WorkloadExcused HistoryIncomplete HistoryNotStored ImageDenied ImageLetGo ImageOfAge ImageTakenOut ImageWaiting \
+    ImageWentBack";
 
 /// Every call that the controller can make.
 pub fn actions() -> impl Iterator<Item = String> {
@@ -38,7 +36,11 @@ pub fn actions() -> impl Iterator<Item = String> {
 pub fn reasons() -> impl Iterator<Item = &'static str> {
     let drift =
         [Api::V1, Api::V1Alpha].into_iter().flat_map(|api| DriftReason::ALL.map(|reason| reason_name(api, reason)));
-    REASONS.split(' ').chain(drift).chain(["Drifted="])
+    REASONS
+        .split(' ')
+        .chain(FailureReason::VARIANTS.iter().map(|reason| reason.name()))
+        .chain(drift)
+        .chain(["Drifted="])
 }
 
 #[cfg(test)]
@@ -55,7 +57,7 @@ mod tests {
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
         let source =
             ["../src/jobs", "../src/supervisor", "../core/src"].map(|folder| source(&root.join(folder))).concat();
-        let calls = ["::info(", "::warning(", "::debug(", "::lasting(", "::passing("];
+        let calls = ["::info(", "::warning(", "::debug("];
         let arguments = calls.iter().flat_map(|call| source.split(call).skip(1));
         let used: Vec<&str> =
             arguments.filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next()).collect();

@@ -1,14 +1,14 @@
 //! An AMI alias such as `al2023@v20250101`, as the public SSM parameters behind it.
 
 use crate::model::{
-    Catalog, CatalogEntry, Failure, Refresh, Variant,
+    Catalog, CatalogEntry, Failure, FailureReason, Refresh, Variant,
     Variant::{Neuron, Nvidia, Standard, Windows},
 };
 
 const KUBERNETES: &str = CatalogEntry::VERSION;
 
 pub fn catalog(alias: &str) -> Result<Catalog, Failure> {
-    let invalid = |problem: &str| Failure::lasting("InvalidAlias", format!("alias {alias:?} {problem}"));
+    let invalid = |problem: &str| Failure::new(FailureReason::InvalidAlias, format!("alias {alias:?} {problem}"));
     let Some((family, version)) =
         alias.split_once('@').filter(|(_, version)| !version.is_empty() && !version.contains('@'))
     else {

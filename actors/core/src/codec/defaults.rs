@@ -2,7 +2,7 @@
 
 use crate::{
     codec::alias,
-    model::{Catalog, CatalogEntry, Failure, ImageSource, Refresh, Variant},
+    model::{Catalog, CatalogEntry, Failure, FailureReason, ImageSource, Refresh, Variant},
 };
 
 pub fn images(family: &str) -> ImageSource {
@@ -11,7 +11,7 @@ pub fn images(family: &str) -> ImageSource {
         "Ubuntu" => ["amd64", "arm64"].into_iter().map(ubuntu).collect(),
         _ => {
             let message = format!("amiFamily {family:?} has no default images: add an AMI selector");
-            return ImageSource::Invalid(Failure::lasting("AMINotFound", message));
+            return ImageSource::Invalid(Failure::new(FailureReason::AmiNotFound, message));
         }
     };
     // These versions of Karpenter look the image up again each minute. Caching it for longer would

@@ -1,51 +1,54 @@
 //! Why a class could not be given what it asks for.
 
-use serde::Serialize;
+use strum::{IntoStaticStr, VariantArray};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
-    /// A condition's reason.
-    pub reason: &'static str,
+    pub reason: FailureReason,
     pub message: String,
-    /// Someone must act before a retry can succeed.
-    pub lasting: bool,
 }
 
-/// What callers tell failures apart by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailureKind {
-    /// A retry may succeed.
-    Passing,
-    Denied,
+/// The reason of a condition or an Event. People alert on these names, so they never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+pub enum FailureReason {
+    AccessDenied,
+    QuotaExceeded,
+    RequestRejected,
+    Retrying,
+    InvalidAlias,
+    UnsupportedAlias,
+    AliasNotFound,
+    #[strum(serialize = "AMINotFound")]
+    AmiNotFound,
+    #[strum(serialize = "AMINotVisible")]
+    AmiNotVisible,
+    SubnetsNotFound,
+    SecurityGroupsNotFound,
+    PlacementGroupNotFound,
     SelectorTooBroad,
-    /// We looked, and what we saw needs a person.
-    Faulty,
+    TagValidationFailed,
+    RoleNotFound,
+    InvalidRoleName,
+    InvalidInstanceProfileName,
+    InstanceProfileConflict,
+    WrongPlace,
+    Unreadable,
 }
 
-const ACCESS_DENIED: &str = "AccessDenied";
-pub(crate) const SELECTOR_TOO_BROAD: &str = "SelectorTooBroad";
+impl FailureReason {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
 
 impl Failure {
-    /// AWS's own text names the session, which differs by pod and would rewrite status.
-    pub(crate) fn denied(action: &str) -> Self {
-        Self::lasting(ACCESS_DENIED, format!("not allowed to call {action}"))
+    pub fn new(reason: FailureReason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
     }
 
-    pub fn kind(&self) -> FailureKind {
-        match (self.lasting, self.reason) {
-            (false, _) => FailureKind::Passing,
-            (true, ACCESS_DENIED) => FailureKind::Denied,
-            (true, SELECTOR_TOO_BROAD) => FailureKind::SelectorTooBroad,
-            (true, _) => FailureKind::Faulty,
-        }
-    }
-
-    pub fn lasting(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), lasting: true }
-    }
-
-    pub fn passing(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), lasting: false }
+    /// Whether someone must act before a retry can succeed.
+    pub fn is_lasting(&self) -> bool {
+        !matches!(self.reason, FailureReason::Retrying | FailureReason::AmiNotVisible)
     }
 }

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     hash,
-    model::{Class, ClusterIdentity, Failure, Profile, ProfileName, Tags},
+    model::{Class, ClusterIdentity, Failure, FailureReason, Profile, ProfileName, Tags},
 };
 
 pub const CLASS_TAG: &str = "karpenter.k8s.aws/ec2nodeclass";
@@ -68,7 +68,7 @@ pub fn is_legal_name(name: &str, longest: usize) -> bool {
 pub fn role_name(written: &str) -> Result<&str, Failure> {
     let name = written.rsplit('/').next().unwrap_or_default();
     let message = || format!("role {written:?} is not an IAM role name: 1 to 64 letters, digits and _+=,.@-");
-    if is_legal_name(name, 64) { Ok(name) } else { Err(Failure::lasting("InvalidRoleName", message())) }
+    if is_legal_name(name, 64) { Ok(name) } else { Err(Failure::new(FailureReason::InvalidRoleName, message())) }
 }
 
 /// Checks a `spec.instanceProfile`.
@@ -80,7 +80,10 @@ pub fn named(name: &ProfileName) -> Result<ProfileName, Failure> {
         Some((_, bare)) => format!("a name is wanted, not an ARN or a path: write {bare:?}"),
         None => "a name is wanted, of 1 to 128 letters, digits and _+=,.@-".to_owned(),
     };
-    Err(Failure::lasting("InvalidInstanceProfileName", format!("instanceProfile is {:?}, but {advice}", name.as_str())))
+    Err(Failure::new(
+        FailureReason::InvalidInstanceProfileName,
+        format!("instanceProfile is {:?}, but {advice}", name.as_str()),
+    ))
 }
 
 /// Whether the path is exactly a class's path in this cluster. A server's prefix filter is not trusted.

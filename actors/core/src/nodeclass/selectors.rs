@@ -1,8 +1,6 @@
 //! Selector terms, as the EC2 queries that answer them.
 
-use crate::model::{Failure, Filter, ImageSearch, Query, Term};
-
-pub const TOO_BROAD: &str = crate::model::SELECTOR_TOO_BROAD;
+use crate::model::{Failure, FailureReason, Filter, ImageSearch, Query, Term};
 
 pub fn subnets(terms: &[Term]) -> Result<Vec<Query>, Failure> {
     let mut filter_sets = Vec::from_iter(any_of("subnet-id", terms.iter().flat_map(|term| &term.ids)));
@@ -92,8 +90,8 @@ fn narrow(what: &str, filters: Vec<Filter>) -> Result<Vec<Filter>, Failure> {
 }
 
 fn too_broad(what: &str) -> Failure {
-    Failure::lasting(
-        TOO_BROAD,
+    Failure::new(
+        FailureReason::SelectorTooBroad,
         format!("a {what} selector term is empty and would select everything; give it an id or tags"),
     )
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::resolution::{Found, Resolution};
 use crate::model::{
-    AMIS_READY, CAPACITY_RESERVATIONS_READY, Class, ClassStatus, Condition, Failure, FailureKind,
+    AMIS_READY, CAPACITY_RESERVATIONS_READY, Class, ClassStatus, Condition, Failure, FailureReason,
     INSTANCE_PROFILE_READY, PLACEMENT_GROUP_READY, ProfileName, READY, SECURITY_GROUPS_READY, SUBNETS_READY, Truth,
     VALIDATION_SUCCEEDED, listed,
 };
@@ -42,13 +42,13 @@ pub fn assess(class: &Class, found: &Resolution, profile: &Found<Option<ProfileN
     let groups = if class.selectors.security_groups.is_empty() {
         None
     } else {
-        failure_or_none_of(&found.security_groups, "SecurityGroupsNotFound", "security group")
+        failure_or_none_of(&found.security_groups, FailureReason::SecurityGroupsNotFound, "security group")
     };
     let steps = [
-        (AMIS_READY, failure_or_none_of(&found.images, "AMINotFound", "AMI")),
+        (AMIS_READY, failure_or_none_of(&found.images, FailureReason::AmiNotFound, "AMI")),
         (CAPACITY_RESERVATIONS_READY, found.reservations.clone().err()),
         (PLACEMENT_GROUP_READY, found.placement_group.clone().err()),
-        (SUBNETS_READY, failure_or_none_of(&found.subnets, "SubnetsNotFound", "subnet")),
+        (SUBNETS_READY, failure_or_none_of(&found.subnets, FailureReason::SubnetsNotFound, "subnet")),
         (SECURITY_GROUPS_READY, groups),
         (INSTANCE_PROFILE_READY, profile.clone().err()),
     ];
@@ -59,16 +59,18 @@ pub fn assess(class: &Class, found: &Resolution, profile: &Found<Option<ProfileN
     }
     let mut failures: Vec<Failure> = steps.into_iter().filter_map(|(_, failure)| failure).collect();
     let restricted = restricted_tag(class);
-    conditions
-        .validate(failures.iter().find(|failure| failure.kind() == FailureKind::SelectorTooBroad), restricted.as_ref());
+    conditions.validate(
+        failures.iter().find(|failure| failure.reason == FailureReason::SelectorTooBroad),
+        restricted.as_ref(),
+    );
     conditions.set_ready();
     failures.extend(restricted);
     Assessment { status: conditions.status, failures }
 }
 
-fn failure_or_none_of<T>(found: &Found<Vec<T>>, reason: &'static str, what: &str) -> Option<Failure> {
+fn failure_or_none_of<T>(found: &Found<Vec<T>>, reason: FailureReason, what: &str) -> Option<Failure> {
     match found {
-        Ok(items) if items.is_empty() => Some(Failure::lasting(reason, format!("the selector matches no {what}"))),
+        Ok(items) if items.is_empty() => Some(Failure::new(reason, format!("the selector matches no {what}"))),
         Ok(_) => None,
         Err(failure) => Some(failure.clone()),
     }
@@ -80,7 +82,7 @@ fn restricted_tag(class: &Class) -> Option<Failure> {
         ["karpenter.sh/nodepool", "karpenter.sh/nodeclaim", "karpenter.k8s.aws/ec2nodeclass", "eks:eks-cluster-name"];
     let is_restricted = |key: &&String| restricted.contains(&key.as_str()) || key.starts_with("kubernetes.io/cluster/");
     let key = class.selectors.tags.keys().find(is_restricted)?;
-    Some(Failure::lasting("TagValidationFailed", format!("the tag {key:?} is reserved for Karpenter")))
+    Some(Failure::new(FailureReason::TagValidationFailed, format!("the tag {key:?} is reserved for Karpenter")))
 }
 
 struct Conditions {
@@ -116,9 +118,11 @@ impl Conditions {
     fn record(&mut self, name: &str, failure: Option<&Failure>) {
         match failure {
             None => self.set(name, Truth::True, name, ""),
-            Some(failure) if failure.lasting => self.set(name, Truth::False, failure.reason, &failure.message),
+            Some(failure) if failure.is_lasting() => {
+                self.set(name, Truth::False, failure.reason.name(), &failure.message)
+            }
             Some(failure) if self.truth(name) == Truth::Unknown => {
-                self.set(name, Truth::Unknown, failure.reason, &failure.message);
+                self.set(name, Truth::Unknown, failure.reason.name(), &failure.message);
             }
             // The condition keeps its old `observedGeneration`, so an edited class does not turn Ready on old results.
             Some(_) => {}

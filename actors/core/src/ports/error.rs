@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Failure;
+use crate::model::{Failure, FailureReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
@@ -58,10 +58,13 @@ impl PortError {
 impl From<PortError> for Failure {
     fn from(error: PortError) -> Self {
         match error.kind {
-            ErrorKind::Denied => Self::denied(&error.action),
-            ErrorKind::Quota => Self::lasting("QuotaExceeded", error.to_string()),
-            ErrorKind::Invalid => Self::lasting("RequestRejected", error.to_string()),
-            _ => Self::passing("Retrying", format!("{} {}", error.action, error.kind)),
+            // AWS's own text names the session, which differs by pod and would rewrite status.
+            ErrorKind::Denied => {
+                Self::new(FailureReason::AccessDenied, format!("not allowed to call {}", error.action))
+            }
+            ErrorKind::Quota => Self::new(FailureReason::QuotaExceeded, error.to_string()),
+            ErrorKind::Invalid => Self::new(FailureReason::RequestRejected, error.to_string()),
+            _ => Self::new(FailureReason::Retrying, format!("{} {}", error.action, error.kind)),
         }
     }
 }

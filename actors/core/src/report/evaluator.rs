@@ -19,7 +19,8 @@ use crate::{
     },
     impact::{Expectations, live_pools},
     model::{
-        Claim, Class, ClusterIdentity, DriftReason, Failure, FailureKind, InstanceId, Key, ProfileSource, View, listed,
+        Claim, Class, ClusterIdentity, DriftReason, Failure, FailureReason, InstanceId, Key, ProfileSource, View,
+        listed,
     },
     nodeclass::{
         lookup::{Cache, class, class::Context, place},
@@ -193,7 +194,7 @@ impl<'a> Evaluator<'a> {
 
 /// Whether the failure is a read that did not succeed, as opposed to a fault that a read found.
 pub fn is_failed_read(failure: &Failure) -> bool {
-    matches!(failure.kind(), FailureKind::Passing | FailureKind::Denied)
+    !failure.is_lasting() || failure.reason == FailureReason::AccessDenied
 }
 
 /// The reason that the claim's `Drifted` condition would have for this cause. It depends on the claim's API version.

@@ -59,7 +59,7 @@ pub enum Unready {
 }
 
 impl Unready {
-    fn reason(&self) -> &'static str {
+    pub(crate) fn reason(&self) -> &'static str {
         match self {
             Self::Observing => "Observing",
             Self::ReleasedAll => "ReleasedAll",

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use actix::prelude::*;
 use nodeward_core::{
     backoff::Backoff,
-    model::{Failure, Profile, ProfileName, View},
+    model::{Failure, FailureReason, Profile, ProfileName, View},
     nodeclass::{
         collect,
         collect::{References, Spared},
@@ -101,7 +101,7 @@ impl ProfileCollector {
                 let log_message =
                     LogMessage::warning("CannotCollect", format!("cannot collect instance profiles: {failure}"));
                 match self.view.as_ref().and_then(|view| view.classes.values().next()) {
-                    Some(class) if failure.lasting && self.cancelled_sweeps == 0 => {
+                    Some(class) if failure.is_lasting() && self.cancelled_sweeps == 0 => {
                         self.env.log_about(&class.meta, log_message.with_event());
                     }
                     _ => self.env.log(log_message),
@@ -165,7 +165,7 @@ impl Sweep {
         let orphans = self.states.iter().filter(|(_, state)| **state == ProfileState::Orphaned);
         let orphans: Vec<ProfileName> = orphans.map(|(name, _)| name.clone()).collect();
         match mismatch.filter(|_| !orphans.is_empty()) {
-            Some(why) => Err(Failure::lasting("WrongPlace", why.to_string())),
+            Some(why) => Err(Failure::new(FailureReason::WrongPlace, why.to_string())),
             None => Ok(orphans),
         }
     }
@@ -238,7 +238,9 @@ impl Sweep {
 /// What uses which profile, unless an object that we cannot read might use any.
 fn references(view: &View, env: &Env) -> Result<References, Failure> {
     match view.unreadable_user() {
-        Some(object) => Err(Failure::lasting("Unreadable", Refusal::Unreadable(object.meta.key.clone()).to_string())),
+        Some(object) => {
+            Err(Failure::new(FailureReason::Unreadable, Refusal::Unreadable(object.meta.key.clone()).to_string()))
+        }
         None => Ok(References::of(view, env.site(), None)),
     }
 }

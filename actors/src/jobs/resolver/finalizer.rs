@@ -2,7 +2,7 @@
 
 use nodeward_core::{
     codec::patch,
-    model::{Change, Failure, Filter, ProfileName, ProfileSource, Query, View},
+    model::{Change, Failure, FailureReason, Filter, ProfileName, ProfileSource, Query, View},
     nodeclass::{
         collect::{References, Spared},
         lookup::{profiles, profiles::Inspection},
@@ -60,7 +60,7 @@ impl Pass {
         }
         if let Some(object) = live.unreadable_user() {
             let message = format!("{} cannot be read, and may use this class or its profile", object.meta.key);
-            return Err(Failure::lasting("Unreadable", message));
+            return Err(Failure::new(FailureReason::Unreadable, message));
         }
 
         let references = References::of(&live, self.env().site(), Some(&self.class.meta.key));
@@ -117,7 +117,7 @@ impl Pass {
                 if *name == profile::legacy_name(env.site(), class.meta.name())
                     && self.failures < TRIES_FOR_AN_INSTANCE_TO_END =>
             {
-                return Err(Failure::passing("Retrying", format!("{name} cannot be deleted yet: {why}")));
+                return Err(Failure::new(FailureReason::Retrying, format!("{name} cannot be deleted yet: {why}")));
             }
             Inspection::Spared(why) => LogMessage::info("ProfileLeft", format!("{name} is left as it is: {why}")),
             Inspection::Unused(_) | Inspection::Gone => return Ok(()),

@@ -1,7 +1,7 @@
 //! The pass's step for the instance profile: protect, then create, then attach. Status comes last.
 
 use nodeward_core::{
-    model::{Change, Failure, Profile, ProfileName, ProfileSource, Query, Refresh},
+    model::{Change, Failure, FailureReason, Profile, ProfileName, ProfileSource, Query, Refresh},
     nodeclass::{lookup::profiles, profile, profile::ProfileStep, resolution::Found},
     ports::{CallContext, Cloud, ErrorKind, PortResult},
 };
@@ -85,7 +85,7 @@ impl Pass {
             "{} is taken by a profile that is not this class's, or has another role",
             nodeward_core::model::listed(names.last())
         );
-        Err(Failure::lasting("InstanceProfileConflict", message))
+        Err(Failure::new(FailureReason::InstanceProfileConflict, message))
     }
 
     /// Goes back to a profile that the class had for this role. Otherwise two pipelines that fight over
@@ -127,7 +127,9 @@ impl Pass {
         env.write(CallContext::default(), &Change::AddRole { profile: name.clone(), role: role.to_owned() })
             .await
             .map_err(|error| match error.kind {
-                ErrorKind::NotFound => Failure::lasting("RoleNotFound", format!("IAM has no role named {role}")),
+                ErrorKind::NotFound => {
+                    Failure::new(FailureReason::RoleNotFound, format!("IAM has no role named {role}"))
+                }
                 _ => error.into(),
             })?;
 
@@ -148,8 +150,10 @@ impl Pass {
         let names = [name].into_iter().chain(leaving).cloned().collect();
         match self.env().to.protect.send(Protect(names)).await.unwrap_or(Protection::Unavailable) {
             Protection::Done => Ok(()),
-            Protection::Condemned(name) => Err(Failure::passing("Retrying", format!("{name} is being deleted"))),
-            Protection::Unavailable => Err(Failure::passing("Retrying", "the profile guard is restarting")),
+            Protection::Condemned(name) => {
+                Err(Failure::new(FailureReason::Retrying, format!("{name} is being deleted")))
+            }
+            Protection::Unavailable => Err(Failure::new(FailureReason::Retrying, "the profile guard is restarting")),
         }
     }
 }

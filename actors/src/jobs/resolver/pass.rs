@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 use nodeward_core::{
     api::Ledger,
     codec::patch,
-    model::{Class, ClassStatus, Failure, Object, READY, View, listed},
+    model::{Class, ClassStatus, Failure, FailureReason, Object, READY, View, listed},
     nodeclass::{
         lookup::{class, class::Context, place},
         resolution::Resolution,
@@ -148,9 +148,9 @@ impl Pass {
                 Ok(())
             }
             Err(failure) => {
-                (self.retry, self.is_misplaced) = (true, failure.lasting);
+                (self.retry, self.is_misplaced) = (true, failure.is_lasting());
                 self.log_messages.insert(LogMessage::from(&failure));
-                Err(Failure::passing("Retrying", "the account, region and cluster name are not confirmed"))
+                Err(Failure::new(FailureReason::Retrying, "the account, region and cluster name are not confirmed"))
             }
         }
     }

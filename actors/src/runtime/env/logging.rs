@@ -42,7 +42,7 @@ impl LogMessage {
 
 impl From<&Failure> for LogMessage {
     fn from(failure: &Failure) -> Self {
-        Self { event: failure.lasting, ..Self::warning(failure.reason, &failure.message) }
+        Self { event: failure.is_lasting(), ..Self::warning(failure.reason.name(), &failure.message) }
     }
 }
 

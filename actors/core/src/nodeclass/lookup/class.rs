@@ -6,7 +6,10 @@ use jiff::Timestamp;
 
 use super::{Cache, blocks, images};
 use crate::{
-    model::{Class, Failure, KubernetesVersion, PlacementGroupId, Query, ReservationEntry, SecurityGroup, Subnet},
+    model::{
+        Class, Failure, FailureReason, KubernetesVersion, PlacementGroupId, Query, ReservationEntry, SecurityGroup,
+        Subnet,
+    },
     nodeclass::{
         resolution,
         resolution::{Found, Resolution},
@@ -90,6 +93,9 @@ async fn placement_group(class: &Class, cache: &Cache) -> Found<Option<Placement
     let found = cache.union(&[Query::PlacementGroup(selector.clone())]).await?;
     match found.placement_groups.into_values().next() {
         Some(group) => Ok(Some(group.id)),
-        None => Err(Failure::lasting("PlacementGroupNotFound", format!("no available placement group is {selector}"))),
+        None => Err(Failure::new(
+            FailureReason::PlacementGroupNotFound,
+            format!("no available placement group is {selector}"),
+        )),
     }
 }

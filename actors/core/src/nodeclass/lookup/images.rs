@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::{Cache, class::Context};
 use crate::{
     model::{
-        Catalog, CatalogEntry, Class, Failure, Image, ImageEntry, ImageId, ImageSearch, ImageSource, Query, Refresh,
-        Term, listed,
+        Catalog, CatalogEntry, Class, Failure, FailureReason, Image, ImageEntry, ImageId, ImageSearch, ImageSource,
+        Query, Refresh, Term, listed,
     },
     nodeclass::{images, images::Candidate, resolution::Found, selectors},
     ports::PortResult,
@@ -38,7 +38,7 @@ fn is_undated(id: &ImageId, candidates: &[Candidate]) -> bool {
 
 /// Dropping an image that the class offers would drift every node that runs it.
 fn unusable(image: &Image, lacking: &str) -> Failure {
-    Failure::passing("AMINotVisible", format!("EC2 describes {} with no usable {lacking}", image.id))
+    Failure::new(FailureReason::AmiNotVisible, format!("EC2 describes {} with no usable {lacking}", image.id))
 }
 
 /// Every image that the class selects, those that lose to a better one included.
@@ -71,7 +71,10 @@ async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<
     let Catalog { name, entries, minors, refresh } = catalog;
     let kubernetes = context.kubernetes.clone()?;
     if !minors.contains(&kubernetes.minor) {
-        return Err(Failure::lasting("UnsupportedAlias", format!("{name} does not exist for Kubernetes {kubernetes}")));
+        return Err(Failure::new(
+            FailureReason::UnsupportedAlias,
+            format!("{name} does not exist for Kubernetes {kubernetes}"),
+        ));
     }
 
     let paths: Vec<String> =
@@ -81,7 +84,7 @@ async fn published(catalog: &Catalog, offered: &[ImageEntry], context: &Context<
         let path = listed(paths.first());
         let message =
             format!("{name} has no image for Kubernetes {kubernetes}: SSM has no parameter {path}, nor its variants");
-        return Err(Failure::lasting("AliasNotFound", message));
+        return Err(Failure::new(FailureReason::AliasNotFound, message));
     };
     let found = context.cache.ask(&query, Refresh::EachInterval).await?;
 
@@ -113,7 +116,7 @@ fn unless_lagging(
     let is_lost = |old: &ImageEntry| candidates.iter().all(|candidate| candidate.requirements != old.requirements);
     if !undescribed.is_empty() && offered.iter().any(is_lost) {
         let message = format!("SSM names {}, which EC2 does not describe", listed(undescribed));
-        return Err(Failure::passing("AMINotVisible", message));
+        return Err(Failure::new(FailureReason::AmiNotVisible, message));
     }
     Ok(candidates)
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Cache;
 use crate::{
-    model::{ClusterIdentity, Failure, Filter, Inventory, Query, Refresh, View},
+    model::{ClusterIdentity, Failure, FailureReason, Filter, Inventory, Query, Refresh, View},
     nodeclass::{
         place,
         place::{Existence, Place, Sample},
@@ -59,7 +59,7 @@ pub async fn check(view: &View, site: &ClusterIdentity, settings: &Settings, cac
 /// For a caller that is about to write. Fails on a mismatch, and returns `false` if there is no evidence either way.
 pub async fn require(view: &View, site: &ClusterIdentity, settings: &Settings, cache: &Cache) -> Result<bool, Failure> {
     match check(view, site, settings, cache).await? {
-        Place::Wrong(why) => Err(Failure::lasting("WrongPlace", format!("{why}. {ADVICE}"))),
+        Place::Wrong(why) => Err(Failure::new(FailureReason::WrongPlace, format!("{why}. {ADVICE}"))),
         place => Ok(place == Place::Confirmed),
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Audit, Check, Severity};
 use crate::{
-    model::{Class, ProfileSource, READY, Role, Truth},
+    model::{Class, FailureReason, INSTANCE_PROFILE_READY, ProfileSource, READY, Role, Truth},
     report::{
         Facts, counted,
         evaluator::{Evaluator, ResolvedClass, is_failed_read},
@@ -53,16 +53,22 @@ pub fn check(
             problems.push(failure.message);
         }
     }
+    let mut missing = identities.missing.get(key);
     if problems.is_empty() {
         problems = published_problems(class);
+        // A managing resolver may have said so already.
+        missing.take_if(|_| publishes_missing_role(class));
     }
-    // A managing resolver may have said so already.
-    let missing = identities.missing.get(key).map(|identity| format!("IAM has no {identity}"));
-    problems.extend(missing.filter(|missing| !problems.iter().any(|said| said.contains(missing))));
+    problems.extend(missing.map(|identity| format!("IAM has no {identity}")));
     if !problems.is_empty() {
         let fix = "Correct the class or what it selects; until then it launches no node.";
         audit.report(Check::UnreadyClass, if_broken, key, problems.join("; "), fix);
     }
+}
+
+fn publishes_missing_role(class: &Class) -> bool {
+    let condition = class.status.condition(INSTANCE_PROFILE_READY);
+    condition.is_some_and(|it| it.is_from(class.meta.generation) && it.reason == FailureReason::RoleNotFound.name())
 }
 
 fn published_problems(class: &Class) -> Vec<String> {

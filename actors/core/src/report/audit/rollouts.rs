@@ -12,6 +12,7 @@ use crate::{
         held::{HeldBy, is_held, unknown_rollouts},
         rollout::unready,
     },
+    rollout::Unready,
     time,
 };
 
@@ -29,7 +30,7 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
         audit.skip(&Check::OF_ROLLOUTS, &why);
     }
     for rollout in facts.known_rollouts() {
-        let is_meant = rollout.status.ready().is_some_and(|ready| ready.reason == "Observing");
+        let is_meant = rollout.status.ready().is_some_and(|ready| ready.reason == Unready::Observing.reason());
         if let Some(why) = unready(rollout).filter(|_| !is_meant) {
             let fix = "Mend what its Ready condition names; until then its pools may roll unchecked, or not at all.";
             let resource = format!("NodeRollout/{}", rollout.name());

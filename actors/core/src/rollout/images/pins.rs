@@ -152,7 +152,7 @@ impl ImagePins {
                 (Err(why), ..) => Some(why.clone()),
                 (_, WebhookProbe::Failed(why), _) => Some(Unready::HoldNotInForce { class, why: why.clone() }),
                 (_, WebhookProbe::Untried, _) => Some(Unready::HoldUntried(class)),
-                (.., Some(why)) if why.lasting => Some(Unready::ImagesUnreadable { class, why: why.to_string() }),
+                (.., Some(why)) if why.is_lasting() => Some(Unready::ImagesUnreadable { class, why: why.to_string() }),
                 _ => None,
             }
         };

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
-    model::{Failure, Image, ImageId, ImageSearch, KubernetesVersion},
+    model::{Failure, FailureReason, Image, ImageId, ImageSearch, KubernetesVersion},
     nodeclass::images::Candidate,
     period::Period,
     rollout::images::{AvailableImages, variant::Criteria},
@@ -79,7 +79,8 @@ impl History {
         let candidates = selected.map(|numbers| numbers.iter().filter_map(candidate).collect());
         let known = self.pinned.earlier.iter().chain(&self.pinned.newer).chain([&self.pinned.in_force]);
         let remembered = known.map(|image| (&image.id, find(&image.id)));
-        let (kubernetes, throttled) = (KubernetesVersion { major: 1, minor: 34 }, Failure::passing("Retrying", ""));
+        let (kubernetes, throttled) =
+            (KubernetesVersion { major: 1, minor: 34 }, Failure::new(FailureReason::Retrying, ""));
         let offer = AvailableImages::new(kubernetes, candidates.ok_or(throttled), remembered, day(today));
 
         let criteria = Criteria { policy: Some(&self.policy), failed: &self.failed, now: day(today) };
