@@ -1,6 +1,22 @@
 //! The snapshot gives the same reports, and the recording the same writes.
 
-use crate::{FOLDER, nodeward, text};
+use crate::{FOLDER, assert_kept, nodeward, stored, text};
+
+#[test]
+fn the_snapshot_gives_the_same_reports_and_exit_codes() {
+    for (command, report, code) in [
+        ("explain", "explain", 2),
+        ("explain adopted-00013", "explain-adopted", 0),
+        ("audit", "audit", 2),
+        ("history", "history", 3),
+        ("plan -f edit.yaml", "plan", 2),
+    ] {
+        let output = nodeward(FOLDER, &format!("{command} -o json --snapshot snapshot.json"));
+        assert_eq!(output.status.code(), Some(code), "{command}");
+        let answer = serde_json::from_slice(&output.stdout).unwrap();
+        assert_kept(&stored(&format!("reports/{report}.json")), &answer, command);
+    }
+}
 
 #[test]
 fn the_recording_replays_to_the_same_writes() {
