@@ -1,4 +1,4 @@
-"""This binary on a real API server that holds what release b73a497 stored. `tests/upgrade` checks the decisions."""
+"""This binary on a real API server that holds what release b73a497 stored. `tests/stored` checks the decisions."""
 
 import base64
 import json

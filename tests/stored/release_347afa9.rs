@@ -1,8 +1,6 @@
-//! What release 347afa9 wrote opens whole. The files in `stored/347afa9` came from it: never edit them.
+//! What release 347afa9 wrote opens whole. The files in `tests/stored/347afa9` came from it: never edit them.
 
-#![cfg(test)]
-
-use std::{fs, process::Command};
+use std::fs;
 
 use nodeward_core::{
     codec,
@@ -14,6 +12,8 @@ use nodeward_core::{
 use nodeward_sim::{Scenario, Voice};
 use serde_json::{Value, json};
 
+use crate::{assert_kept, nodeward};
+
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/347afa9");
 
 fn text(name: &str) -> String {
@@ -22,32 +22,6 @@ fn text(name: &str) -> String {
 
 fn stored(name: &str) -> Value {
     serde_json::from_str(&text(name)).unwrap()
-}
-
-/// The order of resources means nothing.
-fn by_id(items: &[Value]) -> Vec<&Value> {
-    let mut items = Vec::from_iter(items);
-    items.sort_by_key(|item| item["id"].as_str().or(item["name"].as_str()));
-    items
-}
-
-/// Everything in `old` is in `new`, which may have more fields, and more `notes`.
-#[track_caller]
-fn assert_kept(old: &Value, new: &Value, path: &str) {
-    match (old, new) {
-        (Value::Object(old), _) => {
-            for (key, old) in old {
-                assert_kept(old, &new[key], &format!("{path}/{key}"));
-            }
-        }
-        (Value::Array(old), Value::Array(new)) if path.ends_with("/notes") => {
-            assert!(old.iter().all(|note| new.contains(note)), "{path}");
-        }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            by_id(old).into_iter().zip(by_id(new)).for_each(|(old, new)| assert_kept(old, new, path));
-        }
-        _ => assert_eq!(old, new, "{path}"),
-    }
 }
 
 #[test]
@@ -74,16 +48,7 @@ fn a_snapshot_gives_the_same_answers_as_far_as_it_has_the_facts() {
         ("audit", "audit.json", 3, &[]),
         ("plan -f edit.yaml", "plan.json", 2, &["/summary", "/classes", "/claims", "/notes", "/incomplete"]),
     ] {
-        let mut nodeward = Command::new(env!("CARGO_BIN_EXE_nodeward"));
-        nodeward.args(command.split(' ')).args(["-o", "json", "--snapshot", "snapshot.json"]).current_dir(FOLDER);
-        nodeward.env_clear().envs([
-            ("KUBECONFIG", "/dev/null"),
-            ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-            ("AWS_ACCESS_KEY_ID", "none"),
-            ("AWS_SECRET_ACCESS_KEY", "none"),
-        ]);
-        let output = nodeward.output().unwrap();
+        let output = nodeward(FOLDER, &format!("{command} -o json --snapshot snapshot.json"));
         assert_eq!(output.status.code(), Some(code), "{command}");
         let (old, new): (Value, Value) = (stored(report), serde_json::from_slice(&output.stdout).unwrap());
         for part in kept {

@@ -6,7 +6,8 @@ use std::fs;
 
 use serde_json::{Map, Value, json};
 
-use crate::{annotation, ledger, list, nodeward, object, with_unknown_fields};
+use super::{annotation, ledger, list, object, with_unknown_fields};
+use crate::nodeward;
 
 /// When the controller that wrote the files had stopped.
 const START: &str = "2027-01-02T09:11:26Z";

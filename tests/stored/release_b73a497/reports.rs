@@ -1,6 +1,7 @@
 //! The snapshot gives the same reports, and the recording the same writes.
 
-use crate::{FOLDER, assert_kept, nodeward, stored, text};
+use super::{FOLDER, stored, text};
+use crate::{assert_kept, nodeward};
 
 #[test]
 fn the_snapshot_gives_the_same_reports_and_exit_codes() {

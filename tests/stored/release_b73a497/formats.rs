@@ -7,7 +7,8 @@ use nodeward_core::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{annotation, assert_kept, ledger, list, object, parsed, pointers, stored, with_unknown_fields};
+use super::{annotation, ledger, list, object, parsed, pointers, stored, with_unknown_fields};
+use crate::assert_kept;
 
 fn resave<T: Serialize + DeserializeOwned>(value: &Value) -> Option<Value> {
     Some(json!(T::deserialize(value).ok()?))
