@@ -11,7 +11,7 @@ use nodeward_core::{
         plan::{self, Removal},
     },
 };
-use nodeward_sim::{Scenario, Voice, World, scenario::Step};
+use nodeward_sim::{LineKind, Scenario, World, scenario::Step};
 use serde_json::{Value, json};
 
 use super::reporting::{files, print};
@@ -36,15 +36,15 @@ fn story() -> anyhow::Result<String> {
     let mut reports = reports.into_iter();
     for line in played.transcript {
         let time = line.at.strftime("%H:%M");
-        match line.voice {
-            Voice::Narrator => {
+        match line.kind {
+            LineKind::Narration => {
                 writeln!(story, "\n{time}  {}", line.text)?;
                 story += &reports.next().context("the demo has a step that says nothing")??;
             }
-            Voice::Actor("rollout", Level::Info | Level::Warning) => {
+            LineKind::Actor("rollout", Level::Info | Level::Warning) => {
                 writeln!(story, "  {time}  {}", line.text.replace(" NodeRollout prod: default:", ""))?;
             }
-            Voice::Failure => bail!("the demo went wrong at {time}: {}", line.text),
+            LineKind::Failure => bail!("the demo went wrong at {time}: {}", line.text),
             _ => {}
         }
     }

@@ -18,7 +18,7 @@ use nodeward_core::{model::ClusterIdentity, settings::Settings};
 use nodeward_sim::{
     record,
     record::Recorder,
-    scenario::{Span, Step},
+    scenario::{ScenarioPeriod, Step},
 };
 
 use self::{
@@ -154,22 +154,22 @@ impl RecordingSink {
         }
     }
 
-    fn add<S: Into<Step>>(&self, steps: impl FnOnce(&mut Recorder, Duration) -> Vec<S>) {
+    fn add(&self, steps: impl FnOnce(&mut Recorder, Duration) -> Vec<Step>) {
         let Ok(mut state) = self.0.lock() else { return };
         let State::Running(running) = &mut *state else { return };
         let Running { recorder, lines, start, .. } = &mut **running;
         let now = start.elapsed();
-        let added = if now > Span::LONGEST {
+        let added = if now > ScenarioPeriod::LONGEST {
             Err("it is as long as a scenario may be")
         } else {
             // The steps of one event go in together or not at all: half a list would be another cluster.
-            lines.add(steps(recorder, now).into_iter().map(|step| record::line(&step.into())).collect())
+            lines.add(steps(recorder, now).iter().map(record::line).collect())
         };
         if let Err(why) = added {
             tracing::warn!("the recording ends here, because {why}; the controller carries on");
             lines.add_last(record::line(&record::narration(
                 &format!("the recording ends, because {why}"),
-                now.min(Span::LONGEST),
+                now.min(ScenarioPeriod::LONGEST),
             )));
             *state = State::Ended;
         }

@@ -12,7 +12,7 @@ use nodeward_core::{
 };
 use nodeward_sim::{
     record::{Call, Recorder},
-    scenario::FullStep,
+    scenario::Step,
 };
 
 use super::RecordingSink;
@@ -25,16 +25,16 @@ pub struct Recorded<P: ?Sized> {
     pub sink: RecordingSink,
 }
 
-type Record<'a, T, S> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<S>;
+type Record<'a, T> = &'a dyn Fn(&mut Recorder, &PortResult<T>, Call) -> Vec<Step>;
 
 /// Reports a call whose caller gives up on it, which is how the actors' own timeouts look from here.
-struct Pending<'a, T, S: Into<FullStep>> {
+struct Pending<'a, T> {
     sink: &'a RecordingSink,
     began: Duration,
-    record: Option<Record<'a, T, S>>,
+    record: Option<Record<'a, T>>,
 }
 
-impl<T, S: Into<FullStep>> Drop for Pending<'_, T, S> {
+impl<T> Drop for Pending<'_, T> {
     fn drop(&mut self) {
         let Some(record) = self.record else { return };
         self.sink.add(|recorder, ended| {
@@ -45,11 +45,11 @@ impl<T, S: Into<FullStep>> Drop for Pending<'_, T, S> {
 }
 
 impl<P: ?Sized> Recorded<P> {
-    pub async fn call<T, S: Into<FullStep>>(
+    pub async fn call<T>(
         &self,
         began: Duration,
         call: impl Future<Output = PortResult<T>>,
-        record: Record<'_, T, S>,
+        record: Record<'_, T>,
     ) -> PortResult<T> {
         let mut pending = Pending { sink: &self.sink, began, record: Some(record) };
         let result = call.await;
@@ -62,7 +62,7 @@ impl<P: ?Sized> Recorded<P> {
     fn announce(&self, write: impl FnOnce(&mut Recorder)) -> Duration {
         self.sink.add(|recorder, _| {
             write(recorder);
-            Vec::<FullStep>::new()
+            Vec::new()
         });
         self.sink.end_batch()
     }
@@ -73,7 +73,7 @@ impl Cloud for Recorded<dyn Cloud> {
     async fn read(&self, context: CallContext<'_>, query: &Query) -> PortResult<Inventory> {
         let read = self.port.read(context, query);
         if let Query::Identity(identity) = query {
-            let record: Record<'_, Inventory, _> = &|recorder, answer, call| {
+            let record: Record<'_, Inventory> = &|recorder, answer, call| {
                 recorder.identity(identity, &answer.clone().map(|found| found.has_identity(identity)), call)
             };
             return self.call(self.sink.now(), read, record).await;

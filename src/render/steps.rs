@@ -22,7 +22,7 @@ pub fn lay_out(rollouts: &[RemainingSteps], document: &mut Document) {
     });
     document.table(&["ROLLOUT", "POOL", "STEPS AHEAD"], rows);
     for rollout in rollouts {
-        document.list_with_end(&format!("NodeRollout {}", rollout.name), &[], &remarks(rollout));
+        document.list_with_end(&format!("NodeRollout {}", rollout.name), &[], &notes(rollout));
     }
 }
 
@@ -30,7 +30,7 @@ fn step(RemainingStep { step, nodes, soak_seconds, .. }: &RemainingStep) -> Stri
     format!("step {step}: up to {}, then a soak of {}", counted(*nodes, "node"), age(*soak_seconds))
 }
 
-fn remarks(rollout: &RemainingSteps) -> Vec<String> {
+fn notes(rollout: &RemainingSteps) -> Vec<String> {
     let unready = rollout.not_ready.iter().map(|why| format!("it is not ready: {why}"));
     let paused = (rollout.phase == Phase::Paused).then(|| "it is paused, and must be resumed".to_owned());
     let approval = rollout.approval.iter().map(|approval| {

@@ -14,7 +14,7 @@ steps:
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 10m
     expect:
-      rollouts: {prod: {ready: False/UnknownField}}
+      rollouts: {prod: {ready: False/UnknownField, readyMessage: does not know spec.windows}}
       gated: [default]
       held: {default: 3}
       released: []
@@ -25,7 +25,7 @@ steps:
     rollouts: {prod: {steps: [{nodes: 1, soak: 3m, checks: [errors]}]}}
   - at: 30m
     expect:
-      rollouts: {prod: {ready: False/UnknownField}}
+      rollouts: {prod: {ready: False/UnknownField, readyMessage: "does not know spec.steps[0].checks"}}
       held: {default: 2}
       released: []
       newNodes: {default: 0}

@@ -9,7 +9,7 @@ use nodeward_core::{
     report::snapshot::Snapshot,
     settings::Settings,
 };
-use nodeward_sim::{Scenario, Voice};
+use nodeward_sim::{LineKind, Scenario};
 use serde_json::{Value, json};
 
 use crate::{assert_kept, nodeward};
@@ -66,7 +66,7 @@ fn a_recording_replays_to_the_same_writes_and_faults() {
     let scenario = Scenario::read(text("recording.yaml").as_bytes()).unwrap();
     let transcript = nodeward_sim::play(&scenario).unwrap().transcript;
     let writes: Vec<String> =
-        transcript.iter().filter(|line| line.voice == Voice::Effect).map(ToString::to_string).collect();
+        transcript.iter().filter(|line| line.kind == LineKind::Effect).map(ToString::to_string).collect();
     assert_eq!(writes, text("replayed-writes.txt").lines().collect::<Vec<_>>());
     for action in ["ec2:DescribeSubnets", "iam:CreateInstanceProfile"] {
         assert!(

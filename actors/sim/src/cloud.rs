@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::{
     faults::About,
-    transcript::Voice,
+    transcript::LineKind,
     world::{World, WorldState},
 };
 
@@ -73,7 +73,7 @@ impl WorldState {
 
     /// The profiles that a query may find, without the writes that IAM has yet to show.
     fn iam_as_it_shows(&mut self, query: &Query) -> Inventory {
-        self.iam_past.retain(|(at, _, _)| at.elapsed() < self.store.lag.iam.0);
+        self.iam_past.retain(|(at, _, _)| at.elapsed() < self.store.lag.iam.get());
         let mut profiles = self.cloud.select(query).profiles;
         for (_, name, before) in self.iam_past.iter().rev() {
             profiles.remove(name.as_str());
@@ -115,8 +115,8 @@ impl WorldState {
     }
 
     fn took_effect(&mut self, change: &Change, now: Timestamp) {
-        self.log(now, Voice::Effect, change.to_string());
-        self.consult(now, |invariants, state| invariants.judge_change(state, change));
+        self.log(now, LineKind::Effect, change.to_string());
+        self.with_invariants(now, |invariants, state| invariants.check_change(state, change));
     }
 }
 

@@ -19,7 +19,7 @@ use serde_json::Value;
 use crate::{
     effects,
     faults::About,
-    transcript::Voice,
+    transcript::LineKind,
     world::{World, WorldState},
 };
 
@@ -114,7 +114,7 @@ impl World {
             Request::Gate {} => Response::Gate(state.rollouts.webhooks.configuration.clone()),
             Request::SetGate { seen, entries } => Response::SetGate(state.set_gate(seen, entries, now)?),
             Request::Node { name } => {
-                state.watch_rollouts(now, |invariants, _| invariants.see_evidence(now));
+                state.with_rollout_invariants(now, |invariants, _| invariants.record_node_read(now));
                 Response::Node(state.recorded_or(request, || state.fleet.show_node(name, now).into())?)
             }
             Request::Pods { of } => {
@@ -131,8 +131,8 @@ impl World {
         if state.store.get(key).ok_or(ErrorKind::NotFound)?.meta().uid != object.uid {
             return Err(ErrorKind::Conflict);
         }
-        state.log(now, Voice::Effect, effects::of_delete(key));
-        state.consult(now, |invariants, state| invariants.judge_delete(state, key, now));
+        state.log(now, LineKind::Effect, effects::of_delete(key));
+        state.with_invariants(now, |invariants, state| invariants.check_delete(state, key, now));
         self.request_deletion(state, key, now);
         Ok(())
     }
@@ -185,9 +185,9 @@ impl WorldState {
 
     fn patch(&mut self, patch: &Patch, now: Timestamp) -> Result<Object, ErrorKind> {
         let (key, (before, after)) = (Key::new(patch.resource.kind, &patch.name), self.patched(patch, now)?);
-        self.log(now, Voice::Effect, effects::of_patch(patch));
-        self.watch_rollouts(now, |invariants, state| invariants.judge_patch(state, &key, &after, now));
-        self.consult(now, |invariants, state| invariants.judge_patch(state, &key, &before, &after, now));
+        self.log(now, LineKind::Effect, effects::of_patch(patch));
+        self.with_rollout_invariants(now, |invariants, state| invariants.check_patch(state, &key, &after, now));
+        self.with_invariants(now, |invariants, state| invariants.check_patch(state, &key, &before, &after, now));
         self.store.save(after, now).ok_or(ErrorKind::Invalid)
     }
 }

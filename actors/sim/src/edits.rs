@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use nodeward_core::model::{Image, Key, Kind, Spec};
 use serde_json::{Value, json};
 
-use crate::{scenario::Step, transcript::Voice, world::WorldState};
+use crate::{scenario::Step, transcript::LineKind, world::WorldState};
 
 impl WorldState {
     pub fn alter(&mut self, id: &str, patch: &Value) -> Result<(), String> {
@@ -18,7 +18,7 @@ impl WorldState {
     }
 
     pub fn edit_class(&mut self, name: &str, patch: &Value, starter_spec: &Value, now: Timestamp) {
-        self.log(now, Voice::World, format!("class {name} {}", Spec::new(patch.clone()).as_value()));
+        self.log(now, LineKind::World, format!("class {name} {}", Spec::new(patch.clone()).as_value()));
         if self.store.merge(&Key::new(Kind::EC2NodeClass, name), &json!({"spec": patch}), now) {
             return;
         }
@@ -63,21 +63,21 @@ impl WorldState {
                 });
             }
             self.fleet.images.insert(id.clone(), behavior.clone());
-            self.log(now, Voice::World, format!("image {id} {}", json!(behavior)));
+            self.log(now, LineKind::World, format!("image {id} {}", json!(behavior)));
         }
         for (name, patch) in &step.pools {
-            self.log(now, Voice::World, format!("pool {name} {patch}"));
+            self.log(now, LineKind::World, format!("pool {name} {patch}"));
             if !self.store.merge(&Key::new(Kind::NodePool, name), &json!({"spec": patch}), now) {
                 self.create_pool(name, "default", patch, now);
             }
         }
         for (name, workload) in &step.workloads {
             self.fleet.deploy(name, workload.as_ref(), now);
-            self.log(now, Voice::World, format!("workload {name} {}", json!(workload)));
+            self.log(now, LineKind::World, format!("workload {name} {}", json!(workload)));
         }
         if let Some(has_capacity) = step.capacity {
             self.fleet.has_capacity = has_capacity;
-            self.log(now, Voice::World, format!("EC2 has {}capacity", if has_capacity { "" } else { "no " }));
+            self.log(now, LineKind::World, format!("EC2 has {}capacity", if has_capacity { "" } else { "no " }));
         }
         for (pool, age) in &step.interrupt {
             self.interrupt(pool, *age, now);

@@ -67,18 +67,18 @@ impl Faults {
     }
 
     pub fn are_active(&self) -> bool {
-        self.active.iter().any(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0))
+        self.active.iter().any(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.get()))
     }
 
     /// Whether a fault has exactly this action, with no wildcard.
     pub fn names(&self, action: &str) -> bool {
-        let lasts = |fault: &Fault, since: &Instant| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0);
+        let lasts = |fault: &Fault, since: &Instant| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.get());
         self.active.iter().any(|(fault, since)| fault.action == action && lasts(fault, since))
     }
 
     /// The fault that this call meets, if any.
     pub fn fault_for(&mut self, action: &str, about: About<'_>) -> Option<Fault> {
-        self.active.retain(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.0));
+        self.active.retain(|(fault, since)| fault.lasts.is_none_or(|lasts| since.elapsed() < lasts.get()));
         for (fault, _) in &self.active {
             if wildcard::matches(&fault.action, action) && (fault.about.is_empty() || about.fits(&fault.about)) {
                 self.fitted.insert(fault.about.clone());

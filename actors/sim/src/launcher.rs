@@ -17,7 +17,7 @@ use tokio::time::sleep;
 
 use crate::{
     scenario::Launch,
-    transcript::Voice,
+    transcript::LineKind,
     world::{World, WorldState},
 };
 
@@ -47,11 +47,11 @@ impl World {
             launch.count.map_or(launch.name.clone(), |count| format!("{}-1 to {}-{count}", launch.name, launch.name));
         let nodes = match begun {
             Ok(nodes) => nodes,
-            Err(why) => return state.log(now, Voice::World, format!("cannot launch {what}: {why}")),
+            Err(why) => return state.log(now, LineKind::World, format!("cannot launch {what}: {why}")),
         };
-        state.log(now, Voice::World, format!("launch {what}"));
+        state.log(now, LineKind::World, format!("launch {what}"));
 
-        let (world, takes) = (self.clone(), launch.takes.0);
+        let (world, takes) = (self.clone(), launch.takes.get());
         if takes.is_zero() {
             return state.finish_launches(nodes, now);
         }
@@ -129,7 +129,7 @@ impl WorldState {
         });
         self.store.save(claim, now);
         self.launching.insert(key.clone(), instance.profile.clone());
-        self.consult(now, |invariants, state| invariants.record_launch(state, &key, class, now));
+        self.with_invariants(now, |invariants, state| invariants.record_launch(state, &key, class, now));
         Ok(Launching { key, instance, launched })
     }
 
@@ -222,6 +222,6 @@ impl WorldState {
                 self.store.merge(&key, &launched, now);
             }
         }
-        self.consult(now, |invariants, state| invariants.see_world(state, now));
+        self.with_invariants(now, |invariants, state| invariants.record_world(state, now));
     }
 }

@@ -16,10 +16,10 @@ use crate::{
     expect::Checker,
     invariants::{InvariantChecker, RolloutInvariants},
     karpenter,
-    misspelt::Unseen,
     scenario::{Scenario, Step},
     starter::Starter,
-    transcript::{Line, Voice},
+    transcript::{Line, LineKind},
+    unknown_names::UnknownNames,
     world::World,
 };
 use nodeward_actors::{
@@ -27,11 +27,11 @@ use nodeward_actors::{
     runtime::{Dependencies, journal::Level, messages::ActorFault, metrics::Metrics},
 };
 
-const WARNING: Voice = Voice::Actor("WARNING", Level::Warning);
+const WARNING: LineKind = LineKind::Actor("WARNING", Level::Warning);
 
-/// The longest that the supervisor takes to put it right.
-fn mishap_lasts(mishap: ActorFault) -> Duration {
-    Duration::from_mins(if mishap == ActorFault::Stall { 7 } else { 1 })
+/// The longest that the supervisor takes to rebuild an actor with this fault.
+fn recovery_time(actor_fault: ActorFault) -> Duration {
+    Duration::from_mins(if actor_fault == ActorFault::Stall { 7 } else { 1 })
 }
 
 pub struct Played {
@@ -39,14 +39,14 @@ pub struct Played {
 }
 
 impl Played {
-    /// The unmet expectations, and the referee's findings.
+    /// The unmet expectations, and the broken invariants.
     pub fn failures(&self) -> impl Iterator<Item = &Line> {
-        self.transcript.iter().filter(|line| line.voice == Voice::Failure)
+        self.transcript.iter().filter(|line| line.kind == LineKind::Failure)
     }
 
     /// The names in the scenario that match nothing. They fail no replay.
     pub fn warnings(&self) -> impl Iterator<Item = &Line> {
-        self.transcript.iter().filter(|line| line.voice == WARNING)
+        self.transcript.iter().filter(|line| line.kind == WARNING)
     }
 }
 
@@ -55,12 +55,12 @@ pub fn play(scenario: &Scenario) -> std::io::Result<Played> {
     play_then(scenario, async |_| ()).map(|(played, ())| played)
 }
 
-/// Plays the scenario, and then lends out the world as it has become, with the actors still running.
+/// Plays the scenario, and then calls `then` with the world, with the actors still running.
 pub fn play_then<T>(scenario: &Scenario, then: impl AsyncFnOnce(&World) -> T) -> std::io::Result<(Played, T)> {
     play_watched(scenario, async |_, _| (), then)
 }
 
-/// Lends out the world before each step too.
+/// Also calls `before` ahead of each step.
 pub fn play_watched<T>(
     scenario: &Scenario,
     mut before: impl AsyncFnMut(&Step, &World),
@@ -73,8 +73,8 @@ pub fn play_watched<T>(
         let start = Instant::now();
         for (index, step) in scenario.steps.iter().enumerate() {
             // The actors must not run between the steps of one recorded moment.
-            if let Some(at) = step.at.filter(|at| !scenario.recording || at.0 > start.elapsed()) {
-                sleep_until(start + at.0).await;
+            if let Some(at) = step.at.filter(|at| !scenario.recording || at.get() > start.elapsed()) {
+                sleep_until(start + at.get()).await;
             }
             before(step, &player.world).await;
             player.step(step, index == 0).await;
@@ -82,7 +82,7 @@ pub fn play_watched<T>(
         let output = then(&player.world).await;
         player.stop().await;
         let mut state = player.world.state();
-        for warning in player.unseen.warnings(scenario, &state) {
+        for warning in player.unknown_names.warnings(scenario, &state) {
             state.log(player.world.now(), WARNING, warning);
         }
         let transcript = std::mem::take(&mut state.transcript);
@@ -96,7 +96,7 @@ struct Player {
     settings: Settings,
     process: Option<(Controller, Metrics)>,
     checker: Checker,
-    unseen: Unseen,
+    unknown_names: UnknownNames,
 }
 
 impl Player {
@@ -109,7 +109,7 @@ impl Player {
         };
         let world = World::new(scenario.start.unwrap_or(Scenario::START), site);
         if let Some(rules) = &scenario.invariants {
-            world.state().referees.push(Box::new(InvariantChecker::new(rules.foreign.clone(), settings.clone())));
+            world.state().checkers.push(Box::new(InvariantChecker::new(rules.foreign.clone(), settings.clone())));
         }
         world.state().drains = !scenario.recording;
         world.state().is_recorded = scenario.recording;
@@ -118,10 +118,10 @@ impl Player {
             state.cloud = starter.cloud;
             state.roles.extend(starter.roles);
         }
-        if let Some(stock) = &scenario.stock {
-            karpenter::start(&world, stock);
+        if let Some(simulated_karpenter) = &scenario.simulated_karpenter {
+            karpenter::start(&world, simulated_karpenter);
             if scenario.invariants.is_some() {
-                world.state().referees.push(Box::<RolloutInvariants>::default());
+                world.state().checkers.push(Box::<RolloutInvariants>::default());
             }
         }
         Self {
@@ -130,17 +130,17 @@ impl Player {
             settings,
             process: None,
             checker: Checker::default(),
-            unseen: Unseen::named_in(scenario),
+            unknown_names: UnknownNames::named_in(scenario),
         }
     }
 
     fn tell(&self, text: String) {
-        self.world.state().log(self.world.now(), Voice::World, text);
+        self.world.state().log(self.world.now(), LineKind::World, text);
     }
 
     async fn step(&mut self, step: &Step, is_first: bool) {
         let now = self.world.now();
-        self.unseen.look_at(&self.world.state());
+        self.unknown_names.remove_existing(&self.world.state());
         if let Some(expect) = &step.expect {
             let metrics = self.process.as_ref().map(|(_, metrics)| metrics.clone()).unwrap_or_default();
             let gave_up =
@@ -148,20 +148,20 @@ impl Player {
             self.checker.check(expect, &mut self.world.state(), &metrics, gave_up, now);
         }
         if !step.say.is_empty() {
-            self.world.state().log(now, Voice::Narrator, step.say.clone());
+            self.world.state().log(now, LineKind::Narration, step.say.clone());
         }
         self.world.state().steps_played += 1;
         self.change_cloud(step);
         self.change_cluster(step);
         self.world.state().change_fleet(step, now);
         self.world.state().change_rollouts(step, now);
-        self.world.state().consult(now, |invariants, state| invariants.see_world(state, now));
+        self.world.state().with_invariants(now, |invariants, state| invariants.record_world(state, now));
         for launch in &step.launch {
             self.world.launch(launch);
         }
-        self.unseen.look_at(&self.world.state());
+        self.unknown_names.remove_existing(&self.world.state());
         self.delete(step);
-        self.make_trouble(step);
+        self.change_faults(step);
         self.sabotage(step);
         if let Some((controller, _)) = &self.process {
             step.wake.iter().for_each(|actor| controller.wake(*actor));
@@ -193,7 +193,7 @@ impl Player {
         let ids: Vec<String> = added.ids().map(str::to_owned).chain(step.roles.iter().cloned()).collect();
         if !ids.is_empty() {
             let more = if ids.len() > 8 { format!(" and {} more", ids.len() - 8) } else { String::new() };
-            state.log(now, Voice::World, format!("AWS has {}{more}", listed(ids.iter().take(8))));
+            state.log(now, LineKind::World, format!("AWS has {}{more}", listed(ids.iter().take(8))));
         }
         state.cloud.merge(added);
         state.roles.extend(step.roles.iter().cloned());
@@ -202,11 +202,11 @@ impl Player {
             let text = state
                 .alter(id, patch)
                 .map_or_else(|why| format!("cannot alter {id}: {why}"), |()| format!("alter {id} {patch}"));
-            state.log(now, Voice::World, text);
+            state.log(now, LineKind::World, text);
         }
         for id in &step.remove {
             let existed = state.roles.remove(id) | (state.cloud.take(id) != Inventory::default());
-            state.log(now, Voice::World, format!("{} {id}", if existed { "remove" } else { "there is no" }));
+            state.log(now, LineKind::World, format!("{} {id}", if existed { "remove" } else { "there is no" }));
         }
     }
 
@@ -219,10 +219,10 @@ impl Player {
         if let Some(runs) = step.karpenter {
             state.karpenter_renewed =
                 if runs { Some(jiff::Timestamp::MAX) } else { state.karpenter_renewed.map(|at| at.min(now)) };
-            state.log(now, Voice::World, format!("Karpenter {}", if runs { "runs" } else { "stops" }));
+            state.log(now, LineKind::World, format!("Karpenter {}", if runs { "runs" } else { "stops" }));
         }
         if step.karpenter_gone && state.karpenter_renewed.take().is_some() {
-            state.log(now, Voice::World, "Karpenter is gone".to_owned());
+            state.log(now, LineKind::World, "Karpenter is gone".to_owned());
         }
 
         let own_profile = step.adopt_own_profile.as_ref().and_then(|name| {
@@ -235,12 +235,12 @@ impl Player {
         }
         for object in &step.apply {
             if let Some(saved) = state.store.save(object.clone(), now) {
-                state.log(now, Voice::World, format!("apply {}", saved.meta().key));
+                state.log(now, LineKind::World, format!("apply {}", saved.meta().key));
             }
         }
         for (key, patch) in &step.patch {
             let done = state.patch_as_another(key, patch, now);
-            state.log(now, Voice::World, format!("{} {key}", if done { "patch" } else { "cannot patch" }));
+            state.log(now, LineKind::World, format!("{} {key}", if done { "patch" } else { "cannot patch" }));
         }
     }
 
@@ -253,15 +253,15 @@ impl Player {
         }
         for key in &keys {
             let done = self.world.request_deletion(&mut state, key, now);
-            state.log(now, Voice::World, format!("{} {key}", if done { "delete" } else { "there is no" }));
+            state.log(now, LineKind::World, format!("{} {key}", if done { "delete" } else { "there is no" }));
         }
         for key in &step.purge {
             let done = state.store.purge(key);
-            state.log(now, Voice::World, format!("{} {key}", if done { "purge" } else { "there is no" }));
+            state.log(now, LineKind::World, format!("{} {key}", if done { "purge" } else { "there is no" }));
         }
     }
 
-    fn make_trouble(&self, step: &Step) {
+    fn change_faults(&self, step: &Step) {
         if step.heal {
             self.world.state().faults.heal();
             self.tell("faults end".to_owned());
@@ -286,16 +286,18 @@ impl Player {
 
     fn sabotage(&self, step: &Step) {
         let now = self.world.now();
-        for (actor, mishap) in &step.sabotage {
-            self.world.state().watch_rollouts(now, |invariants, _| invariants.see_trouble(mishap_lasts(*mishap), now));
+        for (actor, actor_fault) in &step.sabotage {
+            self.world.state().with_rollout_invariants(now, |invariants, _| {
+                invariants.record_disturbance(recovery_time(*actor_fault), now)
+            });
             if let Some((controller, _)) = &self.process {
-                controller.inject_fault(*actor, *mishap);
-                self.tell(format!("sabotage the {actor}: {mishap:?}"));
+                controller.inject_fault(*actor, *actor_fault);
+                self.tell(format!("sabotage the {actor}: {actor_fault:?}"));
             }
         }
     }
 
-    /// Whether it was running.
+    /// Kills the process, and returns whether it was running.
     async fn stop(&mut self) -> bool {
         let Some((controller, _)) = self.process.take() else { return false };
         controller.kill().await;
@@ -311,7 +313,7 @@ impl Player {
         self.world.state().site.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
         let (world, metrics) = (Rc::new(self.world.clone()), Metrics::default());
         self.world.state().rollouts.webhooks.is_served = self.settings.rollout.mode != Mode::Off;
-        self.world.state().watch_rollouts(self.world.now(), |invariants, _| {
+        self.world.state().with_rollout_invariants(self.world.now(), |invariants, _| {
             invariants.only_observes = self.settings.rollout.mode != Mode::Manage;
             Vec::new()
         });

@@ -176,7 +176,8 @@ impl Store {
             Role::Claim => self.lag.claims,
             Role::Pool => self.lag.pools,
         };
-        let pending = || Pending { due: Instant::now() + lag.0, epoch: self.epoch.get(), observed: observed.clone() };
+        let pending =
+            || Pending { due: Instant::now() + lag.get(), epoch: self.epoch.get(), observed: observed.clone() };
         self.watches.retain(|(watched, sender)| *watched != role || sender.unbounded_send(pending()).is_ok());
     }
 }

@@ -8,9 +8,9 @@ use nodeward_core::text::printable;
 use nodeward_actors::runtime::journal::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Voice {
+pub enum LineKind {
     /// A scenario's `say`.
-    Narrator,
+    Narration,
     /// Something that happened to the world, and not by the controller.
     World,
     /// A write of the controller's that took effect.
@@ -24,25 +24,25 @@ pub enum Voice {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
     pub at: Timestamp,
-    pub voice: Voice,
+    pub kind: LineKind,
     pub text: String,
 }
 
 impl Line {
     /// Whether `said` and `notSaid` search this line.
     pub(super) fn is_searched(&self) -> bool {
-        !matches!(self.voice, Voice::Narrator | Voice::Failure)
+        !matches!(self.kind, LineKind::Narration | LineKind::Failure)
     }
 }
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let speaker = match self.voice {
-            Voice::Narrator => "#",
-            Voice::World => "world",
-            Voice::Effect => "write",
-            Voice::Actor(name, _) => name,
-            Voice::Failure => "FAILED",
+        let speaker = match self.kind {
+            LineKind::Narration => "#",
+            LineKind::World => "world",
+            LineKind::Effect => "write",
+            LineKind::Actor(name, _) => name,
+            LineKind::Failure => "FAILED",
         };
         write!(f, "{}  {speaker:<10}  {}", self.at.strftime("%H:%M:%S"), printable(&self.text))
     }

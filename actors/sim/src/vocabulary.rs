@@ -1,4 +1,4 @@
-//! The words that a scenario may look for, whether or not they come up in it.
+//! The actions and reasons that a scenario may name, whether or not they occur in it.
 
 use nodeward_core::{
     codec::reason_name,

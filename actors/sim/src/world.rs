@@ -21,7 +21,7 @@ use crate::{
     history::Archive,
     rollout_objects::RolloutObjects,
     store::Store,
-    transcript::{Line, Voice},
+    transcript::{Line, LineKind},
 };
 use nodeward_actors::runtime::journal::{Journal, LogRecord};
 
@@ -58,7 +58,7 @@ pub(super) struct WorldState {
     pub calls: BTreeMap<String, u64>,
     pub writes: u64,
     /// One of each type. They read the world, which therefore does not know them.
-    pub referees: Vec<Box<dyn Any>>,
+    pub checkers: Vec<Box<dyn Any>>,
     pub transcript: Vec<Line>,
 }
 
@@ -84,7 +84,7 @@ impl World {
             steps_played: 0,
             calls: BTreeMap::new(),
             writes: 0,
-            referees: Vec::new(),
+            checkers: Vec::new(),
             transcript: Vec::new(),
         };
         Self { start: (start, Instant::now()), state: Rc::new(RefCell::new(state)) }
@@ -120,7 +120,7 @@ impl World {
         let (fault, delay) = {
             let mut state = self.state();
             state.count(action, 1);
-            (state.faults.fault_for(action, about), state.store.lag.calls.0)
+            (state.faults.fault_for(action, about), state.store.lag.calls.get())
         };
         if !delay.is_zero() {
             sleep(delay).await;
@@ -155,22 +155,22 @@ impl WorldState {
         }
     }
 
-    pub fn log(&mut self, at: Timestamp, voice: Voice, text: String) {
-        self.transcript.push(Line { at, voice, text });
+    pub fn log(&mut self, at: Timestamp, kind: LineKind, text: String) {
+        self.transcript.push(Line { at, kind, text });
     }
 
     pub fn invariants<R: Any>(&self) -> Option<&R> {
-        self.referees.iter().find_map(|invariants| invariants.downcast_ref())
+        self.checkers.iter().find_map(|invariants| invariants.downcast_ref())
     }
 
     /// Runs this invariant checker, if the scenario has it, and logs what it finds as failures.
-    pub fn ask<R: Any>(&mut self, now: Timestamp, question: impl FnOnce(&mut R, &Self) -> Vec<String>) {
-        let Some(place) = self.referees.iter().position(|invariants| invariants.is::<R>()) else { return };
-        let mut invariants = self.referees.swap_remove(place);
-        for finding in invariants.downcast_mut().map(|invariants| question(invariants, self)).unwrap_or_default() {
-            self.log(now, Voice::Failure, finding);
+    pub fn with_checker<R: Any>(&mut self, now: Timestamp, check: impl FnOnce(&mut R, &Self) -> Vec<String>) {
+        let Some(place) = self.checkers.iter().position(|invariants| invariants.is::<R>()) else { return };
+        let mut invariants = self.checkers.swap_remove(place);
+        for finding in invariants.downcast_mut().map(|invariants| check(invariants, self)).unwrap_or_default() {
+            self.log(now, LineKind::Failure, finding);
         }
-        self.referees.push(invariants);
+        self.checkers.push(invariants);
     }
 }
 
@@ -184,6 +184,6 @@ impl Journal for World {
     fn write(&self, record: &LogRecord) {
         let subject = record.subject.as_ref().map(|key| format!(" {}", key.name)).unwrap_or_default();
         let text = format!("{}{subject}: {}", record.reason, record.message);
-        self.state().log(self.now(), Voice::Actor(record.actor, record.level), text);
+        self.state().log(self.now(), LineKind::Actor(record.actor, record.level), text);
     }
 }

@@ -46,7 +46,7 @@ mod simulation {
         for (seed, has_rollouts) in [(6, false), (7, true)] {
             let scenario = nodeward_sim::random::scenario(seed).unwrap();
             let reread = Scenario::read(scenario.to_yaml().unwrap().as_bytes()).unwrap();
-            assert!(reread == scenario && scenario.stock.is_some() == has_rollouts);
+            assert!(reread == scenario && scenario.simulated_karpenter.is_some() == has_rollouts);
             let [first, again] = [scenario, reread].map(|scenario| nodeward_sim::play(&scenario).unwrap().transcript);
             assert_eq!(first, again);
         }

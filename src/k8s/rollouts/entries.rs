@@ -43,7 +43,7 @@ impl RolloutObjects {
                 outdated: self.wanted(&configuration, &entries).is_ok_and(|wanted| wanted != configuration.stored()),
                 entries,
                 fixed: matches!(self.managed_by, ManagedBy::Chart),
-                let_go: configuration.annotation(RELEASED_ALL_ANNOTATION).is_some(),
+                released_all: configuration.annotation(RELEASED_ALL_ANNOTATION).is_some(),
             }
         }))
     }

@@ -28,5 +28,6 @@ pub struct Gate {
     /// The entries are the chart's, and we only read them.
     pub fixed: bool,
     /// `release-all` has run, and nothing may be held until its annotation is taken off.
-    pub let_go: bool,
+    #[serde(rename = "letGo")]
+    pub released_all: bool,
 }

@@ -71,7 +71,7 @@ impl Ledger {
     }
 
     /// Forgets the pools that are held although this NodeRollout is gone, and returns them.
-    pub fn let_go(&mut self, rollout: &str) -> BTreeMap<String, PoolRecord> {
+    pub fn remove_orphans(&mut self, rollout: &str) -> BTreeMap<String, PoolRecord> {
         self.pools.extract_if(.., |_, record| record.rollout == rollout && record.orphaned.is_some()).collect()
     }
 }

@@ -60,7 +60,7 @@ impl Pools {
 pub enum Freshness {
     /// On the instances as they were last read.
     Cached,
-    /// An instance is read again if the claim's condition would change on its word.
+    /// An instance is read again if the claim's condition would change because of it.
     Confirmed,
 }
 

@@ -180,8 +180,8 @@ impl NodeFacts {
         cases.iter().map(|case| self.judge(case)).collect()
     }
 
-    /// As [`NodeFacts::judge_all`], but any verdict that would change a claim's condition on the
-    /// word of a cached instance is made again on a live read.
+    /// As [`NodeFacts::judge_all`], but any verdict that would change a claim's condition because
+    /// of a cached instance is made again on a live read.
     pub async fn judge_confirmed(&self, cases: &[Case<'_>], now: Timestamp) -> Vec<Verdicts> {
         let mut verdicts = self.judge_all(cases, now).await;
         let mut doubtful: Vec<(&Case, &mut Verdicts)> = cases

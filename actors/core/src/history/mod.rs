@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub use self::{
     page_writer::{KEPT_FOR, PageWriter, surplus},
-    pending::{Closed, Findings, HistoryEvent, Inquiry, PendingRecords},
+    pending::{Closed, Findings, HistoryEvent, PendingReads, PendingRecords},
 };
 
 /// How far the API server's clock may be from Karpenter's or ours.

@@ -20,7 +20,7 @@ use crate::{
     },
     nodeclass::resolution::Resolution,
     ports::{ErrorKind, PortResult},
-    rollout::{EventReason, Notice},
+    rollout::{EventReason, RolloutEvent},
     time::{before, between, whole_seconds},
 };
 
@@ -42,7 +42,7 @@ pub enum HistoryEvent {
     Deleted(Uid, Reason),
     /// A drifted claim's instance, as it was before it began to shut down.
     Instance(Uid, Box<Instance>),
-    Rollout(String, Notice),
+    Rollout(String, RolloutEvent),
 }
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ pub struct PendingRecords {
 }
 
 /// What must be read before the pending records can be decided.
-pub struct Inquiry {
+pub struct PendingReads {
     pub needs_warnings: bool,
     pub needs_revisions: bool,
     /// The deletions that were first seen by then are decided.
@@ -75,7 +75,7 @@ pub struct Inquiry {
     edits: Vec<UnattributedEdit>,
 }
 
-impl Inquiry {
+impl PendingReads {
     pub fn edited(&self) -> Vec<Meta> {
         let distinct: BTreeMap<_, _> = self.edits.iter().map(|edit| (&edit.object.key, &edit.object)).collect();
         distinct.into_values().cloned().collect()
@@ -203,9 +203,9 @@ impl PendingRecords {
                     deletion.instance = Some(instance);
                 }
             }
-            HistoryEvent::Rollout(rollout, Notice { occasion, message, pool }) => {
+            HistoryEvent::Rollout(rollout, RolloutEvent { event_reason, message, pool }) => {
                 let (at, message) = (whole_seconds(now), clipped(message));
-                let milestone = turn(occasion).map(|turn| Milestone { at, rollout, pool, turn, message });
+                let milestone = turn(event_reason).map(|turn| Milestone { at, rollout, pool, turn, message });
                 self.ready.extend(milestone.map(Entry::Milestone));
             }
         }
@@ -259,10 +259,10 @@ impl PendingRecords {
     }
 
     /// With `is_last` the process is stopping, so everything is decided now.
-    pub fn inquire(&mut self, is_last: bool, now: Timestamp) -> Inquiry {
+    pub fn reads_needed(&mut self, is_last: bool, now: Timestamp) -> PendingReads {
         let due_by = if is_last { Timestamp::MAX } else { before(now, SETTLE) };
         let due = || self.deletions.values().filter(|deletion| deletion.reason.is_none() && deletion.opened <= due_by);
-        Inquiry {
+        PendingReads {
             needs_warnings: due().next().is_some(),
             needs_revisions: due().any(|deletion| deletion.claim.mark.is_some()),
             due_by,
@@ -273,26 +273,26 @@ impl PendingRecords {
 
     pub fn close(
         &mut self,
-        inquiry: Inquiry,
+        reads: PendingReads,
         findings: &Findings,
         site: &ClusterIdentity,
         ignored_groups: &[String],
         now: Timestamp,
     ) -> Closed {
         let (mut entries, mut ended) = (std::mem::take(&mut self.ready), Vec::new());
-        entries.extend(inquiry.edits.into_iter().map(|edit| {
+        entries.extend(reads.edits.into_iter().map(|edit| {
             let authors = findings.authors.get(&edit.object.key);
             Entry::Edit(edit.attributed(authors))
         }));
         let mut causes = Causes::new(site, ignored_groups, &findings.revisions);
         self.deletions.retain(|uid, deletion| {
-            if deletion.reason.is_none() && deletion.opened <= inquiry.due_by {
+            if deletion.reason.is_none() && deletion.opened <= reads.due_by {
                 let deleter = self.deleters.get(uid).map(|(reason, _)| *reason);
                 let Decision { why, is_provisional } = reason::decide(deletion, deleter, &findings.warnings, now);
                 let awaits_revisions = why.reason == Reason::Drift
                     && findings.revisions.as_ref().is_err_and(|error| error.kind != ErrorKind::Denied);
                 if !(is_provisional || awaits_revisions)
-                    || inquiry.is_last
+                    || reads.is_last
                     || between(deletion.opened, now) >= EVIDENCE_TIMEOUT
                 {
                     deletion.reason = Some(why.reason);
@@ -307,7 +307,7 @@ impl PendingRecords {
         });
         self.deleters.retain(|uid, (_, at)| self.deletions.contains_key(uid) || between(*at, now) < EVIDENCE_TIMEOUT);
 
-        if let Some(Span { from, to }) = self.watching.filter(|_| inquiry.is_last || !entries.is_empty()) {
+        if let Some(Span { from, to }) = self.watching.filter(|_| reads.is_last || !entries.is_empty()) {
             let watched = Span::new(from, self.watched_until());
             self.watching = Some(Span::new(watched.to, to));
             entries.push(Entry::Watched(watched));
@@ -318,8 +318,8 @@ impl PendingRecords {
     }
 }
 
-fn turn(occasion: EventReason) -> Option<Turn> {
-    match occasion {
+fn turn(event_reason: EventReason) -> Option<Turn> {
+    match event_reason {
         EventReason::Started => Some(Turn::Started),
         EventReason::Approved => Some(Turn::Approved),
         EventReason::Halted => Some(Turn::Halted),

@@ -101,7 +101,7 @@ impl ClassEdit {
             }
         }
         let stamp = stamp::computed(&self.new, identity).map_err(UnknownHash::NewSpec)?;
-        Ok(Some(HashTarget { stamp, rival: None, since: None }))
+        Ok(Some(HashTarget { stamp, our_hash: None, since: None }))
     }
 
     /// What AWS has changed since Karpenter last refreshed the class is not the edit's doing. So the selectors that

@@ -75,7 +75,7 @@ impl PoolRollout {
     }
 
     fn begin_attempt(&mut self) {
-        self.note_reach();
+        self.record_first_new_claim();
         let unchanged_at = self.memory.target_seen.unwrap_or(before(self.now, LOOKBACK));
         let judged_after = before(whole_seconds(unchanged_at), IN_FLIGHT);
         let is_undated = self.memory.target_seen.is_none();
@@ -130,7 +130,7 @@ impl PoolRollout {
         }
         self.record.run = Some(run);
         if self.settled().is_some() {
-            self.note_reach();
+            self.record_first_new_claim();
         }
     }
 
@@ -152,7 +152,7 @@ impl PoolRollout {
     }
 
     /// The change has reached a node once any claim is younger than it.
-    fn note_reach(&mut self) {
+    fn record_first_new_claim(&mut self) {
         let Some(run) = &mut self.record.run else { return };
         let young = self.claims.iter().map(|claim| claim.meta.created).filter(|created| *created > run.old_until);
         run.reached = young.chain(run.reached).min();

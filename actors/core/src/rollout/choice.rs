@@ -80,7 +80,7 @@ impl PoolRollout {
     }
 
     /// The nodes whose blockers are to be read: the likely next ones, and the released ones that are still here.
-    pub fn to_survey(&self) -> Vec<Arc<Claim>> {
+    pub fn blockers_to_read(&self) -> Vec<Arc<Claim>> {
         let is_stale = |claim: &&Arc<Claim>| {
             let candidate = self.memory.candidate_reads.get(&claim.meta.uid);
             candidate.is_none_or(|candidate| between(candidate.at, self.now) >= CANDIDATE_READ_LIFETIME)
@@ -91,7 +91,7 @@ impl PoolRollout {
     }
 
     /// `pods` are those on the node. `summary` has those of them that can block its drain, with their PDBs.
-    pub fn note_survey(&mut self, claim: &Claim, node: Option<&Node>, pods: &[Pod], summary: &NodePods) {
+    pub fn record_blockers(&mut self, claim: &Claim, node: Option<&Node>, pods: &[Pod], summary: &NodePods) {
         let member = Member {
             claim: &claim.meta.key,
             stage: Stage::Running,
@@ -117,7 +117,7 @@ impl PoolRollout {
         self.memory.candidate_reads.insert(claim.meta.uid.clone(), candidate);
     }
 
-    pub fn note_failed_survey(&mut self, why: &str) {
+    pub fn record_failed_blocker_read(&mut self, why: &str) {
         self.waiting_for = format!("a successful read of the nodes to release: {why}");
     }
 

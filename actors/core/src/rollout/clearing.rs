@@ -45,8 +45,9 @@ impl PoolRollout {
             .run
             .as_ref()
             .filter(|run| self.may_clear && between(run.attempt.since, self.now) >= START_TIMEOUT);
-        let spoilt = run.into_iter().flat_map(|run| &run.bad_earlier).filter_map(|name| self.claim(name));
-        spoilt.filter(|claim| claim.initialized && claim.mark.is_some() && !claim.meta.deleting && !has_begun(claim))
+        let bad_earlier = run.into_iter().flat_map(|run| &run.bad_earlier).filter_map(|name| self.claim(name));
+        bad_earlier
+            .filter(|claim| claim.initialized && claim.mark.is_some() && !claim.meta.deleting && !has_begun(claim))
     }
 
     /// One such node whose own failure blocks its replacement: its failing pod uses up a PDB, or it is NotReady and

@@ -16,7 +16,7 @@ impl PoolRollout {
     }
 
     /// The workloads of the nodes that were released, as long as no new node runs a pod.
-    pub fn to_follow(&self) -> Vec<PodsOf> {
+    pub fn moved_workloads_to_read(&self) -> Vec<PodsOf> {
         let is_in_doubt = self.drifted().next().is_some() && self.new_nodes().all(|claim| self.runs_no_pod(claim));
         self.settled()
             .filter(|attempt| attempt.replaced > 0 && is_in_doubt)
@@ -24,7 +24,7 @@ impl PoolRollout {
             .unwrap_or_default()
     }
 
-    pub fn note_followed(&mut self, pods: Result<&[Pod], String>) {
+    pub fn record_moved_pods(&mut self, pods: Result<&[Pod], String>) {
         let since = self.attempt().map(|attempt| attempt.since);
         let is_unscheduled = |pod: &&Pod| {
             pod.spec.node_name.is_empty() && pod.status.phase == "Pending" && pod.metadata.creation_timestamp >= since

@@ -1,8 +1,8 @@
 //! The Events of a rollout.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
-    pub occasion: EventReason,
+pub struct RolloutEvent {
+    pub event_reason: EventReason,
     pub message: String,
     /// `None` when it concerns all the pools.
     pub pool: Option<String>,
@@ -46,8 +46,8 @@ impl EventReason {
         matches!(self, Self::BadNode | Self::Halted | Self::ImageWentBack)
     }
 
-    pub fn saying(self, message: impl Into<String>) -> Notice {
-        Notice { occasion: self, message: message.into(), pool: None }
+    pub fn saying(self, message: impl Into<String>) -> RolloutEvent {
+        RolloutEvent { event_reason: self, message: message.into(), pool: None }
     }
 }
 

@@ -29,7 +29,7 @@ impl PoolRollout {
     }
 
     /// `verdicts` are those on the claims of [`Self::to_inspect`], in their order.
-    pub fn sift(&mut self, history: &[Revision], verdicts: &[Verdict], view: &View, site: &ClusterIdentity) {
+    pub fn exclude_ignored(&mut self, history: &[Revision], verdicts: &[Verdict], view: &View, site: &ClusterIdentity) {
         let Some((pool, class)) = self.pool.clone().zip(self.class(view)) else { return };
         let ignore = &self.policy.ignore;
         let is_excused = |verdict: &Verdict| {

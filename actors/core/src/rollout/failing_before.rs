@@ -29,7 +29,7 @@ struct PodCounts {
 
 impl PoolRollout {
     /// The workloads that fail on new nodes, and how to list their pods on old ones. Excused ones are checked again.
-    pub fn to_inquire_about(&self) -> Vec<(String, PodsOf)> {
+    pub fn workloads_to_read(&self) -> Vec<(String, PodsOf)> {
         let mut wanted = BTreeMap::new();
         for pod in
             self.memory.observations.values().filter(|seen| seen.at == self.now).flat_map(NodeObservation::unready_pods)
@@ -48,7 +48,7 @@ impl PoolRollout {
     }
 
     /// A workload that is healthy on most old nodes counts against a new node again, even if it failed earlier.
-    pub fn note_inquiry(&mut self, workload: String, pods: &[Pod], view: &View) {
+    pub fn record_workload(&mut self, workload: String, pods: &[Pod], view: &View) {
         let is_healthy =
             self.count_on_old_nodes(pods, view).get(&workload).is_some_and(|counts| counts.steady * 2 > counts.pods);
         if let Some(run) = self.record.run.as_mut().filter(|_| is_healthy) {
@@ -58,7 +58,7 @@ impl PoolRollout {
     }
 
     /// Takes the pods of the nodes that may go next. Once a node has gone, nothing would show that its pod was failing.
-    pub fn note_old_pods(&mut self, pods: &[Pod], view: &View) {
+    pub fn record_old_pods(&mut self, pods: &[Pod], view: &View) {
         self.count_on_old_nodes(pods, view);
     }
 

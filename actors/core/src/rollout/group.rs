@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{EventReason, NoTarget, Notice, PoolRollout, events::nodes, target::digest};
+use super::{EventReason, NoTarget, PoolRollout, RolloutEvent, events::nodes, target::digest};
 use crate::{
     api::{NodeRollout, Phase, Policy, SpecError},
     model::listed,
@@ -17,7 +17,7 @@ pub struct Group {
     pub(super) pools: Vec<PoolRollout>,
     /// The pools that belong to an older NodeRollout, each with that NodeRollout's name.
     pub(super) taken: Vec<(String, String)>,
-    pub(super) notices: Vec<Notice>,
+    pub(super) events: Vec<RolloutEvent>,
 }
 
 impl Group {
@@ -92,7 +92,7 @@ impl Group {
         let requests = self.rollout.metadata.annotations.clone();
         if requests.pause.is_some() {
             if !self.is_paused() && !self.pools.is_empty() {
-                self.notices.push(EventReason::Paused.saying("no further node is released until it is resumed"));
+                self.events.push(EventReason::Paused.saying("no further node is released until it is resumed"));
             }
             for pool in &mut self.pools {
                 pool.record.paused.get_or_insert(pool.now);
@@ -104,7 +104,7 @@ impl Group {
                 forgiven.extend(pool.forgive());
             }
             let whom = if forgiven.is_empty() { String::new() } else { format!(", forgiving {}", listed(forgiven)) };
-            self.notices.push(EventReason::Resumed.saying(format!("resumed{whom}")));
+            self.events.push(EventReason::Resumed.saying(format!("resumed{whom}")));
         }
 
         let token = self.target_token();
@@ -112,7 +112,7 @@ impl Group {
             let attempts = self.pools.iter_mut().filter_map(PoolRollout::attempt_mut);
             let newly = attempts.map(|attempt| std::mem::replace(&mut attempt.approved, true)).filter(|was| !was);
             if newly.count() > 0 {
-                self.notices.push(EventReason::Approved.saying(format!("target {token} is approved")));
+                self.events.push(EventReason::Approved.saying(format!("target {token} is approved")));
             }
         }
     }
@@ -160,14 +160,18 @@ impl Group {
         if self.phase() == Phase::AwaitingApproval && (shown.phase != Phase::AwaitingApproval || shown.target != token)
         {
             let message = format!("{} drifted, towards target {token}", nodes(self.total()));
-            self.notices.push(EventReason::AwaitingApproval.saying(message));
+            self.events.push(EventReason::AwaitingApproval.saying(message));
         }
     }
 
     /// The Events to send, once the ledger has been saved.
-    pub fn notices(&self) -> impl Iterator<Item = &Notice> {
-        let asks = |notice: &&Notice| notice.occasion == EventReason::AwaitingApproval;
-        let of_pools = self.pools.iter().flat_map(|pool| &pool.notices);
-        self.notices.iter().filter(move |notice| !asks(notice)).chain(of_pools).chain(self.notices.iter().filter(asks))
+    pub fn events(&self) -> impl Iterator<Item = &RolloutEvent> {
+        let asks = |rollout_event: &&RolloutEvent| rollout_event.event_reason == EventReason::AwaitingApproval;
+        let of_pools = self.pools.iter().flat_map(|pool| &pool.events);
+        self.events
+            .iter()
+            .filter(move |rollout_event| !asks(rollout_event))
+            .chain(of_pools)
+            .chain(self.events.iter().filter(asks))
     }
 }

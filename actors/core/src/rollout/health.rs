@@ -22,7 +22,7 @@ const REVISION_LABELS: [&str; 3] =
 
 /// The result of reading one node and its pods.
 #[derive(Debug)]
-pub struct Seen(pub(super) NodeHealth);
+pub struct NodeReading(pub(super) NodeHealth);
 
 #[derive(Debug)]
 pub(super) enum NodeHealth {
@@ -47,7 +47,7 @@ impl NodeObservation {
     }
 }
 
-impl Seen {
+impl NodeReading {
     pub fn nothing(why: impl Into<String>) -> Self {
         Self(NodeHealth::Unknown(why.into()))
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    EventReason, PoolRollout, Seen,
+    EventReason, NodeReading, PoolRollout,
     failing_before::WORKLOAD_READ_LIFETIME,
     health::{NodeHealth, NodeObservation, UnreadyPod},
 };
@@ -62,7 +62,7 @@ impl PoolRollout {
 
     /// The nodes to read in this pass, at most [`NODES_PER_PASS`]. Those that are not known to be healthy get at least
     /// half of the reads, and the healthy ones take turns.
-    pub fn to_look_at(&self) -> Vec<Arc<Claim>> {
+    pub fn nodes_to_read(&self) -> Vec<Arc<Claim>> {
         let mut claims: Vec<_> = self.judged().filter(|claim| claim.initialized || self.is_overdue(claim)).collect();
         claims.sort_by_key(|claim| self.memory.observations.get(&claim.meta.uid).map(|seen| seen.at));
         let (mut doubtful, healthy): (Vec<_>, Vec<_>) =
@@ -72,7 +72,7 @@ impl PoolRollout {
         doubtful.into_iter().chain(healthy).chain(uninitialized).take(NODES_PER_PASS).cloned().collect()
     }
 
-    pub fn note_look(&mut self, claim: &Claim, Seen(node_health): Seen) {
+    pub fn record_node(&mut self, claim: &Claim, NodeReading(node_health): NodeReading) {
         self.memory.observations.insert(
             claim.meta.uid.clone(),
             NodeObservation {

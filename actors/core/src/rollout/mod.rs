@@ -42,9 +42,9 @@ mod webhook_probe;
 
 pub(crate) use self::target::digest;
 pub use self::{
-    events::{EventReason, Notice},
+    events::{EventReason, RolloutEvent},
     group::Group,
-    health::Seen,
+    health::NodeReading,
     ignore::{Adopter, Adoption, policy_of},
     pool::{Memory, PoolRollout},
     releases::Write,

@@ -50,7 +50,7 @@ pub fn unhold(claim: &Claim) -> Option<Patch> {
 }
 
 /// Only for a dry run, to see whether the gate holds a `Drifted` condition on this claim.
-pub fn trial_mark(claim: &Claim) -> Patch {
+pub fn dry_run_mark(claim: &Claim) -> Patch {
     let mark = json!({
         "type": "Drifted", "status": "True", "reason": "GateTrial", "message": "", "lastTransitionTime": claim.meta.created,
     });
@@ -59,15 +59,15 @@ pub fn trial_mark(claim: &Claim) -> Patch {
 }
 
 /// No image has this id.
-pub const TRIAL_IMAGE: &str = "ami-trial";
+pub const DRY_RUN_IMAGE: &str = "ami-trial";
 
 pub fn images(class: &Class, entries: &[ImageEntry]) -> Patch {
     Patch { status: true, ..merge(&class.meta, json!({"status": {"amis": entries}})) }
 }
 
 /// Only for a dry run, to see whether the webhook keeps a new image out of this class.
-pub fn trial_images(class: &Class) -> Patch {
-    let on_trial = |entry: &ImageEntry| ImageEntry { id: TRIAL_IMAGE.into(), ..entry.clone() };
+pub fn dry_run_images(class: &Class) -> Patch {
+    let on_trial = |entry: &ImageEntry| ImageEntry { id: DRY_RUN_IMAGE.into(), ..entry.clone() };
     images(class, &class.status.amis.iter().map(on_trial).collect::<Vec<_>>())
 }
 

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    Adoption, EventReason, NoTarget, Notice, WebhookProbe, attempt::SETTLE, choice::Candidate, health::NodeObservation,
-    steps::HealthyInterval, target,
+    Adoption, EventReason, NoTarget, RolloutEvent, WebhookProbe, attempt::SETTLE, choice::Candidate,
+    health::NodeObservation, steps::HealthyInterval, target,
 };
 use crate::{
     api::{Attempt, Policy, PoolRecord},
@@ -35,7 +35,7 @@ pub struct PoolRollout {
     /// Set while a pod of a released node is Pending with no node, or cannot be read. It says which pod.
     pub(super) unscheduled_pod: Option<String>,
     pub(super) waiting_for: String,
-    pub(super) notices: Vec<Notice>,
+    pub(super) events: Vec<RolloutEvent>,
 }
 
 /// What one pass keeps in memory for the next. Losing it costs reads and time, and never releases a node.
@@ -81,7 +81,7 @@ impl PoolRollout {
             may_clear: false,
             unscheduled_pod: None,
             waiting_for: String::new(),
-            notices: Vec::new(),
+            events: Vec::new(),
         }
     }
 
@@ -115,9 +115,9 @@ impl PoolRollout {
         target(&self.name, view, &self.policy.ignore).is_ok_and(|target| target == self.record.target)
     }
 
-    pub(super) fn add_event(&mut self, occasion: EventReason, message: &str) {
-        let notice = occasion.saying(format!("{}: {message}", self.name));
-        self.notices.push(Notice { pool: Some(self.name.clone()), ..notice });
+    pub(super) fn add_event(&mut self, event_reason: EventReason, message: &str) {
+        let rollout_event = event_reason.saying(format!("{}: {message}", self.name));
+        self.events.push(RolloutEvent { pool: Some(self.name.clone()), ..rollout_event });
     }
 
     pub(super) fn place_of(&self, name: &str) -> Option<usize> {

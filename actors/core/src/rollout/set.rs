@@ -52,7 +52,7 @@ impl RolloutSet {
                 let record = PoolRecord { rollout: rollout.name().to_owned(), orphaned: None, ..stored };
                 pools.push(new_pool(pool, record, policy.clone().ok()));
             }
-            groups.push(Group { rollout: rollout.clone(), policy, pools, taken, notices: Vec::new() });
+            groups.push(Group { rollout: rollout.clone(), policy, pools, taken, events: Vec::new() });
         }
         // A pool whose NodeRollout is still here was dropped from it. One that is stopped may be on its way to another.
         records

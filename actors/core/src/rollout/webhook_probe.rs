@@ -18,9 +18,9 @@ pub enum WebhookProbe {
 
 impl PoolRollout {
     /// The claim to make the dry run on, unless a recent dry run against this configuration already gives the answer.
-    pub fn to_try(&mut self, gate: &Gate) -> Option<Arc<Claim>> {
+    pub fn dry_run_object(&mut self, gate: &Gate) -> Option<Arc<Claim>> {
         if !gate.entries.pools.contains(&self.name) {
-            self.note_trial(gate, Err("the webhook configuration has no entry for it".to_owned()));
+            self.record_dry_run(gate, Err("the webhook configuration has no entry for it".to_owned()));
             return None;
         }
         let proven = self.memory.proven.as_ref();
@@ -35,13 +35,13 @@ impl PoolRollout {
         self.not_deleting().find(is_gated).cloned()
     }
 
-    pub fn note_trial(&mut self, gate: &Gate, outcome: Result<(), String>) {
+    pub fn record_dry_run(&mut self, gate: &Gate, outcome: Result<(), String>) {
         self.memory.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.now));
         self.probe = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
     }
 
     /// A `Drifted` condition got through the gate as True, so the next pass makes the dry run again.
-    pub fn doubt_proof(&mut self) {
+    pub fn forget_dry_run(&mut self) {
         self.memory.proven = None;
     }
 }

@@ -13,7 +13,7 @@ use nodeward_core::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{invariants::InvariantChecker, scenario::Expect, transcript::Voice, world::WorldState};
+use crate::{invariants::InvariantChecker, scenario::Expect, transcript::LineKind, world::WorldState};
 use nodeward_actors::runtime::metrics::Metrics;
 
 #[derive(Default)]
@@ -37,14 +37,14 @@ impl Checker {
             self.unmet.push("`settled` and `reaped` need a `referee`".to_owned());
         }
         if expect.settled || expect.reaped {
-            state.consult(now, |invariants, state| invariants.overdue_claims(state, now));
+            state.with_invariants(now, |invariants, state| invariants.overdue_claims(state, now));
         }
         if expect.settled {
-            state.consult(now, |invariants, state| invariants.unsettled(state, now));
+            state.with_invariants(now, |invariants, state| invariants.unsettled(state, now));
         }
 
         for unmet in self.unmet.drain(..) {
-            state.log(now, Voice::Failure, unmet);
+            state.log(now, LineKind::Failure, unmet);
         }
         self.lines_seen = state.transcript.len();
         state.calls.clear();

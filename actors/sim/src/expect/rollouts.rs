@@ -85,6 +85,7 @@ impl Checker {
         let mut found = RolloutExpect {
             phase: Some(status.phase),
             ready,
+            ready_message: status.ready().map(|ready| ready.message.clone()),
             pool: Some(status.pool.clone()),
             step: Some(status.step),
             total: Some(status.counts.total),
@@ -104,6 +105,7 @@ impl Checker {
             waiting_for: Some(status.waiting_for.clone()),
         };
         for (part, whole) in [
+            (&wanted.ready_message, &mut found.ready_message),
             (&wanted.cause, &mut found.cause),
             (&wanted.waiting_for, &mut found.waiting_for),
             (&wanted.image_notes, &mut found.image_notes),

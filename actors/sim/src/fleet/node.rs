@@ -80,7 +80,7 @@ impl Node {
     /// Since when it has shown this defect, if it does.
     pub fn shows(&self, defect: Defect, now: Timestamp) -> Option<Timestamp> {
         let registered = self.registered.filter(|_| self.behavior.defect == Some(defect))?;
-        Some(after(registered, self.behavior.after.0)).filter(|onset| *onset <= now)
+        Some(after(registered, self.behavior.after.get())).filter(|onset| *onset <= now)
     }
 
     pub fn shows_its_defect(&self, now: Timestamp) -> bool {

@@ -37,16 +37,16 @@ pub struct InvariantChecker {
 }
 
 impl WorldState {
-    pub fn consult(&mut self, now: Timestamp, question: impl FnOnce(&mut InvariantChecker, &Self) -> Vec<String>) {
-        self.ask(now, question);
+    pub fn with_invariants(&mut self, now: Timestamp, check: impl FnOnce(&mut InvariantChecker, &Self) -> Vec<String>) {
+        self.with_checker(now, check);
     }
 
-    pub fn watch_rollouts(
+    pub fn with_rollout_invariants(
         &mut self,
         now: Timestamp,
-        question: impl FnOnce(&mut RolloutInvariants, &Self) -> Vec<String>,
+        check: impl FnOnce(&mut RolloutInvariants, &Self) -> Vec<String>,
     ) {
-        self.ask(now, question);
+        self.with_checker(now, check);
     }
 }
 
@@ -104,7 +104,7 @@ impl InvariantChecker {
         Self { foreign, settings, wanted, instances, reservations, launches, lost_basis }
     }
 
-    pub fn see_world(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
+    pub fn record_world(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
         for class in classes(state) {
             let has_basis = |object: Value| {
                 object["metadata"]["annotations"]["nodeward.io/hash-basis"]
@@ -138,7 +138,7 @@ impl InvariantChecker {
     }
 
     /// No profile in use loses its role, and nothing foreign is touched.
-    pub fn judge_change(&self, state: &WorldState, change: &Change) -> Vec<String> {
+    pub fn check_change(&self, state: &WorldState, change: &Change) -> Vec<String> {
         let (target, harmed) = match change {
             Change::CreateProfile { name, .. } | Change::AddRole { profile: name, .. } => (name.as_str(), None),
             Change::RemoveRole { profile: name, .. } | Change::DeleteProfile(name) => {
@@ -151,7 +151,7 @@ impl InvariantChecker {
     }
 
     /// No healthy node gets a `Drifted` condition, and other controllers' conditions and finalizers are kept.
-    pub fn judge_patch(&self, state: &WorldState, key: &Key, old: &Value, new: &Value, now: Timestamp) -> Vec<String> {
+    pub fn check_patch(&self, state: &WorldState, key: &Key, old: &Value, new: &Value, now: Timestamp) -> Vec<String> {
         // Holding or releasing a `Drifted` condition does not count as changing it.
         let items = |object: &Value, pointer: &str| {
             let mut items = object.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default();
@@ -220,7 +220,7 @@ impl InvariantChecker {
     }
 
     /// No claim is deleted early.
-    pub fn judge_delete(&self, state: &WorldState, key: &Key, now: Timestamp) -> Vec<String> {
+    pub fn check_delete(&self, state: &WorldState, key: &Key, now: Timestamp) -> Vec<String> {
         let Some(Object::Claim(claim)) = state.store.get(key) else {
             return vec![format!("{key} is no claim, and was deleted")];
         };

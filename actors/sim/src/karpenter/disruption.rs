@@ -57,7 +57,7 @@ impl DisruptionController {
         self.chosen = choose(state, provisioner, now);
         self.due = after(now, if self.chosen.is_some() { self.decides_in } else { POLL });
         if let Some(Choice { old, .. }) = &self.chosen {
-            state.watch_rollouts(now, |invariants, state| invariants.check_choice(state, old, now));
+            state.with_rollout_invariants(now, |invariants, state| invariants.check_choice(state, old, now));
         }
     }
 }
@@ -133,7 +133,7 @@ impl Choice {
         if let Some(new) = &new {
             *state.fleet.replacements.entry(pool.name.to_string()).or_default() += 1;
             state.log_karpenter(now, &format!("adds {} in place of {}", new.name, old.name));
-            state.watch_rollouts(now, |invariants, state| invariants.check_replacement(state, &old, new, now));
+            state.with_rollout_invariants(now, |invariants, state| invariants.check_replacement(state, &old, new, now));
         }
         Some(Command { old, new, began: now })
     }

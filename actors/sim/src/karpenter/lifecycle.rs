@@ -16,7 +16,7 @@ use crate::{
         Launch,
         karpenter::{Age, Defect},
     },
-    transcript::Voice,
+    transcript::LineKind,
     world::WorldState,
 };
 
@@ -97,7 +97,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     (node.stage, node.image, node.behavior) = (Stage::Launched, instance.image.to_string(), behavior);
     node.class_spec = class.spec.as_value().clone();
     state.cloud.instances.put(instance);
-    state.consult(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
+    state.with_invariants(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
     Some(())
 }
 
@@ -136,7 +136,9 @@ impl WorldState {
                 self.fleet.nodes_of(pool).filter(|node| node.stage > Stage::Requested && node.draining.is_none());
             if age == Age::Oldest { running.next() } else { running.next_back() }.map(|node| node.key.clone())
         };
-        let Some(key) = chosen else { return self.log(now, Voice::World, format!("{pool} has no node to interrupt")) };
+        let Some(key) = chosen else {
+            return self.log(now, LineKind::World, format!("{pool} has no node to interrupt"));
+        };
         self.karpenter_deletes(&key, "EC2 interrupts it", now);
         self.show_interrupted(&key);
         if let Some(node) = self.fleet.node_mut(&key.name) {

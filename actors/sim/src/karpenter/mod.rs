@@ -26,8 +26,8 @@ use tokio::time::sleep;
 pub use self::drift::reason_to_replace;
 use self::{classes::Resolver, disruption::DisruptionController, drift::DriftController, provisioning::Provisioner};
 use crate::{
-    scenario::{Span, karpenter::KarpenterModel},
-    transcript::Voice,
+    scenario::{ScenarioPeriod, karpenter::KarpenterModel},
+    transcript::LineKind,
     world::{World, WorldState},
 };
 
@@ -41,7 +41,8 @@ pub fn start(world: &World, model: &KarpenterModel) {
         state.fleet.pods_per_node = model.pods_per_node.unwrap_or(1);
         state.karpenter_renewed = (!model.jobs_removed).then_some(Timestamp::MAX);
     }
-    let or_seconds = |span: Option<Span>, seconds| span.map_or(Duration::from_secs(seconds), |span| span.0);
+    let or_seconds =
+        |span: Option<ScenarioPeriod>, seconds| span.map_or(Duration::from_secs(seconds), |span| span.get());
     let mut resolver = Resolver::new(model.jobs_removed);
     let mut drift_controller = DriftController::new(or_seconds(model.marks_within, 3), model.jobs_removed);
     let mut disruption_controller = DisruptionController::new(or_seconds(model.decides_in, 1));
@@ -59,7 +60,7 @@ pub fn start(world: &World, model: &KarpenterModel) {
                 drift_controller.tick(state, now);
                 disruption_controller.tick(state, &mut provisioner, now);
                 provisioner.tick(state, now);
-                state.watch_rollouts(now, |invariants, state| invariants.record_tick(state, now));
+                state.with_rollout_invariants(now, |invariants, state| invariants.record_tick(state, now));
             }
             sleep(TICK).await;
         }
@@ -76,6 +77,6 @@ impl WorldState {
     }
 
     fn log_karpenter(&mut self, now: Timestamp, text: &str) {
-        self.log(now, Voice::World, format!("Karpenter {text}"));
+        self.log(now, LineKind::World, format!("Karpenter {text}"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::scenario::{Span, Step};
+use crate::scenario::{ScenarioPeriod, Step};
 
 /// The finest that a replay's clock can tell apart.
 const TICK: Duration = Duration::from_millis(1);
@@ -14,7 +14,7 @@ pub struct Call {
 }
 
 pub fn step_at(at: Duration) -> Step {
-    Step { at: Some(Span(Duration::new(at.as_secs(), at.subsec_millis() * 1_000_000))), ..Step::default() }
+    Step { at: Some(ScenarioPeriod::in_milliseconds(at)), ..Step::default() }
 }
 
 /// The earliest date for something that was last seen to be otherwise at this time, or never.

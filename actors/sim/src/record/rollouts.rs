@@ -141,7 +141,8 @@ impl Known {
             }
         }
         rollouts.extend(earlier.into_keys().map(|name| (name, None)));
-        (!rollouts.is_empty()).then(|| Step { seen: Some(Seen { rollouts, ..Seen::default() }), ..step })
+        step.seen = (!rollouts.is_empty()).then(|| Seen { rollouts, ..Seen::default() });
+        step.seen.is_some().then_some(step)
     }
 
     fn ledger(&mut self, stored: &StoredLedger) -> Option<Step> {
@@ -155,7 +156,7 @@ impl Known {
             entries: gate.map(|gate| gate.entries.clone()),
             fixed: gate.map(|gate| gate.fixed),
             outdated: gate.map(|gate| gate.outdated),
-            let_go: gate.map(|gate| gate.let_go),
+            let_go: gate.map(|gate| gate.released_all),
             answers: None,
         };
         let is_new = self.gate.replace(state.clone()).as_ref() != Some(&state);

@@ -6,7 +6,7 @@ use nodeward_core::{
 use serde_json::Value;
 
 use super::*;
-use crate::Voice;
+use crate::LineKind;
 
 const CLASS: Resource = Resource::new(Kind::EC2NodeClass, Api::V1);
 const CLAIM: Resource = Resource::new(Kind::NodeClaim, Api::V1);
@@ -226,7 +226,7 @@ fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
     }
     let scenario = Scenario::read(text.as_bytes()).unwrap();
     assert_eq!(scenario.config.base.cluster_ca_bundle, "Q0E=");
-    let said = crate::play(&scenario).unwrap().transcript.into_iter().filter(|line| line.voice == Voice::Narrator);
+    let said = crate::play(&scenario).unwrap().transcript.into_iter().filter(|line| line.kind == LineKind::Narration);
     assert_eq!(said.map(|line| line.text).collect::<Vec<_>>(), ["earlier", odd]);
 }
 

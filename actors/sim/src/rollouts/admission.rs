@@ -64,7 +64,7 @@ impl WorldState {
             gate.resource_version = version;
             gate.fixed = change.fixed.unwrap_or(gate.fixed);
             gate.outdated = change.outdated.unwrap_or(gate.outdated);
-            gate.let_go = change.let_go.unwrap_or(gate.let_go);
+            gate.released_all = change.let_go.unwrap_or(gate.released_all);
             if let Some(entries) = &change.entries {
                 gate.entries.clone_from(entries);
             }

@@ -13,7 +13,7 @@ use crate::{
         Step,
         rollouts::{GateChange, Seen},
     },
-    transcript::Voice,
+    transcript::LineKind,
     world::WorldState,
 };
 
@@ -21,13 +21,13 @@ impl WorldState {
     pub fn change_rollouts(&mut self, step: &Step, now: Timestamp) {
         if let Some(change) = &step.gate {
             self.change_gate(change, now);
-            self.log(now, Voice::World, format!("gate {}", json!(change)));
+            self.log(now, LineKind::World, format!("gate {}", json!(change)));
         }
         if let Some(change) = &step.ledger {
             self.rollouts.save_ledger(change.text.clone());
             self.log(
                 now,
-                Voice::World,
+                LineKind::World,
                 format!("the ledger is {}", if change.text.is_some() { "written" } else { "deleted" }),
             );
         }
@@ -46,7 +46,7 @@ impl WorldState {
             self.annotate("annotate", name, now, |rollout| rollout.metadata.annotations = requests.clone());
         }
         for name in &step.approve {
-            self.watch_rollouts(now, |invariants, state| invariants.see_approval(state, name));
+            self.with_rollout_invariants(now, |invariants, state| invariants.record_approval(state, name));
             self.annotate("approve", name, now, |rollout| {
                 rollout.metadata.annotations.approve = Some(rollout.status.target.clone());
             });
@@ -67,7 +67,7 @@ impl WorldState {
             let stored = self.rollouts.by_name.remove(name);
             self.log(
                 now,
-                Voice::World,
+                LineKind::World,
                 format!("{} NodeRollout/{name}", if rollout.is_some() { "apply" } else { "delete" }),
             );
             let Some(mut rollout) = rollout.clone() else { continue };
@@ -84,7 +84,7 @@ impl WorldState {
         let rollout = self.rollouts.by_name.remove(name);
         self.log(
             now,
-            Voice::World,
+            LineKind::World,
             format!("{} NodeRollout/{name}", if rollout.is_some() { verb } else { "there is no" }),
         );
         rollout
@@ -95,7 +95,7 @@ impl WorldState {
             self.take_rollout("delete", name, now);
             return;
         }
-        self.log(now, Voice::World, format!("rollout {name} {patch}"));
+        self.log(now, LineKind::World, format!("rollout {name} {patch}"));
         let Some(mut rollout) = self.rollouts.by_name.remove(name) else {
             return self.create_rollout(name, patch.clone(), now);
         };
@@ -123,12 +123,12 @@ impl WorldState {
 
     /// For a NodeRollout that is gone, it lets go of the pools that are held in its name.
     fn resume(&mut self, name: &str, now: Timestamp) {
-        self.watch_rollouts(now, |invariants, state| invariants.see_resume(state, name));
+        self.with_rollout_invariants(now, |invariants, state| invariants.record_resume(state, name));
         let mut ledger = Ledger::read(&self.rollouts.ledger).unwrap_or_default();
-        if !self.rollouts.by_name.contains_key(name) && !ledger.let_go(name).is_empty() {
+        if !self.rollouts.by_name.contains_key(name) && !ledger.remove_orphans(name).is_empty() {
             self.rollouts.save_ledger(ledger.replacing(&self.rollouts.ledger).text);
-            self.watch_rollouts(now, |invariants, _| invariants.see_letting_go(Some(name)));
-            return self.log(now, Voice::World, format!("let go of the pools of NodeRollout/{name}"));
+            self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(Some(name)));
+            return self.log(now, LineKind::World, format!("let go of the pools of NodeRollout/{name}"));
         }
         self.annotate("resume", name, now, |rollout| {
             let Requests { pause, resume, .. } = &mut rollout.metadata.annotations;
@@ -140,13 +140,13 @@ impl WorldState {
     }
 
     fn release_all(&mut self, now: Timestamp) {
-        self.log(now, Voice::World, "release-all".to_owned());
+        self.log(now, LineKind::World, "release-all".to_owned());
         self.change_gate(
             &GateChange { let_go: Some(true), entries: Some(WebhookScope::default()), ..GateChange::default() },
             now,
         );
         self.rollouts.save_ledger(None);
-        self.watch_rollouts(now, |invariants, _| invariants.see_letting_go(None));
+        self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(None));
         let claims = self
             .store
             .objects()

@@ -6,12 +6,12 @@ use nodeward_core::{
     ports::ErrorKind,
 };
 
-use crate::{effects, scenario::rollouts::GateChange, transcript::Voice, world::WorldState};
+use crate::{effects, scenario::rollouts::GateChange, transcript::LineKind, world::WorldState};
 
 impl WorldState {
     /// While a fault names `watch noderollouts`, the watch has stopped unnoticed and its cache is frozen.
     pub fn watched_rollouts(&mut self, now: Timestamp) -> Vec<NodeRollout> {
-        self.watch_rollouts(now, |invariants, state| invariants.see_pass(state, now));
+        self.with_rollout_invariants(now, |invariants, state| invariants.record_pass(state, now));
         if !self.faults.names("watch noderollouts") {
             self.rollouts.cached = Some(self.rollouts.all());
         }
@@ -36,11 +36,11 @@ impl WorldState {
             return Err(ErrorKind::Conflict);
         }
         if let Some(effect) = effects::of_status(&stored, status) {
-            self.log(now, Voice::Effect, effect);
+            self.log(now, LineKind::Effect, effect);
         }
         stored.status = status.clone();
         self.rollouts.save(stored);
-        self.watch_rollouts(now, |invariants, _| invariants.see_status(status, now));
+        self.with_rollout_invariants(now, |invariants, _| invariants.check_status(status, now));
         Ok(())
     }
 
@@ -56,9 +56,9 @@ impl WorldState {
         match self.rollouts.webhooks.configuration.as_ref().ok_or(ErrorKind::NotFound)? {
             Gate { fixed: true, .. } => return Err(ErrorKind::Denied),
             stored if stored.resource_version != seen.resource_version => return Err(ErrorKind::Conflict),
-            _ => self.log(now, Voice::Effect, effects::of_entries(entries)),
+            _ => self.log(now, LineKind::Effect, effects::of_entries(entries)),
         }
-        self.watch_rollouts(now, |invariants, state| invariants.judge_entries(state, entries, now));
+        self.with_rollout_invariants(now, |invariants, state| invariants.check_entries(state, entries, now));
         let change = GateChange { entries: Some(entries.clone()), outdated: Some(false), ..GateChange::default() };
         self.change_gate(&change, now);
         Ok(())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Span, is_default};
+use super::{ScenarioPeriod, is_default};
 
 part!(
     KarpenterModel {
@@ -11,11 +11,11 @@ part!(
         /// Absent, 1. The pods of a daemon take no room.
         pods_per_node: Option<usize>,
         /// From a change to a pool or class until the last claim has `Drifted`. Absent, 3 s.
-        marks_within: Option<Span>,
+        marks_within: Option<ScenarioPeriod>,
         /// From choosing a drifted node until it shows on the claim. Absent, 1 s.
-        decides_in: Option<Span>,
+        decides_in: Option<ScenarioPeriod>,
         /// From an instance's launch until its node registers. Absent, 20 s.
-        boots_in: Option<Span>,
+        boots_in: Option<ScenarioPeriod>,
     }
 );
 
@@ -24,7 +24,7 @@ part!(
     ImageBehavior {
         defect: Option<Defect>,
         /// How long a node stays healthy after it registers.
-        after: Span,
+        after: ScenarioPeriod,
     }
 );
 

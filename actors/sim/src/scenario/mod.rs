@@ -1,12 +1,12 @@
 //! The scenario file: timed inputs, and what is expected along the way. `docs/scenarios.md` describes it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use nodeward_core::{
     api::Requests,
     model::{Inventory, Key, KubernetesVersion, Resource},
-    months,
+    period::{DAY, Period},
     ports::ErrorKind,
 };
 use serde::{Deserialize, Serialize};
@@ -43,35 +43,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// A duration in humantime's words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Span(pub Duration);
-
-impl Span {
-    /// Even on a paused clock the actors' timers take a while to play.
-    pub const LONGEST: Duration = Duration::from_hours(31 * 24);
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match humantime::parse_duration(&text) {
-            Ok(duration) if duration <= Self::LONGEST => Ok(Self(duration)),
-            Ok(_) => Err(months::out_of_range(&text, "is longer than 31 days")),
-            Err(error) => Err(format!("{text:?} is not a duration such as 30s, 5m or 1h: {error}")),
-        }
-    }
-}
-
-impl From<Span> for String {
-    fn from(span: Span) -> Self {
-        humantime::format_duration(span.0).to_string()
-    }
-}
-
-pub use Step as FullStep;
+/// A duration in a scenario. It has a limit because the actors' timers take a while to play even on a paused clock.
+pub type ScenarioPeriod = Period<0, { 31 * DAY }>;
 
 part!(Scenario {
     version: u32,
@@ -87,7 +60,8 @@ part!(Scenario {
     invariants: Option<Invariants>,
     config: Config,
     /// Runs the simulated Karpenter.
-    stock: Option<KarpenterModel>,
+    #[serde(rename = "stock")]
+    simulated_karpenter: Option<KarpenterModel>,
     steps: Vec<Step>,
 });
 
@@ -103,7 +77,7 @@ part!(
     /// `docs/scenarios.md` gives the order in which the parts of one step happen.
     Step {
         /// From the start. Absent, the time of the step before.
-        at: Option<Span>,
+        at: Option<ScenarioPeriod>,
         say: String,
         /// The generations of Karpenter's API that the cluster serves. At first, `v1`.
         serve: Option<Vec<Served>>,
@@ -207,7 +181,7 @@ part!(
         labels: BTreeMap<String, String>,
         reservation: Option<String>,
         /// From reading the class until the instance exists.
-        takes: Span,
+        takes: ScenarioPeriod,
         /// What the launcher hashes with. Absent, the CA bundle that the controller has.
         ca_bundle: Option<String>,
     }
@@ -225,7 +199,7 @@ pub struct Fault {
     pub error: ErrorKind,
     /// Absent, until `heal`.
     #[serde(default, rename = "for", skip_serializing_if = "is_default")]
-    pub lasts: Option<Span>,
+    pub lasts: Option<ScenarioPeriod>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub percent: Option<u8>,
     /// A write takes effect, and still reports the error.
@@ -235,13 +209,13 @@ pub struct Fault {
 
 part!(Lag {
     /// Until IAM's reads show a write.
-    iam: Span,
+    iam: ScenarioPeriod,
     /// Until a watch shows a change.
-    classes: Span,
-    claims: Span,
-    pools: Span,
+    classes: ScenarioPeriod,
+    claims: ScenarioPeriod,
+    pools: ScenarioPeriod,
     /// What every call takes.
-    calls: Span,
+    calls: ScenarioPeriod,
 });
 
 part!(Start {

@@ -4,7 +4,7 @@ use nodeward_core::{settings::Settings, text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BadScenario, Config, Scenario, Span, Step, karpenter::Workload};
+use super::{BadScenario, Config, Scenario, ScenarioPeriod, Step, karpenter::Workload};
 
 impl Scenario {
     pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
@@ -27,10 +27,14 @@ impl Scenario {
         if let Err(problem) = checked(&scenario.config) {
             return bad(line_of("config:"), problem);
         }
-        if scenario.stock.as_ref().is_some_and(|stock| stock.pods_per_node == Some(0)) {
+        if scenario
+            .simulated_karpenter
+            .as_ref()
+            .is_some_and(|simulated_karpenter| simulated_karpenter.pods_per_node == Some(0))
+        {
             return bad(line_of("stock:"), "stock: podsPerNode must be at least 1".to_owned());
         }
-        let mut now = Span::default();
+        let mut now = ScenarioPeriod::default();
         for (step, place) in scenario.steps.iter().zip(steps) {
             if let Err(problem) = step.check(&mut now, &scenario) {
                 return bad(Some(place.referenced.line()), problem);
@@ -66,8 +70,8 @@ fn checked(config: &Config) -> Result<(), String> {
 impl Step {
     const MAX_NODES: u32 = 1_000_000;
 
-    fn check(&self, now: &mut Span, scenario: &Scenario) -> Result<(), String> {
-        let (in_recording, has_karpenter) = (scenario.recording, scenario.stock.is_some());
+    fn check(&self, now: &mut ScenarioPeriod, scenario: &Scenario) -> Result<(), String> {
+        let (in_recording, has_karpenter) = (scenario.recording, scenario.simulated_karpenter.is_some());
         match self.at {
             None if in_recording => return Err("each step of a recording needs an `at`".to_owned()),
             Some(at) if at < *now && !in_recording => {

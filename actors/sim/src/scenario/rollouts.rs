@@ -50,7 +50,7 @@ part!(
 );
 
 part!(
-    /// What a recorded controller read. Each stands until another takes its place.
+    /// What a recorded controller read. Each value stays until a later step replaces it.
     Seen {
         rollouts: BTreeMap<String, Option<NodeRollout>>,
         /// By action and subject, such as `list pods node-1`.
@@ -92,7 +92,8 @@ part!(
         /// Exactly these images are the next to come of age, and will drift so many nodes.
         waiting: Option<BTreeMap<String, usize>>,
         kept_out: Option<Vec<String>>,
-        /// Text that these hold.
+        /// These four need only contain the given text.
+        ready_message: Option<String>,
         image_notes: Option<String>,
         cause: Option<String>,
         waiting_for: Option<String>,

@@ -126,7 +126,7 @@ impl Sweep {
     async fn run(mut self, view: View) -> Result<Self, Failure> {
         // The whole account in one listing, because legacy profiles are at the root.
         let listing = profiles::list(&*self.env, "/").await?;
-        let mut orphans = self.survey(&listing, &view).await?;
+        let mut orphans = self.find_orphans(&listing, &view).await?;
         if !orphans.is_empty() {
             self.env.require_own_place(&view).await?;
         }
@@ -149,7 +149,7 @@ impl Sweep {
     }
 
     /// Gives each of the cluster's profiles a state, and returns the orphans.
-    async fn survey(&mut self, listing: &[Profile], view: &View) -> Result<Vec<ProfileName>, Failure> {
+    async fn find_orphans(&mut self, listing: &[Profile], view: &View) -> Result<Vec<ProfileName>, Failure> {
         let env = self.env.clone();
         let (references, mut mismatch) = (&references(view, &env)?, None);
         for profile in listing.iter().filter(|profile| references.could_own(env.site(), profile)) {

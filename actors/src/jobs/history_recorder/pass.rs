@@ -4,7 +4,7 @@ use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use futures::{StreamExt, future::OptionFuture, stream};
 use nodeward_core::{
-    history::{Closed, Findings, Inquiry, PageWriter, PendingRecords, surplus},
+    history::{Closed, Findings, PageWriter, PendingReads, PendingRecords, surplus},
     model::history::PageMeta,
     ports::{CALL_TIMEOUT, ClusterExt as _, ErrorKind, PortError, PortResult, unless, within},
 };
@@ -48,11 +48,11 @@ impl HistoryWriter {
 
     pub async fn pass(self: Rc<Self>, is_last: bool) {
         let (env, mut writer) = (&self.env, self.writer.lock().await);
-        let mut inquiry = self.pending_records.borrow_mut().inquire(is_last, env.now());
+        let mut reads = self.pending_records.borrow_mut().reads_needed(is_last, env.now());
         // List Events once at the start, so that a missing permission is logged before an interruption needs it.
-        inquiry.needs_warnings |= !writer.has_tried_events && !is_last;
-        let findings = read(env, &inquiry, if is_last { LAST_READS } else { CALL_TIMEOUT }).await;
-        if inquiry.needs_warnings {
+        reads.needs_warnings |= !writer.has_tried_events && !is_last;
+        let findings = read(env, &reads, if is_last { LAST_READS } else { CALL_TIMEOUT }).await;
+        if reads.needs_warnings {
             writer.has_tried_events = true;
             if let Some(error) = if_new(&mut writer.events_failure, findings.warnings.as_ref().err()) {
                 let message =
@@ -63,7 +63,7 @@ impl HistoryWriter {
 
         let ignored_groups = &env.settings().drift.ignore_security_groups;
         let Closed { entries, ended, .. } =
-            self.pending_records.borrow_mut().close(inquiry, &findings, env.site(), ignored_groups, env.now());
+            self.pending_records.borrow_mut().close(reads, &findings, env.site(), ignored_groups, env.now());
         drop(findings);
         for (pool, reason) in ended {
             env.metrics().values().history.count(pool.as_ref().map_or("", |pool| &pool.name), reason);
@@ -78,11 +78,11 @@ impl HistoryWriter {
     }
 }
 
-async fn read(env: &Env, inquiry: &Inquiry, limit: Duration) -> Findings {
+async fn read(env: &Env, reads: &PendingReads, limit: Duration) -> Findings {
     let mut findings = Findings::default();
-    let warnings = inquiry.needs_warnings.then(|| within(limit, "list events", env.warnings()));
-    let revisions = inquiry.needs_revisions.then(|| within(limit, "list controllerrevisions", env.revisions()));
-    let authors = stream::iter(inquiry.edited())
+    let warnings = reads.needs_warnings.then(|| within(limit, "list events", env.warnings()));
+    let revisions = reads.needs_revisions.then(|| within(limit, "list controllerrevisions", env.revisions()));
+    let authors = stream::iter(reads.edited())
         .map(async |object| Some((object.key.clone(), env.authors(&object).await.ok()?)))
         .buffer_unordered(READS_AT_ONCE)
         .take_until(sleep(limit))

@@ -35,8 +35,8 @@ impl Pass {
             past => past.unwrap_or_default(),
         };
         let at_stake = manages && self.view.claims_of(&class.meta.key).next().is_some();
-        let witnesses = HashEvidence::new(&class, site, &self.view, &past, at_stake);
-        let (stamp, basis) = match stamp::decide(&witnesses, settings, env.now()) {
+        let evidence = HashEvidence::new(&class, site, &self.view, &past, at_stake);
+        let (stamp, basis) = match stamp::decide(&evidence, settings, env.now()) {
             HashStep::UpToDate => return Ok(()),
             HashStep::Hold { why, record } => {
                 self.values.hash_mismatch = true;

@@ -65,7 +65,7 @@ impl Pass {
         self
     }
 
-    /// A failed write ends the pass: status must never vouch for a generation whose hash is unwritten.
+    /// A failed write ends the pass: status must never report on a generation whose hash is unwritten.
     async fn reconcile(&mut self) -> PortResult<()> {
         // Read once, so that no pass does half its steps in each mode.
         let manages = self.env().manages();

@@ -28,14 +28,17 @@ pub struct IgnoreEvidence {
 
 impl Pass {
     /// If the evidence cannot be read the pool releases nothing, since any claim's drift may be one to ignore.
-    pub(super) async fn sift(&mut self, pool_rollout: &mut PoolRollout) {
+    pub(super) async fn exclude_ignored(&mut self, pool_rollout: &mut PoolRollout) {
         if between(self.outcome.ignore_evidence.since, self.now) >= self.env.settings().drift.interval.get() {
             self.outcome.ignore_evidence = IgnoreEvidence { since: self.now, ..IgnoreEvidence::default() };
         }
         match self.read_ignore_evidence(pool_rollout).await {
-            Ok(verdicts) => {
-                pool_rollout.sift(&self.outcome.ignore_evidence.history, &verdicts, &self.view, self.env.site())
-            }
+            Ok(verdicts) => pool_rollout.exclude_ignored(
+                &self.outcome.ignore_evidence.history,
+                &verdicts,
+                &self.view,
+                self.env.site(),
+            ),
             Err(error) => {
                 self.fail(&error);
                 pool_rollout.see(Err(error.to_string()));

@@ -11,14 +11,14 @@ use nodeward_core::{
         resolution::Found,
     },
     ports::ClusterExt as _,
-    rollout::images::{Inquiry, Look, offer},
+    rollout::images::{ImageRequest, PollResult, offer},
 };
 use tokio::time::Instant;
 
 use crate::runtime::env::Env;
 
 /// By the name of the class.
-pub type PollResults = BTreeMap<String, Rc<Look>>;
+pub type PollResults = BTreeMap<String, Rc<PollResult>>;
 
 pub struct ImagePoller {
     shared: Rc<Shared>,
@@ -41,15 +41,19 @@ impl ImagePoller {
     }
 
     /// The reads to make now, if they are due or a class has selectors that have not been resolved yet.
-    pub fn begin(&mut self, inquiries: Vec<Inquiry>, view: &View) -> Option<impl Future<Output = PollResults> + use<>> {
-        let is_new = |asked: &Inquiry| {
+    pub fn begin(
+        &mut self,
+        image_requests: Vec<ImageRequest>,
+        view: &View,
+    ) -> Option<impl Future<Output = PollResults> + use<>> {
+        let is_new = |asked: &ImageRequest| {
             self.results.get(asked.class.meta.name()).is_none_or(|result| !result.is_about(&asked.class))
         };
-        let has_new = inquiries.iter().any(is_new);
-        if inquiries.is_empty() {
+        let has_new = image_requests.iter().any(is_new);
+        if image_requests.is_empty() {
             self.results.clear();
         }
-        if self.is_polling || inquiries.is_empty() || !(has_new || Instant::now() >= self.next) {
+        if self.is_polling || image_requests.is_empty() || !(has_new || Instant::now() >= self.next) {
             return None;
         }
         let Shared { env, cache, .. } = &*self.shared;
@@ -59,7 +63,7 @@ impl ImagePoller {
         }
         cache.expire(env.now());
         (self.next, self.is_polling) = (Instant::now() + env.settings().resolver.interval.get(), true);
-        Some(self.shared.clone().poll(inquiries, view.clone()))
+        Some(self.shared.clone().poll(image_requests, view.clone()))
     }
 
     pub fn finish(&mut self, results: PollResults) {
@@ -68,19 +72,19 @@ impl ImagePoller {
 }
 
 impl Shared {
-    async fn poll(self: Rc<Self>, inquiries: Vec<Inquiry>, view: View) -> PollResults {
+    async fn poll(self: Rc<Self>, image_requests: Vec<ImageRequest>, view: View) -> PollResults {
         let env = &self.env;
         let (place, kubernetes) = futures::join!(self.require_own_place(&view), env.version());
         let context =
             Context { cache: &self.cache, kubernetes: &kubernetes, reaper: &env.settings().reaper, now: env.now() };
-        let poll_class = async |inquiry: &Inquiry| {
+        let poll_class = async |image_request: &ImageRequest| {
             let offer = match place.clone() {
-                Ok(()) => offer::read(inquiry, &context).await,
+                Ok(()) => offer::read(image_request, &context).await,
                 Err(failure) => Err(failure),
             };
-            (inquiry.class.meta.name().to_owned(), Rc::new(Look::new(inquiry, offer, env.now())))
+            (image_request.class.meta.name().to_owned(), Rc::new(PollResult::new(image_request, offer, env.now())))
         };
-        join_all(inquiries.iter().map(&poll_class)).await.into_iter().collect()
+        join_all(image_requests.iter().map(&poll_class)).await.into_iter().collect()
     }
 
     /// In another account or region, every image that is held would seem to be deregistered.

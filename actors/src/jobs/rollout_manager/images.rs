@@ -6,7 +6,7 @@ use nodeward_core::{
     ports::ClusterExt as _,
     rollout::{
         images::{Holds, ImagePins},
-        patch::{TRIAL_IMAGE, images, trial_images},
+        patch::{DRY_RUN_IMAGE, dry_run_images, images},
     },
 };
 
@@ -23,11 +23,11 @@ impl Pass {
 
     /// What would be held, going by what this manager has seen since it started.
     pub(super) fn dry_run_image_pins(&mut self, rollouts: &[NodeRollout]) -> ImagePins {
-        let mut imagined = std::mem::take(&mut self.outcome.images.imagined);
-        imagined.retain(|_, hold| rollouts.iter().any(|rollout| rollout.name() == hold.rollout));
-        let mut image_pins = self.image_pins(rollouts, imagined);
-        image_pins.imagine();
-        self.outcome.images.imagined = image_pins.holds();
+        let mut unenforced_holds = std::mem::take(&mut self.outcome.images.unenforced_holds);
+        unenforced_holds.retain(|_, hold| rollouts.iter().any(|rollout| rollout.name() == hold.rollout));
+        let mut image_pins = self.image_pins(rollouts, unenforced_holds);
+        image_pins.follow_without_holding();
+        self.outcome.images.unenforced_holds = image_pins.holds();
         image_pins
     }
 
@@ -44,14 +44,16 @@ impl Pass {
         // A replica whose watch is failing reads the ledger once in an interval.
         let spread = self.env.interval().saturating_mul(2);
         for class_pin in image_pins.iter_mut() {
-            let Some(class) = class_pin.to_try(gate, spread) else { continue };
-            match self.env.try_patch(&trial_images(&class)).await {
-                Ok(Object::Class(tried)) if tried.status.amis.iter().any(|image| image.id.as_str() != TRIAL_IMAGE) => {
-                    class_pin.note_trial(gate, Ok(()));
+            let Some(class) = class_pin.dry_run_object(gate, spread) else { continue };
+            match self.env.try_patch(&dry_run_images(&class)).await {
+                Ok(Object::Class(tried))
+                    if tried.status.amis.iter().any(|image| image.id.as_str() != DRY_RUN_IMAGE) =>
+                {
+                    class_pin.record_dry_run(gate, Ok(()));
                 }
-                Ok(_) => class_pin.note_trial(gate, Err("a trial image got through".to_owned())),
+                Ok(_) => class_pin.record_dry_run(gate, Err("a trial image got through".to_owned())),
                 Err(error) if is_stale_write(&error) => {}
-                Err(error) => class_pin.note_trial(gate, Err(error.to_string())),
+                Err(error) => class_pin.record_dry_run(gate, Err(error.to_string())),
             }
         }
     }
@@ -61,7 +63,7 @@ impl Pass {
             let Some((class, entries)) = class_pin.correction() else { continue };
             let written = self.env.patch(&images(&class, &entries)).await;
             if let Some(Object::Class(written)) = self.unless_failed(written) {
-                class_pin.note_correction(&written);
+                class_pin.record_correction(&written);
             }
         }
     }
@@ -71,7 +73,7 @@ impl Pass {
         let failures = image_pins.failures().map(|(class, why)| format!("the images of {class} are not known: {why}"));
         outcome.failures.extend(failures);
         outcome.held_objects.extend(image_pins.classes().cloned());
-        outcome.inquiries = Some(image_pins.inquiries());
+        outcome.image_requests = Some(image_pins.image_requests());
         image_pins.leave(&mut outcome.images, is_saved);
     }
 }

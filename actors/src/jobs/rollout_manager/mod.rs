@@ -117,7 +117,7 @@ impl RolloutManager {
     fn start_pass(&mut self, ctx: &mut Context<Self>) {
         (self.is_in_pass, self.is_pass_requested) = (true, false);
         let mut images = std::mem::take(&mut self.images);
-        images.looks.clone_from(&self.image_poller.results);
+        images.last_polls.clone_from(&self.image_poller.results);
         let pass = Pass::new(
             self.env.clone(),
             self.view.clone().unwrap_or_default(),
@@ -129,9 +129,9 @@ impl RolloutManager {
     }
 
     fn finish_pass(&mut self, outcome: Outcome, ctx: &mut Context<Self>) {
-        let Outcome { memories, ignore_evidence, images, inquiries, held_objects, failures, has_more } = outcome;
+        let Outcome { memories, ignore_evidence, images, image_requests, held_objects, failures, has_more } = outcome;
         self.images = images;
-        if let Some(poll) = inquiries.and_then(|asked| self.image_poller.begin(asked, self.view.as_ref()?)) {
+        if let Some(poll) = image_requests.and_then(|asked| self.image_poller.begin(asked, self.view.as_ref()?)) {
             self.start_task(ctx, poll, Self::finish_poll);
         }
         for failure in failures.difference(&self.failures) {

@@ -13,8 +13,8 @@ use nodeward_core::{
     model::{Key, View},
     ports::{Cluster as _, ClusterExt as _, ErrorKind, Event, PortError, PortResult},
     rollout::{
-        Memory, Notice, PoolRollout, RolloutSet, Unready,
-        images::{ImageMemory, ImagePins, Inquiry},
+        Memory, PoolRollout, RolloutEvent, RolloutSet, Unready,
+        images::{ImageMemory, ImagePins, ImageRequest},
         troubled,
     },
 };
@@ -36,7 +36,7 @@ pub struct Outcome {
     pub ignore_evidence: IgnoreEvidence,
     pub images: ImageMemory,
     /// What AWS is to be asked about. `None` if the pass could not tell.
-    pub inquiries: Option<Vec<Inquiry>>,
+    pub image_requests: Option<Vec<ImageRequest>>,
     pub held_objects: BTreeSet<Key>,
     pub failures: BTreeSet<String>,
     /// It left work for the next pass, which should not wait.
@@ -52,7 +52,9 @@ impl Pass {
         let env = self.env.clone();
         let (rollouts, stored, gate) = join3(env.rollouts(), env.ledger(), env.gate()).await;
         match (none_without_crd(rollouts), stored, gate) {
-            (Ok(rollouts), Ok(stored), Ok(gate)) if !env.manages() || gate.as_ref().is_some_and(|gate| gate.let_go) => {
+            (Ok(rollouts), Ok(stored), Ok(gate))
+                if !env.manages() || gate.as_ref().is_some_and(|gate| gate.released_all) =>
+            {
                 self.hold_nothing(&rollouts, &stored, gate).await;
             }
             (Ok(rollouts), Ok(stored), Ok(gate)) => self.hold(&rollouts, &stored, gate, memories).await,
@@ -82,7 +84,7 @@ impl Pass {
         let mut rollout_set = RolloutSet::new(rollouts, ledger, memories, &self.view, self.now);
         for pool_rollout in rollout_set.pool_rollouts_mut() {
             self.refresh(pool_rollout).await;
-            self.sift(pool_rollout).await;
+            self.exclude_ignored(pool_rollout).await;
         }
         let mut image_pins = self.image_pins(rollouts, holds);
         self.refresh_classes(&mut image_pins).await;
@@ -97,11 +99,11 @@ impl Pass {
             }
         }
         for pool_rollout in rollout_set.pools_to_judge() {
-            self.look_at_new_nodes(pool_rollout).await;
+            self.read_new_nodes(pool_rollout).await;
         }
         rollout_set.advance(self.env.interval());
         for pool_rollout in rollout_set.pools_to_judge() {
-            self.survey(pool_rollout).await;
+            self.check_blockers(pool_rollout).await;
         }
         rollout_set.choose();
         image_pins.learn(&rollout_set, &self.view);
@@ -112,7 +114,7 @@ impl Pass {
         let pools = rollout_set.pool_rollouts().filter_map(PoolRollout::pool);
         self.outcome.held_objects = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
         self.outcome.memories = rollout_set.into_memories();
-        self.outcome.images.imagined.clear();
+        self.outcome.images.unenforced_holds.clear();
         self.keep_image_state(image_pins, is_saved);
     }
 
@@ -224,7 +226,10 @@ impl Pass {
         let mut statuses = Vec::new();
         for group in &rollout_set.groups {
             let rollout = &group.rollout;
-            group.notices().chain(image_pins.notices(rollout)).for_each(|notice| self.announce(rollout, notice));
+            group
+                .events()
+                .chain(image_pins.events(rollout))
+                .for_each(|rollout_event| self.announce(rollout, rollout_event));
             let unready =
                 unready.cloned().or_else(|| group.unready(is_gate_shown)).or_else(|| image_pins.unready(rollout));
             let mut status = group.status(unready.as_ref(), self.now);
@@ -253,21 +258,21 @@ impl Pass {
         }
     }
 
-    pub(super) fn announce(&self, rollout: &NodeRollout, notice: &Notice) {
-        let Notice { occasion, message, .. } = notice;
-        let (reason, line) = (occasion.name(), format!("NodeRollout {}: {message}", rollout.name()));
-        self.env.log(if occasion.is_warning() {
+    pub(super) fn announce(&self, rollout: &NodeRollout, rollout_event: &RolloutEvent) {
+        let RolloutEvent { event_reason, message, .. } = rollout_event;
+        let (reason, line) = (event_reason.name(), format!("NodeRollout {}: {message}", rollout.name()));
+        self.env.log(if event_reason.is_warning() {
             LogMessage::warning(reason, line)
         } else {
             LogMessage::info(reason, line)
         });
         self.env.publish(Event {
             about: rollout.into(),
-            warning: occasion.is_warning(),
+            warning: event_reason.is_warning(),
             reason,
             message: message.clone(),
         });
-        self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), notice.clone()));
+        self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), rollout_event.clone()));
     }
 
     pub(super) fn fail(&mut self, error: &PortError) {

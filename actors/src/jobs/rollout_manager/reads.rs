@@ -14,7 +14,7 @@ use nodeward_core::{
         wire::{Node, Pod, PodsOf},
     },
     ports::{ClusterExt as _, PortResult},
-    rollout::{PoolRollout, Seen, patch::trial_mark},
+    rollout::{NodeReading, PoolRollout, patch::dry_run_mark},
 };
 
 use super::pass::{Pass, is_stale_write};
@@ -65,39 +65,40 @@ impl Pass {
     }
 
     pub(super) async fn try_gate(&mut self, pool_rollout: &mut PoolRollout, gate: &Gate) {
-        let Some(claim) = pool_rollout.to_try(gate) else { return };
-        match self.env.try_patch(&trial_mark(&claim)).await {
-            Ok(Object::Claim(tried)) if tried.held => pool_rollout.note_trial(gate, Ok(())),
+        let Some(claim) = pool_rollout.dry_run_object(gate) else { return };
+        match self.env.try_patch(&dry_run_mark(&claim)).await {
+            Ok(Object::Claim(tried)) if tried.held => pool_rollout.record_dry_run(gate, Ok(())),
             // The gate rightly lets it pass, so it shows nothing.
             Ok(Object::Claim(tried)) if tried.meta.deleting || tried.release.is_some() => {}
-            Ok(_) => pool_rollout.note_trial(gate, Err("a trial mark got through".to_owned())),
+            Ok(_) => pool_rollout.record_dry_run(gate, Err("a trial mark got through".to_owned())),
             Err(error) if is_stale_write(&error) => {}
-            Err(error) => pool_rollout.note_trial(gate, Err(error.to_string())),
+            Err(error) => pool_rollout.record_dry_run(gate, Err(error.to_string())),
         }
     }
 
-    pub(super) async fn look_at_new_nodes(&mut self, pool_rollout: &mut PoolRollout) {
+    pub(super) async fn read_new_nodes(&mut self, pool_rollout: &mut PoolRollout) {
         let env = self.env.clone();
-        for (claim, seen) in for_each(pool_rollout.to_look_at(), async |claim| look_at(&env, claim).await).await {
+        for (claim, seen) in for_each(pool_rollout.nodes_to_read(), async |claim| read_node(&env, claim).await).await {
             let seen = seen.inspect_err(|error| self.fail(error));
-            pool_rollout.note_look(&claim, seen.unwrap_or_else(|error| Seen::nothing(error.to_string())));
+            pool_rollout.record_node(&claim, seen.unwrap_or_else(|error| NodeReading::nothing(error.to_string())));
         }
-        for ((workload, _), pods) in for_each(pool_rollout.to_inquire_about(), async |(_, of)| env.pods(of).await).await
+        for ((workload, _), pods) in
+            for_each(pool_rollout.workloads_to_read(), async |(_, of)| env.pods(of).await).await
         {
             if let Some(pods) = self.unless_failed(pods) {
-                pool_rollout.note_inquiry(workload, &pods, &self.view);
+                pool_rollout.record_workload(workload, &pods, &self.view);
             }
         }
-        for (_, pods) in for_each(pool_rollout.to_follow(), async |of| env.pods(of).await).await {
+        for (_, pods) in for_each(pool_rollout.moved_workloads_to_read(), async |of| env.pods(of).await).await {
             pool_rollout
-                .note_followed(pods.as_deref().inspect_err(|error| self.fail(error)).map_err(ToString::to_string));
+                .record_moved_pods(pods.as_deref().inspect_err(|error| self.fail(error)).map_err(ToString::to_string));
         }
     }
 
     /// Reads what would keep each likely node from going.
-    pub(super) async fn survey(&mut self, pool_rollout: &mut PoolRollout) {
+    pub(super) async fn check_blockers(&mut self, pool_rollout: &mut PoolRollout) {
         if let Err(error) = self.read_blockers(pool_rollout).await {
-            pool_rollout.note_failed_survey(&error.to_string());
+            pool_rollout.record_failed_blocker_read(&error.to_string());
             self.fail(&error);
         }
     }
@@ -105,13 +106,15 @@ impl Pass {
     async fn read_blockers(&self, pool_rollout: &mut PoolRollout) -> PortResult<()> {
         let env = &*self.env;
         let mut hosts = Vec::new();
-        for (claim, found) in for_each(pool_rollout.to_survey(), async |claim| node_and_pods(env, claim).await).await {
+        for (claim, found) in
+            for_each(pool_rollout.blockers_to_read(), async |claim| node_and_pods(env, claim).await).await
+        {
             let (node, pods) = found?;
             hosts.push((claim, node, pods));
         }
         let pods = || hosts.iter().flat_map(|(_, _, pods)| pods);
-        let surveyed: View = hosts.iter().map(|(claim, ..)| Object::Claim(claim.clone())).collect();
-        let mut reader = PodReader::new(&surveyed, self.now);
+        let candidates: View = hosts.iter().map(|(claim, ..)| Object::Claim(claim.clone())).collect();
+        let mut reader = PodReader::new(&candidates, self.now);
         let namespaces: BTreeSet<&str> = pods().map(Pod::namespace).collect();
         for (_, pdbs) in for_each(Vec::from_iter(namespaces), async |namespace| env.pdbs(namespace).await).await {
             pdbs?.into_iter().for_each(|pdb| reader.add_pdb(pdb));
@@ -120,9 +123,9 @@ impl Pass {
         let mut summaries: BTreeMap<_, _> = reader.finish();
         for (claim, node, pods) in &hosts {
             let summary = claim.node.as_deref().and_then(|node| summaries.remove(node)).unwrap_or_default();
-            pool_rollout.note_survey(claim, node.as_ref(), pods, &summary);
+            pool_rollout.record_blockers(claim, node.as_ref(), pods, &summary);
         }
-        pool_rollout.note_old_pods(&hosts.into_iter().flat_map(|(_, _, pods)| pods).collect::<Vec<_>>(), &self.view);
+        pool_rollout.record_old_pods(&hosts.into_iter().flat_map(|(_, _, pods)| pods).collect::<Vec<_>>(), &self.view);
         Ok(())
     }
 }
@@ -140,15 +143,15 @@ async fn node_and_pods(env: &Env, claim: &Claim) -> PortResult<(Option<Node>, Ve
     Ok((env.node(name).await?, env.pods(&PodsOf::Node(name.to_owned())).await?))
 }
 
-async fn look_at(env: &Env, claim: &Claim) -> PortResult<Seen> {
+async fn read_node(env: &Env, claim: &Claim) -> PortResult<NodeReading> {
     // Read the claim live, so that a lagging watch cannot make a node miss its deadline to initialize.
     let is_as_watched = |live: Arc<Claim>| !live.initialized && !live.meta.deleting && live.node == claim.node;
     if !claim.initialized && !live_claim(env, claim).await?.is_some_and(is_as_watched) {
-        return Ok(Seen::nothing("its claim has just changed"));
+        return Ok(NodeReading::nothing("its claim has just changed"));
     }
     Ok(match node_and_pods(env, claim).await? {
-        (node, _) if !claim.initialized => Seen::uninitialized(node.as_ref()),
-        (Some(node), pods) => Seen::node(&node, &pods),
-        (None, _) => Seen::nothing("its Node is gone"),
+        (node, _) if !claim.initialized => NodeReading::uninitialized(node.as_ref()),
+        (Some(node), pods) => NodeReading::node(&node, &pods),
+        (None, _) => NodeReading::nothing("its Node is gone"),
     })
 }

@@ -50,7 +50,7 @@ impl Pass {
                 Some(Effect::NotHeld) => rollout_set
                     .pool_rollouts_mut()
                     .filter(|pool_rollout| is_its(pool_rollout))
-                    .for_each(PoolRollout::doubt_proof),
+                    .for_each(PoolRollout::forget_dry_run),
                 Some(Effect::Deleted) => {
                     let why =
                         if write == Write::Evict { "is bad and blocks its own replacement" } else { "never came up" };

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// An inner `None` means that the class has no wish in the matter.
+/// An inner `None` means that the class asks for nothing in that respect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expected {
     pub class: Key,
@@ -25,7 +25,7 @@ pub struct Expected {
     pub security_groups: Known<Option<BTreeSet<GroupId>>>,
     pub subnets: Known<BTreeSet<SubnetId>>,
     pub reservations: Known<Option<BTreeSet<ReservationId>>>,
-    /// Here `None` is a wish: to be in no group.
+    /// Here `None` means that the node must be in no placement group.
     pub placement_group: Known<Option<PlacementGroupId>>,
     /// When the lists are our own resolution, its time. The launcher resolves by itself then, so a
     /// node launched later may know better than we do.
@@ -38,7 +38,7 @@ pub struct Expected {
 pub struct HashTarget {
     pub stamp: HashAnnotation,
     /// Our own hash of the spec, when the annotation has another.
-    pub rival: Option<HashAnnotation>,
+    pub our_hash: Option<HashAnnotation>,
     /// When the annotation took its value, if we recorded that.
     pub since: Option<Timestamp>,
 }
@@ -186,7 +186,7 @@ fn annotated_hash(class: &Class, site: &ClusterIdentity) -> Known<Option<HashTar
         Some(basis) if basis.disputed || basis.generation != class.meta.generation => Some(Timestamp::MIN),
         basis => basis.as_ref().map(|basis| basis.since),
     };
-    Ok(Some(HashTarget { rival: ours.filter(|ours| *ours != stamp), stamp, since }))
+    Ok(Some(HashTarget { our_hash: ours.filter(|ours| *ours != stamp), stamp, since }))
 }
 
 /// Whether the part of status behind a condition is good, and describes the spec as it is now.

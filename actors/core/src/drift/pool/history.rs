@@ -1,7 +1,7 @@
 //! Which past templates of a pool are worth keeping.
 //!
-//! The controller does not hold the pool hash of each claim. So a revision is dated by when it last
-//! came into force, and is kept while any claim of the pool is old enough to have been launched from it.
+//! A revision is dated by when it last came into force, and is kept
+//! while any claim of the pool is old enough to have been launched from it.
 
 use std::{cmp::Reverse, time::Duration};
 

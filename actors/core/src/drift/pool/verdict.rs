@@ -97,8 +97,7 @@ impl PoolVerdict {
         self.passed.contains(&reason)
     }
 
-    /// Whether the claim is marked for a reason that neither this verdict nor its class's speaks to,
-    /// so that Karpenter's word stands.
+    /// Whether the claim is drifted for a reason that we did not check, so that we can only repeat Karpenter's.
     pub fn defers_to_mark(&self, claim: &Claim) -> bool {
         let was_checked = |reason| self.disproves(reason) || self.causes.iter().any(|cause| cause.reason() == reason);
         claim.has_foreign_mark() && !PoolReason::marked_on(claim).is_some_and(was_checked)

@@ -89,6 +89,6 @@ fn show(pending_records: &mut PendingRecords, view: &View, second: u64) {
 fn pass(pending_records: &mut PendingRecords, findings: &Findings, second: u64) -> Vec<Entry> {
     let site = ClusterIdentity { cluster: "demo".to_owned(), region: "us-west-2".to_owned(), ca_bundle: String::new() };
     pending_records.keep_watch(Duration::ZERO, at(second));
-    let inquiry = pending_records.inquire(false, at(second));
-    pending_records.close(inquiry, findings, &site, &[], at(second)).entries
+    let reads = pending_records.reads_needed(false, at(second));
+    pending_records.close(reads, findings, &site, &[], at(second)).entries
 }

@@ -33,15 +33,15 @@ fn node(number: u64) -> [Entry; 2] {
     [Entry::Departure(departure, DeletionCause::new(Reason::Drift, [cause])), Entry::Ending(ending)]
 }
 
-fn store(book: &mut PageWriter, pages: &mut Vec<(PageMeta, Page)>, second: u64) {
+fn store(writer: &mut PageWriter, pages: &mut Vec<(PageMeta, Page)>, second: u64) {
     let prune = |pages: &mut Vec<(PageMeta, Page)>, incoming| {
         let going = surplus(&pages.iter().map(|(page_meta, _)| *page_meta).collect::<Vec<_>>(), incoming, at(second));
         pages.retain(|(page_meta, _)| !going.contains(page_meta));
     };
-    while let Some(page) = book.next_to_store(at(second)).cloned() {
+    while let Some(page) = writer.next_to_store(at(second)).cloned() {
         let page_meta = page.page_meta();
         prune(pages, page_meta.bytes);
-        book.stored(&page_meta);
+        writer.stored(&page_meta);
         pages.push((page_meta, page));
         assert!(pages.iter().map(|(page_meta, _)| page_meta.bytes).sum::<usize>() <= MAX_STORED);
     }
@@ -57,10 +57,10 @@ fn kept(pages: &[(PageMeta, Page)]) -> Vec<u64> {
 
 #[test]
 fn ten_thousand_nodes_in_an_hour_fit_and_then_the_oldest_go() {
-    let (mut book, mut pages) = (PageWriter::default(), Vec::new());
+    let (mut writer, mut pages) = (PageWriter::default(), Vec::new());
     for minute in 0..120 {
-        book.write((minute * 167..(minute + 1) * 167).flat_map(node).collect(), at(minute * 60));
-        store(&mut book, &mut pages, minute * 60);
+        writer.write((minute * 167..(minute + 1) * 167).flat_map(node).collect(), at(minute * 60));
+        store(&mut writer, &mut pages, minute * 60);
         if minute == 59 {
             assert_eq!(kept(&pages), (0..10_020).collect::<Vec<_>>());
         }
@@ -71,20 +71,20 @@ fn ten_thousand_nodes_in_an_hour_fit_and_then_the_oldest_go() {
 }
 
 #[test]
-fn the_page_that_vouches_for_a_burst_is_stored_last() {
-    let (mut book, mut pages) = (PageWriter::default(), Vec::new());
+fn the_page_that_says_a_burst_was_watched_is_stored_last() {
+    let (mut writer, mut pages) = (PageWriter::default(), Vec::new());
     let watched = Entry::Watched(Span::new(at(0), at(60)));
-    book.write([watched].into_iter().chain((0..1000).flat_map(node)).collect(), at(60));
-    store(&mut book, &mut pages, 60);
-    let vouching = pages.iter().map(|(_, page)| !page.watched.is_empty()).collect::<Vec<_>>();
-    assert!(vouching.len() > 2 && vouching.iter().position(|vouches| *vouches) == Some(vouching.len() - 1));
+    writer.write([watched].into_iter().chain((0..1000).flat_map(node)).collect(), at(60));
+    store(&mut writer, &mut pages, 60);
+    let covering = pages.iter().map(|(_, page)| !page.watched.is_empty()).collect::<Vec<_>>();
+    assert!(covering.len() > 2 && covering.iter().position(|covers| *covers) == Some(covering.len() - 1));
 }
 
 #[test]
 fn what_cannot_be_stored_waits_within_a_bound() {
-    let (mut book, mut pages) = (PageWriter::default(), Vec::new());
-    book.write((0..12_000).flat_map(node).collect(), at(0));
-    store(&mut book, &mut pages, 0);
+    let (mut writer, mut pages) = (PageWriter::default(), Vec::new());
+    writer.write((0..12_000).flat_map(node).collect(), at(0));
+    store(&mut writer, &mut pages, 0);
     let kept = kept(&pages);
     assert!(kept[0] > 0 && kept.last() == Some(&11_999));
 }

@@ -54,7 +54,7 @@ fn a_claim_that_a_list_has_lost_or_replaced_is_unknown_and_the_break_is_a_gap() 
 }
 
 #[test]
-fn no_time_is_vouched_for_while_something_in_it_is_untold() {
+fn no_time_counts_as_watched_while_something_in_it_is_unwritten() {
     let mut pending_records = PendingRecords::after(Some(Span::new(at(0), at(3))));
     show(&mut pending_records, &view(&[]), 5);
     show(&mut pending_records, &view(&[&claim(&json!({}))]), 9);
@@ -89,10 +89,10 @@ fn a_sign_of_life_that_comes_before_word_of_a_list_does_not_close_the_gap() {
 #[test]
 fn a_claim_that_goes_while_it_is_unreadable_is_on_record() {
     let (mut pending_records, claim) = (PendingRecords::default(), claim(&running()));
-    let spoilt = json!({"apiVersion": "karpenter.sh/v1", "kind": "NodeClaim", "status": 5,
+    let damaged = json!({"apiVersion": "karpenter.sh/v1", "kind": "NodeClaim", "status": 5,
         "metadata": {"name": "a", "uid": "claim-1"}});
     let mut unreadable = view(&[]);
-    unreadable.put(codec::decode(codec::resource_of(&spoilt).unwrap(), &spoilt.to_string()));
+    unreadable.put(codec::decode(codec::resource_of(&damaged).unwrap(), &damaged.to_string()));
     assert_eq!(unreadable.unreadable.len(), 1);
     show(&mut pending_records, &view(&[&claim]), 0);
     show(&mut pending_records, &unreadable, 10);

@@ -23,7 +23,7 @@ fn why(entries: Vec<Entry>) -> Option<DeletionCause> {
     entries.into_iter().find_map(|entry| if let Entry::Departure(_, why) = entry { Some(why) } else { None })
 }
 
-/// Once all patience is spent.
+/// After the wait for more evidence has timed out.
 fn verdict(view: &View, findings: &Findings) -> String {
     let mut pending_records = PendingRecords::default();
     show(&mut pending_records, view, 0);

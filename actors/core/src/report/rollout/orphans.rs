@@ -39,7 +39,7 @@ impl Orphan {
 /// halt, though the controller has yet to hand it over.
 pub fn free(name: &str, ledger: &mut Ledger, rollouts: &[NodeRollout]) -> Vec<Orphan> {
     let (adopted, freed): (Vec<_>, Vec<_>) =
-        ledger.let_go(name).into_iter().partition(|(pool, _)| owner_of(pool, rollouts).is_some());
+        ledger.remove_orphans(name).into_iter().partition(|(pool, _)| owner_of(pool, rollouts).is_some());
     ledger.pools.extend(adopted);
     freed.iter().map(|(pool, record)| Orphan::of(pool, record)).collect()
 }

@@ -15,22 +15,22 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub struct Inquiry {
+pub struct ImageRequest {
     pub class: Arc<Class>,
     /// The images that the hold remembers, which the selectors may no longer find.
     pub ids: BTreeSet<ImageId>,
 }
 
 #[derive(Debug)]
-pub struct Look {
+pub struct PollResult {
     pub(super) selectors: String,
     pub(super) at: Timestamp,
     pub(super) offer: Found<AvailableImages>,
 }
 
-impl Look {
-    pub fn new(inquiry: &Inquiry, offer: Found<AvailableImages>, at: Timestamp) -> Self {
-        Self { selectors: selectors_of(inquiry.class.spec.as_value()), at, offer }
+impl PollResult {
+    pub fn new(image_request: &ImageRequest, offer: Found<AvailableImages>, at: Timestamp) -> Self {
+        Self { selectors: selectors_of(image_request.class.spec.as_value()), at, offer }
     }
 
     pub fn is_about(&self, class: &Class) -> bool {

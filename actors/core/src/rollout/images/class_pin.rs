@@ -6,13 +6,13 @@ use jiff::Timestamp;
 
 use super::{
     admit::{entry_for, selectors_of, variant_of},
-    available::{AvailableImages, Inquiry, Look},
+    available::{AvailableImages, ImageRequest, PollResult},
     variant::{Criteria, Move, Rejection},
 };
 use crate::{
     api::{Gate, ImageHold, ImagePolicy, KnownImage, VariantPin, titled},
     model::{AMIS_READY, Api, Class, Failure, ImageEntry, Key, Kind, View, listed},
-    rollout::{EventReason, Notice, Unready, WebhookProbe, webhook_probe::PROBE_LIFETIME},
+    rollout::{EventReason, RolloutEvent, Unready, WebhookProbe, webhook_probe::PROBE_LIFETIME},
     time::{between, whole_seconds},
 };
 
@@ -22,7 +22,7 @@ pub struct ClassPin {
     /// `None` if its NodeRollout is gone or cannot be read.
     pub(super) policy: Option<ImagePolicy>,
     pub(super) class: Result<Arc<Class>, Unready>,
-    pub(super) look: Option<Rc<Look>>,
+    pub(super) last_poll: Option<Rc<PollResult>>,
     /// The `resourceVersion` of the webhook configuration that last passed the dry run for this class, and when.
     pub(super) proven: Option<(String, Timestamp)>,
     pub(super) probe: WebhookProbe,
@@ -30,7 +30,7 @@ pub struct ClassPin {
     pub(super) pinned_image_is_gone: bool,
     /// Why a halt does not take the class back.
     pub(super) stays_halted: Option<String>,
-    pub(super) notices: Vec<Notice>,
+    pub(super) events: Vec<RolloutEvent>,
     pub(super) now: Timestamp,
 }
 
@@ -61,12 +61,12 @@ impl ClassPin {
             key,
             hold,
             policy,
-            look: None,
+            last_poll: None,
             proven: None,
             probe: WebhookProbe::Untried,
             pinned_image_is_gone: false,
             stays_halted: None,
-            notices: Vec::new(),
+            events: Vec::new(),
             now,
         }
     }
@@ -93,23 +93,23 @@ impl ClassPin {
     }
 
     pub(super) fn offer(&self) -> Option<&AvailableImages> {
-        self.look.as_ref()?.offer.as_ref().ok()
+        self.last_poll.as_ref()?.offer.as_ref().ok()
     }
 
     pub(super) fn failure(&self) -> Option<&Failure> {
-        self.look.as_ref()?.offer.as_ref().and_then(|offer| offer.selected.as_ref()).err()
+        self.last_poll.as_ref()?.offer.as_ref().and_then(|offer| offer.selected.as_ref()).err()
     }
 
-    fn add_event(&mut self, occasion: EventReason, message: &str) {
-        self.notices.push(occasion.saying(format!("class {}: {message}", self.key.name)));
+    fn add_event(&mut self, event_reason: EventReason, message: &str) {
+        self.events.push(event_reason.saying(format!("class {}: {message}", self.key.name)));
     }
 
     pub(super) fn follow(&mut self) {
         let Ok(class) = self.class.clone() else { return };
         self.follow_edit(&class);
-        self.look.take_if(|look| look.selectors != self.hold.selectors);
-        if let Some(look) = self.look.clone()
-            && let Ok(offer) = &look.offer
+        self.last_poll.take_if(|last_poll| last_poll.selectors != self.hold.selectors);
+        if let Some(last_poll) = self.last_poll.clone()
+            && let Ok(offer) = &last_poll.offer
         {
             self.follow_version(offer);
             for variant in self.hold.variants.keys().cloned().collect::<Vec<_>>() {
@@ -175,8 +175,8 @@ impl ClassPin {
         }
         self.pinned_image_is_gone |= is_deregistered;
         self.hold.variants.insert(variant.to_owned(), pinned);
-        for (occasion, message) in news {
-            self.add_event(occasion, &message);
+        for (event_reason, message) in news {
+            self.add_event(event_reason, &message);
         }
     }
 
@@ -192,13 +192,13 @@ impl ClassPin {
         }
     }
 
-    pub(super) fn inquiry(&self) -> Option<Inquiry> {
+    pub(super) fn image_request(&self) -> Option<ImageRequest> {
         // An answer from before the first image was taken from status could list only older ones.
         let class = self.class().filter(|_| !self.hold.variants.is_empty())?.clone();
         let variant_pins = self.hold.variants.values();
         let images =
             variant_pins.flat_map(|pinned| pinned.earlier.iter().chain(&pinned.newer).chain([&pinned.in_force]));
-        Some(Inquiry { class, ids: images.map(|image| image.id.clone()).collect() })
+        Some(ImageRequest { class, ids: images.map(|image| image.id.clone()).collect() })
     }
 
     /// The entries of status that are not the image in force, each with that image.
@@ -214,9 +214,9 @@ impl ClassPin {
 
     /// The class to make the dry run on, unless a recent dry run already gives the answer. `spread` is how long the
     /// replicas take to learn of a change in the ledger.
-    pub fn to_try(&mut self, gate: &Gate, spread: Duration) -> Option<Arc<Class>> {
+    pub fn dry_run_object(&mut self, gate: &Gate, spread: Duration) -> Option<Arc<Class>> {
         if !gate.entries.image_classes.contains(&*self.key.name) {
-            self.note_trial(gate, Err("the webhook configuration has no entry for it".to_owned()));
+            self.record_dry_run(gate, Err("the webhook configuration has no entry for it".to_owned()));
             return None;
         }
         self.probe = if self.proven.is_some() { WebhookProbe::Shown } else { WebhookProbe::Untried };
@@ -228,7 +228,7 @@ impl ClassPin {
         self.class().filter(is_held).filter(|_| is_due && between(self.hold.changed, self.now) >= spread).cloned()
     }
 
-    pub fn note_trial(&mut self, gate: &Gate, outcome: Result<(), String>) {
+    pub fn record_dry_run(&mut self, gate: &Gate, outcome: Result<(), String>) {
         self.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.now));
         self.probe = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
     }
@@ -249,7 +249,7 @@ impl ClassPin {
     }
 
     /// Sends an Event about the newer images that a correction has taken out.
-    pub fn note_correction(&mut self, written: &Class) {
+    pub fn record_correction(&mut self, written: &Class) {
         let is_out = |(entry, _): &(&ImageEntry, &KnownImage)| {
             let mut newer = self.hold.variants.values().flat_map(|pinned| &pinned.newer);
             newer.any(|image| image.id == entry.id) && written.status.amis.iter().all(|kept| kept.id != entry.id)

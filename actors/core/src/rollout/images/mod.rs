@@ -20,7 +20,7 @@ mod variant;
 
 pub use self::{
     admit::{Holds, keep_images, selectors_of},
-    available::{AvailableImages, Inquiry, Look},
+    available::{AvailableImages, ImageRequest, PollResult},
     class_pin::ClassPin,
     pins::{ImageMemory, ImagePins},
 };

@@ -6,21 +6,23 @@ use jiff::Timestamp;
 
 use super::{
     ClassPin, Holds,
-    available::{Inquiry, Look},
+    available::{ImageRequest, PollResult},
 };
 use crate::{
     api::{ImageHold, NodeRollout, WebhookScope, holder_of},
     model::{Failure, Key, View},
-    rollout::{EventReason, NoTarget, Notice, RolloutSet, Unready, WebhookProbe, ignore::policy_of, set::RENAME_GRACE},
+    rollout::{
+        EventReason, NoTarget, RolloutEvent, RolloutSet, Unready, WebhookProbe, ignore::policy_of, set::RENAME_GRACE,
+    },
     time::between,
 };
 
 /// What one pass keeps in memory for the next, by class. Losing it costs only reads.
 #[derive(Debug, Default)]
 pub struct ImageMemory {
-    pub looks: BTreeMap<String, Rc<Look>>,
+    pub last_polls: BTreeMap<String, Rc<PollResult>>,
     /// The holds that there would be, while nothing is held. They are not stored.
-    pub imagined: Holds,
+    pub unenforced_holds: Holds,
     proven: BTreeMap<String, (String, Timestamp)>,
     was_unsaved: bool,
 }
@@ -67,7 +69,8 @@ impl ImagePins {
         self.was_unsaved = memory.was_unsaved;
         for pin in &mut self.all {
             let name = &*pin.key.name;
-            pin.look = memory.looks.get(name).filter(|look| between(look.at, pin.now) <= lifetime).cloned();
+            pin.last_poll =
+                memory.last_polls.get(name).filter(|last_poll| between(last_poll.at, pin.now) <= lifetime).cloned();
             pin.proven = memory.proven.get(name).cloned();
         }
     }
@@ -112,11 +115,13 @@ impl ImagePins {
     }
 
     /// In `observe` mode nothing is held, and the only Event is that a new image has come.
-    pub fn imagine(&mut self) {
+    pub fn follow_without_holding(&mut self) {
         for pin in &mut self.all {
             pin.follow();
-            pin.notices.retain(|notice| notice.occasion == EventReason::ImageWaiting);
-            pin.notices.iter_mut().for_each(|notice| notice.message.push_str(", but nothing holds it back"));
+            pin.events.retain(|rollout_event| rollout_event.event_reason == EventReason::ImageWaiting);
+            pin.events
+                .iter_mut()
+                .for_each(|rollout_event| rollout_event.message.push_str(", but nothing holds it back"));
             pin.proven = None;
         }
     }
@@ -129,8 +134,8 @@ impl ImagePins {
         self.all.iter().map(|pin| &pin.key)
     }
 
-    pub fn inquiries(&self) -> Vec<Inquiry> {
-        self.all.iter().filter_map(ClassPin::inquiry).collect()
+    pub fn image_requests(&self) -> Vec<ImageRequest> {
+        self.all.iter().filter_map(ClassPin::image_request).collect()
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&Key, &Failure)> {
@@ -141,8 +146,8 @@ impl ImagePins {
         self.all.iter().filter(|pin| pin.hold.rollout == rollout.name())
     }
 
-    pub fn notices<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a Notice> {
-        self.of(rollout).flat_map(|pin| &pin.notices)
+    pub fn events<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a RolloutEvent> {
+        self.of(rollout).flat_map(|pin| &pin.events)
     }
 
     pub fn unready(&self, rollout: &NodeRollout) -> Option<Unready> {

@@ -29,7 +29,7 @@ const LONG_AGO: Duration = Duration::from_mins(3);
 
 impl RolloutInvariants {
     /// A claim is released only in a gated pool and only when that is due. It keeps its release while it is replaced.
-    pub fn judge_patch(&mut self, state: &WorldState, key: &Key, new: &Value, now: Timestamp) -> Vec<String> {
+    pub fn check_patch(&mut self, state: &WorldState, key: &Key, new: &Value, now: Timestamp) -> Vec<String> {
         let Some(claim) = state.claim(key) else { return Vec::new() };
         let release = new["metadata"]["annotations"][RELEASE_ANNOTATION].as_str();
         if release == claim.release.as_deref() {
@@ -128,7 +128,7 @@ impl RolloutInvariants {
     }
 
     /// Only pools that a NodeRollout names are gated, and a pool that must stay held keeps its entry.
-    pub fn judge_entries(&mut self, state: &WorldState, entries: &WebhookScope, now: Timestamp) -> Vec<String> {
+    pub fn check_entries(&mut self, state: &WorldState, entries: &WebhookScope, now: Timestamp) -> Vec<String> {
         let unnamed = entries.pools.iter().chain(&entries.crowded_pools).filter(|pool| !self.pools.contains_key(*pool));
         let mut findings: Vec<String> = unnamed.map(|pool| format!("{pool} is in no rollout, and was gated")).collect();
         for pool in state.rollouts.webhooks.pools().filter(|pool| !entries.pools.contains(*pool)) {

@@ -36,7 +36,7 @@ impl RolloutInvariants {
             return Vec::new();
         }
         let (rollouts, undisturbed_for) = (state.rollouts.all(), self.undisturbed_for(now));
-        let is_holding = state.rollouts.webhooks.configuration.as_ref().is_some_and(|gate| !gate.let_go);
+        let is_holding = state.rollouts.webhooks.configuration.as_ref().is_some_and(|gate| !gate.released_all);
         let (mut earlier, mut findings) = (std::mem::take(&mut self.classes), Vec::new());
         let names: BTreeSet<&str> = rollouts.iter().flat_map(|rollout| rollout.image_classes()).collect();
         for name in names.into_iter().filter(|_| is_holding) {

@@ -87,12 +87,12 @@ impl RolloutInvariants {
         between(self.disturbed_until, now)
     }
 
-    pub fn see_trouble(&mut self, lasts: Duration, now: Timestamp) -> Vec<String> {
+    pub fn record_disturbance(&mut self, lasts: Duration, now: Timestamp) -> Vec<String> {
         self.disturbed_until = self.disturbed_until.max(after(now, lasts));
         Vec::new()
     }
 
-    pub fn see_pass(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
+    pub fn record_pass(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
         self.pass_began = now;
         self.pools.values_mut().for_each(|tracked| tracked.pool_spec = None);
         let rollouts: Vec<_> = state.rollouts.all();
@@ -113,7 +113,7 @@ impl RolloutInvariants {
         Vec::new()
     }
 
-    pub fn see_evidence(&mut self, now: Timestamp) -> Vec<String> {
+    pub fn record_node_read(&mut self, now: Timestamp) -> Vec<String> {
         self.last_node_read = now;
         Vec::new()
     }
@@ -121,7 +121,7 @@ impl RolloutInvariants {
     /// Called once a second.
     pub fn record_tick(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
         let (lag, webhooks) = (&state.store.lag, &state.rollouts.webhooks);
-        let longest_lag = [lag.classes, lag.claims, lag.pools, lag.calls].into_iter().max().unwrap_or_default().0;
+        let longest_lag = [lag.classes, lag.claims, lag.pools, lag.calls].into_iter().max().unwrap_or_default().get();
         if state.faults.are_active()
             || !webhooks.is_served
             || webhooks.is_down()
@@ -129,9 +129,9 @@ impl RolloutInvariants {
             || self.only_observes
         {
             // A call that hangs takes this long to time out.
-            self.see_trouble(longest_lag.max(nodeward_core::ports::CALL_TIMEOUT), now);
+            self.record_disturbance(longest_lag.max(nodeward_core::ports::CALL_TIMEOUT), now);
         }
-        self.claims_shown_by = self.claims_shown_by.max(after(now, lag.claims.0));
+        self.claims_shown_by = self.claims_shown_by.max(after(now, lag.claims.get()));
         self.record_bad_nodes(state, now);
 
         let (undisturbed_for, since_node_read) = (self.undisturbed_for(now), between(self.last_node_read, now));
@@ -171,7 +171,7 @@ impl RolloutInvariants {
     }
 
     /// Records halts and pauses, and checks that every node that the status calls bad is bad.
-    pub fn see_status(&mut self, status: &RolloutStatus, now: Timestamp) -> Vec<String> {
+    pub fn check_status(&mut self, status: &RolloutStatus, now: Timestamp) -> Vec<String> {
         for shown in &status.pools {
             let Some(tracked) = self.pools.get_mut(&shown.name) else { continue };
             // A status that was computed before a resume may show a halt that is over.
@@ -193,7 +193,7 @@ impl RolloutInvariants {
         healthy.map(|bad| format!("{} is sound, and was called bad: {}", bad.claim, bad.message)).collect()
     }
 
-    pub fn see_approval(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
+    pub fn record_approval(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
         for shown in state.rollouts.by_name.get(rollout).into_iter().flat_map(|rollout| &rollout.status.pools) {
             if let Some(tracked) = self.pools.get_mut(&shown.name) {
                 tracked.approved.insert(shown.target.clone());
@@ -202,7 +202,7 @@ impl RolloutInvariants {
         Vec::new()
     }
 
-    pub fn see_resume(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
+    pub fn record_resume(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
         let status = state.rollouts.by_name.get(rollout).map(|rollout| &rollout.status);
         let Some(status) = status.filter(|status| !status.stop.is_empty()) else { return Vec::new() };
         for (name, tracked) in self.pools.iter_mut().filter(|(_, tracked)| tracked.rollout == rollout) {
@@ -219,7 +219,7 @@ impl RolloutInvariants {
     }
 
     /// A person has released the pools of this NodeRollout, or of all NodeRollouts.
-    pub fn see_letting_go(&mut self, rollout: Option<&str>) -> Vec<String> {
+    pub fn record_release_all(&mut self, rollout: Option<&str>) -> Vec<String> {
         let freed = self.pools.values_mut().filter(|tracked| rollout.is_none_or(|name| tracked.rollout == name));
         freed.for_each(PoolState::forget);
         Vec::new()

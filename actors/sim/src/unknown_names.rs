@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     scenario::{Scenario, Step, karpenter::Workload},
-    transcript::Voice,
+    transcript::LineKind,
     vocabulary,
     world::WorldState,
 };
@@ -22,9 +22,9 @@ const OPTIONAL_FIELDS: &str = "amis annotations capacityReservations conditions 
     finalizers instanceProfile securityGroups status subnets zoneID";
 
 /// The objects and resources that a scenario names, and that have not been seen to exist.
-pub struct Unseen(BTreeSet<String>);
+pub struct UnknownNames(BTreeSet<String>);
 
-impl Unseen {
+impl UnknownNames {
     pub fn named_in(scenario: &Scenario) -> Self {
         let mut names: BTreeSet<String> = scenario.invariants.iter().flat_map(|rules| rules.foreign.clone()).collect();
         // A recording's names were not typed.
@@ -46,13 +46,13 @@ impl Unseen {
         Self(names)
     }
 
-    pub fn look_at(&mut self, state: &WorldState) {
+    pub fn remove_existing(&mut self, state: &WorldState) {
         self.0.retain(|name| !state.has(name) && !state.roles.contains(name));
     }
 
     /// One line for each name, once the scenario has been played.
     pub fn warnings(self, scenario: &Scenario, state: &WorldState) -> BTreeSet<String> {
-        let effects = || state.transcript.iter().filter(|line| line.voice == Voice::Effect);
+        let effects = || state.transcript.iter().filter(|line| line.kind == LineKind::Effect);
         let was_written = |name: &str| effects().any(|line| line.text.split(' ').any(|word| word == name));
         let mut warnings: BTreeSet<String> =
             self.0.iter().filter(|name| !was_written(name)).map(|name| format!("{name} never existed")).collect();
