@@ -24,7 +24,7 @@ pub async fn read(api: &Api, namespace: Option<&str>) -> Result<Vec<Revision>, A
 }
 
 pub fn save(namespace: Option<&str>, revision: &Revision) -> HttpRequest {
-    create(namespace, &revision.name(), (LABEL, &revision.subject()), revision.generation, revision)
+    create(namespace, &revision.name(), (LABEL, revision.subject()), revision.generation, revision)
 }
 
 pub fn create(

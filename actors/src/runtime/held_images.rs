@@ -30,6 +30,8 @@ impl HeldImages {
 
 #[cfg(test)]
 mod tests {
+    use nodeward_core::api::ImageHold;
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
@@ -37,7 +39,7 @@ mod tests {
         let mut images = HeldImages::default();
         assert!(images.current().is_none());
         let mut held_after = async |is_read: bool, seconds| {
-            images.update(is_read.then(|| Holds::from([("default".to_owned(), Default::default())])));
+            images.update(is_read.then(|| Holds::from([("default".to_owned(), ImageHold::default())])));
             tokio::time::advance(Duration::from_secs(seconds)).await;
             images.current().unwrap().len()
         };

@@ -37,7 +37,7 @@ pub(super) fn write(lease: &mut Lease, span: Span) {
 pub async fn quiet_times(client: &Client, namespace: Option<&str>) -> Result<Vec<Span>, ApiFailure> {
     let mut spans = Vec::new();
     list::for_each_as(client, &Collection::builtin::<Lease>(namespace), named(NAME), |lease| {
-        spans.extend(read(&lease))
+        spans.extend(read(&lease));
     })
     .await?;
     Ok(spans)

@@ -145,7 +145,7 @@ pub async fn follow(client: &Client, source: &Source, mut sink: impl Sink) {
             // Whoever reads the kind finds that its CRD has gone.
             Ok(()) | Err(ApiFailure { code: Some(404), .. }) => {}
             Err(ApiFailure { code: Some(410), error, .. }) => {
-                tracing::info!(action = error.action, "the watch expired")
+                tracing::info!(action = error.action, "the watch expired");
             }
             Err(error) if source.is_optional && error.error.kind == ErrorKind::Denied => {
                 if !std::mem::replace(&mut has_warned, true) {

@@ -93,6 +93,6 @@ mod tests {
         drop((first, second));
         (0..100).for_each(|number| drop(Labels::from_iter([(ZONE, number.to_string().as_str())])));
         assert!(watched.upgrade().is_none());
-        assert!(Arc::ptr_eq(&other.0, &Labels::from_iter(other.iter()).0));
+        assert!(Arc::ptr_eq(&other.0, &other.iter().collect::<Labels>().0));
     }
 }

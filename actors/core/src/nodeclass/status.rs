@@ -119,7 +119,7 @@ impl Conditions {
         match failure {
             None => self.set(name, Truth::True, name, ""),
             Some(failure) if failure.is_lasting() => {
-                self.set(name, Truth::False, failure.reason.name(), &failure.message)
+                self.set(name, Truth::False, failure.reason.name(), &failure.message);
             }
             Some(failure) if self.truth(name) == Truth::Unknown => {
                 self.set(name, Truth::Unknown, failure.reason.name(), &failure.message);

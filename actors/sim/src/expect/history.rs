@@ -15,9 +15,9 @@ use crate::{scenario::HistoryExpect, world::WorldState};
 impl Checker {
     pub(super) fn check_history(&mut self, expect: &HistoryExpect, state: &WorldState, now: Timestamp) {
         let began = state.transcript.first().map_or(now, |line| line.at);
-        let mut question = Question::default();
         // The first list takes a moment.
-        question.since = Some(between(began, now).saturating_sub(Duration::from_secs(1)));
+        let since = Some(between(began, now).saturating_sub(Duration::from_secs(1)));
+        let question = Question { since, ..Question::default() };
         let records = state.records();
         let found = history(&records, &question, now);
 

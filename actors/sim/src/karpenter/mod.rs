@@ -42,7 +42,7 @@ pub fn start(world: &World, model: &KarpenterModel) {
         state.karpenter_renewed = (!model.jobs_removed).then_some(Timestamp::MAX);
     }
     let or_seconds =
-        |span: Option<ScenarioPeriod>, seconds| span.map_or(Duration::from_secs(seconds), |span| span.get());
+        |span: Option<ScenarioPeriod>, seconds| span.map_or(Duration::from_secs(seconds), ScenarioPeriod::get);
     let mut resolver = Resolver::new(model.jobs_removed);
     let mut drift_controller = DriftController::new(or_seconds(model.marks_within, 3), model.jobs_removed);
     let mut disruption_controller = DisruptionController::new(or_seconds(model.decides_in, 1));

@@ -122,10 +122,7 @@ impl FactRecorder {
 
         // What a sweep may delete depends on the time, and its own length shifts the next one.
         let is_cue = last_digest.is_some_and(|last| last != digest || !steps.is_empty() || opens_a_sweep(query));
-        let wake = is_cue.then(|| Step {
-            wake: readers(query).iter().map(|actor| (*actor).into()).collect(),
-            ..step_at(batch_start)
-        });
+        let wake = is_cue.then(|| Step { wake: readers(query).to_vec(), ..step_at(batch_start) });
         steps.into_values().chain(wake).collect()
     }
 
@@ -165,9 +162,7 @@ impl FactRecorder {
         let (step, names) = (step_at(just_after(tried)), vec![role.to_owned()]);
         match (existed, exists) {
             (None, true) => Some(Step { roles: names, ..step }),
-            (Some(false), true) => {
-                Some(Step { roles: names, wake: vec![ActorName::Resolver.into()], ..step_at(call.began) })
-            }
+            (Some(false), true) => Some(Step { roles: names, wake: vec![ActorName::Resolver], ..step_at(call.began) }),
             (Some(true), false) => Some(Step { remove: names, ..step }),
             _ => None,
         }

@@ -77,8 +77,7 @@ impl FaultRecorder {
             faults: error.map(fault).into_iter().collect(),
             ..step_at(date)
         };
-        let wake = (!callers.is_empty())
-            .then(|| Step { wake: callers.iter().map(|actor| (*actor).into()).collect(), ..step_at(now) });
+        let wake = (!callers.is_empty()).then(|| Step { wake: callers.to_vec(), ..step_at(now) });
         [change].into_iter().chain(wake).collect()
     }
 }

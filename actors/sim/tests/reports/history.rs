@@ -46,8 +46,7 @@ fn went(number: u32, name: &str, pool: &str, why: &Value) -> Value {
 
 /// At minute 100, of the time since midnight.
 fn ask(records: &Records, change: impl FnOnce(&mut Question)) -> History {
-    let mut question = Question::default();
-    question.since = Some(Duration::from_mins(100));
+    let mut question = Question { since: Some(Duration::from_mins(100)), ..Question::default() };
     change(&mut question);
     history(records, &question, at(100))
 }

@@ -35,6 +35,7 @@ impl LogMessage {
         Self { level: Level::Warning, ..Self::debug(reason, message) }
     }
 
+    #[must_use]
     pub fn with_event(self) -> Self {
         Self { event: true, ..self }
     }

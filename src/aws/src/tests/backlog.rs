@@ -208,8 +208,7 @@ async fn a_write_that_is_no_longer_wanted_after_its_wait_does_not_leave() {
         Duration::ZERO => Ok(()),
         _ => Err(PortError::new(ErrorKind::Withheld, "a", "")),
     };
-    let mut context = CallContext::default();
-    context.may_write = &at_first;
+    let context = CallContext { may_write: &at_first, ..CallContext::default() };
     let sent = caller.writing(context, "a").send(|_| async { NoAnswer::Ok(()) }).await;
     assert_eq!(sent.unwrap_err().kind, ErrorKind::Withheld);
 }

@@ -66,7 +66,7 @@ pub fn history(records: &Records, question: &Question, now: Timestamp) -> Histor
     if let Some(error) = records.quiet.as_ref().err().filter(|_| until.is_none()) {
         incomplete.push(format!("cannot tell whether nodeward is still watching: {} {}", error.action, error.kind));
     }
-    let notes = [
+    let possible_notes = [
         records.pages.is_empty().then(|| "nothing is stored: `nodeward run` keeps history while it runs".to_owned()),
         (since > KEPT_FOR).then(|| format!("history is kept for {}", spoken(KEPT_FOR))),
         question
@@ -86,7 +86,7 @@ pub fn history(records: &Records, question: &Question, now: Timestamp) -> Histor
         nodes,
         rollouts,
         gaps,
-        notes: notes.into_iter().flatten().collect(),
+        notes: possible_notes.into_iter().flatten().collect(),
         incomplete,
     }
 }

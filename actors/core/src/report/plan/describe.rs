@@ -51,7 +51,7 @@ pub async fn pools(impact: &Impact<'_>, estimator: &RateEstimator<'_>) -> Vec<Po
 }
 
 async fn one_pool(pool: &Pool, impact: &Impact<'_>, deleted: usize, estimator: &RateEstimator<'_>) -> PoolPlan {
-    let (edit, claims) = (impact.edit.pools.get(&pool.meta.key), Vec::from_iter(impact.claims_of(&pool.meta.key)));
+    let (edit, claims) = (impact.edit.pools.get(&pool.meta.key), impact.claims_of(&pool.meta.key).collect::<Vec<_>>());
     let drifted = claims.iter().filter(|claim| claim.is_drifted());
     let drifted: BTreeSet<&Key> = drifted.map(|claim| &claim.after.claim.meta.key).collect();
     let budgets = |pool: &Pool| pool.spec["disruption"]["budgets"].clone();

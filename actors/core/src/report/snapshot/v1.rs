@@ -77,7 +77,7 @@ impl Snapshot {
             match self.details.remove(&object.meta().key) {
                 _ if matches!(object, Object::Unreadable(_)) => {}
                 Some(details) => {
-                    *stored = to_raw_value(&details.merge_into(serde_json::from_str(stored.get())?, &object))?
+                    *stored = to_raw_value(&details.merge_into(serde_json::from_str(stored.get())?, &object))?;
                 }
                 None => missing_metadata = Some(too_old("the full metadata of classes, pools and claims")),
             }
@@ -128,18 +128,16 @@ impl Details {
 
 impl NodeSummary {
     fn upgrade(mut self, details: Option<NodeDetails>, view: &View) -> Nodes {
-        let (uninitialized, pods, pods_listed, pdbs_listed) = match details {
-            Some(NodeDetails { uninitialized, pods, pdbs }) => {
+        let (uninitialized, pods, pods_listed, pdbs_listed) =
+            if let Some(NodeDetails { uninitialized, pods, pdbs }) = details {
                 let listed = pods.as_ref().map(drop).map_err(Clone::clone);
                 (uninitialized, pods.unwrap_or_default(), listed, pdbs)
-            }
-            None => {
+            } else {
                 let starting = view.claims.values().filter(|claim| !claim.initialized);
                 let starting = starting.filter_map(|claim| claim.node.as_deref()).map(str::to_owned).collect();
                 let pods = unnamed_pods(&self.held_by_pods.unwrap_or_default(), view);
                 (starting, pods, Err(too_old("list pods")), Err(too_old("list poddisruptionbudgets")))
-            }
-        };
+            };
         for (name, state) in self.states.iter_mut().flatten() {
             state.uninitialized = uninitialized.contains(name);
         }
