@@ -1,11 +1,9 @@
 //! The HTTP endpoints: `/healthz`, `/readyz`, `/metrics` and the admission webhooks.
 
 mod admission;
-mod family;
 mod listen;
 mod metrics;
 mod probes;
-mod rollouts;
 
 use std::sync::Arc;
 
@@ -13,7 +11,7 @@ use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 use jiff::Timestamp;
 use nodeward_actors::runtime::metrics::Metrics;
-use nodeward_core::settings::Settings;
+use nodeward_core::{ports::CallMetrics, settings::Settings};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -23,9 +21,8 @@ use crate::{
     k8s::WatchHealth,
     worker::{IoThread, Task},
 };
-use nodeward_core::ports::CallMetrics;
 
-/// This replica's place in the election.
+/// This replica's state in the leader election.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Leadership {
     /// It has not yet learnt who leads.
@@ -92,7 +89,7 @@ fn answer(check: Result<(), &'static str>) -> (StatusCode, &'static str) {
 }
 
 async fn scrape(State(server_state): State<ServerState>) -> impl IntoResponse {
-    let text = metrics::render(&server_state, &server_state.watches.silences(), Timestamp::now());
+    let text = metrics::render(&server_state, server_state.watches.silences(), Timestamp::now());
     text.map(|text| ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
         .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::Leadership;
 use crate::k8s::Silences;
 
-/// The supervisor does its round every few seconds, and waits for no server.
+/// The supervisor checks the actors every few seconds, and waits for no server.
 const STALL: Duration = Duration::from_secs(30);
 
 /// An outage of Kubernetes or AWS is no reason to fail: a restart would not help.

@@ -1,7 +1,7 @@
 //! The admission webhooks, which every replica serves on a thread of their own, whether or not it leads.
 //!
 //! ```text
-//! Secret ──▶ CertificateRotator ──▶ Status ──▶ TlsListener ──▶ review ──▶ rollout::gate
+//! Secret ──▶ CertificateRotator ──▶ Status ──▶ tls ──▶ review ──▶ rollout::gate
 //!               └─ CA bundle ─▶ the leader, which writes it into the entries
 //! ledger ──▶ ImageHoldSync ──▶ Status
 //! ```
@@ -17,8 +17,9 @@ mod status;
 mod supervise;
 mod tls;
 
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
+use axum_server::Handle;
 use futures::future::join_all;
 use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::{
@@ -31,7 +32,7 @@ use tokio::{
 };
 
 pub use self::status::Status;
-use self::{holds::ImageHoldSync, rotator::CertificateRotator, status::Stage, supervise::supervise, tls::TlsListener};
+use self::{holds::ImageHoldSync, rotator::CertificateRotator, status::Stage, supervise::supervise};
 use super::listen::Addresses;
 use crate::{
     k8s::{
@@ -48,7 +49,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 pub struct Admission {
     settings: Settings,
     status: Status,
-    closing: watch::Sender<()>,
+    closing: Handle<SocketAddr>,
     servers: Vec<Task<()>>,
     /// The certificates that the entries should trust.
     ca_bundle: watch::Sender<Option<String>>,
@@ -61,16 +62,14 @@ impl Admission {
     /// The replica is not ready from now until [`Self::start_loops`] has found a certificate.
     pub async fn listen(settings: Settings, status: Status, health: WatchHealth) -> anyhow::Result<Self> {
         status.switch_on(health);
-        let (worker, closing) = (IoThread::start("admission")?, watch::Sender::new(()));
-        let acceptor = tls::acceptor(status.clone())?;
+        let (worker, closing) = (IoThread::start("admission")?, Handle::new());
         let routes = review::routes(status.clone()).merge(edits::routes(status.edits()));
         let listeners =
             worker.spawn(Addresses::new(settings.bind_address).listen(settings.admission.port, "admission.port"));
         let mut servers = Vec::new();
         for listener in listeners.await? {
-            let mut closed = closing.subscribe();
-            let server = axum::serve(TlsListener::new(listener, acceptor.clone()), routes.clone())
-                .with_graceful_shutdown(async move { drop(closed.changed().await) });
+            let server = tls::server(listener, status.clone())?.handle(closing.clone());
+            let server = server.serve(routes.clone().into_make_service());
             servers.push(worker.spawn(async { drop(server.await) }));
         }
         Ok(Self {
@@ -134,7 +133,7 @@ impl Admission {
         if was_serving {
             sleep(self.settings.admission.linger.get()).await;
         }
-        self.closing.send_replace(());
+        self.closing.graceful_shutdown(None);
         let _ = timeout(LAST_ANSWERS, join_all(self.servers)).await;
         drop(self.holds);
     }

@@ -1,25 +1,25 @@
 //! What the admission server shares with its loops, the readiness probe and the metrics.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use jiff::Timestamp;
 use nodeward_actors::runtime::held_images::HeldImages;
 use nodeward_core::rollout::images::Holds;
+use parking_lot::{Mutex, MutexGuard};
 use rustls::{
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
+use strum::{IntoStaticStr, VariantArray};
 
 use super::edits::EditCheck;
 use crate::{
     k8s::{WatchHealth, rollouts::Webhook},
-    serve::family::Family,
+    serve::metrics::Page,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Changed,
     Passed,
@@ -60,27 +60,22 @@ impl Status {
         }
     }
 
-    pub fn families(&self) -> Vec<Family> {
-        const RESULTS: [(Outcome, &str); 3] =
-            [(Outcome::Changed, "changed"), (Outcome::Passed, "passed"), (Outcome::Unreadable, "unreadable")];
-
-        let edits = self.edits().family();
-        let state = self.state();
-        if state.stage == Stage::Off {
-            return Vec::new();
-        }
-        let mut reviews = Family::counter("admission_reviews_total", "Admission reviews that this replica answered");
-        for webhook in Webhook::ALL {
-            for (outcome, result) in RESULTS {
-                let count = state.reviews.get(&(webhook, outcome)).copied().unwrap_or_default();
-                reviews.add([("webhook", webhook.name()), ("result", result)], count);
-            }
-        }
-        let expiry = state.expires.map(|expires| {
-            let help = "When the certificate that this replica serves runs out";
-            Family::single("admission_certificate_expiry_timestamp_seconds", help, expires.as_second())
+    pub fn encode_metrics(&self, page: &mut Page<'_>) -> fmt::Result {
+        let (reviews, expires) = match &*self.state() {
+            State { stage: Stage::Off, .. } => return Ok(()),
+            State { reviews, expires, .. } => (reviews.clone(), *expires),
+        };
+        let counts = Webhook::ALL.into_iter().flat_map(|webhook| {
+            let reviews = &reviews;
+            Outcome::VARIANTS.iter().map(move |&outcome| {
+                let count = reviews.get(&(webhook, outcome)).copied().unwrap_or_default();
+                ([("webhook", webhook.name()), ("result", outcome.into())], count)
+            })
         });
-        [reviews, edits].into_iter().chain(expiry).collect()
+        page.counter("admission_reviews_total", "Admission reviews that this replica answered.", counts)?;
+        let (help, expiry) = ("When this replica's certificate expires.", expires.map(|time| ([], time.as_second())));
+        page.gauge("admission_certificate_expiry_timestamp_seconds", help, expiry)?;
+        self.edits().encode_metrics(page)
     }
 
     pub(super) fn edits(&self) -> EditCheck {
@@ -114,7 +109,7 @@ impl Status {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

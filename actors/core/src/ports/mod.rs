@@ -12,7 +12,7 @@ mod history;
 pub mod proxy_url;
 mod request;
 
-pub use call_metrics::CallMetrics;
+pub use call_metrics::{Attempts, CallMetrics};
 pub use cloud::*;
 pub use cluster::*;
 pub use error::*;

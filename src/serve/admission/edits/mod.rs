@@ -8,15 +8,14 @@
 mod route;
 mod sync;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use nodeward_core::report::plan::review::{Answer, ClaimIndex, Review, Reviewer};
+use parking_lot::{Mutex, MutexGuard};
+use strum::{IntoStaticStr, VariantArray};
 
 pub use self::{route::routes, sync::loops};
-use crate::{k8s::WatchHealth, serve::family::Family};
+use crate::{k8s::WatchHealth, serve::metrics::Page};
 
 /// All that a replica answers from. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +33,8 @@ struct State {
     outcomes: BTreeMap<Outcome, u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 enum Outcome {
     Passed,
     Warned,
@@ -47,20 +47,10 @@ impl EditCheck {
         Self { state: Arc::default(), health }
     }
 
-    pub fn family(&self) -> Family {
-        const RESULTS: [(Outcome, &str); 4] = [
-            (Outcome::Passed, "passed"),
-            (Outcome::Warned, "warned"),
-            (Outcome::Refused, "refused"),
-            (Outcome::Unchecked, "unchecked"),
-        ];
-
-        let mut reviews =
-            Family::counter("edit_reviews_total", "Edits of classes and pools that this replica answered");
-        for (outcome, result) in RESULTS {
-            reviews.add([("result", result)], self.state().outcomes.get(&outcome).copied().unwrap_or_default());
-        }
-        reviews
+    pub fn encode_metrics(&self, page: &mut Page<'_>) -> fmt::Result {
+        let count = |outcome| self.state().outcomes.get(&outcome).copied().unwrap_or_default();
+        let reviews = Outcome::VARIANTS.iter().map(|&outcome| ([("result", outcome.into())], count(outcome)));
+        page.counter("edit_reviews_total", "Edits of classes and pools that this replica answered.", reviews)
     }
 
     async fn answer(&self, review: Option<Review>) -> Answer {
@@ -89,6 +79,6 @@ impl EditCheck {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }
