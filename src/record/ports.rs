@@ -112,12 +112,12 @@ impl Cluster for Recorded<dyn Cluster> {
     }
 
     async fn send(&self, request: Request<'_>) -> PortResult<Response> {
-        let began = match request {
-            Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. } => {
-                self.announce(|recorder| recorder.will_send(request))
-            }
-            _ => self.sink.now(),
-        };
+        self.sink.add(|recorder, now| {
+            recorder.will_send(request, now);
+            Vec::new()
+        });
+        let writes_object = matches!(request, Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. });
+        let began = if writes_object { self.sink.end_batch() } else { self.sink.now() };
         let sending = self.port.send(request);
         self.call(began, sending, &|recorder, result, call| recorder.sent(request, result, call, Timestamp::now()))
             .await

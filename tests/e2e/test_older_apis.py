@@ -100,7 +100,9 @@ def test_a_v1_cluster_hears_nothing_of_old_kinds(fleet: Fleet, nodeward: Nodewar
     controller.wait_passes("resolver")
 
     # It watches for their CRDs, which is no request for a kind that is not served.
-    asked = [request.uri for request in fleet.cluster.requests("nodeward") if request.resource != "customresourcedefinitions"]
+    asked = [
+        request.uri for request in fleet.cluster.requests("nodeward") if request.resource != "customresourcedefinitions"
+    ]
     assert [uri for uri in asked if OLD_KINDS.search(uri)] == []
     lines = [json.loads(line) for line in controller.log().splitlines()]
     assert lines

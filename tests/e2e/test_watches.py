@@ -31,7 +31,9 @@ def reads_during(cluster: Cluster, seconds: int) -> list[Request]:
 
 def start_with_everything_on(release: Release, fleet: Fleet, nodeward: Nodeward) -> None:
     often = {"interval": "1s"}
-    release.install({"admission": {"warnOnEdits": True}, "config": {"resolver": often, "drift": often, "history": often}})
+    release.install(
+        {"admission": {"warnOnEdits": True}, "config": {"resolver": often, "drift": often, "history": often}}
+    )
     release.start()
     Rollout(nodeward, "prod").create(pools=["web"], approval={"above": 0}, images={"classes": ["default"]})
     eventually(lambda: edit_entries(fleet.cluster), "edits to be checked")

@@ -138,12 +138,14 @@ impl Recorder {
     }
 
     /// Call it before the request is sent: the watch can show a write before its answer arrives.
-    pub fn will_send(&mut self, request: Request<'_>) {
+    pub fn will_send(&mut self, request: Request<'_>, at: Duration) {
         match request {
             Request::Patch { patch } | Request::Restore { patch } => {
                 self.objects.will_write(Key::new(patch.resource.kind, &patch.name));
             }
             Request::Delete { object } => self.objects.will_write(object.key.clone()),
+            // A pass sends this first, but the ledger and the gate may be answered sooner.
+            Request::Rollouts {} => self.rollouts.begin_pass(at),
             _ => {}
         }
     }

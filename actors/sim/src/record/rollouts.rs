@@ -58,11 +58,6 @@ impl Recorder {
         call: Call,
     ) -> Vec<Step> {
         let known = &mut self.rollouts;
-        // Each pass begins with this read.
-        if let Request::Rollouts {} = request {
-            (known.found, known.unwoken) = (just_after(known.last_call).min(call.began), Some(call.began));
-            known.answers.retain(|_, (_, read)| *read + MEMORY > call.began);
-        }
         known.last_call = known.last_call.max(Some(call.ended));
 
         let (action, about, error) = (request.action(), subject_of(request).map(Subject::Name), failure(result));
@@ -89,6 +84,11 @@ impl Recorder {
 }
 
 impl Known {
+    pub fn begin_pass(&mut self, at: Duration) {
+        (self.found, self.unwoken) = (just_after(self.last_call).min(at), Some(at));
+        self.answers.retain(|_, (_, read)| *read + MEMORY > at);
+    }
+
     /// The step that gives the replay this answer, unless the replay has it already.
     fn read(&mut self, request: Request<'_>, response: &Response, call: Call) -> Option<Step> {
         match response {

@@ -36,6 +36,9 @@ fn read(recorder: &mut Recorder, query: &Query, answer: Value, seconds: u64) -> 
 }
 
 fn sent(recorder: &mut Recorder, request: Request<'_>, result: &PortResult<Response>, seconds: u64) -> Vec<Step> {
+    if let Request::Rollouts {} = request {
+        recorder.will_send(request, at(seconds));
+    }
     recorder.sent(request, result, call(seconds), Scenario::START)
 }
 
@@ -277,6 +280,16 @@ mod rollouts {
             json!(sent(recorder, Request::Rollouts {}, &Ok(Response::Rollouts(Vec::new())), 25))[0]["seen"],
             json!({"rollouts": {"prod": null}})
         );
+    }
+
+    #[test]
+    fn what_a_pass_finds_has_one_date_whichever_answer_comes_first() {
+        let recorder = &mut recorder();
+        recorder.will_send(Request::Rollouts {}, at(5));
+        let gate = sent(recorder, Request::Gate {}, &Ok(Response::Gate(None)), 5);
+        let listed = Ok(Response::Rollouts(vec![NodeRollout::default()]));
+        let rollouts = recorder.sent(Request::Rollouts {}, &listed, call(5), Scenario::START);
+        assert_eq!(json!([gate[0].at, rollouts[0].at]), json!(["0s", "0s"]));
     }
 
     #[test]

@@ -4,11 +4,13 @@ use jiff::Timestamp;
 use nodeward_core::{
     api::{Ledger, NodeRollout, RELEASE_ANNOTATION, Requests, WebhookScope},
     model::Object,
+    ports::Request,
     time::whole_seconds,
 };
 use serde_json::{Value, json};
 
 use crate::{
+    cluster::answer_key,
     scenario::{
         Step,
         rollouts::{GateChange, Seen},
@@ -77,7 +79,11 @@ impl WorldState {
             }
             self.rollouts.save(rollout);
         }
-        self.rollouts.recorded.extend(seen.all_answers());
+        let nodes = seen.nodes.iter().map(|(name, node)| (Request::Node { name }, json!(node)));
+        let pods = seen.pods.iter().map(|(of, pods)| (Request::Pods { of }, json!(pods)));
+        let pdbs = seen.pdbs.iter().map(|(namespace, pdbs)| (Request::Pdbs { namespace }, json!(pdbs)));
+        let in_old_form = nodes.chain(pods).chain(pdbs).map(|(request, answer)| (answer_key(request), answer));
+        self.rollouts.recorded.extend(in_old_form.chain(seen.answers.clone()));
     }
 
     fn take_rollout(&mut self, verb: &str, name: &str, now: Timestamp) -> Option<NodeRollout> {

@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use nodeward_core::{
     api::{NodeRollout, Phase, Signal, WebhookScope},
     model::wire::{Node, Pdb, Pod, PodsOf},
-    ports::Request,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::is_default;
-use crate::cluster::answer_key;
 
 part!(
     /// What someone else does to the webhook configuration. At first it is installed, with no entries.
@@ -62,16 +60,6 @@ part!(
         pdbs: BTreeMap<String, Vec<Pdb>>,
     }
 );
-
-impl Seen {
-    pub fn all_answers(&self) -> impl Iterator<Item = (String, Value)> {
-        let nodes = self.nodes.iter().map(|(name, node)| (Request::Node { name }, json!(node)));
-        let pods = self.pods.iter().map(|(of, pods)| (Request::Pods { of }, json!(pods)));
-        let pdbs = self.pdbs.iter().map(|(namespace, pdbs)| (Request::Pdbs { namespace }, json!(pdbs)));
-        let earlier = nodes.chain(pods).chain(pdbs).map(|(request, answer)| (answer_key(request), answer));
-        earlier.chain(self.answers.clone())
-    }
-}
 
 part!(
     RolloutExpect {
