@@ -53,7 +53,7 @@ impl EditCheck {
         page.counter("edit_reviews_total", "Edits of classes and pools that this replica answered.", reviews)
     }
 
-    async fn answer(&self, review: Option<Review>) -> Answer {
+    fn answer(&self, review: Option<Review>) -> Answer {
         let Some(review) = review else {
             self.count(Outcome::Passed);
             return Answer::default();
@@ -64,7 +64,7 @@ impl EditCheck {
             (state.reviewer.clone(), state.claim_index.sample(&review).filter(|_| !is_stale))
         };
         let is_checked = sample.is_some();
-        let answer = reviewer.answer(&review, sample).await;
+        let answer = reviewer.answer(&review, sample);
         self.count(match &answer {
             _ if !is_checked => Outcome::Unchecked,
             Answer { refusal: Some(_), .. } => Outcome::Refused,

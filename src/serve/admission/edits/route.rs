@@ -18,7 +18,7 @@ use nodeward_core::{
     report::plan::review::Review,
 };
 use serde_json::json;
-use tokio::{runtime::Handle, sync::Semaphore, task::spawn_blocking};
+use tokio::{sync::Semaphore, task::spawn_blocking};
 
 use super::{EditCheck, Outcome};
 use crate::{k8s::rollouts::EDITS_PATH, serve::admission::body::read};
@@ -39,19 +39,19 @@ async fn respond(check: EditCheck, turns: Arc<Semaphore>, body: Body) -> Result<
     let (body, turn) = read(body, turns).await?;
     let decided = spawn_blocking(move || {
         let _turn = turn;
-        Handle::current().block_on(decide(&check, &body))
+        decide(&check, &body)
     });
     let decided = decided.await.map_err(|_| (StatusCode::INTERNAL_SERVER_ERROR, "the check failed"))?;
     let response = decided.ok_or((StatusCode::BAD_REQUEST, "not a review"))?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json!(response.into_review()).to_string()).into_response())
 }
 
-async fn decide(check: &EditCheck, body: &[u8]) -> Option<AdmissionResponse> {
+fn decide(check: &EditCheck, body: &[u8]) -> Option<AdmissionResponse> {
     let AdmissionReview::<DynamicObject> { types, request, .. } = serde_json::from_slice(body).ok()?;
     let mut request = request?;
     request.types = types;
     let mut response = AdmissionResponse::from(&request);
-    let answer = check.answer(review_of(request)).await;
+    let answer = check.answer(review_of(request));
     response.warnings = Some(answer.warnings).filter(|warnings| !warnings.is_empty());
     if let Some(refusal) = answer.refusal {
         response = response.deny(refusal);

@@ -103,12 +103,3 @@ impl Reviewer {
         Answer { warnings: Vec::new(), refusal: Some(refusal) }
     }
 }
-
-impl IntoFuture for Answer {
-    type Output = Self;
-    type IntoFuture = std::future::Ready<Self>;
-
-    fn into_future(self) -> Self::IntoFuture {
-        std::future::ready(self)
-    }
-}
