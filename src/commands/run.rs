@@ -135,7 +135,7 @@ async fn connect(
 
     let or = |set: &str, found: &str| if set.is_empty() { found } else { set }.to_owned();
     let namespace = or(&settings.leader_election.namespace, connection.namespace());
-    let site = ClusterIdentity {
+    let cluster_identity = ClusterIdentity {
         cluster: settings.cluster_name.clone(),
         region: aws.region().to_string(),
         ca_bundle: or(&settings.cluster_ca_bundle, connection.ca_bundle()),
@@ -147,8 +147,8 @@ async fn connect(
     };
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
-        cluster = site.cluster,
-        region = site.region,
+        cluster = cluster_identity.cluster,
+        region = cluster_identity.region,
         namespace,
         "started"
     );
@@ -164,11 +164,11 @@ async fn connect(
     };
     let kubernetes = Kubernetes::new(&connection, options);
     if let Some(admission) = admission {
-        admission.start_loops(&kubernetes, &namespace, &site.ca_bundle, &server_state.metrics);
+        admission.start_loops(&kubernetes, &namespace, &cluster_identity.ca_bundle, &server_state.metrics);
     }
     let dependencies = Dependencies {
         settings,
-        site,
+        cluster_identity,
         cloud: Rc::new(aws),
         cluster: Rc::new(kubernetes),
         clock: Rc::new(SystemClock),

@@ -64,7 +64,7 @@ impl Recording {
 
     /// Starts the clock, and returns dependencies whose calls are recorded. For the moment of becoming leader.
     pub fn begin(&self, dependencies: Dependencies) -> Dependencies {
-        self.sink.begin(&dependencies.settings, &dependencies.site);
+        self.sink.begin(&dependencies.settings, &dependencies.cluster_identity);
         let sink = self.sink.clone();
         actix::spawn(async move {
             loop {
@@ -116,11 +116,11 @@ struct Running {
 }
 
 impl RecordingSink {
-    fn begin(&self, settings: &Settings, site: &ClusterIdentity) {
+    fn begin(&self, settings: &Settings, cluster_identity: &ClusterIdentity) {
         let Ok(mut state) = self.0.lock() else { return };
         if let State::Waiting(mut lines) = std::mem::replace(&mut *state, State::Ended) {
-            let (recorder, start) = (Recorder::new(settings, site), Instant::now());
-            if lines.add(recorder.header(site, Timestamp::now())).is_ok() {
+            let (recorder, start) = (Recorder::new(settings, cluster_identity), Instant::now());
+            if lines.add(recorder.header(cluster_identity, Timestamp::now())).is_ok() {
                 *state = State::Running(Box::new(Running { recorder, lines, start, last_batch: None }));
             }
         }

@@ -10,7 +10,7 @@ use crate::{
 pub const HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
 pub const HASH_VERSION: &str = "karpenter.k8s.aws/ec2nodeclass-hash-version";
 
-pub fn site() -> ClusterIdentity {
+pub fn cluster_identity() -> ClusterIdentity {
     ClusterIdentity { cluster: "demo".into(), region: "us-west-2".into(), ca_bundle: "b3Vycw==".into() }
 }
 

@@ -20,12 +20,18 @@ use crate::{
 impl World {
     pub async fn facts(&self) -> Facts {
         let (kubernetes, revisions) = (self.version().await, self.revisions().await);
-        let (site, taken, state) = (self.site(), self.now(), self.state());
+        let (cluster_identity, taken, state) = (self.cluster_identity(), self.now(), self.state());
         let view: View = state.store.objects().cloned().collect();
         let nodes = loaded(Rc::new(nodes(&state.fleet, &view, taken)));
-        let ca_bundles = vec![CaBundle { source: "the scenario".to_owned(), base64: Ok(site.ca_bundle) }];
-        let cluster =
-            ClusterFacts { taken, name: site.cluster, region: site.region, kubernetes, ca_bundles, revisions };
+        let ca_bundles = vec![CaBundle { source: "the scenario".to_owned(), base64: Ok(cluster_identity.ca_bundle) }];
+        let cluster = ClusterFacts {
+            taken,
+            name: cluster_identity.cluster,
+            region: cluster_identity.region,
+            kubernetes,
+            ca_bundles,
+            revisions,
+        };
         Facts {
             cluster,
             view,

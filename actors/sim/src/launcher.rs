@@ -145,11 +145,11 @@ impl WorldState {
         let name = &*claim.name;
         let instance = self.instance_for(launch, class, node_labels, name, index)?;
 
-        let site = ClusterIdentity {
-            ca_bundle: launch.ca_bundle.as_ref().unwrap_or(&self.site.ca_bundle).clone(),
-            ..self.site.clone()
+        let cluster_identity = ClusterIdentity {
+            ca_bundle: launch.ca_bundle.as_ref().unwrap_or(&self.cluster_identity.ca_bundle).clone(),
+            ..self.cluster_identity.clone()
         };
-        let stamp = stamp::computed(class, &site)?;
+        let stamp = stamp::computed(class, &cluster_identity)?;
         let mut launched = nodeward_core::codec::patch::hash(&class.meta, &stamp, None).body;
         launched["metadata"] = json!({"annotations": launched["metadata"]["annotations"], "labels": {}});
         if let Some(profile) = instance.profile.as_ref().filter(|_| class.meta.api == Api::V1) {
@@ -201,7 +201,7 @@ impl WorldState {
         }
         Ok(Instance {
             id: format!("i-{name}").into(),
-            cluster: Some(self.site.cluster.as_str().into()),
+            cluster: Some(self.cluster_identity.cluster.as_str().into()),
             image: image.id.clone(),
             subnet: subnet.id.clone(),
             groups,

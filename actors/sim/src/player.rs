@@ -102,12 +102,12 @@ struct Player {
 impl Player {
     fn new(scenario: &Scenario, starter: Starter) -> Self {
         let settings = scenario.config.settings();
-        let site = ClusterIdentity {
+        let cluster_identity = ClusterIdentity {
             cluster: settings.cluster_name.clone(),
             region: scenario.region.clone().unwrap_or_else(|| "us-west-2".to_owned()),
             ca_bundle: settings.cluster_ca_bundle.clone(),
         };
-        let world = World::new(scenario.start.unwrap_or(Scenario::START), site);
+        let world = World::new(scenario.start.unwrap_or(Scenario::START), cluster_identity);
         if let Some(rules) = &scenario.invariants {
             world.state().checkers.push(Box::new(InvariantChecker::new(rules.foreign.clone(), settings.clone())));
         }
@@ -310,7 +310,7 @@ impl Player {
         if !is_first {
             self.tell("the process starts afresh".to_owned());
         }
-        self.world.state().site.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
+        self.world.state().cluster_identity.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
         let (world, metrics) = (Rc::new(self.world.clone()), Metrics::default());
         self.world.state().rollouts.webhooks.is_served = self.settings.rollout.mode != Mode::Off;
         self.world.state().with_rollout_invariants(self.world.now(), |invariants, _| {
@@ -323,7 +323,10 @@ impl Player {
         let dependencies = Dependencies {
             settings: self.settings.clone(),
             // The launcher keeps the name that the cluster began with.
-            site: ClusterIdentity { cluster: self.settings.cluster_name.clone(), ..self.world.site() },
+            cluster_identity: ClusterIdentity {
+                cluster: self.settings.cluster_name.clone(),
+                ..self.world.cluster_identity()
+            },
             cloud: world.clone(),
             cluster: world.clone(),
             clock: world.clone(),

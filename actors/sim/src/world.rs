@@ -33,7 +33,7 @@ pub struct World {
 }
 
 pub(super) struct WorldState {
-    pub site: ClusterIdentity,
+    pub cluster_identity: ClusterIdentity,
     pub store: Store,
     pub kubernetes: KubernetesVersion,
     /// When a Karpenter last renewed its Lease. `Timestamp::MAX` while it keeps doing so.
@@ -63,9 +63,9 @@ pub(super) struct WorldState {
 }
 
 impl World {
-    pub(super) fn new(start: Timestamp, site: ClusterIdentity) -> Self {
+    pub(super) fn new(start: Timestamp, cluster_identity: ClusterIdentity) -> Self {
         let state = WorldState {
-            site,
+            cluster_identity,
             store: Store::default(),
             kubernetes: KubernetesVersion { major: 1, minor: 34 },
             karpenter_renewed: None,
@@ -94,8 +94,8 @@ impl World {
         self.state.borrow_mut()
     }
 
-    pub fn site(&self) -> ClusterIdentity {
-        self.state().site.clone()
+    pub fn cluster_identity(&self) -> ClusterIdentity {
+        self.state().cluster_identity.clone()
     }
 
     /// Every object, as the API server would give it.

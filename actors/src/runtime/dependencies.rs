@@ -12,7 +12,7 @@ use super::{journal::Journal, metrics::Metrics};
 
 pub struct Dependencies {
     pub settings: Settings,
-    pub site: ClusterIdentity,
+    pub cluster_identity: ClusterIdentity,
     pub cloud: Rc<dyn Cloud>,
     pub cluster: Rc<dyn Cluster>,
     pub clock: Rc<dyn Clock>,

@@ -55,8 +55,8 @@ fn classes(page: &mut Page<'_>, MetricValues { classes, identities, .. }: &Metri
     page.gauge("classes", "Node classes, by what the last pass found.", counts)?;
 
     // These are sets because an AWSNodeTemplate and an EC2NodeClass may share a name.
-    let mismatched = classes.iter().filter(|(_, class)| class.hash_mismatch);
-    let mismatches: BTreeSet<_> = mismatched.map(|(key, _)| ([("class", &*key.name)], 1)).collect();
+    let differing = classes.iter().filter(|(_, class)| class.hash_mismatch);
+    let mismatches: BTreeSet<_> = differing.map(|(key, _)| ([("class", &*key.name)], 1)).collect();
     page.gauge("hash_mismatch", "1 for a class whose hash is not the one that we compute.", mismatches)?;
     let state = |key| if is_missing(key) { "missing" } else { "not_checked" };
     let states: BTreeSet<_> =

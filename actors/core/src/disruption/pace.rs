@@ -27,7 +27,7 @@ impl StaticPool {
 
 /// Why a pool never replaces a drifted node, until it is edited.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Standstill {
+pub enum PermanentBlocker {
     #[error("{0}")]
     RefusedSchedule(RefusedSchedule),
     #[error("a budget of 0 for drift is active at all times, now {budget}")]
@@ -37,18 +37,20 @@ pub enum Standstill {
 }
 
 /// Empty if the pool can roll for drift at some time from `now` on.
-pub fn standstills(pool: &Pool, now: Timestamp) -> Result<Vec<Standstill>, UnreadableBudgets> {
+pub fn permanent_blockers(pool: &Pool, now: Timestamp) -> Result<Vec<PermanentBlocker>, UnreadableBudgets> {
     let budgets = Budgets::of(pool)?;
-    let mut found: Vec<_> = budgets.refused_schedules().iter().cloned().map(Standstill::RefusedSchedule).collect();
+    let mut found: Vec<_> =
+        budgets.refused_schedules().iter().cloned().map(PermanentBlocker::RefusedSchedule).collect();
     if found.is_empty() && budgets.opening(now) == Opening::Never {
-        found
-            .extend(budgets.in_force(now, 1).map(|(budget, _)| Standstill::NoAllowance { budget: budget.to_string() }));
+        found.extend(
+            budgets.in_force(now, 1).map(|(budget, _)| PermanentBlocker::NoAllowance { budget: budget.to_string() }),
+        );
     }
     // A pool that is scaled to nothing has nothing to replace.
     if let Some(StaticPool { replicas: replicas @ 1.., limit: Some(limit) }) = StaticPool::of(pool)
         && limit <= replicas
     {
-        found.push(Standstill::NodeLimit { replicas, limit });
+        found.push(PermanentBlocker::NodeLimit { replicas, limit });
     }
     Ok(found)
 }
@@ -68,7 +70,7 @@ mod tests {
     use crate::disruption::budget::tests::{january, pool};
 
     fn why_never(spec: Value) -> Vec<String> {
-        standstills(&pool(spec), january(5, "12:00")).unwrap().iter().map(ToString::to_string).collect()
+        permanent_blockers(&pool(spec), january(5, "12:00")).unwrap().iter().map(ToString::to_string).collect()
     }
 
     #[test]

@@ -105,8 +105,9 @@ impl NodeFacts {
 
     /// Replaces all that we know with one listing. After a failure we know nothing: old facts must
     /// not go on proving nodes current.
-    pub async fn list(&self, site: &ClusterIdentity) -> PortResult<()> {
-        let answer = self.cloud.read(CallContext::default(), &Query::ClusterInstances(site.cluster.clone())).await;
+    pub async fn list(&self, cluster_identity: &ClusterIdentity) -> PortResult<()> {
+        let answer =
+            self.cloud.read(CallContext::default(), &Query::ClusterInstances(cluster_identity.cluster.clone())).await;
         let failure = answer.as_ref().err().cloned();
         let instances = answer.map(|found| found.instances).map_err(|error| why(&error));
         self.state.replace_with(|old| KnownInstances::new(instances, std::mem::take(&mut old.ignored_groups)));

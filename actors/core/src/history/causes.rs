@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub struct Causes<'a> {
-    site: &'a ClusterIdentity,
+    cluster_identity: &'a ClusterIdentity,
     ignored_groups: &'a [String],
     revisions: &'a PortResult<Vec<Revision>>,
     /// By object, generation and old hash. A roll asks the same for each of its nodes.
@@ -28,11 +28,11 @@ pub struct Causes<'a> {
 
 impl<'a> Causes<'a> {
     pub fn new(
-        site: &'a ClusterIdentity,
+        cluster_identity: &'a ClusterIdentity,
         ignored_groups: &'a [String],
         revisions: &'a PortResult<Vec<Revision>>,
     ) -> Self {
-        Self { site, ignored_groups, revisions, fields: BTreeMap::new() }
+        Self { cluster_identity, ignored_groups, revisions, fields: BTreeMap::new() }
     }
 
     pub fn of(&mut self, deletion: &PendingDeletion) -> DeletionCause {
@@ -60,7 +60,10 @@ impl<'a> Causes<'a> {
             .as_ref()
             .filter(|pool| pool.meta.api == Api::V1)
             .map(|pool| PoolExpected::planned(pool, None));
-        let class = deletion.class.as_ref().map(|class| Expected::of(class, deletion.resolution.as_deref(), self.site));
+        let class = deletion
+            .class
+            .as_ref()
+            .map(|class| Expected::of(class, deletion.resolution.as_deref(), self.cluster_identity));
         let evidence = Evidence {
             instance: deletion.instance.as_deref().ok_or_else(|| "the instance was not read".into()),
             reservation_in_force: Ok(deletion.claim.marked_for() == Some(DriftReason::Reservation)),

@@ -275,7 +275,7 @@ impl PendingRecords {
         &mut self,
         reads: PendingReads,
         findings: &Findings,
-        site: &ClusterIdentity,
+        cluster_identity: &ClusterIdentity,
         ignored_groups: &[String],
         now: Timestamp,
     ) -> Closed {
@@ -284,7 +284,7 @@ impl PendingRecords {
             let authors = findings.authors.get(&edit.object.key);
             Entry::Edit(edit.attributed(authors))
         }));
-        let mut causes = Causes::new(site, ignored_groups, &findings.revisions);
+        let mut causes = Causes::new(cluster_identity, ignored_groups, &findings.revisions);
         self.deletions.retain(|uid, deletion| {
             if deletion.reason.is_none() && deletion.opened <= reads.due_by {
                 let deleter = self.deleters.get(uid).map(|(reason, _)| *reason);

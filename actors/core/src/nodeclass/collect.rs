@@ -31,14 +31,14 @@ pub struct References {
 
 impl References {
     /// Objects that are being deleted count. `leaving` is a class whose own references don't.
-    pub fn of(view: &View, site: &ClusterIdentity, leaving: Option<&Key>) -> Self {
+    pub fn of(view: &View, cluster_identity: &ClusterIdentity, leaving: Option<&Key>) -> Self {
         let mut users = BTreeMap::new();
         for claim in view.claims.values() {
             users.extend(claim.profile.iter().map(|name| (name.folded(), claim.meta.key.clone())));
         }
         let mut legacy_names = BTreeSet::new();
         for class in view.classes.values().filter(|class| class.features.finalizer) {
-            let legacy_name = profile::legacy_name(site, class.meta.name());
+            let legacy_name = profile::legacy_name(cluster_identity, class.meta.name());
             let is_fixed =
                 !class.features.rotating_profiles && matches!(class.selectors.profile, ProfileSource::Role(_));
             if is_fixed && leaving != Some(&class.meta.key) {
@@ -57,14 +57,18 @@ impl References {
     }
 
     /// Whether the path, or at `/` the name, marks it as this cluster's. A listing has enough for this.
-    pub fn could_own(&self, site: &ClusterIdentity, profile: &Profile) -> bool {
-        profile::has_cluster_path(site, profile) || (profile.path == "/" && self.legacy_names.contains(&profile.name))
+    pub fn could_own(&self, cluster_identity: &ClusterIdentity, profile: &Profile) -> bool {
+        profile::has_cluster_path(cluster_identity, profile)
+            || (profile.path == "/" && self.legacy_names.contains(&profile.name))
     }
 
     /// Checks that the profile is ours and that no class or claim uses it. It must have been read with its tags.
-    pub fn clear(&self, site: &ClusterIdentity, profile: &Profile) -> Result<(), Spared> {
-        let names_its_class = |class: &str| profile.path != "/" || profile.name == profile::legacy_name(site, class);
-        if !self.could_own(site, profile) || !profile::tagged_class(site, profile).is_some_and(names_its_class) {
+    pub fn clear(&self, cluster_identity: &ClusterIdentity, profile: &Profile) -> Result<(), Spared> {
+        let names_its_class =
+            |class: &str| profile.path != "/" || profile.name == profile::legacy_name(cluster_identity, class);
+        if !self.could_own(cluster_identity, profile)
+            || !profile::tagged_class(cluster_identity, profile).is_some_and(names_its_class)
+        {
             return Err(Spared::NotOurs);
         }
         self.user_of(&profile.name).map_or(Ok(()), |user| Err(Spared::UsedBy(user.clone())))
@@ -80,12 +84,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::samples::{claim, class, profile, site, view};
+    use crate::samples::{claim, class, cluster_identity, profile, view};
 
     #[test]
     fn only_what_path_and_tags_prove_ours_is_cleared() {
-        let references = References::of(&view(&[class(&json!({}))], &[]), &site(), None);
-        let legacy = |class: &str| profile::legacy_name(&site(), class);
+        let references = References::of(&view(&[class(&json!({}))], &[]), &cluster_identity(), None);
+        let legacy = |class: &str| profile::legacy_name(&cluster_identity(), class);
         for (about, patch, is_ours) in [
             ("managed", json!({}), true),
             ("a legacy name", json!({"path": "/", "name": legacy("default")}), true),
@@ -99,7 +103,7 @@ mod tests {
             ("another cluster's tag too", json!({"tags": {"eks:eks-cluster-name": "prod"}}), false),
         ] {
             let expected = if is_ours { Ok(()) } else { Err(Spared::NotOurs) };
-            assert_eq!(references.clear(&site(), &profile(&patch)), expected, "{about}");
+            assert_eq!(references.clear(&cluster_identity(), &profile(&patch)), expected, "{about}");
         }
     }
 
@@ -118,7 +122,8 @@ mod tests {
             ("its draining claim", view(&[in_status()], &[draining]), Some(&default), Some(&node)),
             ("nothing", view(&[class(&json!({}))], &[claim(&json!({}))]), None, None),
         ] {
-            let outcome = References::of(&view, &site(), leaving).clear(&site(), &profile(&json!({})));
+            let outcome =
+                References::of(&view, &cluster_identity(), leaving).clear(&cluster_identity(), &profile(&json!({})));
             assert_eq!(outcome.err(), user.cloned().map(Spared::UsedBy), "{about}");
         }
     }

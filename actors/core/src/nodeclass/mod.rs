@@ -2,12 +2,12 @@
 //!
 //! [`lookup`] reads the facts from AWS. The other modules are pure decisions on those facts.
 
+pub mod cluster_check;
 pub mod collect;
 pub mod expiry;
 pub mod images;
 pub mod lookup;
 pub mod merge;
-pub mod place;
 pub mod profile;
 pub mod resolution;
 pub mod revisions;

@@ -12,48 +12,57 @@ const REGION_TAG: &str = "topology.kubernetes.io/region";
 const CLUSTER_NAME_TAGS: [&str; 2] = ["eks:eks-cluster-name", "karpenter.sh/managed-by"];
 
 /// Every managed profile of the cluster is one level below this, those with a legacy name aside.
-pub fn cluster_path(site: &ClusterIdentity) -> String {
-    format!("/karpenter/{}/{}/", site.region, site.cluster)
+pub fn cluster_path(cluster_identity: &ClusterIdentity) -> String {
+    format!("/karpenter/{}/{}/", cluster_identity.region, cluster_identity.cluster)
 }
 
-pub fn path(site: &ClusterIdentity, class: &Class) -> String {
-    if class.features.rotating_profiles { format!("{}{}/", cluster_path(site), class.meta.uid) } else { "/".to_owned() }
+pub fn path(cluster_identity: &ClusterIdentity, class: &Class) -> String {
+    if class.features.rotating_profiles {
+        format!("{}{}/", cluster_path(cluster_identity), class.meta.uid)
+    } else {
+        "/".to_owned()
+    }
 }
 
-pub fn tags(site: &ClusterIdentity, class: &Class) -> Tags {
+pub fn tags(cluster_identity: &ClusterIdentity, class: &Class) -> Tags {
     let mut tags = class.selectors.tags.clone();
-    tags.insert(owned_tag(site), "owned".to_owned());
-    tags.insert(class.features.cluster_tag.to_owned(), site.cluster.clone());
+    tags.insert(owned_tag(cluster_identity), "owned".to_owned());
+    tags.insert(class.features.cluster_tag.to_owned(), cluster_identity.cluster.clone());
     tags.insert(CLASS_TAG.to_owned(), class.meta.name().to_owned());
-    tags.insert(REGION_TAG.to_owned(), site.region.clone());
+    tags.insert(REGION_TAG.to_owned(), cluster_identity.region.clone());
     tags
 }
 
-fn owned_tag(site: &ClusterIdentity) -> String {
-    format!("kubernetes.io/cluster/{}", site.cluster)
+fn owned_tag(cluster_identity: &ClusterIdentity) -> String {
+    format!("kubernetes.io/cluster/{}", cluster_identity.cluster)
 }
 
 /// The one name that Karpenter gave a class's profile before v1.7.
-pub fn legacy_name(site: &ClusterIdentity, class: &str) -> ProfileName {
-    hash::legacy_profile_name(&site.cluster, &site.region, class).into()
+pub fn legacy_name(cluster_identity: &ClusterIdentity, class: &str) -> ProfileName {
+    hash::legacy_profile_name(&cluster_identity.cluster, &cluster_identity.region, class).into()
 }
 
 /// The name of the profile that takes over from `replaced`. It is the same on every try and for
 /// every leader, so failed attempts cannot pile profiles up.
-pub fn successor(site: &ClusterIdentity, class: &Class, role: &str, replaced: Option<&ProfileName>) -> ProfileName {
+pub fn successor(
+    cluster_identity: &ClusterIdentity,
+    class: &Class,
+    role: &str,
+    replaced: Option<&ProfileName>,
+) -> ProfileName {
     let parts = [class.meta.uid.as_str(), &role.to_ascii_lowercase(), replaced.map_or("", ProfileName::as_str)];
     let digest = Sha256::digest(parts.join("\n"));
     let number = digest.iter().take(8).fold(0_u64, |number, byte| number << 8 | u64::from(*byte));
-    format!("{}{number}", name_prefix(site)).into()
+    format!("{}{number}", name_prefix(cluster_identity)).into()
 }
 
-fn name_prefix(site: &ClusterIdentity) -> String {
-    format!("{}_", site.cluster.replace(|c| !is_legal(c), "-"))
+fn name_prefix(cluster_identity: &ClusterIdentity) -> String {
+    format!("{}_", cluster_identity.cluster.replace(|c| !is_legal(c), "-"))
 }
 
 /// Whether the name is of the kind that we and Karpenter make. It proves nothing about the owner.
-pub fn looks_managed(site: &ClusterIdentity, name: &ProfileName) -> bool {
-    name.as_str().strip_prefix(&name_prefix(site)).is_some_and(|number| number.parse::<u64>().is_ok())
+pub fn looks_managed(cluster_identity: &ClusterIdentity, name: &ProfileName) -> bool {
+    name.as_str().strip_prefix(&name_prefix(cluster_identity)).is_some_and(|number| number.parse::<u64>().is_ok())
 }
 
 fn is_legal(c: char) -> bool {
@@ -87,31 +96,32 @@ pub fn named(name: &ProfileName) -> Result<ProfileName, Failure> {
 }
 
 /// Whether the path is exactly a class's path in this cluster. A server's prefix filter is not trusted.
-pub fn has_cluster_path(site: &ClusterIdentity, profile: &Profile) -> bool {
-    let rest = profile.path.strip_prefix(&cluster_path(site)).and_then(|rest| rest.strip_suffix('/'));
+pub fn has_cluster_path(cluster_identity: &ClusterIdentity, profile: &Profile) -> bool {
+    let rest = profile.path.strip_prefix(&cluster_path(cluster_identity)).and_then(|rest| rest.strip_suffix('/'));
     rest.is_some_and(|uid| !uid.is_empty() && !uid.contains('/'))
 }
 
 /// The class that the tags name, if they also say that this cluster owns the profile.
-pub fn tagged_class<'a>(site: &ClusterIdentity, profile: &'a Profile) -> Option<&'a str> {
+pub fn tagged_class<'a>(cluster_identity: &ClusterIdentity, profile: &'a Profile) -> Option<&'a str> {
     let agrees = |key: &str, value: &str| profile.tags.get(key).is_none_or(|tagged| tagged == value);
-    let owned = profile.tags.get(&owned_tag(site)).is_some_and(|value| value == "owned")
-        && agrees(REGION_TAG, &site.region)
-        && CLUSTER_NAME_TAGS.iter().all(|key| agrees(key, &site.cluster));
+    let owned = profile.tags.get(&owned_tag(cluster_identity)).is_some_and(|value| value == "owned")
+        && agrees(REGION_TAG, &cluster_identity.region)
+        && CLUSTER_NAME_TAGS.iter().all(|key| agrees(key, &cluster_identity.cluster));
     profile.tags.get(CLASS_TAG).map(String::as_str).filter(|_| owned)
 }
 
 /// Whether it is where a profile of this class would be. Only [`belongs_to`] is proof.
-pub fn is_placed_for(site: &ClusterIdentity, class: &Class, profile: &Profile) -> bool {
+pub fn is_placed_for(cluster_identity: &ClusterIdentity, class: &Class, profile: &Profile) -> bool {
     if profile.path == "/" {
-        profile.name == legacy_name(site, class.meta.name())
+        profile.name == legacy_name(cluster_identity, class.meta.name())
     } else {
-        profile.path == path(site, class)
+        profile.path == path(cluster_identity, class)
     }
 }
 
-pub fn belongs_to(site: &ClusterIdentity, class: &Class, profile: &Profile) -> bool {
-    is_placed_for(site, class, profile) && tagged_class(site, profile) == Some(class.meta.name())
+pub fn belongs_to(cluster_identity: &ClusterIdentity, class: &Class, profile: &Profile) -> bool {
+    is_placed_for(cluster_identity, class, profile)
+        && tagged_class(cluster_identity, profile) == Some(class.meta.name())
 }
 
 pub fn has_role(profile: &Profile, role: &str) -> bool {
@@ -131,36 +141,42 @@ pub enum ProfileStep {
 }
 
 pub fn step(
-    site: &ClusterIdentity,
+    cluster_identity: &ClusterIdentity,
     class: &Class,
     role: &str,
     name: &ProfileName,
     found: Option<&Profile>,
 ) -> ProfileStep {
     match found {
-        None if looks_managed(site, name) => ProfileStep::Create,
-        Some(profile) if belongs_to(site, class, profile) && has_role(profile, role) => ProfileStep::Keep,
-        Some(profile) if belongs_to(site, class, profile) && profile.role.is_none() => ProfileStep::Attach,
+        None if looks_managed(cluster_identity, name) => ProfileStep::Create,
+        Some(profile) if belongs_to(cluster_identity, class, profile) && has_role(profile, role) => ProfileStep::Keep,
+        Some(profile) if belongs_to(cluster_identity, class, profile) && profile.role.is_none() => ProfileStep::Attach,
         _ => ProfileStep::PassOver,
     }
 }
 
 /// The names to try, in order, until one is usable.
-pub fn names_to_try(site: &ClusterIdentity, class: &Class, role: &str) -> Vec<ProfileName> {
+pub fn names_to_try(cluster_identity: &ClusterIdentity, class: &Class, role: &str) -> Vec<ProfileName> {
     if !class.features.rotating_profiles {
-        return vec![legacy_name(site, class.meta.name())];
+        return vec![legacy_name(cluster_identity, class.meta.name())];
     }
     let mut names = Vec::from_iter(class.status.instance_profile.clone());
     // A second successor, for when someone has tampered with the first.
     for _ in 0..2 {
-        names.push(successor(site, class, role, names.last()));
+        names.push(successor(cluster_identity, class, role, names.last()));
     }
     names
 }
 
 /// The newest profile of a listing that the class once had for this role. Its tags are yet to be checked.
-pub fn earlier<'a>(site: &ClusterIdentity, class: &Class, role: &str, listing: &'a [Profile]) -> Option<&'a Profile> {
-    let fitting = listing.iter().filter(|profile| profile.path == path(site, class) && has_role(profile, role));
+pub fn earlier<'a>(
+    cluster_identity: &ClusterIdentity,
+    class: &Class,
+    role: &str,
+    listing: &'a [Profile],
+) -> Option<&'a Profile> {
+    let fitting =
+        listing.iter().filter(|profile| profile.path == path(cluster_identity, class) && has_role(profile, role));
     fitting.max_by_key(|profile| profile.created)
 }
 
@@ -169,7 +185,7 @@ mod tests {
     use serde_json::json;
 
     use super::{ProfileStep::*, *};
-    use crate::samples::{class, profile, site};
+    use crate::samples::{class, cluster_identity, profile};
 
     #[test]
     fn only_a_profile_that_is_provably_the_classs_is_kept_or_finished() {
@@ -177,7 +193,7 @@ mod tests {
         for (about, patch, expected) in [
             ("as it should be", json!({}), Keep),
             ("the role in another case", json!({"role": "NODE-A"}), Keep),
-            ("a legacy name", json!({"path": "/", "name": legacy_name(&site(), "default")}), Keep),
+            ("a legacy name", json!({"path": "/", "name": legacy_name(&cluster_identity(), "default")}), Keep),
             ("half made", json!({"role": null}), Attach),
             ("another role", json!({"role": "node-b"}), PassOver),
             ("an earlier class of this name", json!({"path": "/karpenter/us-west-2/demo/uid-0/"}), PassOver),
@@ -185,19 +201,19 @@ mod tests {
             ("no role and no tags", json!({"role": null, "tags": null}), PassOver),
         ] {
             let found = profile(&patch);
-            assert_eq!(step(&site(), &class, "node-a", &found.name, Some(&found)), expected, "{about}");
+            assert_eq!(step(&cluster_identity(), &class, "node-a", &found.name, Some(&found)), expected, "{about}");
         }
-        let if_absent = |name: &str| step(&site(), &class, "node-a", &name.into(), None);
+        let if_absent = |name: &str| step(&cluster_identity(), &class, "node-a", &name.into(), None);
         assert_eq!(["demo_1", "static", "prod_1"].map(if_absent), [Create, PassOver, PassOver]);
     }
 
     #[test]
     fn a_new_name_follows_from_the_uid_the_role_and_the_old_name() {
         let name = |uid: &str, role: &str, old: &str| {
-            successor(&site(), &class(&json!({"metadata": {"uid": uid}})), role, Some(&old.into()))
+            successor(&cluster_identity(), &class(&json!({"metadata": {"uid": uid}})), role, Some(&old.into()))
         };
         let first = name("u", "a", "demo_1");
-        assert!(looks_managed(&site(), &first));
+        assert!(looks_managed(&cluster_identity(), &first));
         assert_eq!(name("u", "A", "demo_1"), first);
         assert!(![name("v", "a", "demo_1"), name("u", "b", "demo_1"), name("u", "a", "demo_2")].contains(&first));
     }
@@ -207,7 +223,9 @@ mod tests {
         let listing =
             [json!({"name": "demo_2", "role": "node-b"}), json!({"name": "demo_3", "role": "node-c", "path": "/"})];
         let listing = listing.map(|patch| profile(&patch));
-        let found = |role| earlier(&site(), &class(&json!({})), role, &listing).map(|profile| profile.name.as_str());
+        let found = |role| {
+            earlier(&cluster_identity(), &class(&json!({})), role, &listing).map(|profile| profile.name.as_str())
+        };
         assert_eq!(["node-b", "node-c"].map(found), [Some("demo_2"), None]);
     }
 

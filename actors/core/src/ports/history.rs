@@ -22,7 +22,7 @@ impl Records {
 
     /// Takes `None` for a page that does not parse.
     pub fn add(&mut self, page: Option<Page>) {
-        let is_whole = |page: &Page| page.departures.iter().all(|(place, _)| *place < page.whys.len());
+        let is_whole = |page: &Page| page.departures.iter().all(|(index, _)| *index < page.whys.len());
         match page.filter(|page| page.version == Page::VERSION && is_whole(page)) {
             Some(page) => self.pages.push(page),
             None => self.unreadable += 1,

@@ -62,12 +62,12 @@ macro_rules! requests {
         }
 
         /// A typed method for each request, on every [`Cluster`].
-        #[expect(clippy::elidable_lifetime_names, reason = "only some rows have an argument that needs it")]
+        #[expect(clippy::needless_lifetimes, reason = "only some rows have an argument that needs it")]
         pub trait ClusterExt {
             $($(#[$doc])* fn $method<'a>(&'a self, $($argument: $kind),*) -> impl Future<Output = PortResult<$answer>>;)*
         }
 
-        #[expect(clippy::elidable_lifetime_names, reason = "only some rows have an argument that needs it")]
+        #[expect(clippy::needless_lifetimes, reason = "only some rows have an argument that needs it")]
         impl<C: Cluster + ?Sized> ClusterExt for C {
             $(async fn $method<'a>(&'a self, $($argument: $kind),*) -> PortResult<$answer> {
                 let request = Request::$variant { $($argument),* };

@@ -23,8 +23,8 @@ use crate::{
         listed,
     },
     nodeclass::{
-        lookup::{Cache, class, class::Context, place},
-        place::Place,
+        cluster_check::ClusterCheck,
+        lookup::{Cache, class, class::Context, cluster_check},
         profile,
         resolution::Resolution,
         stamp, status,
@@ -173,14 +173,14 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether the facts from AWS are about this cluster at all.
-    pub async fn place(&self) -> Result<Place, PortError> {
-        place::check(&self.facts.view, &self.identity, self.settings, &self.cache).await
+    pub async fn cluster_check(&self) -> Result<ClusterCheck, PortError> {
+        cluster_check::check(&self.facts.view, &self.identity, self.settings, &self.cache).await
     }
 
     /// Why the account, region or cluster name is not this cluster's. A failed read gives `None`, since the part of the
     /// report that needs the same read reports it.
     pub async fn wrong_cluster(&self) -> Option<String> {
-        if let Ok(Place::Wrong(why)) = self.place().await { Some(why.to_string()) } else { None }
+        if let Ok(ClusterCheck::Wrong(why)) = self.cluster_check().await { Some(why.to_string()) } else { None }
     }
 
     pub fn unreadable_objects(&self) -> impl Iterator<Item = String> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::tally;
 use crate::{
-    disruption::blockers::{Assessment, Blocker, Held},
+    disruption::blockers::{Assessment, Blocker, NodeBlockers},
     model::Key,
 };
 
@@ -41,7 +41,7 @@ pub(super) struct RateEstimate {
     pub pace: DisruptionRate,
     pub holds: BlockerSummary,
     /// What blocks each drifted claim.
-    pub held: BTreeMap<Key, Held>,
+    pub held: BTreeMap<Key, NodeBlockers>,
 }
 
 /// What blocks a pool's drifted nodes, beyond what its [`DisruptionRate`] says.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     disruption::{
         blockers,
-        blockers::{Blocker, Capacity, Held, Supply},
+        blockers::{Blocker, Capacity, LaunchCapacity, NodeBlockers},
         budget::Budgets,
     },
     model::{Claim, Class, Failure, Key, Pool, READY, Reservation, Truth, View},
@@ -85,10 +85,10 @@ impl<'a> RateEstimator<'a> {
     }
 
     /// Status describes the live class and pool, so it says nothing of a class that a plan edits or swaps.
-    fn readiness(&self, pool: &Pool) -> Supply {
+    fn readiness(&self, pool: &Pool) -> LaunchCapacity {
         let live = &self.facts.view;
         let missing_class = pool.class.clone().filter(|class| self.view.get(class).is_none());
-        let mut supply = Supply { missing_class, ..Supply::default() };
+        let mut supply = LaunchCapacity { missing_class, ..LaunchCapacity::default() };
         let unedited = self
             .class_of(pool)
             .and_then(|class| live.classes.get(&class.meta.key).filter(|live| live.spec == class.spec));
@@ -125,6 +125,6 @@ fn why_not_ready(class: &Class) -> Option<String> {
     Some(if ready.message.is_empty() { &ready.reason } else { &ready.message }.clone())
 }
 
-fn is_protected(held: &Held) -> bool {
+fn is_protected(held: &NodeBlockers) -> bool {
     held.blockers.iter().any(Blocker::is_do_not_disrupt)
 }

@@ -30,7 +30,7 @@ const ROUNDING: Duration = Duration::from_secs(1);
 
 impl PoolRollout {
     /// Starts an attempt if the target has changed, or if nodes have drifted by themselves.
-    pub(super) fn follow_target(&mut self, view: &View, site: &ClusterIdentity) {
+    pub(super) fn follow_target(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
         let target = match &self.target {
             Ok(target) => target.clone(),
             Err(NoTarget::PoolMissing(_)) => return self.record.run = None,
@@ -48,7 +48,7 @@ impl PoolRollout {
         let (was_halted, was_known) = (self.record.halt().is_some(), !self.record.target.is_empty());
         self.record.target = target;
         self.memory.target_seen.take_if(|_| !was_known);
-        if was_known || has_drift || self.has_late_marks(view, site) {
+        if was_known || has_drift || self.has_late_marks(view, cluster_identity) {
             self.begin_attempt();
         }
         if self.record.halt().is_some() {
@@ -99,7 +99,7 @@ impl PoolRollout {
     }
 
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
-    pub(super) fn settle(&mut self, view: &View, site: &ClusterIdentity) {
+    pub(super) fn settle(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
         let Some(mut run) = self.record.run.take_if(|_| self.target.is_ok()) else { return };
         run.bad_earlier.retain(|name| self.claim(name).is_some());
         let marked = || self.claims.iter().filter(|claim| claim.mark.is_some());
@@ -108,7 +108,9 @@ impl PoolRollout {
             run.attempt.total = run.attempt.total.max(count + run.attempt.replaced);
         } else if count > run.attempt.total && between(run.attempt.since, self.now) < MAX_SETTLE {
             (run.attempt.total, run.attempt.total_grew) = (count, self.now);
-        } else if between(run.attempt.total_grew, self.now) >= SETTLE && !self.expects_marks(&run, view, site) {
+        } else if between(run.attempt.total_grew, self.now) >= SETTLE
+            && !self.expects_marks(&run, view, cluster_identity)
+        {
             let attempt = &mut run.attempt;
             attempt.total = count;
             let newest = self.claims.iter().map(|claim| claim.meta.created).max().unwrap_or(Timestamp::UNIX_EPOCH);
@@ -134,7 +136,7 @@ impl PoolRollout {
         }
     }
 
-    fn expects_marks(&self, run: &Run, view: &View, site: &ClusterIdentity) -> bool {
+    fn expects_marks(&self, run: &Run, view: &View, cluster_identity: &ClusterIdentity) -> bool {
         if between(run.attempt.since, self.now) >= MAX_SETTLE {
             return false;
         }
@@ -142,12 +144,12 @@ impl PoolRollout {
         // `Drifted` condition for as long as one can take.
         let awaits_fix =
             |claim: &Claim| claim.initialized && claim.mark.is_none() && run.bad_earlier.contains(claim.meta.name());
-        self.has_late_marks(view, site) || self.not_deleting().any(|claim| awaits_fix(claim))
+        self.has_late_marks(view, cluster_identity) || self.not_deleting().any(|claim| awaits_fix(claim))
     }
 
-    fn has_late_marks(&self, view: &View, site: &ClusterIdentity) -> bool {
+    fn has_late_marks(&self, view: &View, cluster_identity: &ClusterIdentity) -> bool {
         let Some((pool, class)) = self.pool.as_ref().zip(self.class(view)) else { return false };
-        let expected_drift = ExpectedDrift::of(pool, class, site);
+        let expected_drift = ExpectedDrift::of(pool, class, cluster_identity);
         self.not_deleting().any(|claim| expected_drift.finds_mark_late(claim))
     }
 

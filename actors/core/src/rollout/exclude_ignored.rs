@@ -29,7 +29,13 @@ impl PoolRollout {
     }
 
     /// `verdicts` are those on the claims of [`Self::to_inspect`], in their order.
-    pub fn exclude_ignored(&mut self, history: &[Revision], verdicts: &[Verdict], view: &View, site: &ClusterIdentity) {
+    pub fn exclude_ignored(
+        &mut self,
+        history: &[Revision],
+        verdicts: &[Verdict],
+        view: &View,
+        cluster_identity: &ClusterIdentity,
+    ) {
         let Some((pool, class)) = self.pool.clone().zip(self.class(view)) else { return };
         let ignore = &self.policy.ignore;
         let is_excused = |verdict: &Verdict| {
@@ -47,7 +53,7 @@ impl PoolRollout {
         let by_hash: Vec<Arc<Claim>> = by_hash.cloned().collect();
         if !by_hash.is_empty() {
             let adopter = Adopter::new(ignore, &pool, class, class.stamp.as_ref(), history);
-            let expected_drift = ExpectedDrift::of(&pool, class, site);
+            let expected_drift = ExpectedDrift::of(&pool, class, cluster_identity);
             for claim in by_hash {
                 let was_just_adopted =
                     claim.launch.as_ref().is_some_and(|launch| between(launch.adopted, self.now) < MAX_SETTLE);
@@ -74,8 +80,8 @@ impl PoolRollout {
         if self.not_started().any(|(released, _)| released.meta.uid == claim.meta.uid) {
             self.withdraw(claim);
         }
-        if let Some(place) = self.place_of(claim.meta.name()).filter(|_| claim.held) {
-            self.claims[place] = Arc::new(Claim { mark: None, ..claim.clone() });
+        if let Some(index) = self.index_of(claim.meta.name()).filter(|_| claim.held) {
+            self.claims[index] = Arc::new(Claim { mark: None, ..claim.clone() });
         }
     }
 

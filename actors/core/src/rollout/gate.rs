@@ -26,8 +26,8 @@ pub fn hold_drift(old: &Value, new: &mut Value) {
     if let Some(since) = earlier.get("lastTransitionTime") {
         mark["lastTransitionTime"] = since.clone();
     }
-    let place = |condition: &Value| stored.iter().position(|found| found["type"] == condition["type"]);
-    conditions.sort_by_key(|condition| place(condition).unwrap_or(usize::MAX));
+    let index = |condition: &Value| stored.iter().position(|found| found["type"] == condition["type"]);
+    conditions.sort_by_key(|condition| index(condition).unwrap_or(usize::MAX));
 }
 
 /// Freezes the counters in a pool's status, since each write to a pool makes Karpenter patch all its held claims.

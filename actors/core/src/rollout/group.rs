@@ -141,8 +141,8 @@ impl Group {
         let is_counted = self.approval_threshold().is_none() || !self.pools.iter().any(is_counting);
         let may_go = self.policy.is_ok() && is_counted && self.phase() == Phase::Progressing;
         let turn = self.turn().filter(|_| may_go);
-        for (place, pool) in self.pools.iter_mut().enumerate() {
-            if turn == Some(place) && pool.settled().is_some() {
+        for (index, pool) in self.pools.iter_mut().enumerate() {
+            if turn == Some(index) && pool.settled().is_some() {
                 pool.advance(longest_gap);
             } else {
                 pool.stop_releasing();

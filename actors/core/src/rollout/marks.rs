@@ -17,8 +17,8 @@ pub(super) struct ExpectedDrift {
 }
 
 impl ExpectedDrift {
-    pub fn of(pool: &Pool, class: &Class, site: &ClusterIdentity) -> Self {
-        Self { pool: PoolExpected::planned(pool, None), class: Expected::of(class, None, site) }
+    pub fn of(pool: &Pool, class: &Class, cluster_identity: &ClusterIdentity) -> Self {
+        Self { pool: PoolExpected::planned(pool, None), class: Expected::of(class, None, cluster_identity) }
     }
 
     fn judge(&self, claim: &Claim) -> Verdicts {
@@ -60,7 +60,7 @@ mod tests {
     use super::*;
     use crate::{
         model::{Key, Kind, Meta, labels::CAPACITY_TYPE},
-        samples::{claim, class, site},
+        samples::{claim, class, cluster_identity},
     };
 
     fn is_late(wanted: &str, labels: &Value, is_marked: bool) -> bool {
@@ -72,7 +72,7 @@ mod tests {
         conditions
             .extend(is_marked.then(|| json!({"type": "Drifted", "status": "True", "reason": "RequirementsDrifted"})));
         let claim = claim(&json!({"metadata": {"labels": labels}, "status": {"conditions": conditions}}));
-        ExpectedDrift::of(&pool, &class, &site()).finds_mark_late(&claim)
+        ExpectedDrift::of(&pool, &class, &cluster_identity()).finds_mark_late(&claim)
     }
 
     #[test]

@@ -120,12 +120,12 @@ impl PoolRollout {
         self.events.push(RolloutEvent { pool: Some(self.name.clone()), ..rollout_event });
     }
 
-    pub(super) fn place_of(&self, name: &str) -> Option<usize> {
+    pub(super) fn index_of(&self, name: &str) -> Option<usize> {
         self.claims.binary_search_by(|claim| claim.meta.name().cmp(name)).ok()
     }
 
     pub(super) fn claim(&self, name: &str) -> Option<&Arc<Claim>> {
-        self.claims.get(self.place_of(name)?)
+        self.claims.get(self.index_of(name)?)
     }
 
     pub(super) fn attempt(&self) -> Option<&Attempt> {

@@ -61,9 +61,9 @@ impl PoolRollout {
     /// that too, since the watch then also shows its replacement.
     pub fn confirm(&mut self, live: Arc<Claim>) {
         let name = live.meta.name();
-        let place = self.place_of(name).filter(|_| !live.meta.deleting);
+        let index = self.index_of(name).filter(|_| !live.meta.deleting);
         let release = self.record.releases.get_mut(name).filter(|release| release.uid == live.meta.uid);
-        let Some((place, release)) = place.zip(release) else { return };
+        let Some((index, release)) = index.zip(release) else { return };
         if has_begun(&live) {
             (release.state, release.since) = (ReleaseState::Open, FOR_NO_TARGET);
         } else if live.release.is_some() || is_not_held(&live) {
@@ -73,7 +73,7 @@ impl PoolRollout {
         } else if between(release.since, self.now) >= COOLING {
             self.record.releases.remove(name);
         }
-        self.claims[place] = live;
+        self.claims[index] = live;
     }
 
     /// Brings the ledger's releases up to date with the claims.

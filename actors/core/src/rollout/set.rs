@@ -123,13 +123,13 @@ impl RolloutSet {
     }
 
     /// Takes in the targets, the `Drifted` conditions, and approvals, pauses and resumes.
-    pub fn follow(&mut self, view: &View, site: &ClusterIdentity) {
+    pub fn follow(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
         for group in &mut self.groups {
             for pool in &mut group.pools {
-                pool.follow_target(view, site);
+                pool.follow_target(view, cluster_identity);
                 pool.notice_missed_target(view);
                 pool.review_releases();
-                pool.settle(view, site);
+                pool.settle(view, cluster_identity);
             }
             group.take_requests();
         }

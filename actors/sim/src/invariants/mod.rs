@@ -299,7 +299,7 @@ impl InvariantChecker {
 /// A fault kept a spec that the class once had out of history. If the class also loses its hash basis, nothing tells
 /// an edit from another CA bundle, and its nodes are rightly left alone.
 fn history_lacks_a_spec(state: &WorldState, class: &Class) -> bool {
-    let hash_of = |spec| hash(spec, HashVersion::V5, &state.site.ca_bundle).unwrap_or_default().to_string();
+    let hash_of = |spec| hash(spec, HashVersion::V5, &state.cluster_identity.ca_bundle).unwrap_or_default().to_string();
     let past = state.revisions.values().filter(|revision| revision.class == class.meta.key);
     let known: BTreeSet<String> = past.map(|revision| hash_of(&revision.spec)).collect();
     let own_claims = claims(state).filter(|claim| claim.class.as_ref() == Some(&class.meta.key));

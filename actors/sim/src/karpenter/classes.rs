@@ -102,7 +102,7 @@ fn resolved(state: &WorldState, class: &Class, now: Timestamp) -> Option<Value> 
         written["observedGeneration"] = class.meta.generation.into();
         written
     });
-    let mut patch = codec::patch::hash(&class.meta, &stamp::computed(class, &state.site).ok()?, None).body;
+    let mut patch = codec::patch::hash(&class.meta, &stamp::computed(class, &state.cluster_identity).ok()?, None).body;
     patch["status"] = json!({
         "amis": truth.images.iter().map(image).collect::<Value>(),
         "subnets": truth.subnets.iter().map(subnet).collect::<Value>(),

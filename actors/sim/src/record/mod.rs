@@ -50,14 +50,14 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(settings: &Settings, site: &ClusterIdentity) -> Self {
+    pub fn new(settings: &Settings, cluster_identity: &ClusterIdentity) -> Self {
         let Settings { resolver, collector, drift, reaper, .. } = settings;
         let intervals =
             [resolver.interval, resolver.alias_interval, collector.interval, drift.interval, reaper.interval];
         // Whatever is asked for by routine is asked for again well within this.
         let memory = intervals.iter().map(|period| period.get() * 2).fold(Duration::from_mins(1), Duration::max);
         Self {
-            settings: Settings { cluster_ca_bundle: site.ca_bundle.clone(), ..settings.clone() },
+            settings: Settings { cluster_ca_bundle: cluster_identity.ca_bundle.clone(), ..settings.clone() },
             rollouts: rollouts::Known::default(),
             objects: Objects::default(),
             facts: FactRecorder::new(memory),
@@ -69,14 +69,14 @@ impl Recorder {
     }
 
     /// The text before the steps. The actors start later, once every kind has been listed.
-    pub fn header(&self, site: &ClusterIdentity, start: Timestamp) -> String {
+    pub fn header(&self, cluster_identity: &ClusterIdentity, start: Timestamp) -> String {
         let config = Config::without_history(self.settings.clone());
         let fields = [
             ("version", json!(Scenario::VERSION)),
             ("recording", json!(true)),
             ("about", json!(format!("Recorded by nodeward {}", env!("CARGO_PKG_VERSION")))),
             ("start", json!(start)),
-            ("region", json!(site.region)),
+            ("region", json!(cluster_identity.region)),
             ("config", json!(config)),
         ];
         let lines = fields.map(|(key, value)| format!("{key}: {}\n", as_yaml(&value)));
@@ -97,7 +97,7 @@ impl Recorder {
             steps.extend(self.facts.learn(query, answer, call, batch_start));
         }
         if matches!(query, Query::Subnets(_)) && self.opens_an_interval(batch_start) {
-            steps.push(Step { wake: vec![ActorName::Resolver.into()], ..step_at(batch_start) });
+            steps.push(Step { wake: vec![ActorName::Resolver], ..step_at(batch_start) });
         }
         steps
     }

@@ -11,12 +11,12 @@ use crate::LineKind;
 const CLASS: Resource = Resource::new(Kind::EC2NodeClass, Api::V1);
 const CLAIM: Resource = Resource::new(Kind::NodeClaim, Api::V1);
 
-fn site() -> ClusterIdentity {
+fn cluster_identity() -> ClusterIdentity {
     ClusterIdentity { cluster: "demo".into(), region: "eu-west-1".into(), ca_bundle: "Q0E=".into() }
 }
 
 fn recorder() -> Recorder {
-    Recorder::new(&Settings { cluster_name: "demo".into(), ..Settings::default() }, &site())
+    Recorder::new(&Settings { cluster_name: "demo".into(), ..Settings::default() }, &cluster_identity())
 }
 
 fn at(seconds: u64) -> Duration {
@@ -220,7 +220,7 @@ fn the_actors_start_once_every_kind_is_listed_and_a_relist_adds_only_changes() {
 #[test]
 fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
     let recorder = recorder();
-    let header = recorder.header(&site(), Scenario::START);
+    let header = recorder.header(&cluster_identity(), Scenario::START);
     let odd = "é\u{85}\u{2028}\u{feff}\u{7f}\n\": #🚀";
     let text = format!("{header}{}{}", line(&narration(odd, at(2))), line(&narration("earlier", at(1))));
     for end in header.len()..=text.len() {
@@ -329,7 +329,7 @@ mod rollouts {
         let lines = [read("Pending", 1), read("Pending", 2), read("Running", 3)];
         assert!(lines[0].contains("Pending") && lines[1].is_empty() && lines[2].contains("Running"));
         assert!(!lines.concat().contains("hunter2"));
-        let text = format!("{}{}", recorder.header(&site(), Scenario::START), lines.concat());
+        let text = format!("{}{}", recorder.header(&cluster_identity(), Scenario::START), lines.concat());
         assert_eq!(
             crate::Scenario::read(text.as_bytes()).unwrap().steps.iter().filter(|step| step.seen.is_some()).count(),
             2

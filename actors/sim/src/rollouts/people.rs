@@ -112,8 +112,7 @@ impl WorldState {
     }
 
     fn create_rollout(&mut self, name: &str, spec: Value, now: Timestamp) {
-        let mut rollout = NodeRollout::default();
-        rollout.spec = spec;
+        let mut rollout = NodeRollout { spec, ..NodeRollout::default() };
         name.clone_into(&mut rollout.metadata.name);
         rollout.metadata.uid = format!("uid-rollout-{}", self.rollouts.next_version()).into();
         (rollout.metadata.generation, rollout.metadata.creation_timestamp) = (1, Some(whole_seconds(now)));

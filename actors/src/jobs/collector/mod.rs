@@ -7,10 +7,9 @@ use nodeward_core::{
     backoff::Backoff,
     model::{Failure, FailureReason, Profile, ProfileName, View},
     nodeclass::{
-        collect,
+        cluster_check, collect,
         collect::{References, Spared},
         lookup::{profiles, profiles::Inspection},
-        place,
     },
     ports::PortResult,
 };
@@ -128,7 +127,7 @@ impl Sweep {
         let listing = profiles::list(&*self.env, "/").await?;
         let mut orphans = self.find_orphans(&listing, &view).await?;
         if !orphans.is_empty() {
-            self.env.require_own_place(&view).await?;
+            self.env.require_own_cluster(&view).await?;
         }
         drop(view);
         if !self.env.manages() {
@@ -152,13 +151,14 @@ impl Sweep {
     async fn find_orphans(&mut self, listing: &[Profile], view: &View) -> Result<Vec<ProfileName>, Failure> {
         let env = self.env.clone();
         let (references, mut mismatch) = (&references(view, &env)?, None);
-        for profile in listing.iter().filter(|profile| references.could_own(env.site(), profile)) {
+        for profile in listing.iter().filter(|profile| references.could_own(env.cluster_identity(), profile)) {
             let inspection = match references.user_of(&profile.name) {
                 Some(user) => Ok(Inspection::Spared(Spared::UsedBy(user.clone()))),
                 None => self.inspect(&profile.name, references).await,
             };
             if let Ok(Inspection::Spared(Spared::OnInstance(instance))) = &inspection {
-                mismatch = mismatch.or_else(|| place::by_foreign_node(view, profile, instance, env.site()));
+                mismatch = mismatch
+                    .or_else(|| cluster_check::by_foreign_node(view, profile, instance, env.cluster_identity()));
             }
             self.record(&profile.name, &inspection);
         }
@@ -172,7 +172,7 @@ impl Sweep {
 
     async fn inspect(&self, name: &ProfileName, references: &References) -> PortResult<Inspection> {
         let protection = self.env.settings().guard.protection.get();
-        Ok(match profiles::inspect(&*self.env, name, references, self.env.site()).await? {
+        Ok(match profiles::inspect(&*self.env, name, references, self.env.cluster_identity()).await? {
             Inspection::Unused(profile) if !collect::is_old_enough(&profile, protection, self.env.now()) => {
                 Inspection::Spared(Spared::TooYoung)
             }
@@ -241,6 +241,6 @@ fn references(view: &View, env: &Env) -> Result<References, Failure> {
         Some(object) => {
             Err(Failure::new(FailureReason::Unreadable, Refusal::Unreadable(object.meta.key.clone()).to_string()))
         }
-        None => Ok(References::of(view, env.site(), None)),
+        None => Ok(References::of(view, env.cluster_identity(), None)),
     }
 }

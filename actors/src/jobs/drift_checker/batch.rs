@@ -86,7 +86,7 @@ impl Batch {
         let ClusterChanged { view, resolutions, .. } = &self.state;
         let expected = |class: &Class| {
             let own = resolutions.get(&class.meta.key).map(Arc::as_ref);
-            let compute = || Rc::new(Expected::of(class, own, self.env.site()));
+            let compute = || Rc::new(Expected::of(class, own, self.env.cluster_identity()));
             Some(self.expected.entry(class.meta.key.clone()).or_insert_with(compute).clone())
         };
         // A pool's drift reasons are Karpenter's to write, so no pool is checked here.

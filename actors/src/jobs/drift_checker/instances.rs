@@ -44,24 +44,28 @@ impl DriftChecker {
         reads.running = true;
 
         if listing_is_due {
-            return self.start_task(ctx, async move { facts.list(env.site()).await }, move |this, result, ctx| {
-                this.reads.running = false;
-                this.env.pass_finished(result.is_ok());
-                if let Err(error) = &result {
-                    if this.reads.failed_listings == 0 {
-                        this.env.log(LogMessage::warning(
-                            "InstancesUnknown",
-                            format!("cannot check groups, subnets or reservations: {error}"),
-                        ));
+            return self.start_task(
+                ctx,
+                async move { facts.list(env.cluster_identity()).await },
+                move |this, result, ctx| {
+                    this.reads.running = false;
+                    this.env.pass_finished(result.is_ok());
+                    if let Err(error) = &result {
+                        if this.reads.failed_listings == 0 {
+                            this.env.log(LogMessage::warning(
+                                "InstancesUnknown",
+                                format!("cannot check groups, subnets or reservations: {error}"),
+                            ));
+                        }
+                        let wait = Backoff { first: Duration::from_secs(1), longest: interval }
+                            .after(this.reads.failed_listings);
+                        this.reads.next_listing = Instant::now() + wait;
                     }
-                    let wait =
-                        Backoff { first: Duration::from_secs(1), longest: interval }.after(this.reads.failed_listings);
-                    this.reads.next_listing = Instant::now() + wait;
-                }
-                this.reads.failed_listings = result.map_or(this.reads.failed_listings.saturating_add(1), |()| 0);
-                this.enqueue_where(|_, _| true);
-                this.advance(ctx);
-            });
+                    this.reads.failed_listings = result.map_or(this.reads.failed_listings.saturating_add(1), |()| 0);
+                    this.enqueue_where(|_, _| true);
+                    this.advance(ctx);
+                },
+            );
         }
         reads.next_lookup = now + LOOKUP_SPACING.min(interval);
         let (claims, ids): (Vec<Key>, Vec<InstanceId>) = unseen.into_iter().unzip();

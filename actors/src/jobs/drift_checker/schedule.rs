@@ -36,8 +36,9 @@ impl DriftChecker {
         let (mut different, mut fresher) = (BTreeSet::new(), BTreeSet::new());
         for key in edited.chain(resolved).collect::<BTreeSet<_>>() {
             let class = view.classes.get(key).filter(|class| !class.meta.deleting);
-            let new =
-                class.map(|class| Rc::new(Expected::of(class, resolutions.get(key).map(Arc::as_ref), self.env.site())));
+            let new = class.map(|class| {
+                Rc::new(Expected::of(class, resolutions.get(key).map(Arc::as_ref), self.env.cluster_identity()))
+            });
             match (self.expected.remove(key), &new) {
                 (Some(old), Some(new)) if old == *new => {}
                 (Some(old), Some(new)) if old.asks_the_same_as(new) => drop(fresher.insert(key)),

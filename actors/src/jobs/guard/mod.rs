@@ -70,7 +70,7 @@ impl ProfileGuard {
         if let Some(object) = self.view.unreadable_user() {
             return Err(Refusal::Unreadable(object.meta.key.clone()));
         }
-        let references = References::of(&self.view, self.env.site(), None);
+        let references = References::of(&self.view, self.env.cluster_identity(), None);
         references.user_of(name).map_or(Ok(()), |user| Err(Refusal::UsedBy(user.clone())))
     }
 }

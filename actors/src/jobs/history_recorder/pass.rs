@@ -62,8 +62,13 @@ impl HistoryWriter {
         }
 
         let ignored_groups = &env.settings().drift.ignore_security_groups;
-        let Closed { entries, ended, .. } =
-            self.pending_records.borrow_mut().close(reads, &findings, env.site(), ignored_groups, env.now());
+        let Closed { entries, ended, .. } = self.pending_records.borrow_mut().close(
+            reads,
+            &findings,
+            env.cluster_identity(),
+            ignored_groups,
+            env.now(),
+        );
         drop(findings);
         for (pool, reason) in ended {
             env.metrics().values().history.count(pool.as_ref().map_or("", |pool| &pool.name), reason);

@@ -63,9 +63,9 @@ impl Pass {
             return Err(Failure::new(FailureReason::Unreadable, message));
         }
 
-        let references = References::of(&live, self.env().site(), Some(&self.class.meta.key));
+        let references = References::of(&live, self.env().cluster_identity(), Some(&self.class.meta.key));
         if !names.is_empty() {
-            self.shared.env.require_own_place(&live).await?;
+            self.shared.env.require_own_cluster(&live).await?;
         }
         let mut results = Vec::new();
         for name in &names {
@@ -86,7 +86,7 @@ impl Pass {
         match &self.class.selectors.profile {
             ProfileSource::Role(_) => true,
             ProfileSource::Named(named) => (self.class.status.instance_profile.as_ref())
-                .is_some_and(|name| name != named && profile::looks_managed(self.env().site(), name)),
+                .is_some_and(|name| name != named && profile::looks_managed(self.env().cluster_identity(), name)),
             ProfileSource::None => false,
         }
     }
@@ -99,7 +99,7 @@ impl Pass {
         let listing = profiles::list(env, "/").await?;
         Ok(listing
             .into_iter()
-            .filter(|found| profile::is_placed_for(env.site(), class, found))
+            .filter(|found| profile::is_placed_for(env.cluster_identity(), class, found))
             .map(|found| found.name)
             .collect())
     }
@@ -107,14 +107,14 @@ impl Pass {
     async fn delete_own_profile(&self, name: &ProfileName, references: &References) -> Result<(), Failure> {
         let (env, class) = (self.env(), &self.class);
         let proof_began = Instant::now();
-        let log_message = match profiles::inspect(env, name, references, env.site()).await? {
-            Inspection::Unused(found) if profile::belongs_to(env.site(), class, &found) => {
+        let log_message = match profiles::inspect(env, name, references, env.cluster_identity()).await? {
+            Inspection::Unused(found) if profile::belongs_to(env.cluster_identity(), class, &found) => {
                 env.delete_profile(&found, proof_began).await?;
                 LogMessage::info("ProfileDeleted", format!("deleted {name}"))
             }
             // The collector knows a legacy name only while its class exists, so this is the last chance.
             Inspection::Spared(why @ Spared::OnInstance(_))
-                if *name == profile::legacy_name(env.site(), class.meta.name())
+                if *name == profile::legacy_name(env.cluster_identity(), class.meta.name())
                     && self.failures < TRIES_FOR_AN_INSTANCE_TO_END =>
             {
                 return Err(Failure::new(FailureReason::Retrying, format!("{name} cannot be deleted yet: {why}")));
@@ -129,13 +129,13 @@ impl Pass {
     async fn delete_launch_templates(&self, live: &View) -> Result<(), Failure> {
         let (env, class) = (self.env(), &self.class);
         let tags = [
-            (class.features.template_cluster_tag, env.site().cluster.as_str()),
+            (class.features.template_cluster_tag, env.cluster_identity().cluster.as_str()),
             (profile::CLASS_TAG, class.meta.name()),
         ];
         let filters = tags.iter().map(|(key, value)| Filter::new(format!("tag:{key}"), [*value])).collect();
         let templates = env.read(CallContext::default(), &Query::LaunchTemplates(filters)).await?.launch_templates;
         if !templates.is_empty() {
-            self.shared.env.require_own_place(live).await?;
+            self.shared.env.require_own_cluster(live).await?;
         }
         let mut results = Vec::new();
         for template in templates.into_values() {

@@ -20,11 +20,11 @@ impl Pass {
     pub async fn keep_hash(&mut self, manages: bool) -> PortResult<()> {
         let class = self.class.clone();
         let env = self.env();
-        let (site, settings) = (env.site(), &env.settings().resolver);
+        let (cluster_identity, settings) = (env.cluster_identity(), &env.settings().resolver);
         // The usual cases need neither history nor a walk over the fleet.
-        let has_our_hash = || class.stamp.is_some() && stamp::computed(&class, site).ok() == class.stamp;
+        let has_our_hash = || class.stamp.is_some() && stamp::computed(&class, cluster_identity).ok() == class.stamp;
         if (!manages && (class.stamp.is_none() || has_our_hash()))
-            || stamp::next_step(&class, site, settings, || true, env.now()) == HashStep::UpToDate
+            || stamp::next_step(&class, cluster_identity, settings, || true, env.now()) == HashStep::UpToDate
         {
             return Ok(());
         }
@@ -34,8 +34,8 @@ impl Pass {
             // A mismatch that past specs could explain is reported until they can be read.
             past => past.unwrap_or_default(),
         };
-        let at_stake = manages && self.view.claims_of(&class.meta.key).next().is_some();
-        let evidence = HashEvidence::new(&class, site, &self.view, &past, at_stake);
+        let would_drift_nodes = manages && self.view.claims_of(&class.meta.key).next().is_some();
+        let evidence = HashEvidence::new(&class, cluster_identity, &self.view, &past, would_drift_nodes);
         let (stamp, basis) = match stamp::decide(&evidence, settings, env.now()) {
             HashStep::UpToDate => return Ok(()),
             HashStep::Hold { why, record } => {

@@ -40,14 +40,14 @@ async fn load<'a>(state: &'a mut Option<PortResult<Stored>>, env: &Env) -> &'a m
 impl History {
     /// Files the spec under our own hash of it. The annotation could be that of another generation.
     pub async fn remember(&self, env: &Env, class: &Class) -> PortResult<()> {
-        let Ok(stamp) = stamp::computed(class, env.site()) else { return Ok(()) };
+        let Ok(stamp) = stamp::computed(class, env.cluster_identity()) else { return Ok(()) };
         let revision = Revision {
             version: Revision::VERSION,
             class: class.meta.key.clone(),
             generation: class.meta.generation,
             hash: stamp.hash.to_string(),
             hash_version: stamp.version.to_string(),
-            ca_bundle_digest: env.site().ca_bundle_digest(),
+            ca_bundle_digest: env.cluster_identity().ca_bundle_digest(),
             saved: nodeward_core::time::whole_seconds(env.now()),
             spec: class.spec.clone(),
         };
@@ -144,7 +144,7 @@ fn unwanted(stored: &Stored, key: &Key, view: &View, env: &Env) -> Vec<Revision>
         return pool::history::surplus(&revisions, oldest, spare).into_iter().cloned().collect();
     }
     let class = view.classes.get(key);
-    let current = class.and_then(|class| stamp::computed(class, env.site()).ok());
+    let current = class.and_then(|class| stamp::computed(class, env.cluster_identity()).ok());
     // An adopted claim has the hash of a spec that it was not launched from.
     let launches: BTreeSet<&str> =
         view.claims_of(key).filter_map(|claim| claim.launch.as_ref()?.class_hash.as_deref()).collect();

@@ -36,13 +36,15 @@ impl Pass {
 
     /// The profile in status, if the listing that all classes share shows it in place with this role.
     async fn listed_with(&self, role: &str) -> PortResult<Option<Profile>> {
-        let (site, class) = (self.env().site(), &self.class);
+        let (cluster_identity, class) = (self.env().cluster_identity(), &self.class);
         let Some(name) = &class.status.instance_profile else { return Ok(None) };
-        let is_legacy = *name == profile::legacy_name(site, class.meta.name());
-        let path_prefix = if is_legacy { "/".to_owned() } else { profile::cluster_path(site) };
+        let is_legacy = *name == profile::legacy_name(cluster_identity, class.meta.name());
+        let path_prefix = if is_legacy { "/".to_owned() } else { profile::cluster_path(cluster_identity) };
         let listing = self.shared.cache.ask(&Query::Profiles { path_prefix }, Refresh::EachInterval).await?;
         let found = listing.profiles.get(name.as_str());
-        Ok(found.filter(|found| profile::is_placed_for(site, class, found) && profile::has_role(found, role)).cloned())
+        Ok(found
+            .filter(|found| profile::is_placed_for(cluster_identity, class, found) && profile::has_role(found, role))
+            .cloned())
     }
 
     async fn provide(&mut self, role: &str) -> Found<ProfileName> {
@@ -55,10 +57,10 @@ impl Pass {
             _ => {}
         }
 
-        let names = profile::names_to_try(env.site(), class, role);
+        let names = profile::names_to_try(env.cluster_identity(), class, role);
         for name in &names {
             let found = profiles::get(env, name).await?;
-            match profile::step(env.site(), class, role, name, found.as_ref()) {
+            match profile::step(env.cluster_identity(), class, role, name, found.as_ref()) {
                 ProfileStep::PassOver => continue,
                 ProfileStep::Keep => {
                     self.shared.proven.borrow_mut().extend(found.map(|found| (class.meta.key.clone(), found)));
@@ -68,14 +70,14 @@ impl Pass {
                         .status
                         .instance_profile
                         .as_ref()
-                        .is_some_and(|old| old != name && profile::looks_managed(env.site(), old));
+                        .is_some_and(|old| old != name && profile::looks_managed(env.cluster_identity(), old));
                     if is_rotation
                         && step == ProfileStep::Create
                         && let Some(earlier) = self.take_up_earlier(role).await?
                     {
                         return Ok(earlier);
                     }
-                    self.require_own_place().await?;
+                    self.require_own_cluster().await?;
                     self.make(name, role, step).await?;
                 }
             }
@@ -92,15 +94,17 @@ impl Pass {
     /// the role would fill the account's quota.
     async fn take_up_earlier(&self, role: &str) -> Found<Option<ProfileName>> {
         let (env, class) = (self.env(), &self.class);
-        let listing = match profiles::list(env, &profile::path(env.site(), class)).await {
+        let listing = match profiles::list(env, &profile::path(env.cluster_identity(), class)).await {
             Err(error) if error.kind == ErrorKind::Denied => return Ok(None),
             listing => listing?,
         };
-        let Some(Profile { name, .. }) = profile::earlier(env.site(), class, role, &listing) else { return Ok(None) };
+        let Some(Profile { name, .. }) = profile::earlier(env.cluster_identity(), class, role, &listing) else {
+            return Ok(None);
+        };
         // Only once the guard holds it does a read show that the collector has left it alone.
         self.protect(name).await?;
         let found = profiles::get(env, name).await?;
-        if profile::step(env.site(), class, role, name, found.as_ref()) != ProfileStep::Keep {
+        if profile::step(env.cluster_identity(), class, role, name, found.as_ref()) != ProfileStep::Keep {
             return Ok(None);
         }
         let message = format!("{name}, which it had before for the role {role}, is in use again");
@@ -120,7 +124,8 @@ impl Pass {
         let (env, class) = (self.env(), &self.class);
         self.protect(name).await?;
         if step == ProfileStep::Create {
-            let (path, tags) = (profile::path(env.site(), class), profile::tags(env.site(), class));
+            let (path, tags) =
+                (profile::path(env.cluster_identity(), class), profile::tags(env.cluster_identity(), class));
             // "Already exists" is a failure too: until we can read it, nothing proves it ours.
             env.write(CallContext::default(), &Change::CreateProfile { name: name.clone(), path, tags }).await?;
         }

@@ -65,7 +65,7 @@ struct Shared {
     /// Each class's profile as it was when its tags were last checked. A listing has no tags.
     proven: RefCell<BTreeMap<Key, Profile>>,
     /// The account, region and name have been seen to be this cluster's.
-    is_in_place: Cell<bool>,
+    is_own_cluster: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -170,7 +170,7 @@ impl NodeClassResolver {
             history: History::default(),
             kubernetes: Mutex::default(),
             proven: RefCell::default(),
-            is_in_place: Cell::new(false),
+            is_own_cluster: Cell::new(false),
         };
         Self {
             identities: IdentityWatch::new(env.clone()),

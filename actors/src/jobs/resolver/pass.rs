@@ -7,7 +7,7 @@ use nodeward_core::{
     codec::patch,
     model::{Class, ClassStatus, Failure, FailureReason, Object, READY, View, listed},
     nodeclass::{
-        lookup::{class, class::Context, place},
+        lookup::{class, class::Context, cluster_check},
         resolution::Resolution,
         status,
         status::Assessment,
@@ -95,7 +95,7 @@ impl Pass {
         self.log_messages.extend(failures.iter().map(LogMessage::from));
         self.log_messages
             .extend(resolution.warnings.iter().map(|why| LogMessage::warning("ReservationSkipped", why).with_event()));
-        if withdraws_any(&class.status, &status) && self.require_own_place().await.is_err() {
+        if withdraws_any(&class.status, &status) && self.require_own_cluster().await.is_err() {
             return Ok(());
         }
         if !class.features.dated_status || class.selectors.placement_group.is_some() {
@@ -137,14 +137,14 @@ impl Pass {
 
     /// What another account or region offers must not replace what the class has. The failure is a
     /// passing one, so that the conditions stay and launches go on.
-    pub async fn require_own_place(&mut self) -> Result<(), Failure> {
-        let Shared { env, cache, is_in_place, .. } = &*self.shared;
-        if is_in_place.get() {
+    pub async fn require_own_cluster(&mut self) -> Result<(), Failure> {
+        let Shared { env, cache, is_own_cluster, .. } = &*self.shared;
+        if is_own_cluster.get() {
             return Ok(());
         }
-        match place::require(&self.view, env.site(), env.settings(), cache).await {
+        match cluster_check::require(&self.view, env.cluster_identity(), env.settings(), cache).await {
             Ok(is_confirmed) => {
-                is_in_place.set(is_confirmed);
+                is_own_cluster.set(is_confirmed);
                 Ok(())
             }
             Err(failure) => {

@@ -37,7 +37,7 @@ impl Pass {
                 &self.outcome.ignore_evidence.history,
                 &verdicts,
                 &self.view,
-                self.env.site(),
+                self.env.cluster_identity(),
             ),
             Err(error) => {
                 self.fail(&error);
@@ -56,7 +56,7 @@ impl Pass {
         let Some(class) = pool_rollout.class(&self.view).filter(|_| pool_rollout.to_inspect().next().is_some()) else {
             return Ok(Vec::new());
         };
-        let expected = Rc::new(Expected::of(class, None, env.site()));
+        let expected = Rc::new(Expected::of(class, None, env.cluster_identity()));
         let cases: Vec<Case> = pool_rollout
             .to_inspect()
             .map(|claim| Case { claim: claim.clone(), pool: None, expected: expected.clone() })

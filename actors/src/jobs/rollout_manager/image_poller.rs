@@ -7,7 +7,7 @@ use futures::future::join_all;
 use nodeward_core::{
     model::View,
     nodeclass::{
-        lookup::{Cache, class::Context, place},
+        lookup::{Cache, class::Context, cluster_check},
         resolution::Found,
     },
     ports::ClusterExt as _,
@@ -30,13 +30,13 @@ pub struct ImagePoller {
 struct Shared {
     env: Rc<Env>,
     cache: Cache,
-    is_in_place: Cell<bool>,
+    is_own_cluster: Cell<bool>,
 }
 
 impl ImagePoller {
     pub fn new(env: Rc<Env>) -> Self {
         let cache = Cache::new(env.clone(), env.settings().resolver.alias_interval.get(), env.now());
-        let shared = Rc::new(Shared { env, cache, is_in_place: Cell::new(false) });
+        let shared = Rc::new(Shared { env, cache, is_own_cluster: Cell::new(false) });
         Self { shared, results: PollResults::new(), next: Instant::now(), is_polling: false }
     }
 
@@ -74,11 +74,11 @@ impl ImagePoller {
 impl Shared {
     async fn poll(self: Rc<Self>, image_requests: Vec<ImageRequest>, view: View) -> PollResults {
         let env = &self.env;
-        let (place, kubernetes) = futures::join!(self.require_own_place(&view), env.version());
+        let (cluster_check, kubernetes) = futures::join!(self.require_own_cluster(&view), env.version());
         let context =
             Context { cache: &self.cache, kubernetes: &kubernetes, reaper: &env.settings().reaper, now: env.now() };
         let poll_class = async |image_request: &ImageRequest| {
-            let offer = match place.clone() {
+            let offer = match cluster_check.clone() {
                 Ok(()) => offer::read(image_request, &context).await,
                 Err(failure) => Err(failure),
             };
@@ -88,9 +88,11 @@ impl Shared {
     }
 
     /// In another account or region, every image that is held would seem to be deregistered.
-    async fn require_own_place(&self, view: &View) -> Found<()> {
-        if !self.is_in_place.get() {
-            self.is_in_place.set(place::require(view, self.env.site(), self.env.settings(), &self.cache).await?);
+    async fn require_own_cluster(&self, view: &View) -> Found<()> {
+        if !self.is_own_cluster.get() {
+            self.is_own_cluster.set(
+                cluster_check::require(view, self.env.cluster_identity(), self.env.settings(), &self.cache).await?,
+            );
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ impl Pass {
         let mut image_pins = self.image_pins(rollouts, holds);
         self.refresh_classes(&mut image_pins).await;
         image_pins.follow(&mut rollout_set);
-        rollout_set.follow(&self.view, self.env.site());
+        rollout_set.follow(&self.view, self.env.cluster_identity());
         image_pins.drop_orphans(&rollout_set);
         let gate = self.register(rollouts, gate, |present| image_pins.enter(rollout_set.entries(present))).await;
         if let Some(gate) = &gate {

@@ -2,8 +2,8 @@
 //! refused unless the actor's job manages at that very moment.
 
 mod calls;
+mod cluster_check;
 mod logging;
-mod place;
 mod recipients;
 
 use std::{
@@ -123,8 +123,8 @@ impl Env {
         }
     }
 
-    pub fn site(&self) -> &nodeward_core::model::ClusterIdentity {
-        &self.shared.site
+    pub fn cluster_identity(&self) -> &nodeward_core::model::ClusterIdentity {
+        &self.shared.cluster_identity
     }
 
     pub fn metrics(&self) -> &crate::runtime::metrics::Metrics {

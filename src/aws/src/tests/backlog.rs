@@ -85,7 +85,7 @@ fn run_with(
         let start = world.now();
         let controller = Controller::start(Dependencies {
             settings: serde_json::from_value(settings).unwrap(),
-            site: world.site(),
+            cluster_identity: world.cluster_identity(),
             cloud: Rc::new(RateLimitedAccount {
                 world: world.clone(),
                 caller: caller(),

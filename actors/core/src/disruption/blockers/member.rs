@@ -36,7 +36,7 @@ pub struct Member<'a> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Held {
+pub struct NodeBlockers {
     pub blockers: Vec<Blocker>,
     /// The blockers that only delay the drain, until the claim's grace period ends.
     pub waived: Vec<Blocker>,
@@ -55,8 +55,8 @@ impl Member<'_> {
         matches!(self.stage, Stage::Draining | Stage::Terminating)
     }
 
-    pub fn held(&self, now: Timestamp) -> Held {
-        let mut held = Held::default();
+    pub fn held(&self, now: Timestamp) -> NodeBlockers {
+        let mut held = NodeBlockers::default();
         if !self.has_node {
             held.blockers.push(Blocker::NoNode);
         } else if !self.is_initialized {

@@ -3,7 +3,7 @@
 //! ```text
 //! Member: one claim, its Node and its pods ──┐
 //! Budgets, and a static pool's counts ───────┼─▶ assess ─▶ Assessment: each node's Blockers
-//! Supply: whether a replacement can start ───┘
+//! LaunchCapacity: whether a replacement can start ───┘
 //! ```
 //!
 //! Whether the pods would fit on other nodes is not simulated: a node that has pods to move is taken to need a new one.
@@ -20,8 +20,8 @@ use jiff::Timestamp;
 pub(crate) use self::supply::Capacity;
 pub use self::{
     blocker::Blocker,
-    member::{Held, Member, Stage},
-    supply::Supply,
+    member::{Member, NodeBlockers, Stage},
+    supply::LaunchCapacity,
 };
 use super::{budget::Budgets, pace::StaticPool};
 use crate::model::{Key, Pool};
@@ -35,14 +35,14 @@ pub struct Assessment {
     /// Why no replacement can start, even if no node needs one.
     pub shortages: Vec<Blocker>,
     /// For each drifted claim that is not draining.
-    pub held: BTreeMap<Key, Held>,
+    pub held: BTreeMap<Key, NodeBlockers>,
 }
 
 /// `members` are all of the pool's claims. `gate` returns the blocker of a claim that a rollout holds.
 pub fn assess(
     pool: &Pool,
     budgets: &Budgets,
-    supply: &Supply,
+    supply: &LaunchCapacity,
     members: &[Member<'_>],
     gate: impl Fn(&Key) -> Option<Blocker>,
     now: Timestamp,

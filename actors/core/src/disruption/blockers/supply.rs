@@ -15,7 +15,7 @@ const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// The default is a pool that can launch without limit.
 #[derive(Clone, Debug, Default)]
-pub struct Supply {
+pub struct LaunchCapacity {
     pub missing_class: Option<Key>,
     /// The pool's class and the reason why it is not Ready.
     pub unready_class: Option<(Key, String)>,
@@ -24,7 +24,7 @@ pub struct Supply {
     pub reservations: Option<Vec<Reservation>>,
 }
 
-impl Supply {
+impl LaunchCapacity {
     pub(crate) fn free_slots(&self) -> Option<usize> {
         let free = self.reservations.as_ref()?.iter().map(|reservation| reservation.free_instances.try_into());
         Some(free.flatten().fold(0, usize::saturating_add))

@@ -55,12 +55,17 @@ pub(crate) enum Baseline {
 }
 
 impl Expected {
-    pub(crate) fn under(baseline: Baseline, class: &Class, found: &Resolution, site: &ClusterIdentity) -> Self {
+    pub(crate) fn under(
+        baseline: Baseline,
+        class: &Class,
+        found: &Resolution,
+        cluster_identity: &ClusterIdentity,
+    ) -> Self {
         match baseline {
-            Baseline::Published => Self::of(class, Some(found), site),
+            Baseline::Published => Self::of(class, Some(found), cluster_identity),
             Baseline::Resolved => Self::from_resolution(class, found, Ok(None)),
             Baseline::PublishedOrResolved => {
-                let published = Self::of(class, Some(found), site);
+                let published = Self::of(class, Some(found), cluster_identity);
                 let fresh = Self::from_resolution(class, found, published.hash);
                 Self {
                     images: published.images.or(fresh.images),
@@ -75,8 +80,8 @@ impl Expected {
 
     /// What the class in the cluster expects now. That is its published status where the API dates
     /// it, and otherwise `own`, our latest resolution.
-    pub fn of(class: &Class, own: Option<&Resolution>, site: &ClusterIdentity) -> Self {
-        let hash = annotated_hash(class, site);
+    pub fn of(class: &Class, own: Option<&Resolution>, cluster_identity: &ClusterIdentity) -> Self {
+        let hash = annotated_hash(class, cluster_identity);
         let own = own.filter(|resolution| resolution.describes(class));
         let unresolved: Arc<str> = format!("{} has not been resolved since its last edit", class.meta.key).into();
         let resolved = match own {
@@ -174,9 +179,9 @@ impl Expected {
     }
 }
 
-fn annotated_hash(class: &Class, site: &ClusterIdentity) -> Known<Option<HashTarget>> {
+fn annotated_hash(class: &Class, cluster_identity: &ClusterIdentity) -> Known<Option<HashTarget>> {
     let Some(stamp) = class.stamp.clone() else { return Ok(None) };
-    let ours = stamp::computed(class, site).ok();
+    let ours = stamp::computed(class, cluster_identity).ok();
     if ours.as_ref() != Some(&stamp) && !class.is_reconciled() {
         return Err(format!("the hash on {} is not that of its spec", class.meta.key).into());
     }

@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     model::{DriftReason::*, Instance},
     nodeclass::stamp,
-    samples::{HASH, HASH_VERSION, claim, class, marked, patched, site},
+    samples::{HASH, HASH_VERSION, claim, class, cluster_identity, marked, patched},
 };
 
 /// A class and a node that agree, but for the patches under `class`, `claim` and `instance`.
@@ -12,7 +12,7 @@ fn judged(case: &Value) -> (Claim, Verdict) {
     let part = |name: &str| case.get(name).cloned().unwrap_or(json!({}));
     let ready = |name: &str| json!({"type": name, "status": "True", "observedGeneration": 1});
     let conditions = ["Ready", "AMIsReady", "SubnetsReady", "SecurityGroupsReady"].map(ready);
-    let hash = stamp::computed(&class(&json!({})), &site()).unwrap().hash;
+    let hash = stamp::computed(&class(&json!({})), &cluster_identity()).unwrap().hash;
     let metadata = json!({"annotations": {HASH: hash, HASH_VERSION: "v5"}});
     let status = json!({"amis": [{"id": "ami-1"}], "subnets": [{"id": "subnet-a"}], "securityGroups": [{"id": "sg-a"}], "conditions": conditions});
     let class = class(&patched(
@@ -27,7 +27,7 @@ fn judged(case: &Value) -> (Claim, Verdict) {
         reservation_in_force: Ok(case["ended"] != true),
         ignored_groups: &["scanner-*".to_owned()],
     };
-    let verdict = judge(&claim, &Expected::of(&class, None, &site()), &evidence);
+    let verdict = judge(&claim, &Expected::of(&class, None, &cluster_identity()), &evidence);
     (claim, verdict)
 }
 

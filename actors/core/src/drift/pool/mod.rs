@@ -35,7 +35,7 @@ pub(super) fn judge(claim: &Claim, expected: &PoolExpected) -> PoolVerdict {
 fn unmet_requirements(claim: &Claim, expected: &PoolExpected) -> Known<Vec<PoolCause>> {
     let mut unmet: Vec<PoolCause> =
         expected.requirements.as_ref().map_err(Clone::clone)?.unmet_by(&claim.labels).collect();
-    // Karpenter gives every claim this label at launch. A copy without it, as in an older snapshot or recording, has
+    // Karpenter gives every claim this label at launch. A copy without it, as in an older recording, has
     // only some of the claim's labels, so a label that is missing there proves nothing.
     if claim.labels.get(CAPACITY_TYPE).is_none() && !unmet.is_empty() {
         unmet.retain(|cause| !matches!(cause, PoolCause::Requirement { label: None, .. }));

@@ -87,8 +87,9 @@ fn show(pending_records: &mut PendingRecords, view: &View, second: u64) {
 }
 
 fn pass(pending_records: &mut PendingRecords, findings: &Findings, second: u64) -> Vec<Entry> {
-    let site = ClusterIdentity { cluster: "demo".to_owned(), region: "us-west-2".to_owned(), ca_bundle: String::new() };
+    let cluster_identity =
+        ClusterIdentity { cluster: "demo".to_owned(), region: "us-west-2".to_owned(), ca_bundle: String::new() };
     pending_records.keep_watch(Duration::ZERO, at(second));
     let reads = pending_records.reads_needed(false, at(second));
-    pending_records.close(reads, findings, &site, &[], at(second)).entries
+    pending_records.close(reads, findings, &cluster_identity, &[], at(second)).entries
 }

@@ -90,9 +90,9 @@ impl Page {
             },
             Entry::Departure(departure, why) => {
                 let known = self.whys.iter().position(|known| *known == why);
-                let place = known.unwrap_or(self.whys.len());
+                let index = known.unwrap_or(self.whys.len());
                 let shared = if known.is_none() { push(&mut self.whys, why) } else { 0 };
-                shared + push(&mut self.departures, (place, departure))
+                shared + push(&mut self.departures, (index, departure))
             }
             Entry::Ending(ending) => push(&mut self.endings, ending),
             Entry::Edit(edit) => push(&mut self.edits, edit),

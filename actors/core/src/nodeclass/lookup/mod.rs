@@ -3,9 +3,9 @@
 pub mod blocks;
 mod cache;
 pub mod class;
+pub mod cluster_check;
 pub mod identity;
 pub mod images;
-pub mod place;
 pub mod profiles;
 mod reservations;
 

@@ -33,10 +33,10 @@ pub async fn inspect(
     cloud: &dyn Cloud,
     name: &ProfileName,
     references: &References,
-    site: &ClusterIdentity,
+    cluster_identity: &ClusterIdentity,
 ) -> PortResult<Inspection> {
     let Some(profile) = get(cloud, name).await? else { return Ok(Inspection::Gone) };
-    if let Err(spared) = references.clear(site, &profile) {
+    if let Err(spared) = references.clear(cluster_identity, &profile) {
         return Ok(Inspection::Spared(spared));
     }
     let users = cloud.read(CallContext::default(), &Query::InstancesWithProfile { arn: profile.arn.clone() }).await?;

@@ -13,29 +13,32 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct HashEvidence<'a> {
     pub(super) class: &'a Class,
-    pub(super) site: &'a ClusterIdentity,
+    pub(super) cluster_identity: &'a ClusterIdentity,
     view: &'a View,
     /// The specs that a class of this name has had.
     past: &'a [Revision],
     /// A wrong hash would drift some node.
-    pub(super) at_stake: bool,
+    pub(super) would_drift_nodes: bool,
 }
 
 impl<'a> HashEvidence<'a> {
     pub fn new(
         class: &'a Class,
-        site: &'a ClusterIdentity,
+        cluster_identity: &'a ClusterIdentity,
         view: &'a View,
         past: &'a [Revision],
-        at_stake: bool,
+        would_drift_nodes: bool,
     ) -> Self {
-        Self { class, site, view, past, at_stake }
+        Self { class, cluster_identity, view, past, would_drift_nodes }
     }
 
     /// What each known spec hashes to with the bundle that we have now.
     fn known_hashes(&self, version: HashVersion) -> BTreeSet<String> {
         let specs = self.past.iter().map(|revision| &revision.spec).chain([&self.class.spec]);
-        specs.filter_map(|spec| hash(spec, version, &self.site.ca_bundle).ok()).map(|hash| hash.to_string()).collect()
+        specs
+            .filter_map(|spec| hash(spec, version, &self.cluster_identity.ca_bundle).ok())
+            .map(|hash| hash.to_string())
+            .collect()
     }
 
     /// Whether a known spec gives this hash, which proves that it was computed with our CA bundle.
@@ -44,12 +47,12 @@ impl<'a> HashEvidence<'a> {
     }
 
     pub(super) fn was_made_with_another_bundle(&self, stamp: &HashAnnotation) -> bool {
-        let ours = self.site.ca_bundle_digest();
+        let ours = self.cluster_identity.ca_bundle_digest();
         self.past.iter().any(|revision| revision.matches(stamp) && revision.ca_bundle_digest != ours)
     }
 
     pub(super) fn has_had_another_bundle(&self) -> bool {
-        let ours = self.site.ca_bundle_digest();
+        let ours = self.cluster_identity.ca_bundle_digest();
         self.past.iter().any(|revision| revision.ca_bundle_digest != ours)
     }
 
@@ -62,7 +65,7 @@ impl<'a> HashEvidence<'a> {
 
     /// Whether another class shows that the CA bundle has changed. A cluster has one bundle, so that applies here too.
     pub(super) fn bundle_changed_elsewhere(&self) -> bool {
-        let ours = self.site.ca_bundle_digest();
+        let ours = self.cluster_identity.ca_bundle_digest();
         let others =
             self.view.classes.values().filter(|other| other.meta.key != self.class.meta.key && !other.meta.deleting);
         let mut under_another = others.filter(|other| {
@@ -70,7 +73,7 @@ impl<'a> HashEvidence<'a> {
         });
         under_another.any(|other| {
             let has_bundle = |stamp: &HashAnnotation| stamp.version.parse().is_ok_and(HashVersion::uses_ca_bundle);
-            computed(other, self.site).is_ok_and(|stamp| has_bundle(&stamp) && other.stamp != Some(stamp))
+            computed(other, self.cluster_identity).is_ok_and(|stamp| has_bundle(&stamp) && other.stamp != Some(stamp))
         })
     }
 

@@ -38,12 +38,16 @@ pub fn version_of(class: &Class) -> Result<HashVersion, String> {
 }
 
 /// Our own hash of the class's spec, under the class's version.
-pub fn computed(class: &Class, site: &ClusterIdentity) -> Result<HashAnnotation, String> {
-    computed_with(class, site, version_of(class)?)
+pub fn computed(class: &Class, cluster_identity: &ClusterIdentity) -> Result<HashAnnotation, String> {
+    computed_with(class, cluster_identity, version_of(class)?)
 }
 
-fn computed_with(class: &Class, site: &ClusterIdentity, version: HashVersion) -> Result<HashAnnotation, String> {
-    let hash = hash::hash(&class.spec, version, &site.ca_bundle);
+fn computed_with(
+    class: &Class,
+    cluster_identity: &ClusterIdentity,
+    version: HashVersion,
+) -> Result<HashAnnotation, String> {
+    let hash = hash::hash(&class.spec, version, &cluster_identity.ca_bundle);
     hash.map(|hash| HashAnnotation::new(hash, version)).map_err(|error| format!("the spec cannot be hashed: {error}"))
 }
 
@@ -62,25 +66,25 @@ enum UnexplainedHash {
     UnknownClaimHashes,
 }
 
-/// [`decide`] with no evidence but the class itself. `at_stake` says whether a wrong hash would drift any node.
+/// [`decide`] with no evidence but the class itself. `would_drift_nodes` says whether a wrong hash would drift any node.
 pub fn next_step(
     class: &Class,
-    site: &ClusterIdentity,
+    cluster_identity: &ClusterIdentity,
     settings: &ResolverSettings,
-    at_stake: impl Fn() -> bool,
+    would_drift_nodes: impl Fn() -> bool,
     now: Timestamp,
 ) -> HashStep {
-    decide(&HashEvidence::new(class, site, &View::default(), &[], at_stake()), settings, now)
+    decide(&HashEvidence::new(class, cluster_identity, &View::default(), &[], would_drift_nodes()), settings, now)
 }
 
 pub fn decide(evidence: &HashEvidence<'_>, settings: &ResolverSettings, now: Timestamp) -> HashStep {
-    let HashEvidence { class, site, .. } = *evidence;
+    let HashEvidence { class, cluster_identity, .. } = *evidence;
     let basis_of = |stamp: &HashAnnotation| HashBasis {
         version: HashBasis::VERSION,
         uid: class.meta.uid.clone(),
         hash: stamp.hash.to_string(),
         generation: class.meta.generation,
-        ca_bundle_digest: site.ca_bundle_digest(),
+        ca_bundle_digest: cluster_identity.ca_bundle_digest(),
         since: evidence.since(stamp).unwrap_or(crate::time::whole_seconds(now)),
         disputed: false,
         unknown: class.basis.as_ref().map(|basis| basis.unknown.clone()).unwrap_or_default(),
@@ -100,7 +104,7 @@ pub fn decide(evidence: &HashEvidence<'_>, settings: &ResolverSettings, now: Tim
         (Err(_), Some(forced)) => (forced, true),
         (Err(why), None) => return hold(why),
     };
-    let ours = match computed_with(class, site, version) {
+    let ours = match computed_with(class, cluster_identity, version) {
         Ok(ours) => ours,
         Err(why) => return hold(why),
     };
@@ -117,7 +121,10 @@ pub fn decide(evidence: &HashEvidence<'_>, settings: &ResolverSettings, now: Tim
         ));
     }
     let basis = basis_of(&ours);
-    match forced.filter(|forced| !is_new && *forced != version).map(|forced| computed_with(class, site, forced)) {
+    match forced
+        .filter(|forced| !is_new && *forced != version)
+        .map(|forced| computed_with(class, cluster_identity, forced))
+    {
         Some(Ok(target)) => HashStep::Migrate(target.clone(), basis_of(&target)),
         Some(Err(why)) => hold(why),
         None if migrates => HashStep::Migrate(ours, basis),
@@ -145,7 +152,7 @@ fn unexplained(
     stored: Option<&HashAnnotation>,
     version: HashVersion,
 ) -> Option<UnexplainedHash> {
-    let HashEvidence { class, site, at_stake, .. } = *evidence;
+    let HashEvidence { class, cluster_identity, would_drift_nodes, .. } = *evidence;
     let (generation, handled) = (class.meta.generation, status_generation(class));
     let bundle_counts = version.uses_ca_bundle();
     let Some(stored) = stored else {
@@ -161,19 +168,19 @@ fn unexplained(
         return None;
     }
     match &class.basis {
-        Some(basis) if bundle_counts && basis.ca_bundle_digest != site.ca_bundle_digest() => {
+        Some(basis) if bundle_counts && basis.ca_bundle_digest != cluster_identity.ca_bundle_digest() => {
             Some(UnexplainedHash::BundleChanged)
         }
         Some(basis) if basis.disputed => Some(UnexplainedHash::NeverReproduced),
         Some(basis) => (basis.generation == generation).then_some(UnexplainedHash::NotEdited),
         None if handled == Some(generation) => Some(UnexplainedHash::NotEdited),
-        None if handled.is_none() && at_stake => Some(UnexplainedHash::NoSignOfAnEdit),
+        None if handled.is_none() && would_drift_nodes => Some(UnexplainedHash::NoSignOfAnEdit),
         None if !bundle_counts => None,
         None if evidence.was_made_with_another_bundle(stored) || evidence.bundle_changed_elsewhere() => {
             Some(UnexplainedHash::BundleChanged)
         }
         // The edit may be of a selector, which changes no hash, and our bundle may be wrong.
-        None => at_stake.then_some(UnexplainedHash::NeverReproduced),
+        None => would_drift_nodes.then_some(UnexplainedHash::NeverReproduced),
     }
 }
 

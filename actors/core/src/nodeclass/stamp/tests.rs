@@ -6,7 +6,7 @@ use crate::{
         HashVersion::{V4, V5},
         Revision, UnknownFields,
     },
-    samples::{HASH, HASH_VERSION, claim, class, marked, patched, site, view},
+    samples::{HASH, HASH_VERSION, claim, class, cluster_identity, marked, patched, view},
 };
 
 const OURS: &str = "b3Vycw==";
@@ -20,7 +20,7 @@ fn stamp(role: &str, version: HashVersion, bundle: &str) -> HashAnnotation {
 }
 
 fn digest(bundle: &str) -> String {
-    ClusterIdentity { ca_bundle: bundle.into(), ..site() }.ca_bundle_digest()
+    ClusterIdentity { ca_bundle: bundle.into(), ..cluster_identity() }.ca_bundle_digest()
 }
 
 struct Case {
@@ -98,8 +98,12 @@ impl Case {
     }
 
     fn step(&self) -> HashStep {
-        let (site, view) = (site(), view(&self.others, &self.claims));
-        decide(&HashEvidence::new(&self.class, &site, &view, &self.past, !self.claims.is_empty()), &self.settings, NOW)
+        let (cluster_identity, view) = (cluster_identity(), view(&self.others, &self.claims));
+        decide(
+            &HashEvidence::new(&self.class, &cluster_identity, &view, &self.past, !self.claims.is_empty()),
+            &self.settings,
+            NOW,
+        )
     }
 }
 

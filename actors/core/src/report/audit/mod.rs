@@ -15,17 +15,17 @@ pub use self::{
     fail_policy::{FailPolicy, Ignore},
 };
 use super::{Facts, evaluator::Evaluator, identities::Identities};
-use crate::{model::Role, nodeclass::place::Place, settings::Settings};
+use crate::{model::Role, nodeclass::cluster_check::ClusterCheck, settings::Settings};
 
 pub async fn audit(facts: &Facts, settings: &Settings, policy: &FailPolicy) -> Audit {
     let evaluator = Evaluator::new(facts, settings);
     let mut audit = Audit::new();
-    match evaluator.place().await {
+    match evaluator.cluster_check().await {
         // Every class would look broken, and a neighbour's live profiles unused.
-        Ok(Place::Wrong(why)) => audit.skip(&Check::of_the_fleet_except(&[]), &why),
-        place => {
+        Ok(ClusterCheck::Wrong(why)) => audit.skip(&Check::of_the_fleet_except(&[]), &why),
+        cluster_check => {
             check_objects(facts, &evaluator, &mut audit).await;
-            if audit.need(&[Check::OrphanedProfile], place).is_some() {
+            if audit.need(&[Check::OrphanedProfile], cluster_check).is_some() {
                 profiles::check(&evaluator, &mut audit).await;
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{Audit, Check, Severity};
 use crate::{
-    disruption::{budget::Unlimited, pace, pace::Standstill},
+    disruption::{budget::Unlimited, pace, pace::PermanentBlocker},
     model::{Class, ImageSource, Key, Object, Pool},
     report::{Facts, rollout::unready},
 };
@@ -29,14 +29,16 @@ fn report_missing(pool: &Pool, class: &Key, state: &str, audit: &mut Audit) {
 
 fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut Audit) {
     let key = &pool.meta.key;
-    let found = pace::standstills(pool, facts.cluster.taken).map_err(|why| format!("{key}: {why}"));
+    let found = pace::permanent_blockers(pool, facts.cluster.taken).map_err(|why| format!("{key}: {why}"));
     for standstill in audit.need(&[Check::FrozenPool], found).unwrap_or_default() {
         let fix = match standstill {
-            Standstill::RefusedSchedule(_) => {
+            PermanentBlocker::RefusedSchedule(_) => {
                 "Correct the schedule; until then Karpenter disrupts no node for any reason."
             }
-            Standstill::NoAllowance { .. } => "Give the budget a window that ends, or reasons that leave out Drifted.",
-            Standstill::NodeLimit { .. } => "Raise limits.nodes above replicas.",
+            PermanentBlocker::NoAllowance { .. } => {
+                "Give the budget a window that ends, or reasons that leave out Drifted."
+            }
+            PermanentBlocker::NodeLimit { .. } => "Raise limits.nodes above replicas.",
         };
         audit.report(Check::FrozenPool, Severity::Warning, key, standstill.to_string(), fix);
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    disruption::blockers::{Blocker, Held},
+    disruption::blockers::{Blocker, NodeBlockers},
     drift::fleet::Judged,
     model::{Claim, Key},
     report::{
@@ -46,7 +46,7 @@ pub struct PoolRate {
 /// The disruption rate of each pool that has a drifted claim among those judged.
 pub(super) struct PoolRates {
     pub pools: Vec<PoolRate>,
-    held: BTreeMap<Key, Held>,
+    held: BTreeMap<Key, NodeBlockers>,
     /// How many of the claims taken are held by pods, and lack the grace period that their pool now gives.
     without_grace: usize,
 }
@@ -81,7 +81,7 @@ impl PoolRates {
     }
 
     pub fn take(&mut self, claim: &Claim, facts: &Facts) -> Waiting {
-        let Held { blockers, waived } = self.held.remove(&claim.meta.key).unwrap_or_default();
+        let NodeBlockers { blockers, waived } = self.held.remove(&claim.meta.key).unwrap_or_default();
         let pool = claim.pool.as_ref().and_then(|pool| facts.view.pools.get(pool));
         let pool_has_grace =
             pool.is_some_and(|pool| pool.spec["template"]["spec"]["terminationGracePeriod"].is_string());

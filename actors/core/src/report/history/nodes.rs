@@ -27,7 +27,7 @@ pub fn of(pages: &[Page]) -> Vec<DeletedNode> {
     let mut endings: BTreeMap<&Uid, &Ending> = BTreeMap::new();
     let mut edits: BTreeMap<&Key, BTreeSet<&Edit>> = BTreeMap::new();
     for page in pages {
-        for (departure, why) in page.departures.iter().filter_map(|(place, it)| Some((it, page.whys.get(*place)?))) {
+        for (departure, why) in page.departures.iter().filter_map(|(index, it)| Some((it, page.whys.get(*index)?))) {
             // The first record was made closest to the deletion, so its reason wins.
             let first = told.entry(&departure.uid).or_insert((departure, why));
             // A pool that the second record finds missing may have been deleted long after the claim.

@@ -5,7 +5,7 @@ use super::*;
 use crate::{
     hash::{hash, pool_hash},
     model::{Api, AttachedGroup, HashAnnotation, HashVersion, Key, Kind, Launch, Meta, Pool, Revision, Spec},
-    samples::{HASH, HASH_VERSION, claim, class, patched, site},
+    samples::{HASH, HASH_VERSION, claim, class, cluster_identity, patched},
 };
 
 fn ignoring(fields: &[&str]) -> Ignore {
@@ -17,7 +17,7 @@ fn stamp(spec: &Value, ca_bundle: &str) -> HashAnnotation {
 }
 
 fn ours(spec: &Value) -> String {
-    stamp(spec, &site().ca_bundle).hash.to_string()
+    stamp(spec, &cluster_identity().ca_bundle).hash.to_string()
 }
 
 fn pool(template: &Value) -> Pool {
@@ -37,7 +37,7 @@ fn stored(spec: &Value) -> Revision {
 
 /// The outcome for a claim with these annotations, once the class has the spec `now`.
 fn adoption(fields: &[&str], annotations: &Value, now: &Value, history: &[Revision]) -> Option<Adoption> {
-    let (class, stamp) = (class(&json!({"spec": now})), stamp(now, &site().ca_bundle));
+    let (class, stamp) = (class(&json!({"spec": now})), stamp(now, &cluster_identity().ca_bundle));
     let claim = claim(&json!({"metadata": {"annotations": annotations}}));
     Adopter::new(&ignoring(fields), &pool(&json!({})), &class, Some(&stamp), history).adoption(&claim)
 }
@@ -64,7 +64,7 @@ fn a_claim_is_adopted_only_if_every_hashed_difference_is_ignored() {
     ] {
         let found = adoption(&[field], &launched_from(&old), &new, &[stored(&old)]);
         let expected = is_adopted.then(|| Adoption {
-            class: Some(stamp(&new, &site().ca_bundle)),
+            class: Some(stamp(&new, &cluster_identity().ca_bundle)),
             pool: None,
             launch: Launch { class_hash: Some(ours(&old)), ..Launch::default() },
         });
@@ -117,7 +117,7 @@ fn a_pool_is_judged_with_its_class() {
         ("spec.template.metadata.annotations", json!({}), false),
         ("spec.template.metadata.labels.team", json!({"userData": "x"}), false),
     ] {
-        let (class, stamp) = (class(&json!({"spec": spec})), stamp(&spec, &site().ca_bundle));
+        let (class, stamp) = (class(&json!({"spec": spec})), stamp(&spec, &cluster_identity().ca_bundle));
         let found = Adopter::new(&ignoring(&[field]), &new, &class, Some(&stamp), &history).adoption(&claim);
         let found = found.map(|it| (it.class, it.pool.unwrap().to_string(), it.launch.pool_hash));
         assert_eq!(found, is_adopted.then(|| (None, hash_of(&new), Some(hash_of(&old)))), "{field} {spec}");

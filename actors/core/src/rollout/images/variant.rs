@@ -108,8 +108,8 @@ impl VariantPin {
     /// newest, by which the next release is recognised.
     fn thin_out(&mut self) {
         while self.newer.len() > MAX_NEWER {
-            let second = |place: usize| self.newer[place].created.map_or(0, Timestamp::as_second);
-            let least_missed = (1..self.newer.len() - 1).min_by_key(|place| second(place + 1) - second(place - 1));
+            let second = |index: usize| self.newer[index].created.map_or(0, Timestamp::as_second);
+            let least_missed = (1..self.newer.len() - 1).min_by_key(|index| second(index + 1) - second(index - 1));
             self.newer.remove(least_missed.unwrap_or_default());
         }
     }

@@ -29,7 +29,7 @@ pub enum Mismatch {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum ClusterCheck {
     Confirmed,
     /// As in a cluster that has neither nodes nor a resolved class yet.
     NoEvidence,
@@ -67,17 +67,19 @@ impl<'a> Sample<'a> {
     }
 
     /// One kind of resource can be missing in the right account too. Two kinds cannot, nor can all the instances.
-    pub fn by_absence(&self, existence: Existence, site: &ClusterIdentity) -> Place {
+    pub fn by_absence(&self, existence: Existence, cluster_identity: &ClusterIdentity) -> ClusterCheck {
         let Existence { instances, profiles, subnets } = existence;
         let lacks = |exists: Option<bool>| exists == Some(false);
-        let elsewhere =
-            self.subnets.iter().find(|subnet| !subnet.zone.is_empty() && !subnet.zone.starts_with(&site.region));
+        let elsewhere = self
+            .subnets
+            .iter()
+            .find(|subnet| !subnet.zone.is_empty() && !subnet.zone.starts_with(&cluster_identity.region));
         if instances == Some(true) {
-            return Place::NoEvidence;
+            return ClusterCheck::NoEvidence;
         }
         if let Some(SubnetEntry { id, zone, .. }) = elsewhere.filter(|_| lacks(subnets)) {
-            return Place::Wrong(Mismatch::Region {
-                given: site.region.clone(),
+            return ClusterCheck::Wrong(Mismatch::Region {
+                given: cluster_identity.region.clone(),
                 found: zone.clone(),
                 resource: id.to_string(),
             });
@@ -91,40 +93,50 @@ impl<'a> Sample<'a> {
             let is_conclusive = lacks(instances) && (lacks(profiles) || self.instances.len() >= MIN_MISSING_INSTANCES);
             self.instances.first().filter(|_| is_conclusive).map(ToString::to_string)
         };
-        resource.map_or(Place::NoEvidence, |resource| Place::Wrong(Mismatch::Account { resource }))
+        resource.map_or(ClusterCheck::NoEvidence, |resource| ClusterCheck::Wrong(Mismatch::Account { resource }))
     }
 }
 
 /// Karpenter tags each instance with the cluster's true name.
-pub fn by_instances<'a>(instances: impl Iterator<Item = &'a Instance>, site: &ClusterIdentity) -> Place {
-    let mut place = Place::NoEvidence;
+pub fn by_instances<'a>(
+    instances: impl Iterator<Item = &'a Instance>,
+    cluster_identity: &ClusterIdentity,
+) -> ClusterCheck {
+    let mut cluster_check = ClusterCheck::NoEvidence;
     for (id, tagged) in instances.filter_map(|instance| Some((&instance.id, instance.cluster.as_deref()?))) {
-        match other_cluster(tagged, site, &format!("our node {id}")) {
-            Some(wrong) if place == Place::NoEvidence => place = wrong,
+        match other_cluster(tagged, cluster_identity, &format!("our node {id}")) {
+            Some(wrong) if cluster_check == ClusterCheck::NoEvidence => cluster_check = wrong,
             Some(_) => {}
-            None => return Place::Confirmed,
+            None => return ClusterCheck::Confirmed,
         }
     }
-    place
+    cluster_check
 }
 
 /// A managed profile's path holds the region, the cluster's name and its class's UID.
-pub fn by_profile(class: &Class, profile: &Profile, site: &ClusterIdentity) -> Place {
+pub fn by_profile(class: &Class, profile: &Profile, cluster_identity: &ClusterIdentity) -> ClusterCheck {
     let resource = format!("{}, the profile of {},", profile.name, class.meta.key);
     match profile.path.split('/').collect::<Vec<_>>()[..] {
-        ["", "karpenter", region, _, uid, ""] if uid == class.meta.uid.as_str() && region != site.region => {
-            Place::Wrong(Mismatch::Region { given: site.region.clone(), found: region.to_owned(), resource })
+        ["", "karpenter", region, _, uid, ""]
+            if uid == class.meta.uid.as_str() && region != cluster_identity.region =>
+        {
+            ClusterCheck::Wrong(Mismatch::Region {
+                given: cluster_identity.region.clone(),
+                found: region.to_owned(),
+                resource,
+            })
         }
         ["", "karpenter", _, cluster, uid, ""] if uid == class.meta.uid.as_str() => {
-            other_cluster(cluster, site, &resource).unwrap_or(Place::Confirmed)
+            other_cluster(cluster, cluster_identity, &resource).unwrap_or(ClusterCheck::Confirmed)
         }
         _ => match profile.name.as_str().rsplit_once('_') {
             Some((cluster, _))
-                if profile.name.as_str() == legacy_profile_name(cluster, &site.region, class.meta.name()) =>
+                if profile.name.as_str()
+                    == legacy_profile_name(cluster, &cluster_identity.region, class.meta.name()) =>
             {
-                other_cluster(cluster, site, &resource).unwrap_or(Place::Confirmed)
+                other_cluster(cluster, cluster_identity, &resource).unwrap_or(ClusterCheck::Confirmed)
             }
-            _ => Place::NoEvidence,
+            _ => ClusterCheck::NoEvidence,
         },
     }
 }
@@ -135,19 +147,19 @@ pub fn by_foreign_node(
     view: &View,
     profile: &Profile,
     instance: &InstanceId,
-    site: &ClusterIdentity,
+    cluster_identity: &ClusterIdentity,
 ) -> Option<Mismatch> {
-    let is_of_ours = view.classes.values().any(|class| is_placed_for(site, class, profile));
+    let is_of_ours = view.classes.values().any(|class| is_placed_for(cluster_identity, class, profile));
     let has_nodes = view.claims.values().any(|claim| claim.instance.is_some());
     (!has_nodes && !is_of_ours)
-        .then(|| Mismatch::SharedName { given: site.cluster.clone(), resource: instance.clone() })
+        .then(|| Mismatch::SharedName { given: cluster_identity.cluster.clone(), resource: instance.clone() })
 }
 
 /// A report may run without a cluster name, and then no name is a mismatch.
-fn other_cluster(found: &str, site: &ClusterIdentity, resource: &str) -> Option<Place> {
-    (!site.cluster.is_empty() && found != site.cluster).then(|| {
-        Place::Wrong(Mismatch::Cluster {
-            given: site.cluster.clone(),
+fn other_cluster(found: &str, cluster_identity: &ClusterIdentity, resource: &str) -> Option<ClusterCheck> {
+    (!cluster_identity.cluster.is_empty() && found != cluster_identity.cluster).then(|| {
+        ClusterCheck::Wrong(Mismatch::Cluster {
+            given: cluster_identity.cluster.clone(),
             found: found.to_owned(),
             resource: resource.to_owned(),
         })
@@ -159,15 +171,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::samples::{claim, class, profile, site, view};
+    use crate::samples::{claim, class, cluster_identity, profile, view};
 
-    fn word(place: &Place) -> &'static str {
-        match place {
-            Place::Confirmed => "confirmed",
-            Place::NoEvidence => "no evidence",
-            Place::Wrong(Mismatch::Cluster { .. } | Mismatch::SharedName { .. }) => "cluster",
-            Place::Wrong(Mismatch::Region { .. }) => "region",
-            Place::Wrong(Mismatch::Account { .. }) => "account",
+    fn word(cluster_check: &ClusterCheck) -> &'static str {
+        match cluster_check {
+            ClusterCheck::Confirmed => "confirmed",
+            ClusterCheck::NoEvidence => "no evidence",
+            ClusterCheck::Wrong(Mismatch::Cluster { .. } | Mismatch::SharedName { .. }) => "cluster",
+            ClusterCheck::Wrong(Mismatch::Region { .. }) => "region",
+            ClusterCheck::Wrong(Mismatch::Account { .. }) => "account",
         }
     }
 
@@ -183,7 +195,11 @@ mod tests {
             (legacy("demo"), "confirmed"),
             (legacy("my_prod"), "cluster"),
         ] {
-            assert_eq!(word(&by_profile(&class(&json!({})), &profile(&patch), &site())), expected, "{patch}");
+            assert_eq!(
+                word(&by_profile(&class(&json!({})), &profile(&patch), &cluster_identity())),
+                expected,
+                "{patch}"
+            );
         }
     }
 
@@ -206,7 +222,7 @@ mod tests {
             let view = view(&[class(&json!({"status": {"subnets": [{"id": "subnet-a", "zone": zone}]}}))], &claims);
             let existence = Existence { instances, profiles, subnets };
             assert_eq!(
-                word(&Sample::of(&view).by_absence(existence, &site())),
+                word(&Sample::of(&view).by_absence(existence, &cluster_identity())),
                 expected,
                 "{zone} {nodes} {existence:?}"
             );

@@ -6,8 +6,8 @@ use super::Cache;
 use crate::{
     model::{ClusterIdentity, Failure, FailureReason, Filter, Inventory, Query, Refresh, View},
     nodeclass::{
-        place,
-        place::{Existence, Place, Sample},
+        cluster_check,
+        cluster_check::{ClusterCheck, Existence, Sample},
     },
     ports::{ErrorKind, PortError, PortResult},
     settings::Settings,
@@ -16,7 +16,12 @@ use crate::{
 const ADVICE: &str = "If the settings and credentials are right, clear the status of the classes, which is then stale";
 
 /// Takes one call in a cluster that has nodes. It fails if there is no evidence and a read failed transiently.
-pub async fn check(view: &View, site: &ClusterIdentity, settings: &Settings, cache: &Cache) -> PortResult<Place> {
+pub async fn check(
+    view: &View,
+    cluster_identity: &ClusterIdentity,
+    settings: &Settings,
+    cache: &Cache,
+) -> PortResult<ClusterCheck> {
     let (sample, mut existence) = (Sample::of(view), Existence::default());
     let mut reader = Reader { cache, failure: None };
 
@@ -24,13 +29,14 @@ pub async fn check(view: &View, site: &ClusterIdentity, settings: &Settings, cac
         && let Some(found) = reader.ask(Query::Instances(sample.instances.clone())).await
     {
         existence.instances = Some(!found.instances.is_empty());
-        match place::by_instances(found.instances.values(), site) {
-            Place::NoEvidence => {}
+        match cluster_check::by_instances(found.instances.values(), cluster_identity) {
+            ClusterCheck::NoEvidence => {}
             // An instance can have the tags of several clusters, and an answer by id shows only one.
-            wrong @ Place::Wrong(_) => {
-                let tagged = cache.ask(&Query::ClusterInstances(site.cluster.clone()), Refresh::Seldom).await?;
+            wrong @ ClusterCheck::Wrong(_) => {
+                let tagged =
+                    cache.ask(&Query::ClusterInstances(cluster_identity.cluster.clone()), Refresh::Seldom).await?;
                 let has_our_tag = sample.instances.iter().any(|id| tagged.instances.get(id.as_str()).is_some());
-                return Ok(if has_our_tag { Place::Confirmed } else { wrong });
+                return Ok(if has_our_tag { ClusterCheck::Confirmed } else { wrong });
             }
             confirmed => return Ok(confirmed),
         }
@@ -41,26 +47,32 @@ pub async fn check(view: &View, site: &ClusterIdentity, settings: &Settings, cac
         // Its finalizer may have deleted the profile of a class that is being deleted.
         let exists = Some(!found.profiles.is_empty()).filter(|exists| *exists || !class.meta.deleting);
         existence.profiles = existence.profiles.max(exists);
-        let mut places = found.profiles.values().map(|profile| place::by_profile(class, profile, site));
-        if let Some(place) = places.find(|place| *place != Place::NoEvidence) {
-            return Ok(place);
+        let mut checks =
+            found.profiles.values().map(|profile| cluster_check::by_profile(class, profile, cluster_identity));
+        if let Some(cluster_check) = checks.find(|cluster_check| *cluster_check != ClusterCheck::NoEvidence) {
+            return Ok(cluster_check);
         }
     }
     if !sample.subnets.is_empty() {
         let ids = Filter::new("subnet-id", sample.subnets.iter().map(|subnet| subnet.id.as_str()));
         existence.subnets = reader.ask(Query::Subnets(vec![ids])).await.map(|found| !found.subnets.is_empty());
     }
-    match (sample.by_absence(existence, site), reader.failure) {
-        (Place::NoEvidence, Some(error)) => Err(error),
-        (place, _) => Ok(place),
+    match (sample.by_absence(existence, cluster_identity), reader.failure) {
+        (ClusterCheck::NoEvidence, Some(error)) => Err(error),
+        (cluster_check, _) => Ok(cluster_check),
     }
 }
 
 /// For a caller that is about to write. Fails on a mismatch, and returns `false` if there is no evidence either way.
-pub async fn require(view: &View, site: &ClusterIdentity, settings: &Settings, cache: &Cache) -> Result<bool, Failure> {
-    match check(view, site, settings, cache).await? {
-        Place::Wrong(why) => Err(Failure::new(FailureReason::WrongPlace, format!("{why}. {ADVICE}"))),
-        place => Ok(place == Place::Confirmed),
+pub async fn require(
+    view: &View,
+    cluster_identity: &ClusterIdentity,
+    settings: &Settings,
+    cache: &Cache,
+) -> Result<bool, Failure> {
+    match check(view, cluster_identity, settings, cache).await? {
+        ClusterCheck::Wrong(why) => Err(Failure::new(FailureReason::WrongPlace, format!("{why}. {ADVICE}"))),
+        cluster_check => Ok(cluster_check == ClusterCheck::Confirmed),
     }
 }
 

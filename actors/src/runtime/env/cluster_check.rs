@@ -4,15 +4,15 @@ use std::{rc::Rc, time::Duration};
 
 use nodeward_core::{
     model::{Failure, View},
-    nodeclass::lookup::{Cache, place},
+    nodeclass::lookup::{Cache, cluster_check},
 };
 
 use super::Env;
 
 impl Env {
     /// On live reads. With a neighbour's name or credentials, what looks like our leftovers is theirs.
-    pub async fn require_own_place(self: &Rc<Self>, view: &View) -> Result<(), Failure> {
+    pub async fn require_own_cluster(self: &Rc<Self>, view: &View) -> Result<(), Failure> {
         let uncached = Cache::new(self.clone(), Duration::ZERO, self.now());
-        place::require(view, self.site(), self.settings(), &uncached).await.map(drop)
+        cluster_check::require(view, self.cluster_identity(), self.settings(), &uncached).await.map(drop)
     }
 }
