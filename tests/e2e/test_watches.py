@@ -74,7 +74,7 @@ def test_the_rbac_of_an_earlier_release_keeps_the_hold_and_the_missing_permissio
 
     for resource in (*WATCHED, CRD.plural):
         words = f"polling until RBAC allows nodeward to list and watch {resource}"
-        eventually(lambda: any(words in replica.log() for replica in release.replicas), words)  # noqa: B023
+        eventually(lambda: any(words in replica.log() for replica in release.replicas), words)
     consistently(lambda: entries(cluster) and drift_of(fleet.claim(node)) == "Unknown", seconds=3)
     rollout = Rollout(nodeward, "prod")
     rollout.wait_status(phase="AwaitingApproval", held=1)
