@@ -4,53 +4,20 @@ mod admission;
 mod listen;
 mod metrics;
 mod probes;
-
-use std::sync::Arc;
+mod state;
 
 use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 use jiff::Timestamp;
-use nodeward_actors::runtime::metrics::Metrics;
-use nodeward_core::{ports::CallMetrics, settings::Settings};
-use parking_lot::Mutex;
+use nodeward_core::settings::Settings;
 use tokio::time::Instant;
 
-pub use self::admission::Admission;
 use self::listen::Addresses;
-use crate::{
-    k8s::WatchHealth,
-    worker::{IoThread, Task},
+pub use self::{
+    admission::Admission,
+    state::{Leadership, ServerState},
 };
-
-/// This replica's state in the leader election.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Leadership {
-    /// It has not yet learnt who leads.
-    #[default]
-    Candidate,
-    Standby,
-    LeaderSince(Instant),
-}
-
-/// All that the endpoints report. Clones share it.
-#[derive(Clone, Debug, Default)]
-pub struct ServerState {
-    pub metrics: Metrics,
-    pub aws: CallMetrics,
-    pub watches: WatchHealth,
-    pub admission: admission::Status,
-    leadership: Arc<Mutex<Leadership>>,
-}
-
-impl ServerState {
-    pub fn set_leadership(&self, leadership: Leadership) {
-        *self.leadership.lock() = leadership;
-    }
-
-    fn leadership(&self) -> Leadership {
-        *self.leadership.lock()
-    }
-}
+use crate::worker::{IoThread, Task};
 
 /// Serves on `worker` until the result is dropped.
 pub async fn start(

@@ -81,7 +81,7 @@ fn a_history_revision_keeps_its_name_its_spec_and_its_hash() {
     let object = stored("history-revision.json");
     let revision: Revision = serde_json::from_value(object["data"].clone()).unwrap();
     assert_eq!((json!(revision), json!(revision.name())), (object["data"].clone(), object["metadata"]["name"].clone()));
-    let recorded = Scenario::read(text("recording.yaml").as_bytes()).unwrap().config.base.cluster_ca_bundle;
+    let recorded = Scenario::read(text("recording.yaml").as_bytes()).unwrap().config.given.cluster_ca_bundle;
     assert_eq!(
         hash(&revision.spec, revision.hash_version.parse().unwrap(), &recorded).unwrap().to_string(),
         revision.hash

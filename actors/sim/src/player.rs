@@ -178,7 +178,7 @@ impl Player {
         if step.start.is_some() || (is_first && !step.stop) {
             if let Some(config) = step.start.as_ref().and_then(|start| start.config.as_ref()) {
                 let earlier = std::mem::replace(&mut self.settings, config.settings()).cluster_name;
-                if config.base.cluster_name.is_empty() {
+                if config.given.cluster_name.is_empty() {
                     self.settings.cluster_name = earlier;
                 }
             }

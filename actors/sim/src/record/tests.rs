@@ -228,7 +228,7 @@ fn a_file_that_is_cut_anywhere_after_its_header_still_plays() {
         assert_eq!(scenario.steps.len(), text.as_bytes()[..end].split(|byte| *byte == b'\n').count() - 8);
     }
     let scenario = Scenario::read(text.as_bytes()).unwrap();
-    assert_eq!(scenario.config.base.cluster_ca_bundle, "Q0E=");
+    assert_eq!(scenario.config.given.cluster_ca_bundle, "Q0E=");
     let said = crate::play(&scenario).unwrap().transcript.into_iter().filter(|line| line.kind == LineKind::Narration);
     assert_eq!(said.map(|line| line.text).collect::<Vec<_>>(), ["earlier", odd]);
 }

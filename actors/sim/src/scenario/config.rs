@@ -9,18 +9,18 @@ use serde_json::{Map, Value};
 #[serde(try_from = "Map<String, Value>")]
 pub struct Config {
     #[serde(flatten)]
-    pub base: Settings,
+    pub given: Settings,
 }
 
 impl Config {
     pub fn without_history(settings: Settings) -> Self {
-        Self { base: Settings { history: HistorySettings { mode: Some(Mode::Off), ..settings.history }, ..settings } }
+        Self { given: Settings { history: HistorySettings { mode: Some(Mode::Off), ..settings.history }, ..settings } }
     }
 
     /// The cluster is `demo` unless the config names another.
     pub fn settings(&self) -> Settings {
-        let cluster_name = if self.base.cluster_name.is_empty() { "demo" } else { &self.base.cluster_name };
-        Settings { cluster_name: cluster_name.to_owned(), ..self.base.clone() }
+        let cluster_name = if self.given.cluster_name.is_empty() { "demo" } else { &self.given.cluster_name };
+        Settings { cluster_name: cluster_name.to_owned(), ..self.given.clone() }
     }
 }
 
@@ -36,6 +36,6 @@ impl TryFrom<Map<String, Value>> for Config {
     fn try_from(keys: Map<String, Value>) -> Result<Self, Self::Error> {
         let keeps_history = keys.contains_key("history");
         let settings = serde_json::from_value(keys.into())?;
-        Ok(if keeps_history { Self { base: settings } } else { Self::without_history(settings) })
+        Ok(if keeps_history { Self { given: settings } } else { Self::without_history(settings) })
     }
 }
