@@ -14,6 +14,7 @@ use k8s_openapi::{
 use nodeward_core::api::WebhookScope;
 use serde::Deserialize;
 use serde_json::json;
+use strum::{EnumIter, IntoEnumIterator as _, IntoStaticStr};
 
 use crate::k8s::request::Collection;
 
@@ -27,8 +28,9 @@ const POOL_LABEL: &str = "karpenter.sh/nodepool";
 /// Followed by a list in JSON, which is CEL too.
 const NAMED: &str = "request.name in ";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, IntoStaticStr, EnumIter)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Webhook {
     Drift,
     Counters,
@@ -37,15 +39,8 @@ pub enum Webhook {
 }
 
 impl Webhook {
-    pub const ALL: [Self; 4] = [Self::Drift, Self::Counters, Self::Subnets, Self::Images];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Drift => "drift",
-            Self::Counters => "counters",
-            Self::Subnets => "subnets",
-            Self::Images => "images",
-        }
+        self.into()
     }
 
     pub fn path(self) -> String {
@@ -155,7 +150,7 @@ impl Configuration {
 
     pub(super) fn entries(&self) -> WebhookScope {
         let mut entries = WebhookScope::default();
-        for webhook in Webhook::ALL {
+        for webhook in Webhook::iter() {
             let entry = self.stored().iter().find(|entry| entry.name == format!("{}.nodeward.io", webhook.name()));
             *webhook.subjects(&mut entries) = entry.and_then(|entry| webhook.selected(entry)).unwrap_or_default();
         }

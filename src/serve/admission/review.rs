@@ -1,6 +1,6 @@
 //! Answers admission reviews from memory. Nothing of an object is logged or quoted, since a class has userData.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -14,7 +14,9 @@ use kube::core::{
     admission::{AdmissionResponse, AdmissionReview},
 };
 use nodeward_core::rollout::{gate, images::keep_images};
+use parking_lot::Mutex;
 use serde_json::json;
+use strum::IntoEnumIterator as _;
 use tokio::{sync::Semaphore, time::Instant};
 
 use super::{Status, body::read, refresh::Refreshes, status::Outcome};
@@ -31,7 +33,7 @@ struct Reviewer {
 pub fn routes(status: Status) -> Router {
     let reviewer =
         Arc::new(Reviewer { status, refreshes: Mutex::default(), reading: Semaphore::new(MAX_BODIES).into() });
-    Webhook::ALL.into_iter().fold(Router::new(), |routes, webhook| {
+    Webhook::iter().fold(Router::new(), |routes, webhook| {
         let reviewer = reviewer.clone();
         routes.route(&webhook.path(), post(move |body: Body| async move { reviewer.answer(webhook, body).await }))
     })
@@ -80,7 +82,7 @@ impl Reviewer {
     }
 
     fn is_refresh(&self, pool: &str) -> bool {
-        self.refreshes.lock().unwrap_or_else(PoisonError::into_inner).take(pool, Instant::now())
+        self.refreshes.lock().take(pool, Instant::now())
     }
 }
 

@@ -10,6 +10,7 @@ use rustls::{
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
+use strum::IntoEnumIterator as _;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::edits::EditCheck;
@@ -65,7 +66,7 @@ impl Status {
             State { stage: Stage::Off, .. } => return Ok(()),
             State { reviews, expires, .. } => (reviews.clone(), *expires),
         };
-        let counts = Webhook::ALL.into_iter().flat_map(|webhook| {
+        let counts = Webhook::iter().flat_map(|webhook| {
             let reviews = &reviews;
             Outcome::VARIANTS.iter().map(move |&outcome| {
                 let count = reviews.get(&(webhook, outcome)).copied().unwrap_or_default();

@@ -9,6 +9,7 @@ use nodeward_core::{
     model::Truth,
     time::between,
 };
+use strum::VariantArray as _;
 
 use super::Page;
 
@@ -26,7 +27,7 @@ pub fn encode(page: &mut Page<'_>, values: &RolloutMetrics, now: Timestamp) -> f
 
 fn rollouts(page: &mut Page<'_>, statuses: &[Labelled<'_>]) -> fmt::Result {
     let phases = statuses.iter().flat_map(|&(rollout, status)| {
-        Phase::ALL.map(|phase| ([rollout, ("phase", phase.name())], phase == status.phase))
+        Phase::VARIANTS.iter().map(move |&phase| ([rollout, ("phase", phase.name())], phase == status.phase))
     });
     page.gauge("rollout_phase", "1 for the phase that a rollout is in.", phases)?;
     let readiness = statuses.iter().map(|&(rollout, status)| match status.ready() {

@@ -7,11 +7,14 @@ use jiff::Timestamp;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use strum::{IntoStaticStr, VariantArray};
 
 use super::ImageStatus;
 use crate::model::{Condition, READY};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 pub enum Phase {
     #[default]
     Idle,
@@ -22,16 +25,8 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub const ALL: [Self; 5] = [Self::Idle, Self::AwaitingApproval, Self::Progressing, Self::Paused, Self::Halted];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Idle => "Idle",
-            Self::AwaitingApproval => "AwaitingApproval",
-            Self::Progressing => "Progressing",
-            Self::Paused => "Paused",
-            Self::Halted => "Halted",
-        }
+        self.into()
     }
 }
 

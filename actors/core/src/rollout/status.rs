@@ -12,8 +12,8 @@ use crate::{
     time::whole_seconds,
 };
 
-/// Why a NodeRollout does not protect its pools, or may not.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// Why a NodeRollout does not protect its pools, or may not. Users see the name of a variant as the reason of `Ready`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 pub enum Unready {
     #[error("rollout.mode is observe, so nothing is held")]
     Observing,
@@ -61,26 +61,10 @@ pub enum Unready {
 impl Unready {
     pub(crate) fn reason(&self) -> &'static str {
         match self {
-            Self::Observing => "Observing",
-            Self::ReleasedAll => "ReleasedAll",
-            Self::WebhookMissing => "WebhookMissing",
-            Self::CannotRead(_) | Self::Pool(NoTarget::CannotRead(_)) => "CannotRead",
-            Self::LedgerUnreadable(_) => "LedgerUnreadable",
-            Self::LedgerNotSaved(_) => "LedgerNotSaved",
-            Self::InvalidSpec(_) => "InvalidSpec",
-            Self::UnknownField(_) => "UnknownField",
-            Self::PoolTaken { .. } => "PoolTaken",
+            Self::Pool(NoTarget::CannotRead(_)) => "CannotRead",
             Self::Pool(NoTarget::PoolMissing(_)) => "PoolMissing",
             Self::Pool(_) => "PoolUnusable",
-            Self::GateNotInForce { .. } => "GateNotInForce",
-            Self::GateUntried => "GateUntried",
-            Self::NotApplied => "NotApplied",
-            Self::ClassMissing(_) => "ClassMissing",
-            Self::ClassUnusable(_) => "ClassUnusable",
-            Self::ClassTaken { .. } => "ClassTaken",
-            Self::HoldNotInForce { .. } => "HoldNotInForce",
-            Self::HoldUntried(_) => "HoldUntried",
-            Self::ImagesUnreadable { .. } => "ImagesUnreadable",
+            other => other.into(),
         }
     }
 }
