@@ -10,7 +10,7 @@ use crate::{ROOT, run};
 const FIRST_RELEASE: &str = "tests/stored/347afa9/snapshot.json";
 /// It has those in tables beside the objects.
 const WITH_TABLES: &str = "config/snapshot.json";
-const TOO_OLD: &str = "an older nodeward took";
+const TOO_OLD: &str = "the older nodeward that took this snapshot";
 
 /// The exit code and the report of a command, on a snapshot with an edit.
 fn report(command: &str, snapshot: &str, edit: impl FnOnce(&mut Value)) -> (i32, Value) {

@@ -53,8 +53,8 @@ def test_a_misspelt_role_shows_in_a_plan_live_and_from_a_snapshot(
         assert (code, [found["id"] for found in planned["findings"]]) == (FOUND, ["missing-role"])
     assert len(findings(report(nodeward, "audit", "--snapshot", snapshot)[1])) == 1
 
-    # As an older release wrote it.
-    snapshot.write_text(json.dumps({k: v for k, v in json.loads(snapshot.read_text()).items() if k != "identities"}))
+    # The first release saved no such answers.
+    snapshot.write_text(json.dumps(json.loads(snapshot.read_text()) | {"identities": []}))
     code, planned = plan(nodeward, manifest, "--snapshot", snapshot)
     assert code == CLEAN and "iam:GetRole is not in the snapshot" in planned["notChecked"][0]
     assert report(nodeward, "audit", "--snapshot", snapshot)[0] == CLEAN

@@ -35,7 +35,7 @@ pub enum ErrorKind {
     Withheld,
     #[error("is not in the snapshot; to save it, give `snapshot` the plan's -f and --kubernetes-version")]
     NotSaved,
-    #[error("is not in this snapshot, which an older nodeward took; take a new one")]
+    #[error("was not saved by the older nodeward that took this snapshot; take a new one")]
     SnapshotTooOld,
 }
 
