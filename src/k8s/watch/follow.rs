@@ -28,6 +28,8 @@ const SHORT_WATCH_SECONDS: u32 = 15;
 /// A watch that lasted this long was healthy, however it ended.
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 pub const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(8) };
+/// An API server that is starting denies requests for a moment. This many denials in a row come from RBAC.
+const LASTING_DENIAL: u32 = 4;
 /// The wait after RBAC has denied a watch that nodeward can do without.
 const DENIED_RETRY: Duration = Duration::from_secs(30);
 
@@ -104,7 +106,7 @@ struct WatchEvent<'a> {
 /// Never ends.
 pub async fn follow(client: &Client, source: &Source, mut sink: impl Sink) {
     let mut position = Position::Behind(ANY_VERSION.to_owned());
-    let (mut failures, mut seconds, mut has_warned) = (0, WATCH_SECONDS, false);
+    let (mut failures, mut denials, mut seconds) = (0, 0_u32, WATCH_SECONDS);
     loop {
         let outcome = if let Position::At(version) = &position {
             let params = WatchParams { field_selector: source.list_params().field_selector, ..WatchParams::default() };
@@ -113,10 +115,15 @@ pub async fn follow(client: &Client, source: &Source, mut sink: impl Sink) {
             let outcome = watch(client, &request, &mut position, &mut sink).await;
             if outcome.is_err() || started.elapsed().as_secs() + 1 < seconds.into() {
                 sink.liveness(Liveness::Interrupted);
+                // After etcd is restored from a backup, the server accepts a watch from our version, which is now in
+                // the future, and sends nothing. These lists are small, so take the version from a new one.
+                if source.is_optional {
+                    position = Position::Lost;
+                }
             }
             seconds = if outcome.is_ok() { WATCH_SECONDS } else { SHORT_WATCH_SECONDS };
             if started.elapsed() >= HEALTHY_AFTER {
-                (failures, has_warned) = (0, false);
+                (failures, denials) = (0, 0);
                 // In a quiet cluster, the server's ending it is a watch's only sign of life.
                 if outcome.is_ok() {
                     sink.liveness(Liveness::Alive);
@@ -148,11 +155,14 @@ pub async fn follow(client: &Client, source: &Source, mut sink: impl Sink) {
                 tracing::info!(action = error.action, "the watch expired");
             }
             Err(error) if source.is_optional && error.error.kind == ErrorKind::Denied => {
-                if !std::mem::replace(&mut has_warned, true) {
+                denials = denials.saturating_add(1);
+                if denials == LASTING_DENIAL {
                     let (needs, name) = (source.collection.action("list and watch"), source.name.as_deref());
                     tracing::warn!(%error, name, "polling until RBAC allows nodeward to {needs}");
                 }
-                wait = DENIED_RETRY;
+                if denials >= LASTING_DENIAL {
+                    wait = DENIED_RETRY;
+                }
             }
             Err(error) => tracing::warn!(%error, "cannot watch; trying again"),
         }

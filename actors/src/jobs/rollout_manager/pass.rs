@@ -134,7 +134,8 @@ impl Pass {
         let changes_anything = read.as_ref().is_ok_and(|old| *old != ledger)
             || !for_the_rest.is_empty()
             || !rollout_set.writes(read.is_ok()).is_empty()
-            || rollout_set.pool_rollouts().any(|pool_rollout| !pool_rollout.adoptions().is_empty());
+            || rollout_set.pool_rollouts().any(|pool_rollout| !pool_rollout.adoptions().is_empty())
+            || image_pins.iter_mut().any(|class_pin| class_pin.correction().is_some());
         if changes_anything && !self.are_current(rollouts).await {
             return false;
         }

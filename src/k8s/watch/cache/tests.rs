@@ -130,6 +130,8 @@ fn a_live_read_that_began_before_a_write_confirms_nothing() {
 async fn a_denied_watch_leaves_every_read_live_until_it_is_allowed() {
     let rig = Rig::new(Server { denies_watches: true, ..Server::default() });
     assert_eq!([rig.read().await, rig.read().await, rig.read().await], [(0, "live"); 3]);
+    sleep(Duration::from_secs(10)).await;
+    assert_eq!([rig.read().await, rig.read().await], [(0, "live"); 2]);
     rig.server.lock().denies_watches = false;
     sleep(Duration::from_secs(31)).await;
     assert_eq!([rig.read().await, rig.read().await], [(0, "live"), (0, "cached")]);
@@ -144,4 +146,27 @@ async fn a_watch_that_has_ended_or_fallen_silent_answers_nothing() {
         sleep(Duration::from_secs(if is_cut { 1 } else { 76 })).await;
         assert!(rig.cache.read::<ConfigMap>().await.is_err());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_watch_starts_from_a_new_list_in_case_etcd_was_restored() {
+    let rig = Rig::at_rest().await;
+    rig.server.lock().version = 7;
+    rig.server.lock().send_event();
+    assert_eq!(rig.read().await, (7, "cached"));
+
+    *rig.server.lock() = Server::default();
+    sleep(Duration::from_secs(1)).await;
+    let last_watch = rig.received.lock().unwrap().iter().rfind(|line| line.contains("watch=true")).cloned().unwrap();
+    assert!(last_watch.contains("resourceVersion=1"), "{last_watch}");
+    assert_eq!([rig.read().await, rig.read().await], [(0, "live"), (0, "cached")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_denial_from_a_server_that_is_starting_is_tried_again_soon() {
+    let rig = Rig::new(Server { denies_watches: true, ..Server::default() });
+    assert_eq!([rig.read().await, rig.read().await], [(0, "live"); 2]);
+    rig.server.lock().denies_watches = false;
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!([rig.read().await, rig.read().await], [(0, "live"), (0, "cached")]);
 }
