@@ -191,5 +191,7 @@ fn offline_commands_refuse_the_flags_of_a_cluster_and_do_not_list_them() {
         let help = run(&format!("{command} --help")).stdout;
         assert!(help.contains("Usage:") && !help.contains("--kubeconfig") && !help.contains("--context"), "{help}");
     }
-    assert!(run("rollout status --help").stdout.contains("--kubeconfig"));
+    for command in ["explain"].into_iter().chain(cfg!(feature = "cluster").then_some("rollout status")) {
+        assert!(run(&format!("{command} --help")).stdout.contains("--kubeconfig"), "{command}");
+    }
 }
