@@ -36,7 +36,7 @@ pub const DIALECT: Dialect = Dialect {
 };
 
 /// An image tag with one of these keys is a requirement.
-const WELL_KNOWN_LABELS: &[&str] = &[
+pub const WELL_KNOWN_LABELS: &[&str] = &[
     labels::ARCH,
     labels::OS,
     labels::WINDOWS_BUILD,

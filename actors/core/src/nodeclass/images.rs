@@ -100,10 +100,12 @@ pub fn expected_for<'a>(entries: &'a [ImageEntry], node: &Labels) -> Result<Opti
 fn holds(requirement: &Requirement, node: &Labels) -> Result<bool, String> {
     let Requirement { key, operator, values } = requirement;
     let value = node.get(key);
+    // Karpenter matches images against the instance type, so a label that we do not know need not be on the claim.
+    let is_known = value.is_some() || crate::codec::WELL_KNOWN_LABELS.contains(&key.as_str());
     match operator.as_str() {
-        "In" => Ok(values.iter().any(|wanted| value == Some(wanted))),
-        "Exists" => Ok(value.is_some()),
-        "DoesNotExist" => Ok(value.is_none()),
+        "In" if is_known => Ok(values.iter().any(|wanted| value == Some(wanted))),
+        "Exists" if is_known => Ok(value.is_some()),
+        "DoesNotExist" if is_known => Ok(value.is_none()),
         _ => Err(format!("an image requires {key} {operator}, which nodeward cannot evaluate")),
     }
 }
@@ -118,4 +120,19 @@ fn present(key: &str) -> Requirement {
 
 fn absent(key: &str) -> Requirement {
     Requirement { key: key.to_owned(), operator: "DoesNotExist".to_owned(), values: Vec::new() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_label_decides_a_requirement_only_if_we_know_the_label() {
+        let node = Labels::from_iter([(labels::ARCH, "amd64"), ("example.com/set", "a")]);
+        assert_eq!(holds(&absent(labels::GPU_COUNT), &node), Ok(true));
+        assert_eq!(holds(&one_of("example.com/set", "b"), &node), Ok(false));
+        for requirement in [one_of("example.com/new", "a"), present("example.com/new"), absent("example.com/new")] {
+            assert!(holds(&requirement, &node).is_err(), "{requirement:?}");
+        }
+    }
 }
