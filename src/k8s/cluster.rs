@@ -4,15 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt as _, stream, stream::LocalBoxStream};
-use k8s_openapi::api::{
-    coordination::v1 as coordination,
-    core::v1::{Node, Pod},
-    policy::v1::PodDisruptionBudget,
-};
+use k8s_openapi::api::{coordination::v1 as coordination, core::v1::Node, policy::v1::PodDisruptionBudget};
 use kube::core::params::ListParams;
 use nodeward_core::{
     codec,
-    model::{Meta, Object, Resource, Role, wire, wire::PodsOf},
+    model::{Meta, Object, Resource, Role},
     ports::{
         Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult, Request, Response, fence::Fence,
     },
@@ -25,9 +21,9 @@ use super::{
     api::Api,
     client::found,
     discovery::Discovery,
-    events::Publisher,
+    events::{self, Publisher},
     failure::ApiFailure,
-    history, list,
+    history, list, pods,
     request::{Collection, named},
     revisions,
     rollouts::{ManagedBy, RolloutObjects},
@@ -133,17 +129,6 @@ impl Kubernetes {
             Err(failure) => Err(failure.into()),
         }
     }
-
-    async fn list_pods(&self, of: &PodsOf) -> Result<Vec<wire::Pod>, ApiFailure> {
-        let (namespace, params) = match of {
-            PodsOf::Node(node) => (None, ListParams::default().fields(&format!("spec.nodeName={node}"))),
-            PodsOf::Workload { namespace, key, value } => {
-                let sample = ListParams::default().labels(&format!("{key}={value}")).limit(PodsOf::SAMPLE);
-                (Some(namespace.as_str()), sample)
-            }
-        };
-        self.api.list(Collection::builtin::<Pod>(namespace), params).await
-    }
 }
 
 #[async_trait(?Send)]
@@ -210,7 +195,8 @@ impl Cluster for Kubernetes {
             Request::Node { name } => {
                 Response::Node(found(api.get(Collection::builtin::<Node>(None).get(name)).await)?)
             }
-            Request::Pods { of } => Response::Pods(self.list_pods(of).await?),
+            Request::Pods { of } => Response::Pods(pods::list(api, of).await?),
+            Request::ClaimEvents { reason } => Response::ClaimEvents(events::of_claims(api, reason).await?),
             Request::Pdbs { namespace } => {
                 let pdbs = Collection::builtin::<PodDisruptionBudget>(Some(namespace));
                 Response::Pdbs(api.list(pdbs, ListParams::default()).await?)

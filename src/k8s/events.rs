@@ -1,8 +1,11 @@
-//! Sends Events one at a time, in the background. An Event that cannot be sent is dropped.
+//! Reads the Events of claims, and sends our own one at a time, in the background. An Event that cannot be sent is
+//! dropped.
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
+use kube::core::params::ListParams;
 use nodeward_core::{
+    model::{Kind, wire::ClaimEvent},
     ports::{Event, ObjectReference, fence::Fence},
     time::whole_seconds,
 };
@@ -12,11 +15,34 @@ use tokio::sync::mpsc;
 use super::{
     api::Api,
     client::Client,
+    failure::ApiFailure,
     request::{Collection, HttpRequest},
 };
 use crate::worker::Task;
 
 const QUEUE_LENGTH: usize = 256;
+
+/// The Events of cluster-scoped objects must be in this namespace.
+pub(super) fn collection() -> Collection {
+    Collection::builtin::<core::Event>(Some("default"))
+}
+
+pub(super) async fn of_claims(api: &Api, reason: &str) -> Result<Vec<ClaimEvent>, ApiFailure> {
+    let selector = format!("involvedObject.kind={},reason={reason}", Kind::NodeClaim);
+    api.list_as(collection(), ListParams::default().fields(&selector), claim_event).await
+}
+
+fn claim_event(json: &str) -> Option<ClaimEvent> {
+    let event: core::Event = serde_json::from_str(json).ok()?;
+    // The two Events APIs date a repeat in different fields.
+    let times = [
+        event.series.and_then(|series| series.last_observed_time).map(|time| time.0),
+        event.last_timestamp.map(|time| time.0),
+        event.event_time.map(|time| time.0),
+    ];
+    let at = times.into_iter().flatten().max().or(event.metadata.creation_timestamp.map(|time| time.0))?;
+    Some(ClaimEvent { claim: event.involved_object.name?, message: event.message.unwrap_or_default(), at })
+}
 
 pub struct Publisher {
     queue: mpsc::Sender<Event>,
@@ -53,8 +79,7 @@ async fn send_all(client: Client, fence: Fence, mut queue: mpsc::Receiver<Event>
 fn request(event: &Event, now: Timestamp) -> HttpRequest {
     let ObjectReference { api_version, kind, name, uid } = &event.about;
     let now = whole_seconds(now);
-    // The Events of cluster-scoped objects must be in this namespace.
-    Collection::builtin::<core::Event>(Some("default")).create(&json!({
+    collection().create(&json!({
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": {"generateName": format!("nodeward-{:x}-", now.as_second())},
@@ -68,4 +93,25 @@ fn request(event: &Event, now: Timestamp) -> HttpRequest {
         "lastTimestamp": now,
         "count": 1,
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_dated_by_its_last_repeat_in_either_api() {
+        let (first, last) = ("2027-01-01T00:00:00Z", "2027-01-01T00:10:00Z");
+        let (first_exact, last_exact) = ("2027-01-01T00:00:00.000000Z", "2027-01-01T00:10:00.000000Z");
+        for mut event in [
+            json!({"metadata": {"creationTimestamp": first}, "lastTimestamp": last, "eventTime": null}),
+            json!({"metadata": {}, "eventTime": first_exact, "series": {"lastObservedTime": last_exact}}),
+            json!({"metadata": {"creationTimestamp": last}}),
+        ] {
+            event["involvedObject"] = json!({"name": "web-1"});
+            event["message"] = json!("blocked");
+            let expected = ClaimEvent { claim: "web-1".into(), message: "blocked".into(), at: last.parse().unwrap() };
+            assert_eq!(claim_event(&event.to_string()), Some(expected), "{event}");
+        }
+    }
 }

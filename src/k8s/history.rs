@@ -1,6 +1,5 @@
 //! The history of nodes, whose pages are ControllerRevisions, and the evidence that is read for it.
 
-use k8s_openapi::api::core::v1::Event;
 use kube::core::params::ListParams;
 use nodeward_core::{
     model::{
@@ -14,7 +13,7 @@ use serde::Deserialize;
 use super::{
     Connection,
     api::Api,
-    election,
+    election, events,
     failure::ApiFailure,
     list,
     request::{Collection, HttpRequest},
@@ -35,8 +34,7 @@ pub(super) fn save(namespace: Option<&str>, page: &Page) -> HttpRequest {
 
 pub(super) async fn warnings(api: &Api) -> Result<Vec<Warning>, ApiFailure> {
     let on_claims = format!("involvedObject.kind={},type=Warning", Kind::NodeClaim);
-    // The Events of cluster-scoped objects are in this namespace.
-    api.list_as(Collection::builtin::<Event>(Some("default")), ListParams::default().fields(&on_claims), warning).await
+    api.list_as(events::collection(), ListParams::default().fields(&on_claims), warning).await
 }
 
 pub(super) async fn authors(api: &Api, object: &Meta) -> Result<Authors, ApiFailure> {

@@ -24,6 +24,7 @@ mod kubeconfig;
 mod list;
 pub mod nodes;
 mod plugin;
+mod pods;
 mod proxy;
 mod request;
 mod revisions;

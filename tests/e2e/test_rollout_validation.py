@@ -22,10 +22,11 @@ NAMES = ["a", "0", "a.b-c", "a..b", "web", "default", "a" * 63, "a" * 253, "a" *
 TEXTS: Texts = {
     "nodes": ["0%", "1%", "025%", "0025%", "59%", "60%", "100%", "101%", "1.5%", "+30%", "30 %", "3"],
     "fields": ["spec.role", "spec.kubelet", "spec.tgas", "spec.tags." + "a" * 390, "spec.tags." + "a" * 391],
+    "launches": ["latest", "LastGood", "Latest ", ""],
     "securityGroups": ["*", "a b", "\u00e9" * 255, "a" * 256],
     "deny": ["*", "?*", "*a", "a b", "\u00e9" * 128, "a" * 129],
     **dict.fromkeys(["pools", "classes"], NAMES),
-    **dict.fromkeys(["soak", "initializeWithin", "minimumAge"], DURATIONS),
+    **dict.fromkeys(["soak", "initializeWithin", "minimumAge", "progressDeadline"], DURATIONS),
 }
 # The CRD cannot know which fields classes and pools have. The server stores these, and the NodeRollout is not Ready.
 NOT_READY = re.compile(r"spec\.ignore\.fields\[\d+\]: .*is not a field")

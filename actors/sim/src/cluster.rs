@@ -10,11 +10,11 @@ use futures::stream::LocalBoxStream;
 use jiff::Timestamp;
 use nodeward_core::{
     codec,
-    model::{Key, Meta, Object, wire::PodsOf},
+    model::{Key, Meta, Object, UnhealthyPods, wire::PodsOf},
     ports::{Cluster, ErrorKind, Event, Lease, Observed, Patch, PortResult, Request, Response},
 };
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     effects,
@@ -62,6 +62,8 @@ pub fn subject_of(request: Request<'_>) -> Option<String> {
         Request::Node { name } | Request::Pdbs { namespace: name } => name.to_owned(),
         Request::Pods { of: PodsOf::Node(node) } => node.clone(),
         Request::Pods { of: PodsOf::Workload { namespace, key, value } } => format!("{namespace}/{key}={value}"),
+        Request::Pods { of: PodsOf::Unhealthy } => "cluster/unhealthy".to_owned(),
+        Request::ClaimEvents { reason } => reason.to_owned(),
         _ => return None,
     })
 }
@@ -117,6 +119,10 @@ impl World {
                 state.with_rollout_invariants(now, |invariants, _| invariants.record_node_read(now));
                 Response::Node(state.recorded_or(request, || state.fleet.show_node(name, now).into())?)
             }
+            Request::Pods { of: PodsOf::Unhealthy } => {
+                Response::Pods(state.recorded_or(request, || state.unhealthy_pods(now))?)
+            }
+            Request::ClaimEvents { .. } => Response::ClaimEvents(state.recorded_or(request, || json!([]))?),
             Request::Pods { of } => {
                 Response::Pods(state.recorded_or(request, || state.fleet.show_pods(of, now).into())?)
             }
@@ -161,6 +167,25 @@ impl WorldState {
             None => simulated(),
         };
         serde_json::from_value(answer).map_err(|_| ErrorKind::Unavailable)
+    }
+
+    /// The pods that a scenario's `seen` puts on a node replace those that the fleet has there.
+    fn unhealthy_pods(&self, now: Timestamp) -> Value {
+        let prefix = answer_key(Request::Pods { of: &PodsOf::Node(String::new()) });
+        let seen: BTreeMap<&str, &Value> = (self.rollouts.recorded.iter())
+            .filter_map(|(key, pods)| Some((key.strip_prefix(&prefix).filter(|node| !node.contains('/'))?, pods)))
+            .collect();
+        let mut pods = self.fleet.show_pods(&PodsOf::Unhealthy, now);
+        pods.retain(|pod| pod["spec"]["nodeName"].as_str().is_none_or(|node| !seen.contains_key(node)));
+        for (node, listed) in seen {
+            for mut pod in listed.as_array().cloned().unwrap_or_default() {
+                json_patch::merge(&mut pod, &json!({"spec": {"nodeName": node}}));
+                pods.push(pod);
+            }
+        }
+        let mut unhealthy = UnhealthyPods::default();
+        pods.into_iter().filter_map(|pod| serde_json::from_value(pod).ok()).for_each(|pod| unhealthy.add(pod));
+        json!(unhealthy.finish())
     }
 
     /// The object before the patch and after it, with nothing stored.

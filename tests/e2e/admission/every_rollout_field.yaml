@@ -3,6 +3,7 @@ kind: NodeRollout
 metadata: {name: production}
 spec:
   pools: [batch, web]
+  launches: Latest
   approval: {above: 20}
   steps:
     - {nodes: 2, soak: 15m}
@@ -10,6 +11,7 @@ spec:
     - {nodes: 50, soak: 1h}
     - {nodes: 60%, soak: 1h30m}
   halt: {initializeWithin: 10m, badNodes: 2}
+  progressDeadline: 3h
   ignore:
     fields: [spec.tags, spec.template.metadata.labels.team]
     securityGroups: [scanner-*, sg-0123456789abcdef0]

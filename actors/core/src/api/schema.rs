@@ -22,6 +22,9 @@ fn make_structural(schema: &mut Schema) {
     if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
         schema.insert("type".to_owned(), first);
     }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
     // Kubernetes has no formats such as `uint`.
     if schema.get("type").is_some_and(|name| name == "integer") {
         schema.remove("format");

@@ -22,6 +22,9 @@ pub struct Policy {
     #[schemars(length(min = 1, max = 100), inner(length(max = 63)), transform = satisfying(DISTINCT_POOLS))]
     #[schemars(transform = each(matching(OBJECT_NAME, "a pool's name has only lower-case letters, digits, - and . (no wildcards)")))]
     pub pools: Vec<String>,
+    /// What new nodes are launched from during a rollout. `Latest` is the class as it is now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launches: Option<Launches>,
     /// Makes a large change wait for `nodeward rollout approve`.
     pub approval: Option<Approval>,
     /// For each pool. Steps are cumulative, and the rest of the nodes follow the last.
@@ -32,6 +35,11 @@ pub struct Policy {
     #[serde(default)]
     #[schemars(extend("default" = {}))]
     pub halt: HaltPolicy,
+    /// A rollout that makes no progress for this long gets the condition `Stalled`. The default is 2h.
+    // The default stays out of the CRD. An older controller would find an unknown field in every NodeRollout.
+    #[serde(default = "default_progress_deadline", skip_serializing_if = "is_default_progress_deadline")]
+    #[schemars(transform = matching("[1-9]", "must be longer than 0, or every rollout is stalled"))]
+    pub progress_deadline: SpecPeriod,
     /// Drift that is not worth a replacement.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ignore: Ignore,
@@ -39,6 +47,11 @@ pub struct Policy {
     pub images: Option<ImagePolicy>,
     /// Refuses an edit or deletion of a class or pool that is sure to take too many nodes of these pools.
     pub edits: Option<EditPolicy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Launches {
+    Latest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -145,9 +158,11 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             pools: Vec::new(),
+            launches: None,
             approval: None,
             steps: default_steps(),
             halt: HaltPolicy::default(),
+            progress_deadline: default_progress_deadline(),
             ignore: Ignore::default(),
             images: None,
             edits: None,
@@ -158,6 +173,14 @@ impl Default for Policy {
 fn default_steps() -> Vec<Step> {
     let step = |nodes, minutes| Step { nodes, soak: Period::minutes(minutes) };
     vec![step(Share::Nodes(1), 15), step(Share::Percent(25), 30)]
+}
+
+fn default_progress_deadline() -> SpecPeriod {
+    Period::minutes(120)
+}
+
+fn is_default_progress_deadline(deadline: &SpecPeriod) -> bool {
+    *deadline == default_progress_deadline()
 }
 
 impl Default for HaltPolicy {

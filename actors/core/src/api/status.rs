@@ -9,8 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::ImageStatus;
-use crate::model::{Condition, READY};
+use super::{ImageStatus, or_default};
+use crate::model::{Condition, READY, Truth};
+
+/// The condition of a rollout that has made no progress for `progressDeadline`. It is present only while it is True.
+/// Its reason is the name of a [`WaitingReason`].
+pub const STALLED: &str = "Stalled";
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray,
@@ -25,6 +29,39 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// What a rollout is waiting for. `status.waitingFor` gives the details in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+pub enum WaitingReason {
+    Halted,
+    Paused,
+    Approval,
+    Target,
+    DriftReport,
+    WebhookCheck,
+    Budget,
+    Replacement,
+    Drain,
+    Capacity,
+    DisruptionBlocked,
+    BlockedNodes,
+    NodeStarting,
+    NodeUnhealthy,
+    ReadFailed,
+    PodPending,
+    Workload,
+    Soak,
+    NoNewNodes,
+    BadNodeRemoval,
+    ImageChange,
+    InvalidSpec,
+}
+
+impl WaitingReason {
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -69,7 +106,12 @@ pub struct RolloutStatus {
     /// What must happen before the rollout goes on.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub waiting_for: String,
-    /// The new nodes that failed, each with its claim, node, signal and message.
+    /// The same as one word, such as `Soak`, `Budget` or `Capacity`.
+    // A reason from a later release reads as none.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub waiting_reason: Option<WaitingReason>,
+    /// The new nodes that failed and still exist, each with its claim, node, signal and message.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
     pub bad_nodes: Vec<BadNode>,
@@ -86,6 +128,7 @@ pub struct RolloutStatus {
     #[schemars(with = "Vec<Value>")]
     pub images: Vec<ImageStatus>,
     /// `Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition.
+    /// `Stalled` is present while the rollout has made no progress for `progressDeadline`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
     pub conditions: Vec<Condition>,
@@ -94,6 +137,11 @@ pub struct RolloutStatus {
 impl RolloutStatus {
     pub fn ready(&self) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.name == READY)
+    }
+
+    /// The condition `Stalled`, if it is True.
+    pub fn stalled(&self) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.name == STALLED && condition.status == Truth::True)
     }
 
     /// What `kubectl get noderollouts` shows.
@@ -183,6 +231,10 @@ pub enum Signal {
     NotReady,
     PodCrashLooping,
     PodNotReady,
+    DiedAtLaunch,
+    NodeUnhealthy,
+    PodRestarting,
+    PodRefused,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

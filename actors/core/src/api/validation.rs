@@ -60,6 +60,8 @@ struct Schema {
     max_length: Option<usize>,
     minimum: Option<i64>,
     pattern: Option<Pattern>,
+    #[serde(rename = "enum")]
+    choices: Option<Vec<String>>,
     #[serde(rename = "x-kubernetes-list-type")]
     list_type: Option<ListType>,
     #[serde(rename = "x-kubernetes-validations")]
@@ -139,6 +141,9 @@ impl Schema {
                 Some(format!("must be at least {minimum}"))
             }
             Value::String(text) => {
+                if let Some(choices) = self.choices.as_ref().filter(|choices| !choices.contains(text)) {
+                    return Some(format!("must be {}", choices.join(" or ")));
+                }
                 let Pattern(pattern) = self.pattern.as_ref().filter(|pattern| !pattern.0.is_match(text))?;
                 Some(format!("must match the pattern {pattern}"))
             }

@@ -1,4 +1,4 @@
-//! The fields of pods, PDBs and Nodes that we read, as the API server spells them. Recordings store these.
+//! The fields of pods, PDBs, Nodes and Events that we read, as the API server spells them. Recordings store these.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -51,9 +51,9 @@ wire! {
         do_not_evict: Option<String>,
     }
     pub(crate) Owner { api_version: String, kind: String, name: String, }
-    pub(crate) WireCondition { r#type: String, status: String, last_transition_time: Option<Timestamp>, }
+    pub(crate) WireCondition { r#type: String, status: String, reason: String, last_transition_time: Option<Timestamp>, }
 
-    pub(crate) PodSpec { node_name: String, tolerations: Vec<Toleration>, }
+    pub(crate) PodSpec { node_name: String, restart_policy: String, tolerations: Vec<Toleration>, }
     pub(crate) Toleration { key: String, operator: String, value: String, effect: String, }
     pub(crate) PodStatus {
         phase: String,
@@ -63,9 +63,10 @@ wire! {
         init_container_statuses: Vec<Container>,
         container_statuses: Vec<Container>,
     }
-    pub(crate) Container { restart_count: u32, state: ContainerState, }
-    pub(crate) ContainerState { waiting: Waiting, }
+    pub(crate) Container { restart_count: u32, state: ContainerState, last_state: ContainerState, }
+    pub(crate) ContainerState { waiting: Waiting, terminated: Option<Terminated>, }
     pub(crate) Waiting { reason: String, }
+    pub(crate) Terminated { reason: String, exit_code: i32, finished_at: Option<Timestamp>, }
 
     pub(crate) PdbSpec {
         /// `None` selects no pod, and an empty one every pod.
@@ -92,6 +93,27 @@ impl Pod {
     pub fn namespace(&self) -> &str {
         &self.metadata.namespace
     }
+
+    /// It is bound to a node, has not succeeded, and is not Ready or has restarted.
+    pub fn may_be_unhealthy(&self) -> bool {
+        let PodStatus { phase, init_container_statuses, container_statuses, .. } = &self.status;
+        let has_restarted =
+            init_container_statuses.iter().chain(container_statuses).any(|container| container.restart_count > 0);
+        !self.spec.node_name.is_empty() && phase != "Succeeded" && (!self.is_ready() || has_restarted)
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True")
+    }
+}
+
+/// An Event of a NodeClaim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClaimEvent {
+    pub claim: String,
+    pub message: String,
+    /// When it was last seen.
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +143,8 @@ pub enum PodsOf {
         key: String,
         value: String,
     },
+    /// Those in the whole cluster that [`super::UnhealthyPods`] keeps.
+    Unhealthy,
 }
 
 impl PodsOf {

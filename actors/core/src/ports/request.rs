@@ -13,7 +13,7 @@ use crate::{
     model::{
         Kind, KubernetesVersion, Meta, Object, Revision, Role,
         history::{Authors, Page, PageMeta, Warning},
-        wire::{Node, Pdb, Pod, PodsOf},
+        wire::{ClaimEvent, Node, Pdb, Pod, PodsOf},
     },
 };
 
@@ -128,6 +128,8 @@ requests! {
     Node: Read, "get nodes", fn node(name: &'a str) -> Option<Node>;
     Pods: Read, "list pods", fn pods(of: &'a PodsOf) -> Vec<Pod>;
     Pdbs: Read, "list poddisruptionbudgets", fn pdbs(namespace: &'a str) -> Vec<Pdb>;
+    /// The Events of NodeClaims that have this reason.
+    ClaimEvents: Read, "list events", fn claim_events(reason: &'a str) -> Vec<ClaimEvent>;
 }
 
 impl Request<'_> {
@@ -146,7 +148,7 @@ impl Request<'_> {
 
     pub fn timeout(self) -> Duration {
         match self {
-            Self::List { role: Role::Claim } => FLEET_TIMEOUT,
+            Self::List { role: Role::Claim } | Self::Pods { of: PodsOf::Unhealthy } => FLEET_TIMEOUT,
             // Short, because the jobs go on managing until they learn that Karpenter is running.
             Self::Leases { .. } => Duration::from_secs(10),
             _ => CALL_TIMEOUT,

@@ -180,6 +180,7 @@ impl Group {
             soak_ends: pool.and_then(PoolRollout::soak_ends).map(whole_seconds),
             cause,
             waiting_for: if is_holding { self.waiting_for(pool) } else { would_hold(counts.drifted) },
+            waiting_reason: None,
             bad_nodes: halts().flat_map(Halt::bad_nodes).collect(),
             blocked: self.pools.iter().flat_map(PoolRollout::blocked).collect(),
             pools: statuses,

@@ -42,6 +42,13 @@ impl Fleet {
                 let node = self.registered(name);
                 node.into_iter().flat_map(|node| &node.pods).map(|pod| (node, pod)).map(show).collect()
             }
+            // Every bound pod. The caller picks from them, as the adapter does.
+            PodsOf::Unhealthy => self
+                .nodes
+                .iter()
+                .flat_map(|node| node.pods.iter().map(move |pod| (Some(node), pod)))
+                .map(show)
+                .collect(),
             PodsOf::Workload { namespace, key, value } => {
                 let bound = self.nodes.iter().flat_map(|node| node.pods.iter().map(move |pod| (Some(node), pod)));
                 let has_label =

@@ -153,6 +153,13 @@ spec:
                 required:
                 - classes
                 type: object
+              launches:
+                description: >-
+                  What new nodes are launched from during a rollout. `Latest` is the class as it
+                  is now.
+                enum:
+                - Latest
+                type: string
               pools:
                 description: Names of NodePools. Each starts once the one before is done and has soaked.
                 items:
@@ -168,6 +175,17 @@ spec:
                 - message: a pool is listed twice
                   messageExpression: "'the pool %s is listed twice'.format([self.filter(a, !self.exists_one(b, a == b))[0]])"
                   rule: self.all(a, self.exists_one(b, a == b))
+              progressDeadline:
+                description: >-
+                  A rollout that makes no progress for this long gets the condition `Stalled`.
+                  The default is 2h.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 90s, 15m, 1h30m or 3d; the units are s, m, h and d
+                  rule: self.matches('^([0-9]{1,6}[smhd] ?)+$')
+                - message: must be longer than 0, or every rollout is stalled
+                  rule: self.matches('[1-9]')
               steps:
                 default:
                 - nodes: 1
@@ -219,7 +237,9 @@ spec:
             description: Shows progress, which is stored in the ConfigMap nodeward-rollouts.
             properties:
               badNodes:
-                description: The new nodes that failed, each with its claim, node, signal and message.
+                description: >-
+                  The new nodes that failed and still exist, each with its claim, node, signal
+                  and message.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -234,7 +254,7 @@ spec:
                 description: Why the rollout has halted, or else why nodes have drifted.
                 type: string
               conditions:
-                description: "`Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition."
+                description: "`Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition. `Stalled` is present while the rollout has made no progress for `progressDeadline`."
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -307,6 +327,9 @@ spec:
                 type: integer
               waitingFor:
                 description: What must happen before the rollout goes on.
+                type: string
+              waitingReason:
+                description: The same as one word, such as `Soak`, `Budget` or `Capacity`.
                 type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true

@@ -83,8 +83,8 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  {{- if ne (include "nodeward.mode" (list . "history")) "off" }}
-  # Only an Event tells an interruption from a deletion.
+  {{- if or (ne (include "nodeward.mode" (list . "history")) "off") (include "nodeward.rollout" .) }}
+  # Only an Event tells an interruption from a deletion, or says why Karpenter does not replace a released node.
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
