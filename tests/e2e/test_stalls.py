@@ -11,7 +11,7 @@ from e2e.relay import relayed
 from rig.cluster import Cluster
 from rig.common import Json, eventually
 from rig.fleet import Fleet
-from rig.kinds import Kind
+from rig.kinds import CLAIM, CLASS, POOL, Kind
 from rig.nodeward import Controller, Nodeward
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -51,6 +51,10 @@ def verdicts(controller: Controller) -> tuple[float | None, ...]:
     return tuple(controller.metric("nodeward_claims", verdict=verdict) for verdict in ("current", "unknown"))
 
 
+def silence(controller: Controller, kind: Kind) -> float:
+    return controller.metric("nodeward_watch_silence_seconds", kind=kind.name) or 0
+
+
 def test_a_watch_that_is_denied_or_hangs_fails_readiness_until_it_works(fleet: Fleet, nodeward: Nodeward) -> None:
     """One test, because each case takes two minutes."""
     cluster, flowing = fleet.cluster, Event()
@@ -80,8 +84,11 @@ def test_a_watch_that_is_denied_or_hangs_fails_readiness_until_it_works(fleet: F
 
         for controller in stricken:
             controller.wait_until(lambda: controller.probe("/readyz") == 503, f"{controller.name} to be unready", 240)
-            assert (controller.metric("nodeward_watch_silence_seconds", kind="NodeClaim") or 0) >= 120
-            assert (verdicts(controller), controller.probe("/healthz")) == ((0, 1), 200)
+            # Where every watch is denied, the kind whose last sign of life came first makes it unready.
+            assert max(silence(controller, kind) for kind in (CLASS, POOL, CLAIM)) >= 120
+            controller.wait_until(lambda: silence(controller, CLAIM) >= 120, "the watch of claims to be silent", 60)
+            probes = controller.probe("/readyz"), controller.probe("/healthz")
+            assert (verdicts(controller), probes) == ((0, 1), (503, 200))
         assert (verdicts(sound), sound.probe("/readyz")) == ((2, 0), 200)
 
         flowing.set()

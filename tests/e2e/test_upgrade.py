@@ -32,6 +32,8 @@ LATER = "fromALaterRelease"
 MAPS = {"pools", "classes", "releases", "variants", "atRest"}
 # Dashboards and alerts select on the values of these labels. The other labels hold names.
 FIXED_LABELS = {"actor", "kind", "mode", "phase", "result", "verdict", "webhook", "state"}
+# One value for the whole run, so that files read on either side of midnight agree.
+YESTERDAY = f"{now() - timedelta(days=1):%Y-%m-%d}"
 
 
 def stored(name: str) -> Any:
@@ -40,7 +42,7 @@ def stored(name: str) -> Any:
 
 def as_of_yesterday(name: str) -> Any:
     """History is kept for only two weeks."""
-    return json.loads((STORED / name).read_text().replace("2027-01-02", f"{now() - timedelta(days=1):%Y-%m-%d}"))
+    return json.loads((STORED / name).read_text().replace("2027-01-02", YESTERDAY))
 
 
 def kind_of(item: Json) -> Kind:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from e2e.shipped import NAME
 from e2e.test_rollout_install import drift_of, entries, mark
@@ -23,10 +24,15 @@ SETTLE_SECONDS = 12
 WATCHED = {"noderollouts", "configmaps", "secrets", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
 
 
-def reads_during(cluster: Cluster, seconds: int) -> list[Request]:
-    earlier = len(cluster.requests(NAME))
-    time.sleep(seconds)
-    return [it for it in cluster.requests(NAME)[earlier:] if it.verb in ("get", "list") and it.resource != "leases"]
+def reads(cluster: Cluster) -> list[Request]:
+    return [it for it in cluster.requests(NAME) if it.verb in ("get", "list") and it.resource != "leases"]
+
+
+def reads_during(cluster: Cluster, wait: Callable[[], None]) -> list[Request]:
+    """Goes by when a request arrived, since the API server logs it only after its answer."""
+    began = time.time()
+    wait()
+    return [it for it in reads(cluster) if it.at >= began]
 
 
 def start_with_everything_on(release: Release, fleet: Fleet, nodeward: Nodeward) -> None:
@@ -45,9 +51,9 @@ def test_two_replicas_at_rest_read_nothing_but_leases(release: Release, fleet: F
     launch_in(fleet, "web", amiFamily="AL2023", amiSelectorTerms=[{"name": "node-*"}])
     resolver.stop()
     start_with_everything_on(release, fleet, nodeward)
-    time.sleep(SETTLE_SECONDS)
+    eventually(lambda: time.time() - reads(cluster)[-1].at > SETTLE_SECONDS, "the reads of the start to end", every=1)
 
-    assert Counter(request.uri for request in reads_during(cluster, REST_SECONDS)) == {}
+    assert Counter(request.uri for request in reads_during(cluster, lambda: time.sleep(REST_SECONDS))) == {}
     assert {request.resource for request in cluster.requests(NAME) if request.verb == "watch"} >= WATCHED
     release.assert_no_failures()
 
@@ -87,9 +93,13 @@ def test_a_crd_that_is_installed_later_is_noticed_without_polling(port: int, fle
     crd = cluster.get(CRD, CRD_NAME)
     cluster.delete(CRD, CRD_NAME)
     eventually(lambda: not cluster.find(CRD, CRD_NAME), "the CRD to go")
-    start_outside(nodeward, port)
+    controller = start_outside(nodeward, port)
     launch_in(fleet, "web")
-    assert [request for request in reads_during(cluster, 4) if "noderollouts" in request.uri] == []
+    # nodeward relies on a watch only after a live read has agreed with it, so the next pass still reads.
+    eventually(lambda: any(it.verb == "watch" and it.name == CRD_NAME for it in cluster.requests(NAME)), "its watch")
+    controller.wait_passes("rollout", 3)
+    at_rest = reads_during(cluster, lambda: controller.wait_passes("rollout", 5))
+    assert [request for request in at_rest if "noderollouts" in request.uri] == []
 
     cluster.create(CRD.new(CRD_NAME, spec=crd["spec"]))
     eventually(lambda: cluster.items(ROLLOUT) == [], "the CRD to be served")
