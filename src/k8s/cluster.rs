@@ -195,6 +195,10 @@ impl Cluster for Kubernetes {
             Request::Node { name } => {
                 Response::Node(found(api.get(Collection::builtin::<Node>(None).get(name)).await)?)
             }
+            Request::UnregisteredNodes {} => {
+                let unregistered = ListParams::default().labels("!karpenter.sh/registered");
+                Response::UnregisteredNodes(api.list(Collection::builtin::<Node>(None), unregistered).await?)
+            }
             Request::Pods { of } => Response::Pods(pods::list(api, of).await?),
             Request::ClaimEvents { reason } => Response::ClaimEvents(events::of_claims(api, reason).await?),
             Request::Pdbs { namespace } => {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use super::{
     dialect, parse, reason_name,
-    wire::{DEADLINE_ANNOTATION, PLACEMENT_GROUP_LABEL, PROFILE_ANNOTATION, RESERVATION_LABEL, WireClaim},
+    wire::{
+        DEADLINE_ANNOTATION, DISRUPTION_REASON, DO_NOT_DISRUPT_ANNOTATION, PLACEMENT_GROUP_LABEL, PROFILE_ANNOTATION,
+        RESERVATION_LABEL, WireClaim,
+    },
 };
 use crate::{
     api::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
@@ -59,7 +62,8 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         mark_index: index_of("Drifted"),
         held: held.is_some(),
         release: metadata.annotation_or_empty(RELEASE_ANNOTATION).map(interned),
-        disruption: if_true("DisruptionReason").map(|condition| interned(&condition.reason)),
+        disruption: if_true(DISRUPTION_REASON).map(|condition| interned(&condition.reason)),
+        do_not_disrupt: metadata.annotation(DO_NOT_DISRUPT_ANNOTATION) == Some("true"),
         pool_stamp: metadata.pool_stamp(),
         grace_period: spec.termination_grace_period.as_deref().map(interned),
         termination: termination.map(Box::new),

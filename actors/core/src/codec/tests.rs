@@ -93,3 +93,24 @@ fn what_a_v1beta1_crd_prunes_is_not_written_again() {
         assert_eq!(patch::status(&read_class(&stored), found.clone()), None);
     }
 }
+
+#[test]
+fn a_slimmed_claim_keeps_its_disruption_reason_and_do_not_disrupt_but_no_message() {
+    for (reason, message) in [("Drifted", "any words"), ("DisruptionReason", "Drifted")] {
+        let claim = json!({
+            "apiVersion": "karpenter.sh/v1",
+            "kind": "NodeClaim",
+            "metadata": {"name": "a", "annotations": {"karpenter.sh/do-not-disrupt": "true"}},
+            "status": {"conditions": [
+                {"type": "Launched", "status": "Unknown", "reason": "LaunchFailed", "message": "hunter2"},
+                {"type": "DisruptionReason", "status": "True", "reason": reason, "message": message},
+            ]},
+        });
+        let slimmed = slim(resource_of(&claim).unwrap(), &claim.to_string());
+        assert!(!slimmed.to_string().contains("hunter2"));
+        for object in [claim, slimmed] {
+            let Object::Claim(claim) = read(&object) else { panic!("{object} is unreadable") };
+            assert_eq!((claim.disruption.as_deref(), claim.do_not_disrupt), (Some("Drifted"), true), "{object}");
+        }
+    }
+}

@@ -19,6 +19,8 @@ pub const PROFILE_ANNOTATION: &str = "karpenter.k8s.aws/instance-profile-name";
 pub const POOL_HASH_ANNOTATION: &str = "karpenter.sh/nodepool-hash";
 pub const POOL_VERSION_ANNOTATION: &str = "karpenter.sh/nodepool-hash-version";
 pub const DEADLINE_ANNOTATION: &str = "karpenter.sh/nodeclaim-termination-timestamp";
+pub const DO_NOT_DISRUPT_ANNOTATION: &str = "karpenter.sh/do-not-disrupt";
+pub const DISRUPTION_REASON: &str = "DisruptionReason";
 pub const RESERVATION_LABEL: &str = "karpenter.k8s.aws/capacity-reservation-id";
 pub const PLACEMENT_GROUP_LABEL: &str = "karpenter.k8s.aws/placement-group-id";
 
@@ -146,6 +148,7 @@ impl WireMeta {
             RELEASE_ANNOTATION,
             LAUNCH_ANNOTATION,
             DEADLINE_ANNOTATION,
+            DO_NOT_DISRUPT_ANNOTATION,
         ];
         self.annotations.retain(|key, _| annotations.iter().chain(&dialect.version_annotation).any(|kept| kept == key));
     }
@@ -271,8 +274,8 @@ pub struct ClaimStatus {
     pub conditions: Vec<ClaimCondition>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", from = "ConditionWithMessage")]
 pub struct ClaimCondition {
     #[serde(rename = "type")]
     pub name: String,
@@ -280,6 +283,26 @@ pub struct ClaimCondition {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_transition_time: Option<Timestamp>,
+}
+
+/// A message can quote an error from AWS, so none is kept.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ConditionWithMessage {
+    r#type: String,
+    status: String,
+    reason: String,
+    message: Option<String>,
+    last_transition_time: Option<Timestamp>,
+}
+
+impl From<ConditionWithMessage> for ClaimCondition {
+    fn from(written: ConditionWithMessage) -> Self {
+        let ConditionWithMessage { r#type: name, status, reason, message, last_transition_time } = written;
+        // Karpenter v1.2.x and v1.3.0 repeat this condition's type as its reason, and put the real one in the message.
+        let real_reason = message.filter(|message| reason == DISRUPTION_REASON && !message.is_empty());
+        Self { name, status, reason: real_reason.unwrap_or(reason), last_transition_time }
+    }
 }
 
 impl ClaimCondition {

@@ -35,6 +35,8 @@ pub struct Claim {
     pub release: Option<Arc<str>>,
     /// Why Karpenter has begun to replace it, if it has.
     pub disruption: Option<Arc<str>>,
+    /// Its own `karpenter.sh/do-not-disrupt` annotation is `true`.
+    pub do_not_disrupt: bool,
     /// The `karpenter.sh/nodepool-hash` annotation and its version.
     pub pool_stamp: Option<HashAnnotation>,
     /// Its `terminationGracePeriod`, as written. With one, its pods can delay its end but not prevent it.

@@ -32,7 +32,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 wire! {
     pub Pod { metadata: Metadata, spec: PodSpec, status: PodStatus, }
     pub Pdb { metadata: Metadata, spec: PdbSpec, status: PdbStatus, }
-    pub Node { metadata: Metadata, status: NodeStatus, }
+    pub Node { metadata: Metadata, spec: NodeSpec, status: NodeStatus, }
 
     pub(crate) Metadata {
         namespace: String,
@@ -76,12 +76,21 @@ wire! {
     pub(crate) PdbStatus { disruptions_allowed: i32, }
     pub(crate) Selector { match_labels: Tags, match_expressions: Vec<Expression>, }
 
+    pub(crate) NodeSpec {
+        #[serde(rename = "providerID")]
+        provider_id: String,
+    }
     pub(crate) NodeStatus { conditions: Vec<WireCondition>, }
 }
 
 impl Node {
     pub fn name(&self) -> &str {
         &self.metadata.name
+    }
+
+    /// Such as `aws:///us-west-2a/i-0123`. Empty until it has been set.
+    pub fn provider_id(&self) -> &str {
+        &self.spec.provider_id
     }
 
     pub fn is_initialized(&self) -> bool {

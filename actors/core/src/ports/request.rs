@@ -126,6 +126,8 @@ requests! {
     /// Fails if the configuration has changed since it was `seen`.
     SetGate: Manage, "update mutatingwebhookconfigurations", fn set_gate(seen: &'a Gate, entries: &'a WebhookScope) -> ();
     Node: Read, "get nodes", fn node(name: &'a str) -> Option<Node>;
+    /// The Nodes that lack the label `karpenter.sh/registered`.
+    UnregisteredNodes: Read, "list nodes", fn unregistered_nodes() -> Vec<Node>;
     Pods: Read, "list pods", fn pods(of: &'a PodsOf) -> Vec<Pod>;
     Pdbs: Read, "list poddisruptionbudgets", fn pdbs(namespace: &'a str) -> Vec<Pdb>;
     /// The Events of NodeClaims that have this reason.

@@ -143,7 +143,7 @@ pub struct NodeState {
 
 impl From<&Node> for NodeState {
     fn from(node: &Node) -> Self {
-        let Node { metadata, status } = node;
+        let Node { metadata, status, .. } = node;
         Self {
             uninitialized: !node.is_initialized(),
             ready: status.conditions.iter().any(|found| found.r#type == "Ready" && found.status == "True"),

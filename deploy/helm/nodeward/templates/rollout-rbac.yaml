@@ -40,7 +40,7 @@ rules:
   # To choose the next node, and to judge the new ones.
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
