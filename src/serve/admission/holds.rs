@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use nodeward_actors::runtime::held_images::LedgerRead;
 use nodeward_core::api::Ledger;
 use tokio::sync::watch;
 
@@ -24,9 +25,11 @@ impl Reconciler for ImageHoldSync {
     const ON_FAILURE: &'static str = "cannot read which images are held";
 
     async fn reconcile(&mut self) -> anyhow::Result<()> {
-        let ledger = async { Ledger::read(&self.objects.ledger().await?).map_err(anyhow::Error::msg) }.await;
-        self.status.update_holds(ledger.as_ref().ok().map(|ledger| ledger.classes.clone()));
-        ledger.map(drop)
+        let fetched = self.objects.ledger().await;
+        let parsed = Ledger::read(&fetched.inspect_err(|_| self.status.update_holds(LedgerRead::NotFetched))?);
+        let problem = parsed.as_ref().err().cloned();
+        self.status.update_holds(parsed.into());
+        problem.map_or(Ok(()), |problem| Err(anyhow::Error::msg(problem)))
     }
 
     async fn wait(&mut self) {

@@ -21,6 +21,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use axum_server::Handle;
 use futures::future::join_all;
+use nodeward_actors::runtime::held_images::LedgerRead;
 use nodeward_actors::runtime::metrics::Metrics;
 use nodeward_core::{
     rollout::images::Holds,
@@ -112,7 +113,7 @@ impl Admission {
             let holds = ImageHoldSync { objects: objects.clone(), changes, status: status.clone(), interval };
             self.holds = Some(self.worker.spawn(supervise(holds, metrics.clone())));
         } else {
-            status.update_holds(Some(Holds::new()));
+            status.update_holds(LedgerRead::Parsed(Holds::new()));
         }
 
         // On the caller's thread, so that indexing a fleet delays no answer of the gate.

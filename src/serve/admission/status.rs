@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use jiff::Timestamp;
-use nodeward_actors::runtime::held_images::HeldImages;
-use nodeward_core::rollout::images::Holds;
+use nodeward_actors::runtime::held_images::{HeldImages, LedgerRead};
+use nodeward_core::rollout::images::KnownHolds;
 use parking_lot::{Mutex, MutexGuard};
 use rustls::{
     server::{ClientHello, ResolvesServerCert},
@@ -97,11 +97,11 @@ impl Status {
         (state.identity, state.expires) = (Some(identity.into()), expires);
     }
 
-    pub(super) fn update_holds(&self, read: Option<Holds>) {
+    pub(super) fn update_holds(&self, read: LedgerRead) {
         self.state().holds.update(read);
     }
 
-    pub(super) fn holds(&self) -> Option<Arc<Holds>> {
+    pub(super) fn holds(&self) -> Option<Arc<KnownHolds>> {
         self.state().holds.current()
     }
 

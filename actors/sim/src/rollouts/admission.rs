@@ -41,7 +41,7 @@ impl WorldState {
             return;
         }
         if now >= webhooks.polled.1 {
-            webhooks.polled.0.update(Ledger::read(&self.rollouts.ledger).ok().map(|ledger| ledger.classes));
+            webhooks.polled.0.update(Ledger::read(&self.rollouts.ledger).into());
             webhooks.polled.1 = after(now, POLL);
         }
         keep_images(&webhooks.polled.0.current().unwrap_or_default(), old, new);

@@ -13,6 +13,7 @@ use nodeward_core::{
         status::Assessment,
     },
     ports::{ClusterExt as _, ErrorKind, Patch, PortError, PortResult},
+    rollout::images::KnownHolds,
     time::between,
 };
 
@@ -121,17 +122,23 @@ impl Pass {
         Ok(())
     }
 
-    /// Leaves out the images that a NodeRollout keeps from the class. The ledger comes from the replica's watch. If it cannot be read, that is left to the
-    /// webhook, since a class that is in no NodeRollout must not wait for it.
+    /// Leaves out the images that a NodeRollout keeps from the class. The ledger comes from the replica's watch. If it
+    /// cannot be fetched, that is left to the webhook, since a class that is in no NodeRollout must not wait for it.
     async fn respect_hold(&self, resolution: &mut Resolution) {
         let (env, class) = (self.env(), &self.class);
         let Ok(found) = &mut resolution.images else { return };
         if env.rollouts_manage()
             && *found != class.status.amis
             && let Ok(stored) = env.ledger().await
-            && let Some(hold) = Ledger::read(&stored).unwrap_or_default().classes.get(class.meta.name())
         {
-            *found = hold.admit(class, found);
+            let known = if let Ok(ledger) = Ledger::read(&stored) {
+                KnownHolds { holds: ledger.classes, is_frozen: false }
+            } else {
+                let gate = env.gate().await.ok().flatten();
+                let has_entry = gate.is_some_and(|gate| gate.entries.image_classes.contains(class.meta.name()));
+                KnownHolds { is_frozen: has_entry, ..KnownHolds::default() }
+            };
+            *found = known.admit(class, found);
         }
     }
 

@@ -14,6 +14,15 @@ use crate::{
 /// By the name of the class.
 pub type Holds = BTreeMap<String, ImageHold>;
 
+/// What the webhook and our own resolver know of the holds.
+#[derive(Clone, Debug, Default)]
+pub struct KnownHolds {
+    /// From the last ledger that could be parsed.
+    pub holds: Holds,
+    /// The ledger cannot be parsed now. A class that has a webhook entry then keeps the images that it has.
+    pub is_frozen: bool,
+}
+
 /// The ledger stores it, so a change in how it is made would end the hold on every class.
 pub fn selectors_of(spec: &Value) -> String {
     digest(json!([spec["amiSelectorTerms"], spec["amiFamily"]]))
@@ -44,25 +53,36 @@ impl ImageHold {
     pub(super) fn in_force_for(&self, entry: &ImageEntry) -> Option<&KnownImage> {
         self.variants.get(&variant_of(&entry.requirements)).filter(|pinned| !pinned.open).map(|pinned| &pinned.in_force)
     }
+}
 
+impl KnownHolds {
     /// The images that the class is to have, if a resolver found these.
     pub fn admit(&self, class: &Class, found: &[ImageEntry]) -> Vec<ImageEntry> {
         let is_current = class.status.condition(AMIS_READY).is_some_and(|ready| ready.is_from(class.meta.generation));
-        self.admitted(class.spec.as_value(), &class.status.amis, is_current, found)
+        self.admitted(class.meta.name(), class.spec.as_value(), &class.status.amis, is_current, found)
     }
 
     /// One entry comes out for each that goes in, so a hold takes no variant away and adds none.
     ///
     /// A status that `is_current` for the spec keeps its image even if that is not the one in force: this replica may
     /// be the one that is behind, and two that each put back their own would flap.
-    fn admitted(&self, spec: &Value, stored: &[ImageEntry], is_current: bool, found: &[ImageEntry]) -> Vec<ImageEntry> {
-        if selectors_of(spec) != self.selectors {
-            return found.to_vec();
-        }
+    fn admitted(
+        &self,
+        class: &str,
+        spec: &Value,
+        stored: &[ImageEntry],
+        is_current: bool,
+        found: &[ImageEntry],
+    ) -> Vec<ImageEntry> {
+        let hold = self.holds.get(class).filter(|hold| hold.selectors == selectors_of(spec));
         let admit = |entry: &ImageEntry| {
-            let Some(held) = self.in_force_for(entry).filter(|held| held.id != entry.id) else { return entry.clone() };
             let kept = stored.iter().find(|old| variant_of(&old.requirements) == variant_of(&entry.requirements));
-            kept.filter(|old| is_current || old.id == held.id).cloned().unwrap_or_else(|| entry_for(held, entry))
+            match (kept, hold.and_then(|hold| hold.in_force_for(entry)).filter(|held| held.id != entry.id)) {
+                (Some(old), _) if self.is_frozen && is_current && old.id != entry.id => old.clone(),
+                (Some(old), Some(held)) if is_current || old.id == held.id => old.clone(),
+                (_, Some(held)) => entry_for(held, entry),
+                (_, None) => entry.clone(),
+            }
         };
         let admitted: Vec<ImageEntry> = found.iter().map(admit).collect();
         // A resolver sorts by age, so a release reorders the list. That alone must not be a write.
@@ -72,8 +92,8 @@ impl ImageHold {
 }
 
 /// The webhook's rule. It takes the stored class and the one proposed, and changes the latter.
-pub fn keep_images(holds: &Holds, old: &Value, new: &mut Value) {
-    let Some(hold) = old["metadata"]["name"].as_str().and_then(|name| holds.get(name)) else { return };
+pub fn keep_images(known: &KnownHolds, old: &Value, new: &mut Value) {
+    let Some(class) = old["metadata"]["name"].as_str() else { return };
     let Some(proposed) = new.pointer_mut("/status/amis") else { return };
     let Ok(found) = Vec::<ImageEntry>::deserialize(&*proposed) else { return };
     let stored = Vec::<ImageEntry>::deserialize(&old["status"]["amis"]).unwrap_or_default();
@@ -81,7 +101,7 @@ pub fn keep_images(holds: &Holds, old: &Value, new: &mut Value) {
         condition["type"] == AMIS_READY && condition["observedGeneration"] == old["metadata"]["generation"]
     });
     // A write to status cannot change the spec, so read that from the stored class.
-    match hold.admitted(&old["spec"], &stored, is_current, &found) {
+    match known.admitted(class, &old["spec"], &stored, is_current, &found) {
         admitted if admitted == found => {}
         admitted if admitted == stored => proposed.clone_from(&old["status"]["amis"]),
         admitted => *proposed = json!(admitted),

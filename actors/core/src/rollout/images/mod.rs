@@ -19,7 +19,7 @@ mod tests;
 mod variant;
 
 pub use self::{
-    admit::{Holds, keep_images, selectors_of},
+    admit::{Holds, KnownHolds, keep_images, selectors_of},
     available::{AvailableImages, ImageRequest, PollResult},
     class_pin::ClassPin,
     pins::{ImageMemory, ImagePins},

@@ -6,7 +6,7 @@ use crate::{
     model::{Image, Variant, labels},
     nodeclass::images::Candidate,
     rollout::images::{
-        Holds,
+        KnownHolds,
         admit::{selectors_of, variant_of},
         keep_images,
     },
@@ -16,10 +16,10 @@ fn spec() -> Value {
     json!({"amiSelectorTerms": [{"name": "node-*"}], "amiFamily": "AL2023", "role": "nodes"})
 }
 
-fn holds() -> Holds {
+fn holds() -> KnownHolds {
     let pinned = |id| json!({"inForce": {"id": id, "name": id}});
     let hold = json!({"selectors": selectors_of(&spec()), "variants": {"amd64": pinned("x2"), "arm64": pinned("a2")}});
-    serde_json::from_value(json!({"default": hold})).unwrap()
+    KnownHolds { holds: serde_json::from_value(json!({"default": hold})).unwrap(), is_frozen: false }
 }
 
 fn entries(ids: &str) -> Value {
@@ -38,7 +38,7 @@ fn class(ids: &str) -> Value {
     json!({"metadata": {"name": "default", "generation": 1}, "spec": spec(), "status": status})
 }
 
-fn admitted(holds: &Holds, old: &Value, proposed: &str) -> Value {
+fn admitted(holds: &KnownHolds, old: &Value, proposed: &str) -> Value {
     let mut new = class(proposed);
     new["status"]["subnets"] = json!([{"id": "subnet-new"}]);
     keep_images(holds, old, &mut new);
@@ -81,14 +81,26 @@ fn only_an_edit_of_the_selectors_or_the_family_wins() {
 #[test]
 fn what_is_not_held_passes() {
     let mut open = holds();
-    open.get_mut("default").unwrap().variants.get_mut("amd64").unwrap().open = true;
+    open.holds.get_mut("default").unwrap().variants.get_mut("amd64").unwrap().open = true;
     assert_eq!(admitted(&open, &class("x2 a2"), "x3 a3"), entries("x3 a2"));
-    assert_eq!(admitted(&Holds::new(), &class("x2"), "x3"), entries("x3"));
+    assert_eq!(admitted(&KnownHolds::default(), &class("x2"), "x3"), entries("x3"));
     for odd in [json!({"status": {"amis": [7]}}), json!({"status": {}}), json!("text"), Value::Null] {
         let mut new = odd.clone();
         keep_images(&holds(), &class("x2"), &mut new);
         assert_eq!((&new, admitted(&holds(), &odd, "x3")), (&odd, entries("x3")));
     }
+}
+
+#[test]
+fn while_the_ledger_cannot_be_parsed_a_class_keeps_its_images_until_it_is_edited() {
+    let new_replica = KnownHolds { is_frozen: true, ..KnownHolds::default() };
+    assert_eq!(admitted(&new_replica, &class("x2 a2"), "a3 x3"), entries("x2 a2"));
+    assert_eq!(admitted(&new_replica, &class("x2"), "g3 x3"), entries("g3 x2"));
+    let mut edited = class("x2");
+    edited["metadata"]["generation"] = 2.into();
+    assert_eq!(admitted(&new_replica, &edited, "x3"), entries("x3"));
+    // A replica that has parsed an earlier ledger can tell that the edit left the selectors alone.
+    assert_eq!(admitted(&KnownHolds { is_frozen: true, ..holds() }, &edited, "x3"), entries("x2"));
 }
 
 #[test]
