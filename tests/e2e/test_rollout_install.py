@@ -4,12 +4,13 @@ import base64
 import json
 import ssl
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import pytest
 import yaml
 
+from e2e.reports import plan, report
 from e2e.shipped import CHART, CONFIG_MAP, NAME, Helm, succeeded
 from e2e.webhooks import SECRET, launch_in, start_outside
 from rig.cluster import RIG_NAMESPACE, ApiError, Cluster, Request
@@ -288,6 +289,7 @@ def test_the_chart_holds_an_image_takes_out_one_that_slipped_in_and_lets_it_in_o
     release.start()
     rollout = Rollout(nodeward, "held")
     rollout.create(pools=["web"], images={"classes": ["default"], "minimumAge": "3d"})
+    published = now()
     young = fleet.aws.add_image("node-2", created=now() - timedelta(days=1))
 
     def offered() -> str:
@@ -304,6 +306,14 @@ def test_the_chart_holds_an_image_takes_out_one_that_slipped_in_and_lets_it_in_o
     assert publish_as_karpenter_does() == young
     release.start()
     eventually(lambda: offered() == old, "the image to be taken out")
+    # It was built a day ago, but its age counts from when it was first seen.
     rollout.edit(images={"minimumAge": "12h"})
+    rollout.wait_ready()
+    due = rollout.status()["images"][0]["waiting"]["due"]
+    assert offered() == old and datetime.fromisoformat(due) >= published + timedelta(hours=12)
+    edited = fleet.class_manifest(amiFamily="AL2023", amiSelectorTerms=[{"name": "node-*"}], context="edited")
+    for _, answer in (report(nodeward, "explain"), plan(nodeward, edited)):
+        assert [images["waiting"]["due"] for images in answer["images"]] == [due]
+    rollout.edit(images={"minimumAge": "1s"})
     eventually(lambda: offered() == young, "the image to be put in")
     release.assert_no_failures()

@@ -1,7 +1,7 @@
 version: 1
 about: >-
-  A release behind an alias waits until it is old enough, for scale-ups too, while the rest of the status and the
-  other architecture go their own way. Nothing is written meanwhile, and AWS is asked once a minute. A later release
+  A release behind an alias waits until it is old enough, for scale-ups too, while the rest of the status goes its
+  own way and the other architecture has a wait of its own. Nothing is written meanwhile, and AWS is asked once a minute. A later release
   does not keep the first from its turn.
 starter: true
 config: {mode: "off", resolver: {alias_interval: 4m}, rollout: {mode: manage}}
@@ -43,13 +43,13 @@ steps:
         - {name: /aws/service/eks/optimized-ami/1.34/amazon-linux-2023/arm64/standard/recommended/image_id, value: ami-arm-2}
   - at: 31m 55s
     expect:
-      fields: {EC2NodeClass/default: {/status/amis: [ami-arm-2, ami-x86-1]}}
+      fields: {EC2NodeClass/default: {/status/amis: [ami-arm-1, ami-x86-1]}}
       newNodes: {default: 0}
-  - at: 35m
+  - at: 35m 30s
     expect:
-      fields: {EC2NodeClass/default: {/status/amis: [ami-arm-2, ami-b]}}
+      fields: {EC2NodeClass/default: {/status/amis: [ami-arm-1, ami-b]}}
       newNodes: {default: 1}
-      rollouts: {prod: {step: 1, waiting: {ami-c: 5}}}
+      rollouts: {prod: {step: 1, waiting: {ami-arm-2: 0, ami-c: 5}}}
   - at: 50m
     expect:
       rolled: true
@@ -58,4 +58,5 @@ steps:
     expect:
       rolled: true
       nodes: {default: {ami-c: 5}}
+      fields: {EC2NodeClass/default: {/status/amis: [ami-arm-2, ami-c]}}
       rollouts: {prod: {waiting: {}}}

@@ -39,9 +39,9 @@ steps:
       nodes: {default: {ami-a: 5}}
       newNodes: {default: 1}
     stop: true
-  - at: 35m
+  - at: 40m
     start: {}
-  - at: 50m
+  - at: 55m
     expect:
       rolled: true
       nodes: {default: {ami-b: 5}}

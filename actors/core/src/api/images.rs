@@ -58,6 +58,10 @@ pub struct KnownImage {
     pub name: String,
     /// `None` until EC2 has given it.
     pub created: Option<Timestamp>,
+    /// When the class's selectors first gave it. `None` for an image that the class had when the hold began, or that
+    /// an earlier release recorded.
+    #[serde(rename = "firstSeen", skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<Timestamp>,
     #[serde(skip_serializing_if = "Not::not")]
     pub deprecated: bool,
     /// The selectors found it when they were last resolved.

@@ -99,7 +99,8 @@ pub struct ImagePolicy {
     #[schemars(length(min = 1, max = 50), inner(length(max = 253)), extend("x-kubernetes-list-type" = "set"))]
     #[schemars(transform = each(matching(OBJECT_NAME, "a class's name has only lower-case letters, digits, - and . (no wildcards)")))]
     pub classes: Vec<String>,
-    /// A newer image waits until it is this old, by its creation date in EC2.
+    /// A newer image waits this long, from its creation in EC2 or from when the class's selectors first gave it,
+    /// whichever is later.
     #[serde(default, skip_serializing_if = "is_default")]
     pub minimum_age: SpecPeriod,
     /// Images to keep out, each an id or a pattern for names with EC2's * and ?.

@@ -144,7 +144,9 @@ spec:
                     maxItems: 100
                     type: array
                   minimumAge:
-                    description: A newer image waits until it is this old, by its creation date in EC2.
+                    description: >-
+                      A newer image waits this long, from its creation in EC2 or from when the
+                      class's selectors first gave it, whichever is later.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -54,9 +54,11 @@ impl ClassPin {
         drifts: impl Fn(&KnownImage) -> usize,
     ) -> ImageStatus {
         let criteria = self.criteria();
-        let waiting = pinned.newer.iter().find(|image| pinned.is_next(image, &criteria)).and_then(|image| {
-            let due = whole_seconds(criteria.due(image)?);
-            Some(WaitingImage { id: image.id.clone(), name: image.name.clone(), due, nodes: drifts(image) })
+        let waiting = pinned.waiting(&criteria).map(|(image, due)| WaitingImage {
+            id: image.id.clone(),
+            name: image.name.clone(),
+            due: whole_seconds(due),
+            nodes: drifts(image),
         });
         let kept_out = pinned.newer.iter().rev().filter_map(|image| {
             Some(KeptOut {

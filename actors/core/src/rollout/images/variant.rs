@@ -1,12 +1,14 @@
 //! Which image one variant of a class is to have.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 
 use super::available::{AvailableImages, preference};
 use crate::{
     api::{FailedImage, ImagePolicy, KnownImage, VariantPin},
     nodeclass::wildcard,
-    time::after,
+    time::{after, whole_seconds},
 };
 
 // The ledger is one ConfigMap, so nothing in it may grow without bound.
@@ -47,8 +49,11 @@ impl Criteria<'_> {
             .or_else(|| Some(Rejection::Failed(self.failed.iter().find(|failed| failed.id == image.id)?.cause.clone())))
     }
 
+    /// An image is often released days after it was built, so its creation alone would let it in at once.
     pub fn due(&self, image: &KnownImage) -> Option<Timestamp> {
-        Some(after(image.created?, self.policy?.minimum_age.get()))
+        let created = image.created?;
+        let since = image.first_seen.map_or(created, |first_seen| first_seen.max(created));
+        Some(after(since, self.policy?.minimum_age.get()))
     }
 
     fn is_of_age(&self, image: &KnownImage) -> bool {
@@ -61,12 +66,21 @@ impl VariantPin {
     pub(super) fn review(&mut self, variant: &str, offer: &AvailableImages, criteria: &Criteria<'_>) -> Option<Move> {
         self.refresh(offer);
         self.open |= offer.is_gone(&self.in_force.id);
-        let selected = offer.selected(variant);
+        let selected: Option<Vec<KnownImage>> = offer
+            .selected(variant)
+            .map(|images| images.iter().map(|image| self.with_first_seen(image, criteria.now)).collect());
+        let selected = selected.as_deref();
         self.remember(selected);
         let (image, why) = self.choose(selected, offer, criteria)?;
         self.take(image, &why);
         self.remember(selected);
         Some(why)
+    }
+
+    /// An image that is not remembered is first seen `now`.
+    fn with_first_seen(&self, image: &KnownImage, now: Timestamp) -> KnownImage {
+        let remembered = self.newer.iter().chain(&self.earlier).chain([&self.in_force]).find(|old| old.id == image.id);
+        KnownImage { first_seen: remembered.map_or(Some(whole_seconds(now)), |old| old.first_seen), ..image.clone() }
     }
 
     fn refresh(&mut self, offer: &AvailableImages) {
@@ -110,8 +124,23 @@ impl VariantPin {
         while self.newer.len() > MAX_NEWER {
             let second = |index: usize| self.newer[index].created.map_or(0, Timestamp::as_second);
             let least_missed = (1..self.newer.len() - 1).min_by_key(|index| second(index + 1) - second(index - 1));
-            self.newer.remove(least_missed.unwrap_or_default());
+            self.newer.remove(self.last_overtaken().or(least_missed).unwrap_or_default());
         }
+    }
+
+    /// The index of the last-seen image that comes of age after a newer one. An image that was thinned out and is
+    /// found again is such a one, and it must not push out one that has been waiting.
+    fn last_overtaken(&self) -> Option<usize> {
+        let first_seen = |index: usize| self.newer[index].first_seen;
+        let is_overtaken = |index: &usize| (index + 1..self.newer.len()).any(|it| first_seen(it) < first_seen(*index));
+        (0..self.newer.len()).filter(is_overtaken).max_by_key(|index| first_seen(*index))
+    }
+
+    /// The image that will be in force next, and when.
+    pub(super) fn waiting(&self, criteria: &Criteria<'_>) -> Option<(&KnownImage, Timestamp)> {
+        let in_line = self.newer.iter().filter(|image| self.is_next(image, criteria));
+        let with_due = in_line.filter_map(|image| Some((image, criteria.due(image)?)));
+        with_due.min_by_key(|&(image, due)| (due, Reverse(preference(image))))
     }
 
     /// Whether the image would take the place of the one in force, given time.

@@ -1,4 +1,5 @@
 //! Histories of one variant. The image `ami-N` is called `node-N` and was made on day N, and the minimum age is 3 days.
+//! `Seen` stands for the earlier day on which the selectors first gave the images.
 
 use std::time::Duration;
 
@@ -12,13 +13,15 @@ use crate::{
     rollout::images::{AvailableImages, variant::Criteria},
     time::after,
 };
-use Step::{Blind, Day, Deny, Deprecate, Deregister, Fail, Prove, Undate, Upgrade};
+use Step::{Blind, Day, Deny, Deprecate, Deregister, Fail, Prove, Seen, Undate, Upgrade};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
     /// On this day the selectors find these images, and this one must then be in force.
     Day(u64, &'static [u64], u64),
-    /// The same on a day when the selectors cannot be resolved.
+    /// On this day the selectors find these images, and the image in force stays.
+    Seen(u64, &'static [u64]),
+    /// As `Day`, on a day when the selectors cannot be resolved.
     Blind(u64, u64),
     Deny(&'static [&'static str]),
     Deregister(u64),
@@ -93,6 +96,10 @@ impl History {
     fn play(&mut self, name: &str, step: Step) {
         match step {
             Day(today, found, wanted) => assert_eq!(self.review(today, Some(found)), id(wanted), "{name}: {step:?}"),
+            Seen(today, found) => {
+                let in_force = self.pinned.in_force.id.clone();
+                assert_eq!(self.review(today, Some(found)), in_force, "{name}: {step:?}");
+            }
             Blind(today, wanted) => assert_eq!(self.review(today, None), id(wanted), "{name}: {step:?}"),
             Deny(entries) => self.policy.deny = entries.iter().map(|entry| (*entry).to_owned()).collect(),
             Deregister(number) => self.account.retain(|image| image.id != id(number)),
@@ -118,8 +125,10 @@ fn a_newer_image_waits_until_it_is_old_enough() {
     check(&[
         ("a search", &[Day(10, &[5, 10], 5), Day(12, &[5, 10], 5), Day(13, &[5, 10], 10)]),
         ("an alias", &[Day(10, &[10], 5), Day(12, &[10], 5), Day(13, &[10], 10)]),
-        ("one that is old when first seen", &[Day(20, &[10], 10)]),
-        ("the newest that is old enough", &[Day(14, &[5, 10, 11, 12], 11)]),
+        ("one that is old when first seen", &[Day(20, &[10], 5), Day(22, &[10], 5), Day(23, &[10], 10)]),
+        ("one that is seen before its date", &[Day(10, &[12], 5), Day(14, &[12], 5), Day(15, &[12], 12)]),
+        ("the newest that is old enough", &[Seen(11, &[5, 10, 11]), Day(14, &[5, 10, 11, 12], 11)]),
+        ("one that is released again", &[Seen(10, &[10]), Seen(11, &[5]), Seen(20, &[10]), Day(22, &[10], 5)]),
         (
             "daily releases behind an alias",
             &[Day(10, &[10], 5), Day(11, &[11], 5), Day(12, &[12], 5), Day(13, &[13], 10), Day(15, &[15], 12)],
@@ -134,21 +143,56 @@ fn a_release_that_is_taken_back_never_comes() {
         ("the alias goes back", &[Day(10, &[10], 5), Day(11, &[5], 5), Day(12, &[12], 5), Day(14, &[12], 5)]),
         ("it loses its tag", &[Day(11, &[5, 10, 11], 5), Day(12, &[5, 11], 5), Day(13, &[5, 11], 5)]),
         ("it is deregistered", &[Day(10, &[10], 5), Day(11, &[11], 5), Deregister(10), Day(13, &[11], 5)]),
-        ("the class follows an alias back", &[Day(13, &[10], 10), Day(14, &[5], 5)]),
-        ("but not to a denied image", &[Day(13, &[10], 10), Deny(&["ami-5"]), Day(14, &[5], 10)]),
+        ("the class follows an alias back", &[Seen(10, &[10]), Day(13, &[10], 10), Day(14, &[5], 5)]),
+        ("but not to a denied image", &[Seen(10, &[10]), Day(13, &[10], 10), Deny(&["ami-5"]), Day(14, &[5], 10)]),
     ]);
 }
 
 #[test]
 fn a_denied_image_stays_out_and_the_class_goes_back_to_the_last_good_one() {
     check(&[
-        ("by id", &[Deny(&["ami-10"]), Day(20, &[5, 10], 5), Deny(&[]), Day(20, &[5, 10], 10)]),
-        ("by name", &[Deny(&["*-1?"]), Day(30, &[5, 10, 11], 5), Day(30, &[5, 10, 11, 20], 20)]),
-        ("an id is no pattern", &[Deny(&["ami-1*"]), Day(20, &[10], 10)]),
-        ("in use", &[Day(13, &[10], 10), Prove, Deny(&["ami-10"]), Day(14, &[10], 5), Deny(&[]), Day(15, &[10], 10)]),
-        ("past one never tried", &[Day(20, &[5, 10, 11], 11), Deny(&["ami-11"]), Day(21, &[5, 10, 11], 5)]),
-        ("past one never proved", &[Day(13, &[10], 10), Day(14, &[11], 11), Deny(&["ami-11"]), Day(15, &[11], 5)]),
-        ("to the latest good", &[Day(13, &[10], 10), Prove, Day(14, &[11], 11), Deny(&["ami-11"]), Day(15, &[11], 10)]),
+        ("by id", &[Deny(&["ami-10"]), Day(20, &[5, 10], 5), Deny(&[]), Day(23, &[5, 10], 10)]),
+        ("by name", &[Deny(&["*-1?"]), Day(27, &[5, 10, 11, 20], 5), Day(30, &[5, 10, 11, 20], 20)]),
+        ("an id is no pattern", &[Deny(&["ami-1*"]), Seen(17, &[10]), Day(20, &[10], 10)]),
+        (
+            "in use",
+            &[
+                Seen(10, &[10]),
+                Day(13, &[10], 10),
+                Prove,
+                Deny(&["ami-10"]),
+                Day(14, &[10], 5),
+                Deny(&[]),
+                Day(15, &[10], 10),
+            ],
+        ),
+        (
+            "past one never tried",
+            &[Seen(17, &[5, 10, 11]), Day(20, &[5, 10, 11], 11), Deny(&["ami-11"]), Day(21, &[5, 10, 11], 5)],
+        ),
+        (
+            "past one never proved",
+            &[
+                Day(10, &[10], 5),
+                Seen(11, &[11]),
+                Day(13, &[11], 10),
+                Day(14, &[11], 11),
+                Deny(&["ami-11"]),
+                Day(15, &[11], 5),
+            ],
+        ),
+        (
+            "to the latest good",
+            &[
+                Day(10, &[10], 5),
+                Seen(11, &[11]),
+                Day(13, &[11], 10),
+                Prove,
+                Day(14, &[11], 11),
+                Deny(&["ami-11"]),
+                Day(15, &[11], 10),
+            ],
+        ),
         ("with none before it, an older one", &[Deny(&["ami-5"]), Day(10, &[3, 4, 5, 10], 4)]),
         ("or else a young one", &[Deny(&["ami-5"]), Day(10, &[5, 10], 10)]),
     ]);
@@ -157,9 +201,34 @@ fn a_denied_image_stays_out_and_the_class_goes_back_to_the_last_good_one() {
 #[test]
 fn after_a_halt_the_class_goes_back_and_tries_only_later_releases() {
     check(&[
-        ("an alias", &[Day(13, &[10], 10), Fail, Day(14, &[10], 5), Day(15, &[15], 5), Day(18, &[15], 15)]),
-        ("a search", &[Day(20, &[5, 10, 11], 11), Fail, Day(21, &[5, 10, 11], 5), Day(22, &[5, 10, 11, 12], 12)]),
-        ("twice", &[Day(13, &[10], 10), Fail, Day(13, &[10], 5), Day(18, &[15], 15), Fail, Day(18, &[15], 5)]),
+        (
+            "an alias",
+            &[Seen(10, &[10]), Day(13, &[10], 10), Fail, Day(14, &[10], 5), Day(15, &[15], 5), Day(18, &[15], 15)],
+        ),
+        (
+            "a search",
+            &[
+                Seen(17, &[5, 10, 11]),
+                Day(20, &[5, 10, 11], 11),
+                Fail,
+                Day(21, &[5, 10, 11], 5),
+                Seen(22, &[5, 10, 11, 12]),
+                Day(25, &[5, 10, 11, 12], 12),
+            ],
+        ),
+        (
+            "twice",
+            &[
+                Seen(10, &[10]),
+                Day(13, &[10], 10),
+                Fail,
+                Day(13, &[10], 5),
+                Seen(15, &[15]),
+                Day(18, &[15], 15),
+                Fail,
+                Day(18, &[15], 5),
+            ],
+        ),
     ]);
 }
 
@@ -169,8 +238,14 @@ fn a_hold_never_leaves_a_class_without_an_image() {
         ("the held image goes", &[Day(10, &[4, 5, 10], 5), Deregister(5), Day(11, &[4, 10], 10)]),
         ("only a denied one is left", &[Deny(&["ami-10"]), Day(10, &[10], 5), Deregister(5), Day(11, &[10], 10)]),
         ("the only one is denied", &[Deny(&["node-*"]), Day(10, &[5], 5), Day(20, &[10], 5)]),
-        ("the last good one has gone", &[Day(13, &[10], 10), Deregister(5), Deny(&["ami-10"]), Day(14, &[10], 10)]),
-        ("a good one before a denied one", &[Day(13, &[10], 10), Deny(&["ami-14"]), Deregister(10), Day(14, &[14], 5)]),
+        (
+            "the last good one has gone",
+            &[Seen(10, &[10]), Day(13, &[10], 10), Deregister(5), Deny(&["ami-10"]), Day(14, &[10], 10)],
+        ),
+        (
+            "a good one before a denied one",
+            &[Seen(10, &[10]), Day(13, &[10], 10), Deny(&["ami-14"]), Deregister(10), Day(14, &[14], 5)],
+        ),
         ("the selectors find nothing", &[Day(10, &[], 5), Deregister(5), Day(11, &[], 5), Day(12, &[12], 12)]),
     ]);
 }
@@ -181,7 +256,7 @@ fn not_knowing_is_neither_old_enough_nor_deregistered() {
         ("selectors that fail", &[Day(10, &[10], 5), Blind(20, 5), Day(21, &[10], 10)]),
         ("a new image with no date", &[Undate(10), Day(20, &[5, 10], 5)]),
         ("the held image loses its date", &[Undate(5), Day(20, &[4, 5], 5)]),
-        ("going back needs no selectors", &[Day(13, &[10], 10), Fail, Blind(14, 5)]),
+        ("going back needs no selectors", &[Seen(10, &[10]), Day(13, &[10], 10), Fail, Blind(14, 5)]),
     ]);
 }
 
@@ -209,10 +284,51 @@ fn what_is_remembered_is_bounded_and_the_class_still_advances() {
 }
 
 #[test]
+fn a_search_that_finds_more_images_than_are_remembered_still_advances() {
+    let mut history = History::from(5);
+    history.policy.minimum_age = Period::minutes(30 * 24 * 60);
+    for today in 6..100 {
+        history.review(today, Some(&Vec::from_iter(5..=today)));
+        let aged = |days: u64| Some(day(today.saturating_sub(days).max(5)));
+        assert!((aged(35)..=aged(30)).contains(&history.pinned.in_force.created), "on day {today}");
+    }
+}
+
+#[test]
+fn images_that_are_found_again_after_thinning_change_nothing() {
+    let (mut history, found) = (History::from(5), Vec::from_iter(5..40));
+    history.review(50, Some(&found));
+    let before = history.pinned.clone();
+    history.review(51, Some(&found));
+    assert_eq!(history.pinned, before);
+}
+
+#[test]
+fn an_image_that_an_earlier_release_recorded_keeps_its_due_time() {
+    let mut history = History::from(5);
+    history.play("before", Seen(11, &[10]));
+    history.pinned.newer[0].first_seen = None;
+    for step in [Day(12, &[10], 5), Day(13, &[10], 10)] {
+        history.play("after", step);
+    }
+}
+
+#[test]
+fn the_image_that_is_shown_as_waiting_is_the_one_that_comes_in() {
+    let mut history = History::from(5);
+    history.play("two at once", Seen(20, &[5, 10, 11]));
+    history.play("an older one and a newer one", Seen(21, &[5, 9, 10, 11, 12]));
+    let criteria = Criteria { policy: Some(&history.policy), failed: &[], now: day(21) };
+    let (image, due) = history.pinned.waiting(&criteria).unwrap();
+    assert_eq!((&image.id, due), (&id(11), day(23)));
+    history.play("when due", Day(23, &[5, 9, 10, 11, 12], 11));
+}
+
+#[test]
 fn an_upgrade_lets_in_a_young_image_and_no_barred_one() {
     check(&[
         ("young", &[Day(10, &[10], 5), Upgrade, Day(11, &[10], 10)]),
         ("denied", &[Deny(&["ami-10"]), Upgrade, Day(20, &[10], 5), Day(21, &[21], 5), Day(24, &[21], 21)]),
-        ("halted", &[Day(13, &[10], 10), Fail, Day(14, &[10], 5), Upgrade, Day(15, &[10], 5)]),
+        ("halted", &[Seen(10, &[10]), Day(13, &[10], 10), Fail, Day(14, &[10], 5), Upgrade, Day(15, &[10], 5)]),
     ]);
 }
