@@ -34,6 +34,6 @@ mod watch;
 
 pub use cluster::{Kubernetes, Options};
 pub use connection::Connection;
-pub use election::Election;
+pub use election::{Election, LEASE_NAME};
 pub use kubeconfig::Target;
 pub use watch::{Seen, Silences, Tap, WatchHealth};

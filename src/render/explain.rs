@@ -2,14 +2,14 @@ use nodeward_core::{
     model::listed,
     report::{
         counted,
-        explain::{ClaimReport, Explanation, Summary},
+        explain::{BadNodeReport, ClaimReport, Explanation, Summary},
     },
 };
 
 use super::{
     Report,
     document::{Document, cell},
-    images, name_of, rate, steps, waiting,
+    images, name_of, rate, rollout, steps, waiting,
 };
 
 impl Report for Explanation {
@@ -34,8 +34,9 @@ fn one_claim(claim: &ClaimReport, explanation: &Explanation, document: &mut Docu
         claim.class.as_ref().map(|class| format!("class {}", class.name)),
     ];
     let draining = if explanation.draining.is_empty() { "" } else { " and draining" };
+    let bad = if explanation.bad_nodes.is_empty() { "" } else { ", and is a bad node" };
     document.headline(&format!(
-        "{} is {}{draining} ({})",
+        "{} is {}{draining}{bad} ({})",
         claim.name,
         claim.verdict,
         listed(about.into_iter().flatten())
@@ -43,6 +44,10 @@ fn one_claim(claim: &ClaimReport, explanation: &Explanation, document: &mut Docu
     document.list("Incomplete", &explanation.incomplete);
     // Whoever asks about one node wants every cause, blocker and pod.
     let was_all = std::mem::replace(&mut document.all, true);
+    for BadNodeReport { rollout, node } in &explanation.bad_nodes {
+        let title = format!("NodeRollout {rollout} found it bad");
+        document.list(&title, &[format!("{:?}: {}", node.signal, node.message)]);
+    }
     document
         .table(&["REASON", "CAUSE"], claim.causes.iter().map(|cause| vec![cell(&cause.reason), cause.details.clone()]));
     waiting::one_claim(claim, explanation, document);
@@ -64,6 +69,7 @@ fn fleet(explanation: &Explanation, document: &mut Document) {
         vec![cell(&group.nodes), cell(&name_of(group.pool.as_ref())), cell(&group.reason), group.details.clone()]
     });
     document.table(&["NODES", "POOL", "REASON", "CAUSE"], groups);
+    rollout::bad_nodes(explanation.bad_nodes.iter().map(|bad| &bad.node), document);
     waiting::draining(&explanation.draining, document);
 
     if document.all {

@@ -1,11 +1,12 @@
 //! What the `rollout` commands print.
 
+use jiff::Timestamp;
 use nodeward_core::{
     api::{BadNode, Counts, Phase},
     model::listed,
     report::{
         counted,
-        rollout::{Action, Orphan, Outcome, Overview, Receipt, RolloutReport, Waited},
+        rollout::{Action, Controller, Orphan, Outcome, Overview, Receipt, RolloutReport, Waited},
     },
 };
 
@@ -20,6 +21,9 @@ const BAR_WIDTH: usize = 20;
 
 impl Report for Overview {
     fn lay_out(&self, document: &mut Document) {
+        if let Controller::NotRunning { last_renewed } = self.controller {
+            document.headline(&no_controller(last_renewed));
+        }
         if self.rollouts.is_empty() && self.orphans.is_empty() {
             document.headline("There is no NodeRollout");
         }
@@ -28,16 +32,30 @@ impl Report for Overview {
         }
         orphans(&self.orphans, document);
         document.list("Incomplete", &self.incomplete);
+        if let Controller::Unknown { why } = &self.controller {
+            document.list("Not checked", &[format!("whether a controller is running: {why}")]);
+        }
     }
+}
+
+fn no_controller(last_renewed: Option<Timestamp>) -> String {
+    let evidence = match last_renewed {
+        Some(at) => format!("nodeward's Lease was last renewed at {}", moment(at)),
+        None => "nodeward has no Lease (one that runs without leader election makes none)".to_owned(),
+    };
+    format!("No controller is running, so this status may be out of date: {evidence}")
 }
 
 impl Report for Waited {
     fn lay_out(&self, document: &mut Document) {
         if self.outcome == Outcome::Finished {
-            return document.headline(&format!("{} has nothing left to roll", self.rollout.name));
+            document.headline(&format!("{} has nothing left to roll", self.rollout.name));
+            return bad_nodes(&self.rollout.status.bad_nodes, document);
         }
         one_rollout(&self.rollout, document);
-        document.list("Timed out", self.reason.as_slice());
+        if self.outcome == Outcome::Unfinished {
+            document.list("Timed out", self.reason.as_slice());
+        }
     }
 }
 
@@ -47,7 +65,7 @@ impl Report for Receipt {
         document.headline(&match self.action {
             Action::Approve => format!("Approved target {target} of {name}, for {}", counted(self.drifted, "node")),
             Action::Pause => format!("Pausing {name}; replacements that have begun will finish"),
-            Action::Resume if self.phase.is_none() => format!("{name} is gone, and its pools are no longer held"),
+            Action::Resume if self.phase.is_none() => format!("The pools that {name} left behind are no longer held"),
             Action::Resume if self.phase == Some(Phase::Halted) => format!("Resuming {name} in spite of its halt"),
             Action::Resume => format!("Resuming {name}"),
         });
@@ -58,7 +76,7 @@ impl Report for Receipt {
         document.all = true;
         let freed: Vec<_> = self.freed.iter().map(|orphan| orphan.pool.clone()).collect();
         document.list("Karpenter now replaces drifted nodes at its own pace in", &freed);
-        bad_nodes(&["FORGIVEN", "NODE", "SIGNAL", "DETAIL"], &self.forgiven, document);
+        node_table(&["FORGIVEN", "NODE", "SIGNAL", "DETAIL"], &self.forgiven, document);
         document.list("Warnings", &self.warnings);
     }
 }
@@ -72,13 +90,16 @@ fn one_rollout(rollout: &RolloutReport, document: &mut Document) {
     if status.observed_generation == 0 && status.ready().is_none() {
         return document.headline(&format!("{name} has no status yet"));
     }
-    document.headline(&format!("{name} is {}{place}", status.phase.name()));
+    let stalled = if rollout.stalled.is_some() { ", and Stalled" } else { "" };
+    document.headline(&format!("{name} is {}{place}{stalled}", status.phase.name()));
 
     let present = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
     let facts = [
+        ("Stalled", rollout.stalled.clone()),
         ("Not ready", rollout.not_ready.clone()),
         ("Cause", present(&status.cause)),
         ("Waits for", present(&status.waiting_for)),
+        ("Waiting reason", status.waiting_reason.map(|reason| reason.name().to_owned())),
         ("Soak ends", status.soak_ends.map(|end| end.strftime("%F %T UTC").to_string())),
         ("Target", present(&status.target)),
         ("Asked, and not yet seen", (!rollout.pending.is_empty()).then(|| listed(&rollout.pending))),
@@ -94,7 +115,7 @@ fn one_rollout(rollout: &RolloutReport, document: &mut Document) {
     });
     document.table(&["POOL", "STEP", "DRIFTED", "HELD", "RELEASED", "NEW", "HELD SINCE"], pools);
     images::lay_out(&status.images, document);
-    bad_nodes(&["BAD", "NODE", "SIGNAL", "DETAIL"], &status.bad_nodes, document);
+    bad_nodes(&status.bad_nodes, document);
     let blocked = status.blocked.iter().map(|node| vec![cell(&node.claim), cell(&node.node), node.blockers.clone()]);
     document.table(&["BLOCKED", "NODE", "BY"], blocked);
 }
@@ -110,7 +131,11 @@ fn progress(Counts { total, drifted, .. }: Counts) -> String {
     format!("{}{} {gone} of {} replaced", "█".repeat(filled), "░".repeat(BAR_WIDTH - filled), counted(total, "node"))
 }
 
-fn bad_nodes<'a>(header: &'static [&'static str], nodes: impl IntoIterator<Item = &'a BadNode>, to: &mut Document) {
+pub(super) fn bad_nodes<'a>(nodes: impl IntoIterator<Item = &'a BadNode>, document: &mut Document) {
+    node_table(&["BAD", "NODE", "SIGNAL", "DETAIL"], nodes, document);
+}
+
+fn node_table<'a>(header: &'static [&'static str], nodes: impl IntoIterator<Item = &'a BadNode>, to: &mut Document) {
     let row = |bad: &BadNode| {
         let node = if bad.node.is_empty() { "-" } else { &bad.node };
         vec![cell(&bad.claim), cell(&node), cell(&format!("{:?}", bad.signal)), cell(&bad.message)]
@@ -133,7 +158,7 @@ fn orphans(orphans: &[Orphan], document: &mut Document) {
         vec![cell(&orphan.pool), cell(&orphan.rollout), cell(&phase), cell(&since), cell(&until)]
     };
     document.table(&["POOL", "WAS IN", "PHASE", "SINCE", "HELD UNTIL"], orphans.iter().map(row));
-    bad_nodes(&["BAD", "NODE", "SIGNAL", "DETAIL"], orphans.iter().flat_map(|orphan| &orphan.bad_nodes), document);
+    bad_nodes(orphans.iter().flat_map(|orphan| &orphan.bad_nodes), document);
 }
 
 #[cfg(test)]

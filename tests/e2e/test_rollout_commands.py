@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,11 @@ import yaml
 
 from e2e.reports import CLEAN, ERROR, FOUND, INCOMPLETE, plan, report, stamped_fleet
 from e2e.shipped import CHART, CONFIG_MAP
-from rig.cluster import Cluster
-from rig.common import Json, Process, eventually
+from e2e.test_stalls import BINDING, ROLE
+from rig.cluster import RIG_NAMESPACE, Cluster
+from rig.common import Json, Process, eventually, now
 from rig.fleet import Fleet, true_condition
-from rig.kinds import CLAIM, CRD
+from rig.kinds import CLAIM, CRD, LEASE
 from rig.nodeward import Nodeward, binary
 from rollouts.rollout import ROLLOUT
 
@@ -86,18 +88,63 @@ def test_requests_quote_the_status_and_a_watch_follows_it(cluster: Cluster, node
 
 
 @pytest.mark.usefixtures("rollout")
-def test_resume_frees_a_pool_whose_rollout_is_gone(cluster: Cluster, nodeward: Nodeward) -> None:
+def test_status_says_whether_a_controller_runs(cluster: Cluster, nodeward: Nodeward) -> None:
+    def controller(kubeconfig: Path | None = None) -> tuple[str, bool]:
+        """Its state in JSON, and whether the table says that none runs."""
+        code, shown = report(nodeward, "rollout", "status", NAME, kubeconfig=kubeconfig)
+        assert code == CLEAN
+        table = nodeward.command("rollout", "status", NAME, kubeconfig=kubeconfig).stdout
+        return shown["controller"]["state"], "No controller is running" in table
+
+    show(cluster, phase="Idle")
+    assert controller() == ("notRunning", True)
+    running = nodeward.start("observe")
+    assert controller() == ("running", False)
+    running.kill()
+    renewed = f"{now() - timedelta(minutes=2):%Y-%m-%dT%H:%M:%S.%fZ}"
+    cluster.patch(LEASE, "nodeward-leader-election", {"spec": {"renewTime": renewed}}, RIG_NAMESPACE)
+    assert controller() == ("notRunning", True)
+
+    rules = [{"apiGroups": [ROLLOUT.group], "resources": [ROLLOUT.plural], "verbs": ["list"]}]
+    cluster.create(ROLE.new("rollout-reader", rules=rules))
+    subject = {"kind": "ServiceAccount", "name": "rollout-reader", "namespace": "default"}
+    role = {"kind": ROLE.name, "name": "rollout-reader"}
+    cluster.create(BINDING.new("rollout-reader", subjects=[subject], roleRef=role))
+    reader = cluster.kubeconfig("rollout-reader", "default")
+    assert eventually(lambda: controller(reader), "the role to apply") == ("unknown", False)
+
+
+def leave_web_behind(cluster: Cluster, rollout: str) -> None:
+    """A ledger in which the pool `web` is halted, though this NodeRollout no longer names it."""
     halts = [{"target": "t", "nodes": BAD}]
-    orphan = {"rollout": "old", "orphaned": "2026-01-05T09:00:00Z", "target": "t", "halts": halts}
+    orphan = {"rollout": rollout, "orphaned": "2026-01-05T09:00:00Z", "target": "t", "halts": halts}
     text = json.dumps({"version": 1, "pools": {"web": orphan, "default": {"rollout": NAME}}})
     ledger = CONFIG_MAP.new(LEDGER, "default", data={"ledger.json": text})
     ledger["metadata"]["labels"] = {"nodeward.io/ledger": "rollouts"}
     cluster.create(ledger)
 
+
+def pools_in_ledger(cluster: Cluster) -> set[str]:
+    return set(json.loads(cluster.get(CONFIG_MAP, LEDGER, "default")["data"]["ledger.json"])["pools"])
+
+
+@pytest.mark.usefixtures("rollout")
+@pytest.mark.parametrize("stop", ["", "s1"], ids=["idle", "paused"])
+def test_resume_frees_a_pool_that_was_dropped(cluster: Cluster, nodeward: Nodeward, stop: str) -> None:
+    leave_web_behind(cluster, NAME)
+    show(cluster, phase="Paused" if stop else "Idle", stop=stop)
+    code, receipt = report(nodeward, "rollout", "resume", NAME)
+    assert (code, [orphan["pool"] for orphan in receipt["freed"]], receipt["forgiven"]) == (CLEAN, ["web"], BAD)
+    assert (pools_in_ledger(cluster), asked(cluster).get("nodeward.io/resume", "")) == ({"default"}, stop)
+
+
+@pytest.mark.usefixtures("rollout")
+def test_resume_frees_a_pool_whose_rollout_is_gone(cluster: Cluster, nodeward: Nodeward) -> None:
+    leave_web_behind(cluster, "old")
     code, shown = report(nodeward, "rollout", "status", "old")
     assert (code, [(o["pool"], o["phase"]) for o in shown["orphans"]]) == (FOUND, [("web", "Halted")])
     assert report(nodeward, "rollout", "resume", "old")[1]["forgiven"] == BAD
-    assert json.loads(cluster.get(CONFIG_MAP, LEDGER, "default")["data"]["ledger.json"])["pools"].keys() == {"default"}
+    assert pools_in_ledger(cluster) == {"default"}
     assert "no NodeRollout is called old" in refusal(nodeward, "resume", "old")
 
 
@@ -120,8 +167,20 @@ def test_wait_and_the_reports_read_the_live_cluster(cluster: Cluster, fleet: Fle
     ] == [1]
     held = true_condition("Drifted", "InstanceTypeNotFound") | {"status": "Unknown"}
     cluster.patch_status(CLAIM, node.name, {"conditions": [*fleet.claim(node)["status"]["conditions"], held]})
-    show(cluster, **HALTED)
+    stall = true_condition("Stalled", "Capacity") | {"message": "EC2 has no m6i.2xlarge"}
+    show(cluster, phase="Progressing", waitingReason="Capacity", conditions=[true_condition("Ready"), stall])
+    code, waited = wait("1m")
+    assert (code, waited["outcome"], waited["reason"]) == (FOUND, "stalled", "Capacity: EC2 has no m6i.2xlarge")
+    (shown,) = report(nodeward, "rollout", "status")[1]["rollouts"]
+    assert (shown["stalled"], shown["waitingReason"]) == (waited["reason"], "Capacity")
+    for verb, output in (("wait", "table"), ("status", "table"), ("status", "markdown")):
+        printed = nodeward.command("rollout", verb, NAME, "-o", output).stdout
+        assert "Stalled: Capacity: EC2 has no m6i" in printed and "Waiting reason: Capacity" in printed
+
+    show(cluster, **HALTED | {"badNodes": [BAD[0] | {"claim": node.name}]})
     assert wait("1m")[0] == FOUND
+    explained = nodeward.command("explain", node.name).stdout
+    assert "is a bad node" in explained and "PodCrashLooping: pod shop/" in explained and "\x1b" not in explained
     assert nodeward.command("snapshot", "-o", "facts.json").returncode == CLEAN
     for source in ([], ["--snapshot", "facts.json"]):
         assert "1 node held: NodeRollout production is Halted at step 1" in nodeward.command("explain", *source).stdout

@@ -19,7 +19,7 @@ from rig.fleet import Fleet, Launched, condition, true_condition
 from rig.kinds import CLAIM, CLASS, NODE, POOL, Kind
 from rig.nodeward import Controller, Nodeward
 from rollouts.release import LEDGER, WEBHOOKS, Release
-from rollouts.rollout import ROLLOUT, Rollout
+from rollouts.rollout import LONGEST_NAME, ROLLOUT, Rollout
 
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview")
 RELEASE = "nodeward.io/release"
@@ -317,3 +317,12 @@ def test_the_chart_holds_an_image_takes_out_one_that_slipped_in_and_lets_it_in_o
     rollout.edit(images={"minimumAge": "1s"})
     eventually(lambda: offered() == young, "the image to be put in")
     release.assert_no_failures()
+
+
+def test_a_noderollout_with_the_longest_name_gets_its_events(port: int, fleet: Fleet, nodeward: Nodeward) -> None:
+    start_outside(nodeward, port)
+    launch_in(fleet, "web")
+    rollout = Rollout(nodeward, LONGEST_NAME)
+    rollout.create(pools=["web"])
+    rollout.run("pause")
+    eventually(lambda: rollout.events("Paused"), "its Event")

@@ -13,6 +13,7 @@ ROLLOUT = Kind("nodeward.io/v1alpha1", "NodeRollout")
 # The exit codes of `rollout wait`.
 FINISHED, HALTED, TIMED_OUT = 0, 2, 3
 WAIT_SECONDS = 300
+LONGEST_NAME = ".".join(["r" * 63] * 4)[:253]
 
 
 def steps(*goals: int | str, soak: int) -> list[Json]:

@@ -3,7 +3,11 @@
 use std::{io, io::Write as _, process::ExitCode};
 
 use anyhow::{Context as _, anyhow};
-use nodeward_core::report::rollout::Overview;
+use jiff::Timestamp;
+use nodeward_core::{
+    ports::ClusterExt as _,
+    report::rollout::{Controller, Overview},
+};
 use tokio::time::sleep;
 
 use super::{
@@ -15,7 +19,7 @@ use crate::{
         cluster_args::ClusterArgs,
         reporting::{print, tell},
     },
-    k8s::Kubernetes,
+    k8s::{Kubernetes, LEASE_NAME},
     render::{Format, render},
 };
 
@@ -45,7 +49,8 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
 async fn read(args: &Args, api: &Kubernetes) -> anyhow::Result<Overview> {
     let rollouts = reading::rollouts(api).await?;
     let ledger = reading::ledger(api).await.map(|(ledger, _)| ledger).map_err(|error| error.to_string());
-    Overview::of(args.name.as_deref(), &rollouts, &ledger).map_err(|missing| match &ledger {
+    let controller = Controller::from_leases(api.leases(LEASE_NAME).await, Timestamp::now());
+    Overview::of(args.name.as_deref(), &rollouts, &ledger, controller).map_err(|missing| match &ledger {
         Ok(_) => missing.into(),
         Err(why) => anyhow!("{missing} (it may have left pools held: {why})"),
     })

@@ -59,7 +59,16 @@ pub fn resume(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let name = &args.name;
     args.run(cluster, async |api, rollouts| {
         let refusal: anyhow::Error = match find(name, rollouts).map(Request::resume) {
-            Ok(Ok(request)) => return send(api, request).await,
+            Ok(Ok(request)) => {
+                let mut receipt = send(api, request).await?;
+                match free_orphans(name, api, rollouts).await {
+                    Ok(freed) => receipt.add_freed(freed),
+                    Err(error) => {
+                        receipt.warnings.push(format!("any pool that it no longer names stays held: {error}"))
+                    }
+                }
+                return Ok(receipt);
+            }
             Ok(Err(nothing)) => nothing.into(),
             Err(missing) => missing.into(),
         };

@@ -36,9 +36,9 @@ pub struct Args {
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let waited = reading::connected(cluster, async |api| {
         let began = Instant::now();
-        let mut latest = read(&args.name, api).await?;
+        let mut latest = read(&args.name, api, began).await?;
         let left = args.timeout.unwrap_or(Duration::MAX).saturating_sub(began.elapsed());
-        timeout(left, follow(&args.name, api, &mut latest)).await.unwrap_or(Ok(()))?;
+        timeout(left, follow(&args.name, api, began, &mut latest)).await.unwrap_or(Ok(()))?;
         Ok(latest)
     })?;
     print(&render(&waited, args.output.format, true)?)?;
@@ -46,7 +46,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// A rollout takes hours, so a failed read does not end the wait.
-async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Result<()> {
+async fn follow(name: &str, api: &Kubernetes, began: Instant, latest: &mut Waited) -> anyhow::Result<()> {
     let mut told = None;
     while latest.outcome == Outcome::Unfinished {
         if latest.reason != told {
@@ -54,7 +54,7 @@ async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Re
             tell("waiting", told.as_deref().unwrap_or_default());
         }
         sleep(POLL).await;
-        match read(name, api).await {
+        match read(name, api, began).await {
             Ok(waited) => *latest = waited,
             Err(error) if reading::may_pass(&error) => latest.reason = Some(error.to_string()),
             Err(error) => return Err(error),
@@ -63,7 +63,7 @@ async fn follow(name: &str, api: &Kubernetes, latest: &mut Waited) -> anyhow::Re
     Ok(())
 }
 
-async fn read(name: &str, api: &Kubernetes) -> anyhow::Result<Waited> {
+async fn read(name: &str, api: &Kubernetes, began: Instant) -> anyhow::Result<Waited> {
     let rollouts = reading::rollouts(api).await?;
     let rollout = find(name, &rollouts)?;
     let mut view = View::default();
@@ -71,5 +71,5 @@ async fn read(name: &str, api: &Kubernetes) -> anyhow::Result<Waited> {
         let (pools, classes) = futures::try_join!(api.list(Role::Pool), api.list(Role::Class))?;
         view = pools.into_iter().chain(classes).collect();
     }
-    Ok(Waited::of(rollout, &view))
+    Ok(Waited::of(rollout, &view, began.elapsed()))
 }

@@ -26,7 +26,7 @@ use super::{
 use crate::worker::IoThread;
 use nodeward_core::ports::fence::Fence;
 
-const NAME: &str = "nodeward-leader-election";
+pub const LEASE_NAME: &str = "nodeward-leader-election";
 const LEASE_SECONDS: u16 = 15;
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
@@ -38,9 +38,9 @@ const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Lost {
-    #[error("lost the Lease {NAME} to {0}")]
+    #[error("lost the Lease {LEASE_NAME} to {0}")]
     To(String),
-    #[error("lost the Lease {NAME}: it could not be renewed in time")]
+    #[error("lost the Lease {LEASE_NAME}: it could not be renewed in time")]
     Expired,
 }
 
@@ -210,7 +210,7 @@ impl Election {
 
     fn claimed(&self, mut lease: Lease) -> Lease {
         let now = MicroTime(Timestamp::now());
-        lease.metadata.name = Some(NAME.to_owned());
+        lease.metadata.name = Some(LEASE_NAME.to_owned());
         if !lease.spec.as_ref().is_some_and(|spec| self.holds(spec)) {
             self.metrics.values().history.quiet = quiet::read(&lease);
         } else if let Some(span) = self.metrics.values().history.quiet {
@@ -228,13 +228,13 @@ impl Election {
     }
 
     async fn read(&self) -> Result<Option<Lease>, ApiFailure> {
-        found(async { self.client.send(&self.leases().get(NAME)).await?.json().await }.await)
+        found(async { self.client.send(&self.leases().get(LEASE_NAME)).await?.json().await }.await)
     }
 
     /// Fails if anyone has written since the Lease was read.
     async fn store(&self, lease: &Lease) -> Result<Lease, ApiFailure> {
         let request = match lease.metadata.resource_version {
-            Some(_) => self.leases().replace(NAME, lease),
+            Some(_) => self.leases().replace(LEASE_NAME, lease),
             None => self.leases().create(lease),
         };
         self.client.send(&request).await?.json().await

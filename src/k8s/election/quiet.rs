@@ -5,7 +5,7 @@ use nodeward_core::model::history::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::NAME;
+use super::LEASE_NAME;
 use crate::k8s::{
     client::Client,
     failure::ApiFailure,
@@ -36,7 +36,7 @@ pub(super) fn write(lease: &mut Lease, span: Span) {
 /// With no namespace, those of every install.
 pub async fn quiet_times(client: &Client, namespace: Option<&str>) -> Result<Vec<Span>, ApiFailure> {
     let mut spans = Vec::new();
-    list::for_each_as(client, &Collection::builtin::<Lease>(namespace), named(NAME), |lease| {
+    list::for_each_as(client, &Collection::builtin::<Lease>(namespace), named(LEASE_NAME), |lease| {
         spans.extend(read(&lease));
     })
     .await?;

@@ -32,7 +32,7 @@ impl Store {
         }
         match &self.lease {
             Some(lease) => status(200, &lease.to_string()),
-            None => status(404, &json!({"details": {"name": NAME}}).to_string()),
+            None => status(404, &json!({"details": {"name": LEASE_NAME}}).to_string()),
         }
     }
 }

@@ -35,10 +35,13 @@ fn rollouts(page: &mut Page<'_>, statuses: &[Labelled<'_>]) -> fmt::Result {
         None => ([rollout, ("reason", "")], false),
     });
     page.gauge("rollout_ready", "1 while a rollout's Ready condition is True.", readiness)?;
+    let stalls =
+        statuses.iter().filter_map(|&(rollout, status)| Some(([rollout, ("reason", &*status.stalled()?.reason)], 1)));
+    page.gauge("rollout_stalled", "1 for a rollout that has made no progress for its progressDeadline.", stalls)?;
     let steps = statuses.iter().map(|&(rollout, status)| ([rollout], status.steps));
     page.gauge("rollout_steps", "Steps that each pool of a rollout has, the rest included.", steps)?;
     let bad = statuses.iter().map(|&(rollout, status)| ([rollout], status.bad_nodes.len()));
-    page.gauge("rollout_bad_nodes", "New nodes that a rollout has found bad.", bad)?;
+    page.gauge("rollout_bad_nodes", "Nodes that a rollout has found bad, and that still exist.", bad)?;
     let blocked = statuses.iter().map(|&(rollout, status)| ([rollout], status.blocked.len()));
     page.gauge("rollout_blocked_nodes", "Released nodes that Karpenter cannot replace.", blocked)
 }

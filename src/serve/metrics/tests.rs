@@ -109,7 +109,10 @@ fn rollout_page() -> String {
     let status = json!({
         "images": [{"class": "c", "variant": "amd64", "waiting": waiting}, {"class": "c", "variant": "arm64"}],
         "phase": "Halted", "steps": 3, "badNodes": [{}], "blocked": [{}, {}], "pools": [pool, {"name": "idle"}],
-        "conditions": [{"type": "Ready", "status": "False", "reason": "GateUntried"}],
+        "conditions": [
+            {"type": "Ready", "status": "False", "reason": "GateUntried"},
+            {"type": "Stalled", "status": "True", "reason": "Capacity"},
+        ],
     });
     let mut values = MetricValues { synced: true, ..MetricValues::default() };
     values.rollouts.statuses.insert("r".to_owned(), serde_json::from_value(status).unwrap());
@@ -126,6 +129,7 @@ fn a_rollouts_status_becomes_series() {
         r#"phase{rollout="r",phase="Halted"} 1"#,
         r#"phase{rollout="r",phase="AwaitingApproval"} 0"#,
         r#"ready{rollout="r",reason="GateUntried"} 0"#,
+        r#"stalled{rollout="r",reason="Capacity"} 1"#,
         r#"bad_nodes{rollout="r"} 1"#,
         r#"blocked_nodes{rollout="r"} 2"#,
         r#"step{rollout="r",pool="web"} 2"#,

@@ -7,7 +7,7 @@ use nodeward_core::{
 };
 use serde_json::{Value, json};
 
-use crate::{Case, after, assert_says, fleet, manifests};
+use crate::{Case, after, assert_says, fleet, manifests, rollout::production};
 
 impl Case {
     async fn explain(&self, name: Option<&str>, from: &[Value]) -> Explanation {
@@ -17,6 +17,18 @@ impl Case {
 
 fn causes(explanation: &Explanation) -> Vec<String> {
     explanation.claims[0].causes.iter().map(|cause| format!("{}: {}", cause.reason, cause.details.join("; "))).collect()
+}
+
+#[test]
+fn a_bad_node_is_called_bad_with_its_signal_though_it_has_not_drifted() {
+    after(&fleet(2, "{}"), async |mut case| {
+        let mut bad = json!({"claim": "n-1", "node": "node-n-1", "signal": "PodRestarting", "message": "OOMKilled"});
+        case.facts.rollouts = Ok(vec![production(&json!({"status": {"badNodes": [bad]}}))]);
+        bad["rollout"] = json!("production");
+        for (name, expected) in [(Some("i-n-1"), json!([bad])), (Some("n-2"), json!([])), (None, json!([bad]))] {
+            assert_eq!(json!(case.explain(name, &[]).await.bad_nodes), expected, "{name:?}");
+        }
+    });
 }
 
 #[test]

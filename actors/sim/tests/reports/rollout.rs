@@ -1,12 +1,14 @@
 //! What the `rollout` commands decide.
 
+use std::{sync::Arc, time::Duration};
+
 use jiff::Timestamp;
 use nodeward_core::{
     api::{Ignore, Ledger, NodeRollout, Phase},
     model::View,
     report::{
         Conclusion::{Clean, Found, Incomplete},
-        rollout::{Outcome, Overview, Refusal, Request, Waited, free},
+        rollout::{Controller, Outcome, Overview, Refusal, Request, Waited, free},
     },
     rollout::target,
 };
@@ -49,7 +51,7 @@ fn a_wait_ends_only_on_a_status_that_is_about_the_live_target() {
         let live = target("default", view, &Ignore::default()).unwrap();
         let outcome = |seen: &str, mut patch: Value, view: &View| {
             patch["status"]["pools"] = json!([{"name": "default", "target": seen}]);
-            Waited::of(&production(&patch), view).outcome
+            Waited::of(&production(&patch), view, Duration::ZERO).outcome
         };
         let two_pools = json!({"spec": {"pools": ["default", "missing"]}});
         let mut halted_beside_a_missing_pool = halted(&json!({}));
@@ -58,6 +60,8 @@ fn a_wait_ends_only_on_a_status_that_is_about_the_live_target() {
             (json!({}), Outcome::Finished),
             (json!({"metadata": {"generation": 2}}), Outcome::Unfinished),
             (json!({"status": {"phase": "Paused"}}), Outcome::Unfinished),
+            (json!({"status": {"phase": "Progressing", "waitingReason": "ImageChange"}}), Outcome::Unfinished),
+            (json!({"status": {"waitingReason": "OfALaterRelease"}}), Outcome::Finished),
             (json!({"status": {"phase": "OfALaterRelease"}}), Outcome::Unfinished),
             (unready(), Outcome::Unfinished),
             (two_pools, Outcome::Unfinished),
@@ -71,6 +75,48 @@ fn a_wait_ends_only_on_a_status_that_is_about_the_live_target() {
             assert_eq!(outcome(&live, patch.clone(), &View::default()), Outcome::Unfinished, "{patch}");
         }
     });
+}
+
+#[test]
+fn a_stall_ends_a_wait_unless_an_edit_may_have_ended_it() {
+    after(&fleet(1, "{}"), async |case| {
+        let view = &case.facts.view;
+        let live = target("default", view, &Ignore::default()).unwrap();
+        let waited = |patch: Value, view: &View, seconds| {
+            let stall = json!({"type": "Stalled", "status": "True", "reason": "Capacity", "message": "EC2 has none"});
+            let pools = json!([{"name": "default", "target": live}]);
+            let mut stalled = json!({"status": {"phase": "Progressing", "pools": pools, "conditions": [stall]}});
+            json_patch::merge(&mut stalled, &patch);
+            Waited::of(&production(&stalled), view, Duration::from_secs(seconds))
+        };
+        let stalled = waited(json!({}), view, 0);
+        assert_eq!((stalled.conclusion(), stalled.reason.as_deref()), (Found, Some("Capacity: EC2 has none")));
+
+        for (patch, expected) in [
+            (json!({"spec": {"pools": ["missing", "default"]}}), Outcome::Stalled),
+            (json!({"spec": {"steps": "none"}}), Outcome::Stalled),
+            (json!({"metadata": {"generation": 2}}), Outcome::Unfinished),
+            (json!({"status": {"pools": [{"name": "default", "target": "older"}]}}), Outcome::Unfinished),
+            (json!({"status": {"conditions": [{"type": "Stalled", "status": "False"}]}}), Outcome::Unfinished),
+        ] {
+            assert_eq!(waited(patch.clone(), view, 0).outcome, expected, "{patch}");
+        }
+
+        let mut unresolved = view.clone();
+        let key = view.classes.keys().next().unwrap();
+        Arc::make_mut(unresolved.classes.get_mut(key).unwrap()).meta.generation += 1;
+        let outcomes = [59, 60].map(|seconds| waited(json!({}), &unresolved, seconds).outcome);
+        assert_eq!(outcomes, [Outcome::Unfinished, Outcome::Stalled]);
+    });
+}
+
+#[test]
+fn a_missing_pool_does_not_hide_what_the_others_wait_for() {
+    let missing = json!({"type": "Ready", "status": "False", "reason": "PoolMissing"});
+    let status = json!({"phase": "AwaitingApproval", "waitingFor": "an approval", "conditions": [missing]});
+    let waited = Waited::of(&production(&json!({"status": status})), &View::default(), Duration::ZERO);
+    let expected = "it is AwaitingApproval, and waits for an approval; it is also not ready: PoolMissing";
+    assert_eq!(waited.reason.as_deref(), Some(expected));
 }
 
 #[test]
@@ -102,7 +148,7 @@ fn a_resume_names_the_stop_and_a_pause_withdraws_it() {
 #[test]
 fn a_pool_that_a_renamed_rollout_has_taken_is_neither_an_orphan_nor_freed() {
     let (mut ledger, rollouts) = (left_behind(), [production(&json!({}))]);
-    let orphans = Overview::of(Some("old"), &rollouts, &Ok(ledger.clone())).unwrap().orphans;
+    let orphans = Overview::of(Some("old"), &rollouts, &Ok(ledger.clone()), Controller::Running).unwrap().orphans;
     let shown: Vec<_> = orphans.iter().map(|orphan| (&*orphan.pool, orphan.phase)).collect();
     assert_eq!(shown, [("batch", None), ("web", Some(Phase::Halted))]);
 
@@ -119,13 +165,18 @@ fn a_status_is_clean_only_at_rest_and_in_full_view() {
         (None, json!({}), &empty, Clean),
         (None, halted(&json!({})), &empty, Found),
         (None, unready(), &empty, Found),
+        (None, json!({"status": {"badNodes": [{"claim": "a"}]}}), &empty, Found),
         (None, json!({}), &Ok(left_behind()), Found),
         (None, json!({"status": null}), &empty, Incomplete),
         (None, json!({}), &unread, Incomplete),
         (Some("production"), json!({}), &unread, Clean),
     ] {
-        assert_eq!(Overview::of(name, &[production(&patch)], ledger).unwrap().conclusion(), expected, "{patch}");
+        assert_eq!(
+            Overview::of(name, &[production(&patch)], ledger, Controller::Running).unwrap().conclusion(),
+            expected,
+            "{patch}"
+        );
     }
-    let missing = Overview::of(Some("prodution"), &[production(&json!({}))], &empty).unwrap_err();
+    let missing = Overview::of(Some("prodution"), &[production(&json!({}))], &empty, Controller::Running).unwrap_err();
     assert_eq!(missing.to_string(), "no NodeRollout is called prodution; did you mean production?");
 }

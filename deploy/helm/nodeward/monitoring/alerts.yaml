@@ -86,15 +86,22 @@ groups:
         annotations:
           summary: nodeward's hash of the class {{ $labels.class }} is not the one in use.
       - alert: NodewardMostNodesDrifted
+        # Leaves out the pools whose NodeRollout is Ready or holds nodes, since it stages their drift.
         expr: |
-          max without (instance, pod, verdict) (nodeward_claims{verdict="drifted"}) >= 10
-          and
-          max without (instance, pod, verdict) (nodeward_claims{verdict="drifted"})
-          / sum without (verdict) (max without (instance, pod) (nodeward_claims)) > 0.5
+          sum without (pool) (
+            sum without (class, reason) (max without (instance, pod) (nodeward_drifted_claims))
+            unless
+            max without (instance, pod, rollout, state) (
+              nodeward_rollout_nodes{state="held"} > 0
+              or
+              nodeward_rollout_nodes{state="held"} and ignoring (pool, state, reason) nodeward_rollout_ready == 1
+            )
+          ) >= 10
+          > sum without (verdict) (max without (instance, pod) (nodeward_claims)) / 2
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} nodes, over half of the fleet, have drifted."
+          summary: "{{ $value }} nodes, over half of the fleet, have drifted with no rollout to stage them."
       - alert: NodewardDriftUnknown
         expr: max without (instance, pod, verdict) (nodeward_claims{verdict="unknown"}) > 0
         for: 1h
@@ -138,6 +145,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The rollout {{ $labels.rollout }} has halted on a bad node.
+      - alert: NodewardRolloutBadNodes
+        # A revert or a fix ends the halt, but not this.
+        expr: max without (instance, pod) (nodeward_rollout_bad_nodes) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Bad nodes of the rollout {{ $labels.rollout }} that still exist: {{ $value }}."
+      - alert: NodewardRolloutStalled
+        expr: max without (instance, pod) (nodeward_rollout_stalled) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout {{ $labels.rollout }} is making no progress, for the reason {{ $labels.reason }}.
       - alert: NodewardRolloutAwaitingApproval
         expr: max without (instance, pod, phase) (nodeward_rollout_phase{phase="AwaitingApproval"}) == 1
         for: 5m
@@ -152,10 +170,19 @@ groups:
         annotations:
           summary: The gate of the rollout {{ $labels.rollout }} is not shown to be in force.
       - alert: NodewardNodesHeldTooLong
-        expr: max without (instance, pod) (nodeward_rollout_oldest_held_age_seconds) > 7 * 86400
+        # The age leaves out released nodes, and starts again when a release is taken back. So the second part looks
+        # for a pool that had drifted nodes a week ago, has some now, and was never seen without any in between.
+        expr: |
+          max without (instance, pod) (nodeward_rollout_oldest_held_age_seconds) > 7 * 86400
+          or
+          max without (instance, pod, state) (nodeward_rollout_nodes{state=~"held|released"}) > 0
+          and
+          max without (instance, pod, state) (max_over_time(nodeward_rollout_nodes{state=~"held|released"}[1h] offset 7d)) > 0
+          and
+          min_over_time((max without (instance, pod, state) (nodeward_rollout_nodes{state=~"held|released"}))[7d:30m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: The rollout {{ $labels.rollout }} has held nodes of the pool {{ $labels.pool }} for over a week.
+          summary: The pool {{ $labels.pool }} of the rollout {{ $labels.rollout }} has had drifted nodes for over a week.
       - alert: NodewardPoolHeldWithoutRollout
         expr: max without (instance, pod) (nodeward_rollout_orphaned_pool) == 1
         for: 5m

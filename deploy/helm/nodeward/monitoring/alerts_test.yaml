@@ -157,6 +157,8 @@ tests:
     input_series:
       - {series: 'nodeward_claims{verdict="drifted"}', values: 3x9 20x9 80x9}
       - {series: 'nodeward_claims{verdict="current"}', values: 1x9 80x9 20x9}
+      - {series: 'nodeward_drifted_claims{class="c",pool="web",reason="AMIDrift"}', values: 3x9 20x9 40x9}
+      - {series: 'nodeward_drifted_claims{class="c",pool="batch",reason="NodeClassDrift"}', values: _x20 40x9}
     alert_rule_test:
       - {alertname: NodewardMostNodesDrifted, eval_time: 9m, exp_alerts: []}
       - {alertname: NodewardMostNodesDrifted, eval_time: 19m, exp_alerts: []}
@@ -164,7 +166,28 @@ tests:
         eval_time: 25m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "80 nodes, over half of the fleet, have drifted."}
+            exp_annotations: {summary: "80 nodes, over half of the fleet, have drifted with no rollout to stage them."}
+
+  - name: a staged patch is quiet before Karpenter marks, while it holds and in its last step, until rollouts only observe at 30m
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_claims{verdict="drifted"}', values: 80x39}
+      - {series: 'nodeward_claims{verdict="current"}', values: 20x39}
+      - {series: 'nodeward_drifted_claims{class="c",pool="web",reason="AMIDrift"}', values: 80x39}
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="web",state="held"}', values: 0x9 79x9 0x19}
+      - {series: 'nodeward_rollout_ready{rollout="r",reason="GateInForce"}', values: 1x9 stale _x9 1x9 stale}
+      - {series: 'nodeward_rollout_ready{rollout="r",reason="PoolMissing"}', values: _x10 0x9 stale}
+      - {series: 'nodeward_rollout_ready{rollout="r",reason="Observing"}', values: _x30 0x9}
+      - {series: 'nodeward_rollout_ready{rollout="other",reason="GateInForce"}', values: 1x39}
+    alert_rule_test:
+      - {alertname: NodewardMostNodesDrifted, eval_time: 9m, exp_alerts: []}
+      - {alertname: NodewardMostNodesDrifted, eval_time: 19m, exp_alerts: []}
+      - {alertname: NodewardMostNodesDrifted, eval_time: 29m, exp_alerts: []}
+      - alertname: NodewardMostNodesDrifted
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "80 nodes, over half of the fleet, have drifted with no rollout to stage them."}
 
   - name: doubt and disagreement last
     interval: 1m
@@ -240,6 +263,45 @@ tests:
           - exp_labels: {severity: info, rollout: r}
             exp_annotations: {summary: "The rollout r waits for an approval."}
 
+  - name: a halt at 5m is reverted at 10m, its bad node stays until 20m, and the way back stalls from 15m
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_rollout_phase{rollout="r",phase="Halted"}', values: 0x4 1x4 0x15}
+      - {series: 'nodeward_rollout_bad_nodes{rollout="r"}', values: 0x4 1x14 0x5}
+      - {series: 'nodeward_rollout_stalled{rollout="r",reason="Capacity"}', values: _x15 1x4 stale}
+    alert_rule_test:
+      - {alertname: NodewardRolloutBadNodes, eval_time: 4m, exp_alerts: []}
+      - {alertname: NodewardRolloutHalted, eval_time: 14m, exp_alerts: []}
+      - {alertname: NodewardRolloutStalled, eval_time: 14m, exp_alerts: []}
+      - alertname: NodewardRolloutBadNodes
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning, rollout: r}
+            exp_annotations: {summary: "Bad nodes of the rollout r that still exist: 1."}
+      - alertname: NodewardRolloutStalled
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, rollout: r, reason: Capacity}
+            exp_annotations: {summary: "The rollout r is making no progress, for the reason Capacity."}
+      - {alertname: NodewardRolloutBadNodes, eval_time: 21m, exp_alerts: []}
+      - {alertname: NodewardRolloutStalled, eval_time: 21m, exp_alerts: []}
+
+  - name: for a week and across a failover, one pool's node is held or released in turn, and another finishes in between
+    interval: 5m
+    input_series:
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="web",state="held",pod="a"}', values: 1x500 0x499}
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="web",state="released",pod="a"}', values: 0x500 1x499}
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="web",state="held",pod="b"}', values: _x1020 1x500 0x509}
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="web",state="released",pod="b"}', values: _x1020 0x500 1x509}
+      - {series: 'nodeward_rollout_nodes{rollout="r",pool="batch",state="held"}', values: 5x1000 0x11 5x1017}
+    alert_rule_test:
+      - {alertname: NodewardNodesHeldTooLong, eval_time: 6d23h, exp_alerts: []}
+      - alertname: NodewardNodesHeldTooLong
+        eval_time: 7d10m
+        exp_alerts:
+          - exp_labels: {severity: warning, rollout: r, pool: web}
+            exp_annotations: {summary: "The pool web of the rollout r has had drifted nodes for over a week."}
+
   - name: one gate fails for changing reasons, one is in force, and one only observes
     interval: 1m
     input_series:
@@ -267,7 +329,7 @@ tests:
         eval_time: 11m
         exp_alerts:
           - exp_labels: {severity: warning, rollout: r, pool: web}
-            exp_annotations: {summary: "The rollout r has held nodes of the pool web for over a week."}
+            exp_annotations: {summary: "The pool web of the rollout r has had drifted nodes for over a week."}
       - {alertname: NodewardPoolHeldWithoutRollout, eval_time: 1m, exp_alerts: []}
       - alertname: NodewardPoolHeldWithoutRollout
         eval_time: 6m

@@ -26,7 +26,7 @@ rules:
     resources: [configmaps]
     resourceNames: [kube-root-ca.crt]
     verbs: [get]
-  # Whether nodeward has been watching since it last wrote history.
+  # Whether nodeward is running, and has been watching since it last wrote history.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [nodeward-leader-election]

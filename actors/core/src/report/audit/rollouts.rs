@@ -10,7 +10,7 @@ use crate::{
     report::{
         Facts, counted,
         held::{HeldBy, is_held, unknown_rollouts},
-        rollout::unready,
+        rollout::{stalled, unready},
     },
     rollout::Unready,
     time,
@@ -45,10 +45,11 @@ fn check_hold(pool: &Key, held: &[&Claim], facts: &Facts, audit: &mut Audit) {
     let is_long = oldest.is_some_and(|since| time::between(since, facts.cluster.taken) > LONG_HOLD);
     let how_long = if is_long { ", some for over a week" } else { "" };
     let detail = format!("{} held{how_long}: {blocker}", counted(held.len(), "drifted node"));
+    let is_stalled = facts.rollout_of(&pool.name).and_then(stalled).is_some();
     let fix = match blocker {
         Blocker::Rollout { phase: Phase::Halted, .. } => "Push a fix or a revert, or override with `rollout resume`.",
         Blocker::RolloutGone => "Free them with `rollout resume`, or with `rollout release-all` if no controller runs.",
-        _ if is_long => "See what `rollout status` says it waits for.",
+        _ if is_long || is_stalled => "See what `rollout status` says it waits for.",
         _ => return audit.notes.push(format!("{pool}: {detail}")),
     };
     audit.report(Check::StalledRollout, Severity::Warning, pool, detail, fix);

@@ -9,6 +9,7 @@ use super::{
     waiting::{PoolRate, Waiting},
 };
 use crate::{
+    api::BadNode,
     drift::{class::Cause, pool::PoolCause},
     hash::diff::FieldChange,
     model::{InstanceId, Key},
@@ -45,6 +46,16 @@ pub struct Explanation {
     /// The images that NodeRollouts keep from the classes concerned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<PendingImages>,
+    /// Those of the nodes concerned that a NodeRollout has found bad.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bad_nodes: Vec<BadNodeReport>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BadNodeReport {
+    pub rollout: String,
+    #[serde(flatten)]
+    pub node: BadNode,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]

@@ -9,7 +9,7 @@ mod waiting;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use self::{
-    answer::{CauseReport, ClaimReport, Explanation, Group, State, Summary},
+    answer::{BadNodeReport, CauseReport, ClaimReport, Explanation, Group, State, Summary},
     draining::{AwaitedPod, Draining},
     waiting::{PoolRate, Waiting},
 };
@@ -99,7 +99,18 @@ pub async fn explain(
         not_checked,
         rollouts,
         images: PendingImages::of(facts, |class| resolved.contains_key(class)),
+        bad_nodes: bad_nodes(facts, name.and(claims.first()).map(|claim| claim.meta.name())),
     })
+}
+
+/// Of one claim, or else of the whole fleet.
+fn bad_nodes(facts: &Facts, claim: Option<&str>) -> Vec<BadNodeReport> {
+    let mut reports = Vec::new();
+    for rollout in facts.known_rollouts() {
+        let wanted = rollout.status.bad_nodes.iter().filter(|bad| claim.is_none_or(|claim| claim == bad.claim));
+        reports.extend(wanted.map(|bad| BadNodeReport { rollout: rollout.name().to_owned(), node: bad.clone() }));
+    }
+    reports
 }
 
 /// Takes `nodeclaim/NAME` and a provider id as well as the bare name.

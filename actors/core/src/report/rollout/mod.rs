@@ -1,5 +1,6 @@
 //! The answers of the `rollout` commands, and what `plan` and `explain` say about NodeRollouts.
 
+mod controller;
 mod images;
 mod orphans;
 mod overview;
@@ -9,6 +10,7 @@ mod wait;
 
 pub(super) use self::steps::PoolDrift;
 pub use self::{
+    controller::Controller,
     images::PendingImages,
     orphans::{Orphan, free},
     overview::{Overview, RolloutReport},
@@ -16,7 +18,11 @@ pub use self::{
     steps::{PendingApproval, PoolSteps, RemainingStep, RemainingSteps},
     wait::{Outcome, Waited},
 };
-use crate::{api::NodeRollout, model::Truth, text::nearest};
+use crate::{
+    api::NodeRollout,
+    model::{Condition, Truth},
+    text::nearest,
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error("no NodeRollout is called {name}{}", meant.as_ref().map(|meant| format!("; did you mean {meant}?")).unwrap_or_default())]
@@ -47,10 +53,18 @@ fn lag(rollout: &NodeRollout) -> Option<&'static str> {
 pub(super) fn unready(rollout: &NodeRollout) -> Option<String> {
     match rollout.status.ready() {
         Some(ready) if ready.status == Truth::True => None,
-        Some(ready) if ready.message.is_empty() => Some(ready.reason.clone()),
-        Some(ready) => Some(format!("{}: {}", ready.reason, ready.message)),
+        Some(ready) => Some(reason_and_message(ready)),
         None => Some("it has no Ready condition".to_owned()),
     }
+}
+
+/// Why it is `Stalled`, if it is.
+pub(super) fn stalled(rollout: &NodeRollout) -> Option<String> {
+    rollout.status.stalled().map(reason_and_message)
+}
+
+fn reason_and_message(Condition { reason, message, .. }: &Condition) -> String {
+    if message.is_empty() { reason.clone() } else { format!("{reason}: {message}") }
 }
 
 /// A resume that the controller will act on.

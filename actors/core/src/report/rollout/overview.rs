@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{NoSuchRollout, Orphan, find, is_resuming, lag, unready};
+use super::{Controller, NoSuchRollout, Orphan, find, is_resuming, lag, stalled, unready};
 use crate::{
     api::{Ledger, NodeRollout, Phase, RolloutStatus},
     report::{Conclusion, FORMAT_VERSION},
@@ -11,6 +11,7 @@ use crate::{
 #[derive(Debug, Serialize)]
 pub struct Overview {
     pub version: u32,
+    pub controller: Controller,
     pub rollouts: Vec<RolloutReport>,
     pub orphans: Vec<Orphan>,
     pub incomplete: Vec<String>,
@@ -22,6 +23,8 @@ pub struct RolloutReport {
     pub name: String,
     /// Why its `Ready` condition is not True, if it is not.
     pub not_ready: Option<String>,
+    /// Why it is `Stalled`, if it is.
+    pub stalled: Option<String>,
     /// What people have asked for, and the status does not show yet.
     pub pending: Vec<&'static str>,
     #[serde(flatten)]
@@ -39,6 +42,7 @@ impl RolloutReport {
         Self {
             name: rollout.name().to_owned(),
             not_ready: unready(rollout),
+            stalled: stalled(rollout),
             pending: pending.into_iter().filter_map(|(request, is_pending)| is_pending.then_some(request)).collect(),
             status: status.clone(),
         }
@@ -51,6 +55,7 @@ impl Overview {
         name: Option<&str>,
         rollouts: &[NodeRollout],
         ledger: &Result<Ledger, String>,
+        controller: Controller,
     ) -> Result<Self, NoSuchRollout> {
         let is_wanted = |found: &str| name.is_none_or(|name| name == found);
         let wanted: Vec<_> = rollouts.iter().filter(|rollout| is_wanted(rollout.name())).collect();
@@ -68,12 +73,13 @@ impl Overview {
             find(name, rollouts)?;
         }
         let rollouts = wanted.into_iter().map(RolloutReport::of).collect();
-        Ok(Self { version: FORMAT_VERSION, rollouts, orphans, incomplete })
+        Ok(Self { version: FORMAT_VERSION, controller, rollouts, orphans, incomplete })
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        let is_at_rest = |rollout: &RolloutReport| {
-            rollout.status.phase == Phase::Idle && rollout.status.counts.drifted == 0 && rollout.not_ready.is_none()
+        let is_at_rest = |RolloutReport { status, not_ready, stalled, .. }: &RolloutReport| {
+            let is_done = status.phase == Phase::Idle && status.counts.drifted == 0 && status.bad_nodes.is_empty();
+            is_done && not_ready.is_none() && stalled.is_none()
         };
         Conclusion::of(self.incomplete.is_empty(), !self.orphans.is_empty() || !self.rollouts.iter().all(is_at_rest))
     }

@@ -39,7 +39,7 @@ pub struct Receipt {
     pub drifted: usize,
     /// Bad nodes that no longer halt the rollout.
     pub forgiven: Vec<BadNode>,
-    /// Pools that go back to Karpenter's own pace, since their NodeRollout is gone.
+    /// Pools that go back to Karpenter's own pace, since their NodeRollout is gone or no longer names them.
     pub freed: Vec<Orphan>,
     pub warnings: Vec<String>,
 }
@@ -112,8 +112,14 @@ impl Request {
 
 impl Receipt {
     pub fn of_freeing(name: &str, freed: Vec<Orphan>) -> Self {
-        let forgiven = freed.iter().flat_map(|orphan| orphan.bad_nodes.clone()).collect();
-        Self { forgiven, freed, ..Self::blank(name, Action::Resume) }
+        let mut receipt = Self::blank(name, Action::Resume);
+        receipt.add_freed(freed);
+        receipt
+    }
+
+    pub fn add_freed(&mut self, freed: Vec<Orphan>) {
+        self.forgiven.extend(freed.iter().flat_map(|orphan| orphan.bad_nodes.clone()));
+        self.freed.extend(freed);
     }
 
     fn blank(name: &str, action: Action) -> Self {

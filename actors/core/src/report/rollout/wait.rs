@@ -1,20 +1,27 @@
 //! Whether `rollout wait` may return. A status counts only if it is about the pools and classes as they are now.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
-use super::{RolloutReport, is_resuming, lag, unready};
+use super::{RolloutReport, is_resuming, lag, stalled, unready};
 use crate::{
-    api::{NodeRollout, Phase},
+    api::{NodeRollout, Phase, RolloutStatus},
     model::View,
     report::{Conclusion, FORMAT_VERSION},
-    rollout::target,
+    rollout::{NoTarget, target},
 };
+
+/// A class has no target for a moment after each edit, and the edit may be the fix for a stall. So a stall counts
+/// without a target only once the wait has lasted this long.
+const TIME_TO_RESOLVE: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Outcome {
     Finished,
     Halted,
+    Stalled,
     Unfinished,
 }
 
@@ -22,7 +29,7 @@ pub enum Outcome {
 pub struct Waited {
     pub version: u32,
     pub outcome: Outcome,
-    /// Why it is unfinished.
+    /// Why it is unfinished or stalled.
     pub reason: Option<String>,
     pub rollout: RolloutReport,
 }
@@ -33,9 +40,10 @@ impl Waited {
         by_status(rollout).is_ok()
     }
 
-    /// `view` must have been read after the wait began.
-    pub fn of(rollout: &NodeRollout, view: &View) -> Self {
-        let (outcome, reason) = match judge(rollout, view) {
+    /// `view` must have been read after the wait began, which was `elapsed` ago.
+    pub fn of(rollout: &NodeRollout, view: &View, elapsed: Duration) -> Self {
+        let (outcome, reason) = match judge(rollout, view, elapsed) {
+            Ok(Outcome::Stalled) => (Outcome::Stalled, stalled(rollout)),
             Ok(outcome) => (outcome, None),
             Err(reason) => (Outcome::Unfinished, Some(reason)),
         };
@@ -43,20 +51,31 @@ impl Waited {
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        Conclusion::of(self.outcome != Outcome::Unfinished, self.outcome == Outcome::Halted)
+        Conclusion::of(self.outcome != Outcome::Unfinished, matches!(self.outcome, Outcome::Halted | Outcome::Stalled))
     }
 }
 
-fn judge(rollout: &NodeRollout, view: &View) -> Result<Outcome, String> {
+fn judge(rollout: &NodeRollout, view: &View, elapsed: Duration) -> Result<Outcome, String> {
     let outcome = by_status(rollout)?;
     let (status, mut pools) = (&rollout.status, rollout.pools());
     // A halt stands until its own pool changes, whatever the others do.
     if outcome == Outcome::Halted && pools.contains(&status.pool.as_str()) {
         pools = vec![&status.pool];
     }
-    let ignore = rollout.policy().map_err(|error| error.to_string())?.ignore;
+    let is_stalled = outcome == Outcome::Stalled;
+    let ignore = match rollout.policy() {
+        Ok(policy) => policy.ignore,
+        // Only an edit of the NodeRollout can end this stall, and there has been none.
+        Err(_) if is_stalled => return Ok(outcome),
+        Err(error) => return Err(error.to_string()),
+    };
     for pool in pools {
-        let live = target(pool, view, &ignore).map_err(|why| why.to_string())?;
+        let live = match target(pool, view, &ignore) {
+            Ok(live) => live,
+            Err(NoTarget::PoolMissing(_) | NoTarget::ClassMissing(_)) if is_stalled => continue,
+            Err(_) if is_stalled && elapsed >= TIME_TO_RESOLVE => continue,
+            Err(why) => return Err(why.to_string()),
+        };
         if !status.pools.iter().any(|seen| seen.name == pool && seen.target == live) {
             return Err(format!(
                 "the controller has yet to see the last change to pool {pool} or its class (target {live})"
@@ -76,9 +95,16 @@ fn by_status(rollout: &NodeRollout) -> Result<Outcome, String> {
     match (status.phase, unready(rollout)) {
         (Phase::Halted, _) if is_resuming(rollout) => Err("the controller has yet to see the resume".to_owned()),
         (Phase::Halted, _) => Ok(Outcome::Halted),
-        (_, Some(why)) => Err(format!("it is not ready: {why}")),
+        _ if status.stalled().is_some() => Ok(Outcome::Stalled),
         (Phase::Idle, None) => Ok(Outcome::Finished),
-        (phase, None) if status.waiting_for.is_empty() => Err(format!("it is {}", phase.name())),
-        (phase, None) => Err(format!("it is {}, and waits for {}", phase.name(), status.waiting_for)),
+        (Phase::Idle, Some(why)) => Err(format!("it is not ready: {why}")),
+        (_, None) => Err(phase_and_wait(status)),
+        // It may be unready for one missing pool, while the others wait for something else.
+        (_, Some(why)) => Err(format!("{}; it is also not ready: {why}", phase_and_wait(status))),
     }
+}
+
+fn phase_and_wait(RolloutStatus { phase, waiting_for, .. }: &RolloutStatus) -> String {
+    let wait = if waiting_for.is_empty() { String::new() } else { format!(", and waits for {waiting_for}") };
+    format!("it is {}{wait}", phase.name())
 }

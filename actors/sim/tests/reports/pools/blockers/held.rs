@@ -175,6 +175,11 @@ fn an_audit_finds_only_the_holds_that_need_a_person() {
         assert_eq!(fleet.findings().await, NONE);
         assert_says(&fleet.audit().await.notes, "2 drifted nodes held: NodeRollout production is Progressing");
 
+        let mut stalled = under_way("Progressing", 1);
+        stalled["status"]["conditions"] =
+            json!([{"type": "Ready", "status": "True"}, {"type": "Stalled", "status": "True", "reason": "Drain"}]);
+        fleet.govern(&stalled);
+        assert_says(&fleet.findings().await, "stalled-rollout NodePool/default");
         fleet.govern(&under_way("Halted", 1));
         assert_says(&fleet.findings().await, "stalled-rollout NodePool/default: 2 drifted nodes held: NodeRollout");
         fleet.rollouts = Ok(Vec::new());
