@@ -6,31 +6,31 @@ from typing import Any
 
 import pytest
 
-from rig.common import Json, eventually, now
-from rig.kinds import CLASS
+from rig.common import Json, consistently, eventually, now
+from rig.kinds import CLASS, DEPLOYMENT, NODE
+from rig.live.fleet import WORKLOADS
 from rig.live.kubelets import Flaw
-from rollouts.pool import PoolUnderTest
+from rollouts.pool import DO_NOT_DISRUPT, PoolUnderTest
 from rollouts.rollout import WAIT_SECONDS, steps
 
 SOAK = 20
-MINIMUM_AGE = timedelta(days=3)
+# A minimumAge that no image reaches during a test.
+NEVER = "3d"
 # By Karpenter, which also looks at a class only once in this time.
 IMAGES_CACHED_FOR = 60
 
 
-def release(
-    pool: PoolUnderTest, due_in: timedelta = -timedelta(hours=1), flaw: Flaw | None = None, **details: Any
-) -> str:
-    """A new image that the selector of the pool's class finds, and that is old enough after `due_in`."""
-    return pool.live.add_image(flaw, f"{pool.name}-{time.time_ns()}", created=now() - MINIMUM_AGE + due_in, **details)
+def release(pool: PoolUnderTest, built_days_ago: int = 4, flaw: Flaw | None = None) -> str:
+    """A new image that the selector of the pool's class finds. Like EKS's, it was built days before its release."""
+    return pool.live.add_image(flaw, f"{pool.name}-{time.time_ns()}", created=now() - timedelta(days=built_days_ago))
 
 
-def follow_releases(pool: PoolUnderTest, nodes: int, **spec: Any) -> str:
+def follow_releases(pool: PoolUnderTest, nodes: int, minimum_age: str = "5s", **spec: Any) -> str:
     """Fills the pool from a class that selects by name, and holds its images. Returns the first."""
-    first = release(pool, -timedelta(days=30))
+    first = release(pool, built_days_ago=30)
     pool.live.add_class(pool.name, amiSelectorTerms=[{"name": f"{pool.name}-*"}])
     pool.fill(nodes, node_class=pool.name)
-    pool.create_rollout(images={"classes": [pool.name], "minimumAge": "3d"}, **spec)
+    pool.create_rollout(images={"classes": [pool.name], "minimumAge": minimum_age}, **spec)
     return first
 
 
@@ -52,9 +52,10 @@ def wait_waiting(pool: PoolUnderTest) -> Json:
 
 
 def test_a_young_image_reaches_no_node_and_rolls_out_in_steps_once_of_age(pool: PoolUnderTest) -> None:
-    first = follow_releases(pool, 3, steps=steps(1, 2, soak=SOAK))
-    published, due_in = time.time(), timedelta(seconds=3 * IMAGES_CACHED_FOR)
-    young = release(pool, due_in)
+    minimum_age = 3 * IMAGES_CACHED_FOR
+    first = follow_releases(pool, 3, f"{minimum_age}s", steps=steps(1, 2, soak=SOAK))
+    published = time.time()
+    young = release(pool)
 
     def karpenter_has_tried() -> bool:
         """It patches a status only to change it."""
@@ -71,8 +72,8 @@ def test_a_young_image_reaches_no_node_and_rolls_out_in_steps_once_of_age(pool: 
     assert young in pool.rollout.run("status")
     wait_offered(pool, young)
     pool.assert_rolled_in_steps([1, 2], SOAK, young)
-    # EC2 drops the fraction of a second.
-    assert pool.live.launches(pool.name, young)[0].at >= published + due_in.total_seconds() - 1
+    # The ledger drops the fraction of a second.
+    assert pool.live.launches(pool.name, young)[0].at >= published + minimum_age - 1
     pool.rollout.wait()
     assert pool.nodeward_keys() == [] and pool.rollout.events("ImageWaiting") and pool.rollout.events("ImageOfAge")
 
@@ -107,15 +108,17 @@ def test_denying_the_image_in_use_goes_back_and_an_edit_wins(pool: PoolUnderTest
     pool.rollout.edit(images={"deny": [second]})
     pool.wait_settled(1, first)
 
-    young = release(pool, MINIMUM_AGE)
+    pool.rollout.edit(images={"minimumAge": NEVER})
+    pool.rollout.wait_ready()
+    young = release(pool)
     pool.live.use_image(young, pool.name)
     pool.wait_settled(1, young)
     assert pool.rollout.events("ImageDenied") and pool.rollout.events("ImageLetGo")
 
 
 def test_the_hold_lets_go_of_an_image_that_is_deregistered(pool: PoolUnderTest) -> None:
-    first = follow_releases(pool, 1, steps=steps(1, soak=5))
-    young = release(pool, MINIMUM_AGE)
+    first = follow_releases(pool, 1, NEVER, steps=steps(1, soak=5))
+    young = release(pool)
     assert wait_waiting(pool)["id"] == young
     pool.wait_until_all_are_filled()
     pool.live.aws.call("ec2:DeregisterImage", ImageId=first)
@@ -124,9 +127,37 @@ def test_the_hold_lets_go_of_an_image_that_is_deregistered(pool: PoolUnderTest) 
 
 
 def test_a_class_that_leaves_gets_the_newest_image_from_karpenter(pool: PoolUnderTest) -> None:
-    follow_releases(pool, 1, approval={"above": 0})
-    young = release(pool, MINIMUM_AGE)
+    follow_releases(pool, 1, NEVER, approval={"above": 0})
+    young = release(pool)
     assert wait_waiting(pool)["id"] == young
     pool.wait_until_all_are_filled()
     pool.rollout.edit(images=None)
     wait_offered(pool, young)
+
+
+def test_wait_does_not_return_while_nodes_run_an_image_that_was_just_denied(pool: PoolUnderTest) -> None:
+    release(pool, built_days_ago=60)
+    in_use = follow_releases(pool, 1, steps=steps(1, soak=5))
+    pool.wait_until_all_are_filled()
+    pool.rollout.wait()
+    pool.rollout.edit(images={"deny": [in_use]})
+    pool.rollout.wait()
+    assert pool.live.running(image=in_use) == []
+
+
+@pytest.mark.parametrize("blocked", [1, 0], ids=["one-node-blocked", "none-blocked"])
+def test_a_broken_deploy_long_after_the_soaks_does_not_take_the_image_back(pool: PoolUnderTest, blocked: int) -> None:
+    follow_releases(pool, 3, steps=steps(1, soak=5))
+    for launch in pool.old[:blocked]:
+        pool.cluster.patch(NODE, launch.node, {"metadata": {"annotations": {DO_NOT_DISRUPT: "true"}}})
+    pool.wait_until_all_are_filled()
+    good = release(pool)
+    wait_offered(pool, good)
+    eventually(lambda: pool.old_running() == pool.old[:blocked], "every node that is not blocked to go", WAIT_SECONDS)
+    pool.rollout.wait(seconds=45)
+
+    broken, on_a_new_node = f"{pool.name}-preview", {"kubernetes.io/hostname": pool.new(good)[0].node}
+    pool.live.add_workload(broken, pool.name, 1, crashing=True, nodeSelector=on_a_new_node)
+    consistently(lambda: offered(pool) == [good], "the class to keep the image", 75)
+    pool.cluster.delete(DEPLOYMENT, broken, WORKLOADS)
+    assert pool.rollout.events("ImageWentBack") == []

@@ -18,7 +18,7 @@ INSTANCE_TYPE = "m6i.2xlarge"
 # Keeps off the nodes whatever a test has not put there, such as the pods of a chart.
 _DEDICATED = {"key": "dedicated", "value": WORKLOADS, "effect": "NoSchedule"}
 # More than half a node, so that each pod needs its own.
-_WHOLE_NODE = {"cpu": "5"}
+WHOLE_NODE = {"cpu": "5"}
 
 
 class LiveFleet:
@@ -66,16 +66,19 @@ class LiveFleet:
         return self.use_image(self.add_image(flaw), node_class)
 
     def add_pool(self, name: str, nodes: int, node_class: str = "default", static: bool = False, **spec: Any) -> None:
-        """With a budget of 100%, no consolidation, and a workload that fills `nodes` nodes. `spec` is a merge patch."""
+        """With a workload that fills `nodes` nodes."""
+        self.add_empty_pool(name, node_class, **{"replicas": nodes if static else None} | spec)
+        self.add_workload(name, name, nodes, requests=WHOLE_NODE)
+
+    def add_empty_pool(self, name: str, node_class: str = "default", **spec: Any) -> None:
+        """With a budget of 100% and no consolidation. `spec` is a merge patch."""
         only = {"node.kubernetes.io/instance-type": INSTANCE_TYPE, "karpenter.sh/capacity-type": "on-demand"}
         requirements = [{"key": key, "operator": "In", "values": [value]} for key, value in only.items()]
         base = {
             "template": {"spec": {"requirements": requirements, "taints": [_DEDICATED]}},
             "disruption": {"budgets": [{"nodes": "100%"}]},
-            "replicas": nodes if static else None,
         }
         self.fleet.add_pool(name, node_class, **merged(base, spec))
-        self.add_workload(name, name, nodes, requests=_WHOLE_NODE)
 
     def add_workload(
         self, name: str, pool: str, replicas: int, crashing: bool = False, requests: Json | None = None, **spec: Any

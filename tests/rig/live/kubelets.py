@@ -35,6 +35,8 @@ class Kubelets:
         self._registered: set[Launch] = set()
         # By image id.
         self.flaws: dict[str, Flaw] = {}
+        # By image id, for those that take longer than usual to register.
+        self.boot_seconds: dict[str, float] = {}
         # By node.
         self.first_pod_at: dict[str, float] = {}
         self.loop = Loop(self._step)
@@ -54,8 +56,8 @@ class Kubelets:
                 attempt(partial(self._sync_pod, pod, running[node]))
 
     def _boot(self, launch: Launch) -> None:
-        flaw = self.flaws.get(launch.image)
-        if launch in self._registered or flaw is Flaw.NEVER_REGISTERS or time.time() < launch.at + _BOOT_SECONDS:
+        flaw, booted = self.flaws.get(launch.image), launch.at + self.boot_seconds.get(launch.image, _BOOT_SECONDS)
+        if launch in self._registered or flaw is Flaw.NEVER_REGISTERS or time.time() < booted:
             return
         if attempt(partial(self._cluster.send, "POST", NODE.path(), _node(launch, ready=flaw is not Flaw.NOT_READY))):
             self._registered.add(launch)
