@@ -122,8 +122,12 @@ impl World {
             Request::Pods { of: PodsOf::Unhealthy } => {
                 Response::Pods(state.recorded_or(request, || state.unhealthy_pods(now))?)
             }
-            Request::UnregisteredNodes {} => Response::UnregisteredNodes(state.recorded_or(request, || json!([]))?),
-            Request::ClaimEvents { .. } => Response::ClaimEvents(state.recorded_or(request, || json!([]))?),
+            Request::ClaimEvents { reason } => {
+                Response::ClaimEvents(state.recorded_or(request, || json!(state.fleet.show_events(reason, now)))?)
+            }
+            Request::UnregisteredNodes {} => {
+                Response::UnregisteredNodes(state.recorded_or(request, || state.fleet.show_unregistered_nodes(now))?)
+            }
             Request::Pods { of } => {
                 Response::Pods(state.recorded_or(request, || state.fleet.show_pods(of, now).into())?)
             }

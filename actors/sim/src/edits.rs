@@ -1,10 +1,15 @@
 //! The changes that a scenario's steps make to AWS resources, classes, pools and workloads.
 
 use jiff::Timestamp;
-use nodeward_core::model::{Image, Key, Kind, Spec};
+use nodeward_core::model::{Image, Key, Kind, Spec, listed};
 use serde_json::{Value, json};
 
-use crate::{scenario::Step, transcript::LineKind, world::WorldState};
+use crate::{
+    fleet::Node,
+    scenario::{Step, karpenter::NodeChange},
+    transcript::LineKind,
+    world::WorldState,
+};
 
 impl WorldState {
     pub fn alter(&mut self, id: &str, patch: &Value) -> Result<(), String> {
@@ -62,8 +67,13 @@ impl WorldState {
                     ..Image::default()
                 });
             }
-            self.fleet.images.insert(id.clone(), behavior.clone());
+            self.fleet.defects.by_image.insert(id.clone(), behavior.clone());
             self.log(now, LineKind::World, format!("image {id} {}", json!(behavior)));
+        }
+        for (name, behavior) in &step.defects {
+            self.fleet.defects.by_name.remove(name);
+            self.fleet.defects.by_name.extend(behavior.clone().map(|behavior| (name.clone(), behavior)));
+            self.log(now, LineKind::World, format!("defect {name} {}", json!(behavior)));
         }
         for (name, patch) in &step.pools {
             self.log(now, LineKind::World, format!("pool {name} {patch}"));
@@ -79,8 +89,45 @@ impl WorldState {
             self.fleet.has_capacity = has_capacity;
             self.log(now, LineKind::World, format!("EC2 has {}capacity", if has_capacity { "" } else { "no " }));
         }
+        if let Some(pools) = &step.no_capacity {
+            self.fleet.pools_without_capacity = pools.iter().cloned().collect();
+            self.log(now, LineKind::World, format!("the pools without capacity are: {}", listed(pools)));
+        }
+        if let Some(is_down) = step.karpenter_down {
+            self.fleet.is_karpenter_down = is_down;
+            self.karpenter_renewed =
+                self.karpenter_renewed.map(|at| if is_down { at.min(now) } else { Timestamp::MAX });
+            self.log(now, LineKind::World, format!("Karpenter is {}", if is_down { "down" } else { "up" }));
+        }
+        for (name, change) in &step.nodes {
+            self.change_nodes(name, change, now);
+        }
         for (pool, age) in &step.interrupt {
             self.interrupt(pool, *age, now);
         }
+    }
+
+    /// Takes a claim's name, or `POOL/oldest`, `POOL/newest` or `POOL/all`. Only registered nodes can be changed.
+    fn change_nodes(&mut self, name: &str, change: &NodeChange, now: Timestamp) {
+        let (pool, which) = name.split_once('/').unwrap_or_default();
+        let is_named = |node: &Node| node.registered.is_some() && (node.name() == name || *node.pool().name == *pool);
+        let mut nodes: Vec<&mut Node> = self.fleet.nodes.iter_mut().filter(|node| is_named(node)).collect();
+        match which {
+            "oldest" => nodes.truncate(1),
+            "newest" => drop(nodes.drain(..nodes.len().saturating_sub(1))),
+            "all" | "" => {}
+            _ => nodes.clear(),
+        }
+        for node in &mut nodes {
+            node.do_not_disrupt = change.do_not_disrupt.unwrap_or(node.do_not_disrupt);
+            if let Some(behavior) = &change.becomes {
+                (node.behavior, node.changed) = (behavior.clone(), Some(now));
+            }
+        }
+        let text = match &nodes[..] {
+            [] => format!("there is no node {name}"),
+            _ => format!("node {} {}", listed(nodes.iter().map(|node| node.name())), json!(change)),
+        };
+        self.log(now, LineKind::World, text);
     }
 }

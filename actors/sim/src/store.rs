@@ -20,6 +20,7 @@ pub struct Store {
     objects: BTreeMap<Key, (Box<str>, Object)>,
     served: Vec<Resource>,
     version: u64,
+    purges: u64,
     watches: Vec<(Role, mpsc::UnboundedSender<Pending>)>,
     /// Goes up with each relist. Events from before it are lost.
     epoch: Rc<Cell<u64>>,
@@ -39,6 +40,7 @@ impl Default for Store {
             objects: BTreeMap::new(),
             served,
             version: 0,
+            purges: 0,
             watches: Vec::new(),
             epoch: Rc::default(),
             lag: Lag::default(),
@@ -53,6 +55,11 @@ impl Store {
 
     pub fn json(&self, key: &Key) -> Option<Value> {
         serde_json::from_str(&self.objects.get(key)?.0).ok()
+    }
+
+    /// Goes up with each change to an object.
+    pub fn changes(&self) -> u64 {
+        self.version + self.purges
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
@@ -123,6 +130,7 @@ impl Store {
     pub fn purge(&mut self, key: &Key) -> bool {
         let existed = self.objects.remove(key).is_some();
         if existed {
+            self.purges += 1;
             self.send(key.kind.role(), &Observed::Deleted(key.clone()));
         }
         existed

@@ -35,6 +35,10 @@ impl UnknownNames {
             names.extend(objects.map(String::from));
             names.extend(step.alter.keys().chain(&step.remove).cloned());
             names.extend(step.expect.iter().flat_map(|expect| expect.gone.clone()));
+            let conditions = step.images.values().chain(step.defects.values().flatten()).map(|it| &it.when);
+            names.extend(conditions.flat_map(|when| when.subnet.iter().chain(&when.security_group)).cloned());
+            let claims = step.nodes.keys().filter(|name| !name.contains('/'));
+            names.extend(claims.map(|name| format!("NodeClaim/{name}")));
             names.extend(pools_in(step).map(|pool| format!("NodePool/{pool}")));
             names.extend(rollouts_in(step).map(|name| format!("NodeRollout/{name}")));
         }
@@ -81,7 +85,8 @@ fn pools_in(step: &Step) -> impl Iterator<Item = &str> {
         .iter()
         .flat_map(|expect| expect.nodes.keys().chain(expect.new_nodes.keys()).chain(expect.held.keys()));
     let named = step.interrupt.keys().chain(expected).map(String::as_str);
-    named.chain(step.workloads.values().flatten().map(Workload::pool))
+    let lacking = step.no_capacity.iter().flatten().map(String::as_str);
+    named.chain(lacking).chain(step.workloads.values().flatten().flat_map(Workload::pools))
 }
 
 fn rollouts_in(step: &Step) -> impl Iterator<Item = &String> {

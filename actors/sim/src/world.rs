@@ -144,6 +144,11 @@ impl WorldState {
         }
     }
 
+    /// Goes up with each step of the scenario, and each change to one of Karpenter's objects.
+    pub fn changes(&self) -> u64 {
+        self.store.changes() + self.steps_played as u64
+    }
+
     /// Takes an object as `KIND/NAME`, or the id of an AWS resource.
     pub fn has(&self, name: &str) -> bool {
         match name.parse::<Key>() {

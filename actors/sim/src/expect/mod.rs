@@ -1,5 +1,6 @@
 //! Checks a scenario's expectations against the world.
 
+mod fleet;
 mod history;
 mod rollouts;
 
@@ -30,6 +31,7 @@ impl Checker {
         self.check_controller(expect, metrics, gave_up);
         self.check_since_last(expect, state);
         self.check_rollouts(expect, state, metrics);
+        self.check_fleet(expect, &state.fleet, now);
         if let Some(expect) = &expect.history {
             self.check_history(expect, state, now);
         }
@@ -59,6 +61,22 @@ impl Checker {
         }
     }
 
+    fn check_fields(&mut self, name: &str, object: Option<&Value>, fields: &BTreeMap<String, Value>) {
+        let Some(object) = object else {
+            return self.unmet.push(format!("expected fields of {name}, which does not exist"));
+        };
+        for (pointer, wanted) in fields {
+            let found = object.pointer(pointer).cloned().unwrap_or_default();
+            let ids: Option<Value> =
+                found.as_array().and_then(|list| list.iter().map(|entry| entry.get("id").cloned()).collect());
+            self.compare(
+                &format!("{pointer} of {name}"),
+                wanted,
+                &ids.filter(|_| wanted[0].is_string()).unwrap_or(found),
+            );
+        }
+    }
+
     fn check_objects(&mut self, expect: &Expect, state: &WorldState) {
         for (class, conditions) in &expect.conditions {
             for (name, wanted) in conditions {
@@ -74,20 +92,7 @@ impl Checker {
             }
         }
         for (key, fields) in &expect.fields {
-            let Some(object) = state.store.json(key) else {
-                self.unmet.push(format!("expected fields of {key}, which does not exist"));
-                continue;
-            };
-            for (pointer, wanted) in fields {
-                let found = object.pointer(pointer).cloned().unwrap_or_default();
-                let ids: Option<Value> =
-                    found.as_array().and_then(|list| list.iter().map(|entry| entry.get("id").cloned()).collect());
-                self.compare(
-                    &format!("{pointer} of {key}"),
-                    wanted,
-                    &ids.filter(|_| wanted[0].is_string()).unwrap_or(found),
-                );
-            }
+            self.check_fields(&key.to_string(), state.store.json(key).as_ref(), fields);
         }
 
         let claims = || {

@@ -94,6 +94,9 @@ impl Checker {
             released: Some(status.counts.released),
             new: Some(status.counts.new),
             soaking: Some(status.soak_ends.is_some()),
+            waiting_reason: status.waiting_reason,
+            stalled: Some(status.stalled().map(|stalled| stalled.reason.clone()).unwrap_or_default()),
+            progress: Some(status.progress.clone()),
             bad: Some(status.bad_nodes.iter().map(|bad| (bad.claim.clone(), bad.signal)).collect()),
             blocked: Some(status.blocked.iter().map(|blocked| blocked.claim.clone()).collect()),
             waiting: Some(

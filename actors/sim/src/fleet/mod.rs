@@ -2,24 +2,32 @@
 //! Nodes, pods and PDBs are derived from this.
 //!
 //! ```text
-//! Workload ─ makes ─▶ Pod ─ pending, or bound to ─▶ Node ─ behaves as its image's ─▶ ImageBehavior
+//! Workload ─ has versions ─▶ PodTemplate ─ makes ─▶ Pod ─ pending, or bound to ─▶ Node ─ by its Origin ─▶ Behavior
 //! ```
 //!
-//! All nodes are of one size, and a pod runs only in its workload's pool.
+//! All nodes are of one size.
 
+mod defects;
+mod eviction;
 mod node;
 mod pods;
 mod wire;
+mod workloads;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use jiff::Timestamp;
+use nodeward_core::model::wire::ClaimEvent;
 
+use self::workloads::Deployed;
 pub use self::{
-    node::{Node, Stage},
+    defects::{Defects, Origin},
+    node::{Node, Placement, Stage},
     pods::{Health, Pod},
 };
-use crate::scenario::karpenter::{ImageBehavior, Workload};
 
 /// The namespace of every pod.
 pub const NAMESPACE: &str = "apps";
@@ -29,23 +37,31 @@ pub struct Fleet {
     pub nodes: Vec<Node>,
     pub pending: Vec<Pod>,
     workloads: BTreeMap<Rc<str>, Deployed>,
-    pub images: BTreeMap<String, ImageBehavior>,
+    pub defects: Defects,
     pub has_capacity: bool,
+    pub pools_without_capacity: BTreeSet<String>,
+    /// The `InsufficientCapacityError` Events, which outlast their claims.
+    pub capacity_events: Vec<ClaimEvent>,
+    pub is_karpenter_down: bool,
     pub pods_per_node: usize,
     /// By pool, the nodes launched in place of drifted ones since the last `expect`.
     pub replacements: BTreeMap<String, usize>,
 }
 
-struct Deployed {
-    spec: Workload,
-    crashing_since: Option<Timestamp>,
-    pods_made: usize,
-}
-
 impl Default for Fleet {
     fn default() -> Self {
-        let (nodes, pending, workloads, images, replacements) = Default::default();
-        Self { nodes, pending, workloads, images, has_capacity: true, pods_per_node: 1, replacements }
+        Self {
+            nodes: Vec::new(),
+            pending: Vec::new(),
+            workloads: BTreeMap::new(),
+            defects: Defects::default(),
+            has_capacity: true,
+            pools_without_capacity: BTreeSet::new(),
+            capacity_events: Vec::new(),
+            is_karpenter_down: false,
+            pods_per_node: 1,
+            replacements: BTreeMap::new(),
+        }
     }
 }
 
@@ -59,16 +75,40 @@ impl Fleet {
     }
 
     pub fn nodes_of<'a>(&'a self, pool: &'a str) -> impl DoubleEndedIterator<Item = &'a Node> {
-        self.nodes.iter().filter(move |node| *node.pool.name == *pool)
+        self.nodes.iter().filter(move |node| *node.pool().name == *pool)
     }
 
-    /// How many pods need a place in this pool: the pending, and those of nodes that are leaving.
-    pub fn demand(&self, pool: &str) -> usize {
-        let pending = self.pending.iter().filter(|pod| self.spec_of(pod).is_some_and(|spec| spec.pool() == pool));
-        pending.count() + self.nodes_of(pool).filter(|node| node.is_leaving()).map(Node::load).sum::<usize>()
+    pub fn bound_pods(&self) -> impl Iterator<Item = (&Node, &Pod)> {
+        self.nodes.iter().flat_map(|node| node.pods.iter().map(move |pod| (node, pod)))
+    }
+
+    /// The pods that need a place: the pending, and those of nodes that are leaving.
+    pub fn demand(&self) -> impl Iterator<Item = &Pod> {
+        self.pending.iter().chain(self.nodes.iter().filter(|node| node.is_leaving()).flat_map(Node::movable_pods))
     }
 
     pub fn room(&self, node: &Node) -> usize {
         if node.is_leaving() { 0 } else { self.pods_per_node.saturating_sub(node.load()) }
+    }
+
+    pub fn has_capacity_for(&self, pool: &str) -> bool {
+        self.has_capacity && !self.pools_without_capacity.contains(pool)
+    }
+
+    /// The scheduler binds each pending pod to the node with the most room.
+    pub fn schedule(&mut self, now: Timestamp) {
+        for pod in std::mem::take(&mut self.pending) {
+            let fits = |node: &Node| {
+                node.stage == Stage::Initialized
+                    && self.room(node) > 0
+                    && node.placement.suits(pod.spec())
+                    && node.is_ready(now)
+            };
+            let hosts = self.nodes.iter().enumerate().filter(|(_, node)| fits(node));
+            match hosts.min_by_key(|(_, node)| node.load()) {
+                Some((index, _)) => self.nodes[index].bind(pod, now),
+                None => self.pending.push(pod),
+            }
+        }
     }
 }

@@ -1,161 +1,147 @@
-//! Stands in for the workload controllers, the scheduler, the kubelets and the eviction API.
+//! A pod, and the state that its kubelet gives it. The state follows from the clock, the workload and the node.
 
-use std::{cmp::Reverse, rc::Rc, time::Duration};
+use std::{rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::time::after;
 
-use super::{Deployed, Fleet, Node, Stage};
-use crate::scenario::karpenter::{Defect, Workload};
+use super::{Node, node::whole_cycles};
+use crate::scenario::karpenter::{Defect, JobRestartPolicy, Workload, WorkloadKind};
 
-/// From a pod's being bound until it is ready.
+/// From a container's start until it is ready.
 const START_UP: Duration = Duration::from_secs(5);
+
+/// One version of a workload, or one Job of a `CronJob`.
+pub struct PodTemplate {
+    pub workload: Rc<str>,
+    pub spec: Workload,
+    /// Since when the workload's own faults have applied.
+    pub broken_since: Timestamp,
+    /// When its Job was made.
+    pub job_began: Timestamp,
+}
 
 #[derive(Clone)]
 pub struct Pod {
-    pub workload: Rc<str>,
-    /// Its place among all the pods that its workload has had.
+    pub template: Rc<PodTemplate>,
+    /// Its place among all the pods that its workload has had, or its ordinal in a `StatefulSet`.
     pub number: usize,
-    pub is_daemon: bool,
     pub created: Timestamp,
     /// When it was bound to its node.
     pub started: Timestamp,
+    /// How it ended, once its controller has seen that.
+    pub ended: Option<Health>,
 }
 
 /// A pod's state, with the time at which it began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
+    /// An init container runs.
+    Initializing(Timestamp),
     Starting(Timestamp),
     Ready(Timestamp),
     Unready(Timestamp),
     CrashLooping(Timestamp),
+    /// The kubelet refused or evicted it.
+    Refused(Timestamp),
+    /// Its container crashed, and its `restartPolicy` is `Never`.
+    Failed(Timestamp),
+    Succeeded(Timestamp),
 }
 
-impl Fleet {
-    pub fn deploy(&mut self, name: &str, spec: Option<&Workload>, now: Timestamp) {
-        let old = self.workloads.remove(name);
-        let keeps_pods = old
-            .as_ref()
-            .zip(spec)
-            .is_some_and(|(old, new)| (old.spec.daemon, old.spec.pool()) == (new.daemon, new.pool()));
-        if !keeps_pods {
-            self.remove_pods(name, usize::MAX);
-        }
-        let Some(spec) = spec.cloned() else { return };
-        let (since, pods_made) = old.map_or((None, 0), |old| (old.crashing_since, old.pods_made));
-        let crashing_since = since.or(Some(now)).filter(|_| spec.crash_loops);
-        if !spec.daemon {
-            self.remove_pods(name, self.count_pods(name).saturating_sub(spec.replicas));
-        }
-        self.workloads.insert(name.into(), Deployed { spec, crashing_since, pods_made });
+impl Health {
+    pub fn is_ready(self) -> bool {
+        matches!(self, Self::Ready(_))
     }
 
-    /// The pending go first, and then those of the newest nodes.
-    fn remove_pods(&mut self, workload: &str, mut count: usize) {
-        for pods in [&mut self.pending].into_iter().chain(self.nodes.iter_mut().rev().map(|node| &mut node.pods)) {
-            count -= pods.extract_if(.., |pod| *pod.workload == *workload).take(count).count();
-        }
+    /// When the pod ended, if it has.
+    pub fn end(self) -> Option<Timestamp> {
+        if let Self::Refused(at) | Self::Failed(at) | Self::Succeeded(at) = self { Some(at) } else { None }
+    }
+}
+
+impl Pod {
+    pub fn spec(&self) -> &Workload {
+        &self.template.spec
     }
 
-    fn count_pods(&self, workload: &str) -> usize {
-        let all = self.nodes.iter().flat_map(|node| &node.pods).chain(&self.pending);
-        all.filter(|pod| *pod.workload == *workload).count()
+    pub fn workload(&self) -> &str {
+        &self.template.workload
     }
 
-    pub fn spec_of(&self, pod: &Pod) -> Option<&Workload> {
-        self.workloads.get(&pod.workload).map(|deployed| &deployed.spec)
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.workload(), self.number)
     }
 
-    /// Makes the pods that are missing, and binds those that fit somewhere.
-    pub fn run_pods(&mut self, now: Timestamp) {
-        let mut workloads = std::mem::take(&mut self.workloads);
-        for (name, Deployed { spec, pods_made, .. }) in &mut workloads {
-            let mut make = || {
-                *pods_made += 1;
-                Pod { workload: name.clone(), number: *pods_made, is_daemon: spec.daemon, created: now, started: now }
-            };
-            if spec.daemon {
-                let hosts = self.nodes.iter_mut().filter(|node| *node.pool.name == *spec.pool() && node.is_ready(now));
-                hosts
-                    .filter(|node| node.pods.iter().all(|pod| pod.workload != *name))
-                    .for_each(|node| node.pods.push(make()));
-            } else {
-                let missing = spec.replicas.saturating_sub(self.count_pods(name));
-                self.pending.extend((0..missing).map(|_| make()));
-            }
-        }
-        self.workloads = workloads;
-
-        for pod in std::mem::take(&mut self.pending) {
-            let pool = self.spec_of(&pod).map(Workload::pool);
-            let fits = |node: &Node| {
-                Some(&*node.pool.name) == pool
-                    && node.stage == Stage::Initialized
-                    && self.room(node) > 0
-                    && node.is_ready(now)
-            };
-            let hosts = self.nodes.iter().enumerate().filter(|(_, node)| fits(node));
-            match hosts.min_by_key(|(_, node)| Reverse(self.room(node))) {
-                Some((index, _)) => self.nodes[index].pods.push(Pod { started: now, ..pod }),
-                None => self.pending.push(pod),
-            }
-        }
+    pub fn is_daemon(&self) -> bool {
+        self.spec().kind() == WorkloadKind::DaemonSet
     }
 
-    pub fn health(&self, node: &Node, pod: &Pod, now: Timestamp) -> Health {
-        let own_fault = self.workloads.get(&pod.workload).and_then(|deployed| deployed.crashing_since);
-        let crashing = own_fault.into_iter().chain(node.shows(Defect::PodsCrashLoop, now)).min();
-        let unready = node.shows(Defect::PodsUnready, now).or(node.shows(Defect::NotReady, now));
-        let ready = after(pod.started, START_UP);
-        match (crashing, unready) {
-            (Some(since), _) => Health::CrashLooping(since.max(pod.started)),
-            (None, Some(since)) => Health::Unready(since.max(pod.started)),
-            (None, None) if now < ready => Health::Starting(pod.started),
-            (None, None) => Health::Ready(ready),
-        }
+    pub fn never_restarts(&self) -> bool {
+        self.spec().kind() == WorkloadKind::Job && self.spec().restart_policy == JobRestartPolicy::Never
     }
 
-    /// How many more of a workload's pods its PDB allows to be evicted. It is below 0 when too many are down already.
-    pub fn disruptions_allowed(&self, workload: &str, now: Timestamp) -> Option<i64> {
-        let spec = &self.workloads.get(workload)?.spec;
-        let wanted = spec.replicas.saturating_sub(spec.max_unavailable?);
-        let pods = self.nodes.iter().flat_map(|node| node.pods.iter().map(move |pod| (node, pod)));
-        let ready = pods.filter(|(node, pod)| {
-            *pod.workload == *workload && matches!(self.health(node, pod, now), Health::Ready(_))
-        });
-        Some(i64::try_from(ready.count()).ok()? - i64::try_from(wanted).ok()?)
-    }
-
-    pub fn runs_what_always_fails(&self, node: &Node) -> bool {
-        node.pods.iter().any(|pod| self.spec_of(pod).is_some_and(|spec| spec.crash_loops))
-    }
-
-    fn is_protected(&self, pod: &Pod) -> bool {
-        self.spec_of(pod).is_some_and(|spec| spec.do_not_disrupt)
-    }
-
-    /// Whether Karpenter would not choose the node, for the sake of a pod on it.
-    pub fn is_blocked(&self, node: &Node, now: Timestamp) -> bool {
-        node.pods.iter().any(|pod| {
-            self.is_protected(pod)
-                || self
-                    .disruptions_allowed(&pod.workload, now)
-                    .is_some_and(|disruptions_allowed| disruptions_allowed < 1)
+    /// Since when this defect of its node has applied to it. Unless the defect names it, a DaemonSet is not refused.
+    pub fn suffers(&self, node: &Node, defect: Defect, now: Timestamp) -> Option<Timestamp> {
+        node.shows(defect, now).filter(|_| match &node.behavior.workload {
+            Some(name) => name == self.workload(),
+            None => defect != Defect::PodsRefused || !self.is_daemon(),
         })
     }
 
-    /// Evicts what may be evicted from the node at this index.
-    pub fn drain(&mut self, index: usize, now: Timestamp) {
-        let may_go = |fleet: &Self, node: &Node, pod: &Pod| {
-            let costs = i64::from(matches!(fleet.health(node, pod, now), Health::Ready(_)));
-            !pod.is_daemon
-                && !fleet.is_protected(pod)
-                && fleet
-                    .disruptions_allowed(&pod.workload, now)
-                    .is_none_or(|disruptions_allowed| disruptions_allowed >= costs)
-        };
-        while let Some(place) = self.nodes[index].pods.iter().position(|pod| may_go(self, &self.nodes[index], pod)) {
-            self.nodes[index].pods.remove(place);
+    pub fn containers_started(&self) -> Timestamp {
+        after(self.started, self.spec().init_for.get())
+    }
+
+    /// From when its container is killed now and then, and how often.
+    fn kill_cycle(&self, node: &Node, now: Timestamp) -> Option<(Timestamp, Duration)> {
+        let own = self.spec().restarts_every.map(|every| (self.template.broken_since, every.get()));
+        let (from, cycle) = own.or_else(|| Some((self.suffers(node, Defect::PodsRestart, now)?, node.cycle())))?;
+        Some((from.max(self.containers_started()), cycle))
+    }
+
+    /// How often its container has been killed and started again with no back-off, and when last.
+    pub fn restarts(&self, node: &Node, now: Timestamp) -> Option<(u64, Timestamp)> {
+        let (from, cycle) = self.kill_cycle(node, now).filter(|_| !self.never_restarts())?;
+        Some(whole_cycles(from, cycle, now)).filter(|(restarts, _)| *restarts > 0)
+    }
+
+    pub fn health(&self, node: &Node, now: Timestamp) -> Health {
+        if let Some(ended) = self.ended {
+            return ended;
         }
+        if let Some(since) = self.suffers(node, Defect::PodsRefused, now) {
+            return Health::Refused(since.max(self.started));
+        }
+        let (spec, running) = (self.spec(), self.containers_started());
+        if now < running {
+            return Health::Initializing(self.started);
+        }
+        let own = |is_broken: bool| is_broken.then_some(self.template.broken_since).into_iter();
+        if let Some(since) = own(spec.crash_loops).chain(self.suffers(node, Defect::PodsCrashLoop, now)).min() {
+            let since = since.max(running);
+            return if self.never_restarts() { Health::Failed(since) } else { Health::CrashLooping(since) };
+        }
+        if let Some(end) = self.end_of_job(node, now) {
+            return end;
+        }
+        let (is_node_ready, node_since) = node.readiness(now).unwrap_or((false, self.started));
+        let on_node = self.suffers(node, Defect::PodsUnready, now).or((!is_node_ready).then_some(node_since));
+        if let Some(since) = own(spec.unready).chain(on_node).min() {
+            return Health::Unready(since.max(self.started));
+        }
+        let restarted = self.restarts(node, now).map(|(_, last)| last);
+        match after(restarted.unwrap_or(running), START_UP) {
+            ready if now < ready => Health::Starting(restarted.unwrap_or(self.started)),
+            ready => Health::Ready(ready.max(node_since)),
+        }
+    }
+
+    fn end_of_job(&self, node: &Node, now: Timestamp) -> Option<Health> {
+        let done =
+            self.spec().runs_for.map(|runs_for| Health::Succeeded(after(self.containers_started(), runs_for.get())));
+        let killed = self.kill_cycle(node, now).filter(|_| self.never_restarts());
+        let killed = killed.map(|(from, cycle)| Health::Failed(after(from, cycle)));
+        done.into_iter().chain(killed).filter(|health| health.end() <= Some(now)).min_by_key(|health| health.end())
     }
 }

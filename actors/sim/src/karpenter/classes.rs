@@ -24,6 +24,8 @@ const INTERVAL: Duration = Duration::from_mins(1);
 pub struct Resolver {
     leaves_classes: bool,
     done: BTreeMap<Key, Done>,
+    /// Nothing is due until the world's count of changes differs from this one, or until this time.
+    idle: (u64, Timestamp),
 }
 
 struct Done {
@@ -44,10 +46,14 @@ fn observed(object: &Object) -> Observed {
 
 impl Resolver {
     pub fn new(leaves_classes: bool) -> Self {
-        Self { leaves_classes, done: BTreeMap::new() }
+        Self { leaves_classes, done: BTreeMap::new(), idle: (0, Timestamp::MIN) }
     }
 
     pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
+        if self.idle.0 == state.changes() && now < self.idle.1 {
+            return;
+        }
+        self.idle.0 = state.changes();
         let is_due = |object: &&Object| {
             let is_done = |Done { left, until, steps_played }: &Done| {
                 *left == observed(object) && (now < *until || *steps_played == Some(state.steps_played))
@@ -69,6 +75,8 @@ impl Resolver {
             let steps_played = proposed.is_none_or(|images| *images == json!(left.2)).then_some(state.steps_played);
             self.done.insert(meta.key.clone(), Done { left, until: after(now, INTERVAL), steps_played });
         }
+        let open = self.done.values().filter(|done| done.steps_played != Some(state.steps_played));
+        self.idle.1 = open.map(|done| done.until).min().unwrap_or(Timestamp::MAX);
     }
 }
 

@@ -10,7 +10,7 @@ use nodeward_core::{
 };
 use serde_json::Value;
 
-use super::TICK;
+use super::{TICK, scheduling::requirements};
 use crate::world::WorldState;
 
 /// Between two reconciles of a claim that has not changed.
@@ -25,6 +25,8 @@ pub struct DriftController {
     /// The version of each pool and class that was last seen.
     seen: BTreeMap<Key, Box<str>>,
     reconciled: BTreeMap<Key, LastReconcile>,
+    /// No claim is due until the world's count of changes differs from this one, or until this time.
+    idle: (u64, Timestamp),
 }
 
 struct LastReconcile {
@@ -35,16 +37,27 @@ struct LastReconcile {
 
 impl DriftController {
     pub fn new(marks_within: Duration, leaves_classes: bool) -> Self {
-        Self { marks_within, leaves_classes, seen: BTreeMap::new(), reconciled: BTreeMap::new() }
+        Self {
+            marks_within,
+            leaves_classes,
+            seen: BTreeMap::new(),
+            reconciled: BTreeMap::new(),
+            idle: (0, Timestamp::MIN),
+        }
     }
 
     pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
+        if self.idle.0 == state.changes() && now < self.idle.1 {
+            return;
+        }
+        self.idle.0 = state.changes();
         let mut changes: BTreeMap<String, Vec<Key>> = BTreeMap::new();
         for key in self.due(state, now) {
             if let Some(outcome) = self.reconcile(state, &key, now) {
                 changes.entry(outcome).or_default().push(key);
             }
         }
+        self.idle.1 = self.reconciled.values().map(|last| last.due).min().unwrap_or(Timestamp::MAX);
         for (outcome, claims) in changes {
             let names = if claims.len() > 3 {
                 format!("{} claims", claims.len())
@@ -111,20 +124,15 @@ pub fn reason_to_replace(state: &WorldState, claim: &Claim) -> Option<&'static s
     if hashes.is_some_and(|(wanted, own)| wanted.to_string() != *own) {
         return Some(POOL_REASONS[0]);
     }
-    let requirements = pool.spec["template"]["spec"]["requirements"].as_array().filter(|list| !list.is_empty());
-    if let Some(requirements) = requirements {
-        let labels = &state.store.json(&claim.meta.key)?["metadata"]["labels"];
-        if !requirements.iter().all(|requirement| meets(labels, requirement)) {
-            return Some(POOL_REASONS[1]);
-        }
+    if !requirements(pool).iter().all(|it| meets(claim.labels.get(it["key"].as_str().unwrap_or_default()), it)) {
+        return Some(POOL_REASONS[1]);
     }
     let Object::Class(class) = state.store.get(pool.class.as_ref()?)? else { return None };
     class_reason(state, claim, class)
 }
 
-fn meets(labels: &Value, requirement: &Value) -> bool {
-    let value = &labels[requirement["key"].as_str().unwrap_or_default()];
-    let is_listed = requirement["values"].as_array().is_some_and(|values| values.contains(value));
+pub fn meets(label: Option<&str>, requirement: &Value) -> bool {
+    let is_listed = requirement["values"].as_array().is_some_and(|values| values.iter().any(|it| it.as_str() == label));
     match requirement["operator"].as_str() {
         Some("In") => is_listed,
         Some("NotIn") => !is_listed,

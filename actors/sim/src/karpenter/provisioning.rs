@@ -4,14 +4,18 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Key, Kind, Object, Pool},
+    model::{Key, Kind, Object, Pool, labels},
     time::after,
 };
 use serde_json::json;
 
-use super::classes::hash_annotations;
+use super::{
+    classes::hash_annotations,
+    go_duration,
+    scheduling::{NewClaims, Room, default_placement, requirements},
+};
 use crate::{
-    fleet::{Node, Stage},
+    fleet::{Node, Placement},
     scenario::karpenter::Workload,
     world::WorldState,
 };
@@ -19,11 +23,12 @@ use crate::{
 /// How long Karpenter waits after EC2 had no capacity.
 const UNAVAILABLE_FOR: Duration = Duration::from_mins(3);
 
-#[derive(Default)]
 pub struct Provisioner {
+    expires: bool,
     /// How many claims each pool has had.
     made: BTreeMap<Key, usize>,
-    unavailable_until: Timestamp,
+    /// By pool, and under `None` for all pools.
+    unavailable_until: BTreeMap<Option<Key>, Timestamp>,
 }
 
 /// `None` unless the pool is static.
@@ -31,31 +36,28 @@ pub fn replicas(pool: &Pool) -> Option<usize> {
     usize::try_from(pool.spec["replicas"].as_u64()?).ok().map(|replicas| replicas.min(Workload::MAX_REPLICAS))
 }
 
-/// Karpenter overlooks the taint of a node that is not Ready only until it has initialized.
-pub fn may_take_pods(node: &Node, now: Timestamp) -> bool {
-    node.stage < Stage::Initialized || node.is_ready(now)
-}
-
 impl Provisioner {
+    pub fn new(expires: bool) -> Self {
+        Self { expires, made: BTreeMap::new(), unavailable_until: BTreeMap::new() }
+    }
+
     pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
-        let (mut wanted, mut surplus) = (Vec::new(), Vec::new());
+        let (mut for_pods, mut wanted, mut surplus) = (self.claims_for_pods(state, now), Vec::new(), Vec::new());
         for object in state.store.pools_and_classes() {
             let Object::Pool(pool) = object else { continue };
-            let (fleet, name) = (&state.fleet, pool.meta.name());
-            let missing = if let Some(replicas) = replicas(pool) {
-                let mut staying: Vec<&Node> = fleet.nodes_of(name).filter(|node| !node.is_leaving()).collect();
+            let missing: Vec<Placement> = if let Some(replicas) = replicas(pool) {
+                let mut staying: Vec<&Node> =
+                    state.fleet.nodes_of(pool.meta.name()).filter(|node| !node.is_leaving()).collect();
                 staying.sort_by_key(|node| (Reverse(node.stage), Reverse(node.load())));
                 surplus.extend(staying.iter().skip(replicas).map(|node| node.key.clone()));
-                replicas.saturating_sub(staying.len())
+                (staying.len()..replicas).map(|_| default_placement(pool)).collect()
             } else {
-                let room =
-                    fleet.nodes_of(name).filter(|node| may_take_pods(node, now)).map(|node| fleet.room(node)).sum();
-                fleet.demand(name).saturating_sub(room).div_ceil(fleet.pods_per_node)
+                for_pods.extract_if(.., |placement| placement.pool == pool.meta.key).collect()
             };
-            wanted.extend((missing > 0).then(|| (pool.meta.key.clone(), missing)));
+            wanted.extend((!missing.is_empty()).then_some(missing));
         }
-        for (pool, missing) in wanted {
-            let made: Vec<Key> = (0..missing).map_while(|_| self.request(state, &pool, now)).collect();
+        for missing in wanted {
+            let made: Vec<Key> = missing.into_iter().map_while(|it| self.request(state, it, now)).collect();
             match &made[..] {
                 [] => {}
                 [only] => state.log_karpenter(now, &format!("adds {}", only.name)),
@@ -67,16 +69,30 @@ impl Provisioner {
         }
     }
 
-    pub fn found_no_capacity(&mut self, now: Timestamp) {
-        self.unavailable_until = after(now, UNAVAILABLE_FOR);
+    fn claims_for_pods(&self, state: &WorldState, now: Timestamp) -> Vec<Placement> {
+        if state.fleet.demand().next().is_none() {
+            return Vec::new();
+        }
+        let (mut room, mut claims) = (Room::of(state, None, now), NewClaims::default());
+        for pod in state.fleet.demand().filter(|pod| room.place(pod).is_none()) {
+            claims.add(state, self, pod, now);
+        }
+        claims.finish()
+    }
+
+    /// With no pool, EC2 had no capacity for any.
+    pub fn found_no_capacity(&mut self, pool: Option<Key>, now: Timestamp) {
+        self.unavailable_until.insert(pool, after(now, UNAVAILABLE_FOR));
     }
 
     pub fn can_request(&self, state: &WorldState, pool: &Key, now: Timestamp) -> bool {
-        now >= self.unavailable_until && state.launchable(pool).is_ok()
+        let mut unavailable = self.unavailable_until.iter().filter(|(_, until)| now < **until);
+        !unavailable.any(|(of, _)| of.as_ref().is_none_or(|of| of == pool)) && state.launchable(pool).is_ok()
     }
 
     /// Makes a claim from the pool's template. Its class is read later, at its launch.
-    pub fn request(&mut self, state: &mut WorldState, pool: &Key, now: Timestamp) -> Option<Key> {
+    pub fn request(&mut self, state: &mut WorldState, placement: Placement, now: Timestamp) -> Option<Key> {
+        let pool = &placement.pool;
         let found = state.pool(pool).filter(|found| !found.meta.deleting && self.can_request(state, pool, now))?;
         let made = self.made.entry(pool.clone()).or_default();
         *made += 1;
@@ -85,19 +101,27 @@ impl Provisioner {
         let template = found.spec["template"].clone();
         let mut labels = template["metadata"]["labels"].as_object().cloned().unwrap_or_default();
         labels.insert("karpenter.sh/nodepool".to_owned(), json!(pool.name));
-        for requirement in template["spec"]["requirements"].as_array().into_iter().flatten() {
+        for requirement in requirements(found) {
             if let (Some(label), Some("In")) = (requirement["key"].as_str(), requirement["operator"].as_str()) {
                 labels.insert(label.to_owned(), requirement["values"][0].clone());
             }
         }
+        let usual = default_placement(found);
+        labels.extend((placement.arch != usual.arch).then(|| (labels::ARCH.to_owned(), json!(placement.arch))));
+        labels.extend((placement.zone != usual.zone).then(|| (labels::ZONE.to_owned(), json!(placement.zone))));
         let metadata = json!({
             "name": key.name, "labels": labels, "annotations": hash_annotations(found), "finalizers": ["karpenter.sh/termination"],
         });
-        let spec = json!({"nodeClassRef": template["spec"]["nodeClassRef"]});
+        let mut spec = json!({"nodeClassRef": template["spec"]["nodeClassRef"]});
+        let lifetime = go_duration(&template["spec"]["expireAfter"]).filter(|_| self.expires);
+        if lifetime.is_some() {
+            spec["expireAfter"] = template["spec"]["expireAfter"].clone();
+        }
         state
             .store
             .save(json!({"apiVersion": "karpenter.sh/v1", "kind": key.kind, "metadata": metadata, "spec": spec}), now);
-        state.fleet.nodes.push(Node::requested(key.clone(), pool.clone(), *made, template, now));
+        let node = Node::requested(key.clone(), placement, *made, template, now);
+        state.fleet.nodes.push(Node { expires: lifetime.map(|lifetime| after(now, lifetime)), ..node });
         Some(key)
     }
 }

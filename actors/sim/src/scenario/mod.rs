@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use self::{config::Config, history::HistoryExpect};
 use self::{
-    karpenter::{Age, ImageBehavior, KarpenterModel, Workload},
+    karpenter::{Age, Behavior, KarpenterModel, NodeChange, Workload},
     rollouts::{GateChange, LedgerChange, RolloutExpect, Seen},
 };
 use nodeward_actors::runtime::messages::{ActorFault, ActorName};
@@ -117,13 +117,21 @@ part!(
         stop: bool,
         expect: Option<Expect>,
         /// How the nodes of each image turn out. An image that the account lacks is added to it.
-        images: BTreeMap<String, ImageBehavior>,
+        images: BTreeMap<String, Behavior>,
+        /// By any name, how the nodes turn out that are launched with what `when` says. `None` removes it.
+        defects: BTreeMap<String, Option<Behavior>>,
         /// By name, a merge patch for a pool's spec. A new pool has the class `default`.
         pools: BTreeMap<String, Value>,
         /// By name, a whole workload. `None` removes it.
         workloads: BTreeMap<String, Option<Workload>>,
         /// Whether EC2 has instances to give from now on.
         capacity: Option<bool>,
+        /// Exactly the pools for which EC2 has no instances from now on.
+        no_capacity: Option<Vec<String>>,
+        /// Whether the simulated Karpenter is down from now on.
+        karpenter_down: Option<bool>,
+        /// By a claim's name, or by `POOL/oldest`, `POOL/newest` or `POOL/all`.
+        nodes: BTreeMap<String, NodeChange>,
         /// By pool, the node that EC2 takes back.
         interrupt: BTreeMap<String, Age>,
         gate: Option<GateChange>,
@@ -263,6 +271,12 @@ part!(
         nodes: BTreeMap<String, BTreeMap<String, usize>>,
         /// By pool, how many nodes Karpenter has launched in place of drifted ones.
         new_nodes: BTreeMap<String, usize>,
+        /// By workload, exactly how many pods are in each state.
+        pods: BTreeMap<String, BTreeMap<String, usize>>,
+        /// As `fields`, for `Pod/NAME` and `Node/NAME`.
+        shows: BTreeMap<String, BTreeMap<String, Value>>,
+        /// By reason and claim, text in the message of Karpenter's Event.
+        events: BTreeMap<String, BTreeMap<String, String>>,
         /// By pool, how many claims have a `Drifted` condition that is held.
         held: BTreeMap<String, usize>,
         /// Exactly the claims that have a release and are not being deleted.

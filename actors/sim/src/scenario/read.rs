@@ -4,7 +4,10 @@ use nodeward_core::{settings::Settings, text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BadScenario, Config, Scenario, ScenarioPeriod, Step, karpenter::Workload};
+use super::{
+    BadScenario, Config, Scenario, ScenarioPeriod, Step,
+    karpenter::{Behavior, Workload},
+};
 
 impl Scenario {
     pub fn read(bytes: &[u8]) -> Result<Self, BadScenario> {
@@ -96,12 +99,16 @@ impl Step {
         if needs_karpenter && !has_karpenter {
             return Err("`workloads`, `interrupt` and `capacity` need `stock`".to_owned());
         }
+        let changes_fleet = !self.defects.is_empty() || !self.nodes.is_empty() || self.no_capacity.is_some();
+        if (changes_fleet || self.karpenter_down.is_some()) && !has_karpenter {
+            return Err("`defects`, `nodes`, `noCapacity` and `karpenterDown` need `stock`".to_owned());
+        }
         if has_karpenter && !self.launch.is_empty() {
             return Err("with `stock`, nodes come from `workloads` and not from `launch`".to_owned());
         }
-        if self.workloads.values().flatten().any(|workload| workload.replicas > Workload::MAX_REPLICAS) {
-            return Err(format!("a workload has at most {} replicas", Workload::MAX_REPLICAS));
-        }
+        self.workloads.values().flatten().try_for_each(Workload::check)?;
+        let of_nodes = self.nodes.values().flat_map(|change| &change.becomes);
+        self.images.values().chain(self.defects.values().flatten()).chain(of_nodes).try_for_each(Behavior::check)?;
         if !self.pools.values().chain(self.rollouts.values().filter(|patch| !patch.is_null())).all(Value::is_object) {
             return Err("a patch must be a map".to_owned());
         }

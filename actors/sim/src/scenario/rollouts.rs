@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nodeward_core::{
-    api::{NodeRollout, Phase, Signal, WebhookScope},
+    api::{NodeRollout, Phase, Signal, WaitingReason, WebhookScope},
     model::wire::{Node, Pdb, Pod, PodsOf},
 };
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,10 @@ part!(
         released: Option<usize>,
         new: Option<usize>,
         soaking: Option<bool>,
+        waiting_reason: Option<WaitingReason>,
+        /// The reason of the condition `Stalled`. Empty if the rollout is not stalled.
+        stalled: Option<String>,
+        progress: Option<String>,
         /// Exactly these claims, with these signals.
         bad: Option<BTreeMap<String, Signal>>,
         blocked: Option<Vec<String>>,

@@ -152,7 +152,7 @@ impl RolloutInvariants {
     pub fn may_delete(&self, state: &WorldState, key: &Key) -> bool {
         let is_defective = |node: &&crate::fleet::Node| node.behavior.defect.is_some();
         let Some(node) = state.fleet.node(&key.name).filter(is_defective) else { return false };
-        self.pools.get(&*node.pool.name).is_some_and(|tracked| {
+        self.pools.get(&*node.pool().name).is_some_and(|tracked| {
             tracked.tolerance() > 0 || tracked.periods.last().is_some_and(|period| node.created < period.began)
         })
     }
@@ -184,7 +184,7 @@ impl PoolState {
         let counts = |(new, _): &&(String, String)| match state.fleet.node(new).filter(|node| node.draining.is_none()) {
             None => false,
             Some(node) if self.forgiven.contains(new) && node.stage < Stage::Initialized => false,
-            Some(node) if node.shows_its_defect(now) || state.fleet.runs_what_always_fails(node) => {
+            Some(node) if node.shows_its_defect(now) || node.pods.iter().any(|pod| pod.spec().crash_loops) => {
                 tolerated.next().is_none()
             }
             Some(_) => true,

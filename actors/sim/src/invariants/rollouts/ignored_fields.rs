@@ -31,7 +31,7 @@ fn differences(path: &str, old: &Value, new: &Value, ignored: &[String]) -> Vec<
 }
 
 fn owners<'a>(state: &'a WorldState, node: &Node) -> Option<(&'a Pool, &'a Class)> {
-    let pool = state.pool(&node.pool)?;
+    let pool = state.pool(node.pool())?;
     let Object::Class(class) = state.store.get(pool.class.as_ref()?)? else { return None };
     Some((pool, class))
 }
@@ -43,9 +43,9 @@ pub fn is_harmless(state: &WorldState, node: &Node, reason: &str) -> bool {
     let policy = owner_of(pool.meta.name(), &state.rollouts.all()).and_then(|rollout| rollout.policy().ok());
     let ignored = policy.unwrap_or_default().ignore.fields;
     matches!(reason, "NodeClassDrift" | "NodePoolDrifted")
-        && class.status.amis.iter().any(|image| image.id.as_str() == node.image)
-        && differences("spec", &node.class_spec, class.spec.as_value(), &ignored).is_empty()
-        && differences("spec.template", &node.template, &pool.spec["template"], &ignored).is_empty()
+        && class.status.amis.iter().any(|image| image.id.as_str() == node.origin.image)
+        && differences("spec", &node.origin.class_spec, class.spec.as_value(), &ignored).is_empty()
+        && differences("spec.template", &node.origin.template, &pool.spec["template"], &ignored).is_empty()
 }
 
 /// A claim that is given a current hash must differ in nothing else. Any other hash leaves it drifted.
@@ -59,10 +59,10 @@ pub fn check_adoption(state: &WorldState, key: &Key, patched: &Value, ignored: &
     let mut real = Vec::new();
     let class_hash = class.stamp.as_ref().filter(|_| class.is_reconciled()).map(|stamp| stamp.hash.to_string());
     if becomes("karpenter.k8s.aws/ec2nodeclass-hash", class_hash) {
-        real.extend(differences("spec", &node.class_spec, class.spec.as_value(), ignored));
+        real.extend(differences("spec", &node.origin.class_spec, class.spec.as_value(), ignored));
     }
     if becomes("karpenter.sh/nodepool-hash", pool_hash(&pool.spec).ok().map(|hash| hash.to_string())) {
-        real.extend(differences("spec.template", &node.template, &pool.spec["template"], ignored));
+        real.extend(differences("spec.template", &node.origin.template, &pool.spec["template"], ignored));
     }
     (!real.is_empty()).then(|| format!("{key} was adopted, and differs in {}", listed(real)))
 }

@@ -85,8 +85,9 @@ impl ClassState {
         self.unpinned.take_if(|since| has_lasted(*since));
 
         // A denied image may stay only if the newest is denied too, or has halted a rollout.
-        let is_fit =
-            |id: &String| !is_denied(id) && state.fleet.images.get(id).is_none_or(|behavior| behavior.defect.is_none());
+        let is_fit = |id: &String| {
+            !is_denied(id) && state.fleet.defects.by_image.get(id).is_none_or(|behavior| behavior.defect.is_none())
+        };
         let has_better =
             |truth: ExpectedClass| !truth.images.is_empty() && (has_none || truth.images.values().all(is_fit));
         let is_unusable = (has_none || has_denied) && ExpectedClass::of(state, key, now).is_some_and(has_better);

@@ -156,12 +156,12 @@ impl RolloutInvariants {
         }
         let failed_before_change = |node: &Node| {
             node.registered.zip(self.first_drift).is_some_and(|(up, marked)| between(up, marked) > SETTLED_IN)
-                && fleet.runs_what_always_fails(node)
+                && node.pods.iter().any(|pod| pod.spec().crash_loops)
                 && node.draining.is_none()
         };
         for node in &fleet.nodes {
             let has_cause = node.behavior.defect.is_some()
-                || (fleet.runs_what_always_fails(node)
+                || (node.pods.iter().any(|pod| pod.spec().crash_loops)
                     && self.first_drift.is_some()
                     && !fleet.nodes.iter().any(failed_before_change));
             if has_cause && !self.may_be_bad.contains(node.name()) {

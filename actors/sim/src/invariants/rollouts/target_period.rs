@@ -138,7 +138,7 @@ impl PoolState {
         // As after a bad change that was under way when the pool opted in.
         let failed_before = self.halts.is_empty() && !marked.is_empty() && marked.iter().all(fails_pods);
         self.excuses_pods |= failed_before || state.fleet.nodes_of(name).any(stays_failing);
-        let is_healthy = |node: &&Node| self.failing_since(state, node, now).is_none();
+        let is_healthy = |node: &&Node| self.failing_since(node, now).is_none();
         let is_failing = self.new_nodes(state, name).filter(|node| !is_healthy(node)).count() > self.tolerance();
         let is_up = |node: &&Node| node.stage == Stage::Initialized;
         let up = self.new_nodes(state, name).filter(is_up).filter(is_healthy).count();
@@ -172,20 +172,20 @@ impl PoolState {
     }
 
     /// Since when the defect of the node's image has been visible.
-    fn failing_since(&self, state: &WorldState, node: &Node, now: Timestamp) -> Option<Timestamp> {
-        let fleet = &state.fleet;
+    fn failing_since(&self, node: &Node, now: Timestamp) -> Option<Timestamp> {
         match node.behavior.defect.filter(|_| !self.forgiven.contains(node.name()))? {
             Defect::NeverRegisters => Some(node.created),
             Defect::NotReady => node.shows(Defect::NotReady, now),
             Defect::PodsCrashLoop | Defect::PodsUnready if self.excuses_pods => None,
             Defect::PodsCrashLoop | Defect::PodsUnready => {
-                let relevant = node.pods.iter().filter(|pod| fleet.spec_of(pod).is_some_and(|spec| !spec.crash_loops));
-                let failing = relevant.filter_map(|pod| match fleet.health(node, pod, now) {
+                let relevant = node.pods.iter().filter(|pod| !pod.spec().crash_loops);
+                let failing = relevant.filter_map(|pod| match pod.health(node, now) {
                     Health::CrashLooping(since) | Health::Unready(since) => Some(since),
-                    Health::Starting(_) | Health::Ready(_) => None,
+                    _ => None,
                 });
                 failing.min()
             }
+            defect => node.shows(defect, now),
         }
     }
 
@@ -194,7 +194,7 @@ impl PoolState {
         let (halt, began) = (self.pool_spec.as_ref()?.policy.halt, self.periods.last()?.began);
         let own = self.new_nodes(state, name).filter(|node| node.created > began);
         let mut bad: Vec<_> = own
-            .filter_map(|node| Some(after(self.failing_since(state, node, now)?, halt.initialize_within.get() + SLACK)))
+            .filter_map(|node| Some(after(self.failing_since(node, now)?, halt.initialize_within.get() + SLACK)))
             .collect();
         bad.sort();
         bad.get(halt.bad_nodes.saturating_sub(1)).copied().filter(|since| *since <= now)
