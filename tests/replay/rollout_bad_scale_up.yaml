@@ -14,5 +14,6 @@ steps:
     rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}, approval: {above: 0}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 3m, workloads: {web: {replicas: 5}}}
-  - {at: 6m, expect: {rollouts: {prod: {phase: AwaitingApproval}}}, approve: [prod]}
+  - {at: 3m 10s, expect: {rollouts: {prod: {phase: AwaitingApproval}}}}
+  - {at: 6m, approve: [prod]}
   - {at: 12m, expect: {rollouts: {prod: {phase: Halted, bad: {default-5: PodCrashLooping}}}, newNodes: {default: 0}}}

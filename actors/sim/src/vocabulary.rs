@@ -23,7 +23,7 @@ const REASONS: &str = "\
     YieldingToKarpenter Approved AwaitingApproval BadClaimDeleted BadNode HaltLifted Halted HeldWithoutRollout \
     NodesAdopted Paused Resumed RolloutFinished RolloutHindered RolloutStarted StepSoaked StepStarted \
     WorkloadExcused HistoryIncomplete HistoryNotStored ImageDenied ImageLetGo ImageOfAge ImageTakenOut ImageWaiting \
-    ImageWentBack";
+    ImageWentBack DrainForced SoakRestarted Stalled";
 
 /// Every call that the controller can make.
 pub fn actions() -> impl Iterator<Item = String> {

@@ -10,6 +10,10 @@ use serde_json::{Value, json};
 use super::{annotation, ledger, list, object, parsed, pointers, stored, with_unknown_fields};
 use crate::assert_kept;
 
+/// These fields of a ledger dated the nodes of a rollout. A node's parts now say the same, so they are only kept.
+/// `decisions.rs` shows that the rollouts carry on without them.
+const UNREAD: [&str; 3] = ["/run/isUndated", "/attempt/judgedAfter", "/attempt/soakedUntil"];
+
 fn resave<T: Serialize + DeserializeOwned>(value: &Value) -> Option<Value> {
     Some(json!(T::deserialize(value).ok()?))
 }
@@ -24,7 +28,7 @@ fn resave_ledger(value: &Value) -> Option<Value> {
 #[track_caller]
 fn assert_knows_every_field(value: &Value, resave: fn(&Value) -> Option<Value>) {
     assert_kept(value, &resave(value).expect("it cannot be read"), "");
-    for pointer in pointers(value) {
+    for pointer in pointers(value).into_iter().filter(|pointer| !UNREAD.iter().any(|field| pointer.ends_with(field))) {
         let mut broken = value.clone();
         *broken.pointer_mut(&pointer).unwrap() = json!(0.5);
         assert!(resave(&broken).is_none(), "the stored field {pointer} is no longer read");

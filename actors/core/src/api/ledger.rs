@@ -1,19 +1,23 @@
 //! The ledger: the progress of every rollout, stored as JSON in the ConfigMap `nodeward-rollouts`.
 //!
 //! ```text
-//! Ledger ─┬─ pools ──▶ PoolRecord ─▶ Run ─▶ Attempt ─▶ Soak
+//! Ledger ─┬─ pools ──▶ PoolRecord ─┬─▶ Run ─▶ Attempt ─▶ Soak
+//!         │                        └─▶ Verdicts ─▶ Part
 //!         └─ classes ▶ ImageHold
 //! ```
 //!
 //! Records are keyed by pool and not by NodeRollout, so replacing or renaming a NodeRollout loses none. A field may be
 //! added, but its stored name never changes. Each record keeps the fields that this release does not know.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Not,
+};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{BadNode, Ignore, ImageHold};
+use super::{BadNode, Ignore, ImageHold, Parts, Phase, Verdicts};
 use crate::model::{Uid, UnknownFields, Verbatim, wire::PodsOf};
 
 /// The text of the ledger, and the `resourceVersion` that it was read at. Both are `None` until the first save.
@@ -85,9 +89,22 @@ pub struct PoolRecord {
     pub orphaned: Option<Timestamp>,
     /// A digest of what the nodes drift towards. Empty until one is known.
     pub target: String,
-    /// The `spec.ignore` that `target` was computed with.
+    /// A digest of what people write: the pool's template and its class's spec.
+    pub spec: String,
+    /// A digest of the pool's requirements.
+    pub requirements: String,
+    /// What the target's nodes are launched from.
+    pub parts: Parts,
+    pub verdicts: Verdicts,
+    /// The `spec.ignore` that the digests were computed with.
     pub ignore: Verbatim<Ignore>,
     pub paused: Option<Timestamp>,
+    /// Stored so that the pool stays held if its NodeRollout goes meanwhile.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub awaits_approval: bool,
+    /// Since when the pool has been free to go on and has made no progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_since: Option<Timestamp>,
     /// The most recent halts, for this target and earlier ones.
     pub halts: Vec<Halt>,
     /// By claim name. An entry is saved before the claim is annotated, and stays while the claim can cause a launch.
@@ -100,11 +117,22 @@ pub struct PoolRecord {
 impl PoolRecord {
     /// The halt that is in force.
     pub fn halt(&self) -> Option<&Halt> {
-        self.halts.iter().find(|halt| halt.target == self.target)
+        self.halts.iter().find(|halt| self.is_halted_by(halt))
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.paused.is_some() || self.halt().is_some()
+    /// A halt lasts while the target has all the bad parts and no person has edited the pool or class.
+    pub fn is_halted_by(&self, halt: &Halt) -> bool {
+        halt.target == self.target || (halt.spec == self.spec && self.has_parts_of(halt))
+    }
+
+    pub fn has_parts_of(&self, halt: &Halt) -> bool {
+        !halt.parts.is_empty() && halt.parts.is_subset(&self.parts)
+    }
+
+    /// Why only a person can let the pool go on, if that is so.
+    pub fn stopped(&self) -> Option<Phase> {
+        let halted = self.halt().map(|_| Phase::Halted);
+        halted.or(self.paused.map(|_| Phase::Paused)).or(self.awaits_approval.then_some(Phase::AwaitingApproval))
     }
 }
 
@@ -112,6 +140,12 @@ impl PoolRecord {
 #[serde(default)]
 pub struct Halt {
     pub target: String,
+    /// The pool's `spec` digest at the halt.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub spec: String,
+    /// The parts that are bad, as a set.
+    #[serde(skip_serializing_if = "Parts::is_empty")]
+    pub parts: Parts,
     pub since: Timestamp,
     pub nodes: Vec<Verbatim<BadNode>>,
     #[serde(flatten)]
@@ -129,13 +163,27 @@ pub struct Release {
     pub uid: Uid,
     pub state: ReleaseState,
     pub since: Timestamp,
+    /// The node ran no workload, so Karpenter launches nothing for it.
+    #[serde(default, rename = "empty", skip_serializing_if = "Not::not")]
+    pub is_empty: bool,
+    /// Karpenter began to replace the node after this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began: Option<Timestamp>,
+    /// The claim that was launched in its place, in whichever pool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<String>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
 
 impl Release {
     pub fn open(uid: Uid, since: Timestamp) -> Self {
-        Self { uid, state: ReleaseState::Open, since, unknown: UnknownFields::default() }
+        let unknown = UnknownFields::default();
+        Self { uid, state: ReleaseState::Open, since, is_empty: false, began: None, replacement: None, unknown }
+    }
+
+    pub fn is_being_taken_back(&self) -> bool {
+        matches!(self.state, ReleaseState::Withdrawn | ReleaseState::Cooling)
     }
 }
 
@@ -151,22 +199,28 @@ pub enum ReleaseState {
     Draining,
 }
 
-/// Lasts from a pool's first change until no drifted node is left, across any further changes of target.
+/// A pool's latest rollout, from its first change and across any further changes of target. It stays after its end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Run {
     /// A claim created up to this time was launched before the change.
     pub old_until: Timestamp,
-    /// We did not see the change happen, so `old_until` is a guess until Karpenter has marked the drifted claims.
-    pub is_undated: bool,
-    /// When the change first reached a node.
-    pub reached: Option<Timestamp>,
-    /// The workloads that were failing before `reached`. Their pods do not make a node bad.
+    /// When a person's last edit of the pool or class was seen.
+    pub edited: Timestamp,
+    /// When `failing_before` was closed, because all pods had been listed or a node had been released.
+    #[serde(rename = "reached")]
+    pub baseline_taken: Option<Timestamp>,
+    /// The workloads that were failing when the change came. Their pods do not make a node bad.
     #[serde(rename = "excused")]
     pub failing_before: BTreeSet<String>,
+    /// The workloads that have since failed on old nodes.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub failing_on_old_nodes: BTreeSet<String>,
     /// The claims that were bad under earlier targets and still exist.
     #[serde(rename = "spoilt")]
     pub bad_earlier: BTreeSet<String>,
+    /// How many targets in a row other pools took before this one had its turn.
+    pub missed_targets: usize,
     pub attempt: Attempt,
     #[serde(flatten)]
     pub unknown: UnknownFields,
@@ -177,18 +231,32 @@ pub struct Run {
 #[serde(rename_all = "camelCase", default)]
 pub struct Attempt {
     pub since: Timestamp,
-    /// A claim created after this may be of this target, and is judged unless it has drifted.
-    pub judged_after: Timestamp,
     /// When `total` last grew, while Karpenter was still marking claims as drifted.
     #[serde(rename = "grew")]
     pub total_grew: Timestamp,
-    /// A claim created after this is a new node. Set once Karpenter has marked the drifted claims. It is no later than
-    /// the newest claim, in case our clock is ahead of the API server's.
+    /// A claim created after this came after the change. Set once Karpenter has marked the drifted claims. It is no
+    /// later than the newest claim, in case our clock is ahead of the API server's.
     pub new_after: Option<Timestamp>,
+    /// When the last soak was served, with no drifted node left but blocked ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Timestamp>,
+    /// The target is one that the pool has run well.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub going_back: bool,
+    /// Replacements bring no untried part, so every node launched since the change fills a step.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub counts_by_date: bool,
     /// How many nodes have drifted, those that have gone included.
     pub total: usize,
+    /// How many of those have gone, by whatever cause. It never falls.
+    pub gone: usize,
     /// Released claims that have gone or are draining.
     pub replaced: usize,
+    /// The releases of this step whose pods moved and brought no node on trial.
+    pub without_new_node: usize,
+    /// The replacements that Karpenter launched in other pools.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub in_other_pools: BTreeSet<String>,
     pub approved: bool,
     /// An index into the steps. One past the last step stands for the remaining nodes.
     pub step: usize,
@@ -196,11 +264,21 @@ pub struct Attempt {
     #[serde(rename = "told")]
     pub announced_step: Option<usize>,
     pub soak: Option<Soak>,
-    /// Claims created up to this time have been through a soak.
-    pub soaked_until: Option<Timestamp>,
+    /// The untried parts that have been through a soak.
+    #[serde(skip_serializing_if = "Parts::is_empty")]
+    pub soaked: Parts,
+    /// How often this step's soak lost its nodes.
+    pub soaks_lost: usize,
+    /// How often this step's soak began again, because a pod or node had failed for a moment.
+    pub soaks_restarted: usize,
     pub bad: Vec<Verbatim<BadNode>>,
+    /// The parts that the bad nodes have.
+    #[serde(skip_serializing_if = "Parts::is_empty")]
+    pub suspects: Parts,
     /// New nodes that were removed while they failed, since the last soak.
     pub vanished: usize,
+    /// Launched claims that were removed before they initialized, since the last that did.
+    pub died_at_launch: usize,
     /// Some of the workloads that were on the released nodes, the latest first.
     pub moved: Vec<Verbatim<PodsOf>>,
     /// Claims that were bad when the rollout was resumed, and no longer halt it.

@@ -4,6 +4,7 @@ mod crd;
 mod gate;
 mod images;
 mod ledger;
+mod parts;
 mod schema;
 mod spec;
 mod status;
@@ -18,6 +19,7 @@ pub use self::{
     gate::*,
     images::*,
     ledger::*,
+    parts::*,
     spec::*,
     status::*,
     validation::{SpecError, validate},

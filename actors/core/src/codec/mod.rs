@@ -22,7 +22,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use self::wire::ClaimSpec;
-pub(crate) use self::{v1alpha::WELL_KNOWN_LABELS, wire::POOL_HASH_ANNOTATION};
+pub(crate) use self::{
+    v1alpha::WELL_KNOWN_LABELS,
+    wire::{DEADLINE_ANNOTATION, POOL_HASH_ANNOTATION},
+};
 use crate::model::{
     Api, ApiFeatures, ClassStatus, DriftReason, Key, Kind, Meta, Object, Pool, Resource, Role, Selectors, Unreadable,
 };

@@ -1,4 +1,4 @@
-//! How a pool's run begins, starts again at a new target, and ends.
+//! How a pool's attempt at a target begins, counts its drifted nodes, and ends.
 
 use std::time::Duration;
 
@@ -7,175 +7,214 @@ use jiff::Timestamp;
 use super::{
     EventReason, NoTarget, PoolRollout,
     events::nodes,
-    marks::{ExpectedDrift, is_of_another_target},
+    marks::ExpectedDrift,
+    parts::{Digests, KnownTarget},
     target,
 };
 use crate::{
-    api::{Attempt, Run},
-    model::{Claim, ClusterIdentity, View},
-    time::{after, before, between, whole_seconds},
+    api::{Attempt, Part, Parts, Run},
+    model::{ClusterIdentity, View},
+    time::{before, between, whole_seconds},
 };
 
 /// Karpenter marks a claim as drifted within seconds of a change. We trust the number of drifted claims only once it
-/// has not grown for this long. Before that an unmarked node may be old, and `approval.above` may yet be passed.
+/// has not grown for this long, since `approval.above` may yet be passed.
 pub(super) const SETTLE: Duration = Duration::from_secs(10);
 /// Karpenter reconciles every claim each five minutes. A `Drifted` condition that is later than this is not coming.
 pub(super) const MAX_SETTLE: Duration = Duration::from_mins(6);
-/// How far back nodes are judged when we did not see the change happen.
+/// How long ago a change that we did not see may have happened.
 const LOOKBACK: Duration = Duration::from_hours(1);
 /// Karpenter reads a claim's class at its launch, so one that is this much older than a change may still get it.
 const IN_FLIGHT: Duration = Duration::from_secs(10);
 /// The API server drops the fraction of a claim's time.
 const ROUNDING: Duration = Duration::from_secs(1);
 
+/// How the target differs from the stored one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Change {
+    None,
+    /// The pool had no target before.
+    First,
+    /// The class resolves to more subnets, which drifts no node.
+    MoreSubnets,
+    /// AWS gives other images, subnets or groups.
+    Resolved {
+        undoes: bool,
+    },
+    /// A person has edited the pool or class.
+    Edited {
+        undoes: bool,
+    },
+}
+
 impl PoolRollout {
-    /// Starts an attempt if the target has changed, or if nodes have drifted by themselves.
-    pub(super) fn follow_target(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
-        let target = match &self.target {
-            Ok(target) => target.clone(),
-            Err(NoTarget::PoolMissing(_)) => return self.record.run = None,
-            Err(_) => return,
+    /// Stores the present target and its parts.
+    pub(super) fn follow_target(&mut self, view: &View) -> Change {
+        if matches!(self.target, Err(NoTarget::PoolMissing(_))) {
+            // Its halts stay, in case the pool is being replaced.
+            (self.record.run, self.record.awaits_approval) = (None, false);
+            (self.record.target, self.record.parts) = (String::new(), Parts::new());
+        }
+        let Some(known) = self.memory.target.clone().filter(|_| self.target.is_ok()) else { return Change::None };
+        let KnownTarget { target, digests, .. } = &*known;
+        self.follow_ignore(&known, view);
+        let parts = self.read_target_parts(&known);
+        self.forget_unused_hashes(&known);
+
+        let (was_halted, undoes) = (self.record.halt().is_some(), self.undoes_a_change(&parts));
+        let record = &mut self.record;
+        let change = if record.target.is_empty() {
+            Change::First
+        } else if record.target == *target && (record.parts == parts || record.parts.is_empty()) {
+            Change::None
+        } else if record.spec != digests.spec {
+            Change::Edited { undoes }
+        } else if record.parts.is_subset(&parts) && parts.difference(&record.parts).all(Part::is_subnet) {
+            Change::MoreSubnets
+        } else {
+            Change::Resolved { undoes }
         };
-        self.follow_ignore(&target, view);
-        let has_drift = self.drifted().next().is_some();
-        if target == self.record.target {
-            self.memory.target_seen = Some(self.now);
-            if has_drift && self.record.run.is_none() {
-                self.begin_attempt();
-            }
-            return;
+        (record.target, record.parts) = (target.clone(), parts);
+        (record.spec, record.requirements) = (digests.spec.clone(), digests.requirements.clone());
+
+        match (was_halted, self.record.halt().is_some()) {
+            (false, true) => self.add_event(EventReason::Halted, "it is back at a target that was halted"),
+            (true, false) => self.add_event(EventReason::HaltLifted, "the target has changed"),
+            _ => {}
         }
-        let (was_halted, was_known) = (self.record.halt().is_some(), !self.record.target.is_empty());
-        self.record.target = target;
-        self.memory.target_seen.take_if(|_| !was_known);
-        if was_known || has_drift || self.has_late_marks(view, cluster_identity) {
-            self.begin_attempt();
-        }
-        if self.record.halt().is_some() {
-            self.add_event(EventReason::Halted, "it is back at a target that was halted");
-        } else if was_halted {
-            self.add_event(EventReason::HaltLifted, "the target has changed");
-        }
+        change
     }
 
-    /// An edit of `ignore` changes the target's digest although the pool and class are the same. That must not lift a
-    /// halt or lose a step.
-    fn follow_ignore(&mut self, renamed: &str, view: &View) {
-        let record = &mut self.record;
-        if *record.ignore == self.policy.ignore {
+    /// An edit of `ignore` changes the digests although the pool and class are the same. That must not lift a halt,
+    /// lose a step or make a good part untried.
+    fn follow_ignore(&mut self, KnownTarget { pool, class, digests: new, .. }: &KnownTarget, view: &View) {
+        if *self.record.ignore == self.policy.ignore {
             return;
         }
-        if target(&self.name, view, &record.ignore).is_ok_and(|target| target == record.target) {
-            for halt in record.halts.iter_mut().filter(|halt| halt.target == record.target) {
-                renamed.clone_into(&mut halt.target);
-            }
-            renamed.clone_into(&mut record.target);
+        let old = Digests::of(pool, class, &self.record.ignore);
+        for (old, new) in [(&old.template, &new.template), (&old.class, &new.class), (&old.groups, &new.groups)] {
+            self.rename(new, old);
         }
+        let record = &mut self.record;
+        let rename = |stored: &mut String, old: &str, new: &str| {
+            if stored == old {
+                new.clone_into(stored);
+            }
+        };
+        if let (Ok(old_target), Ok(new_target)) = (target(&self.name, view, &record.ignore), &self.target) {
+            rename(&mut record.target, &old_target, new_target);
+            record.halts.iter_mut().for_each(|halt| rename(&mut halt.target, &old_target, new_target));
+        }
+        rename(&mut record.spec, &old.spec, &new.spec);
+        record.halts.iter_mut().for_each(|halt| rename(&mut halt.spec, &old.spec, &new.spec));
         record.ignore = self.policy.ignore.clone().into();
     }
 
-    fn begin_attempt(&mut self) {
-        self.record_first_new_claim();
-        let unchanged_at = self.memory.target_seen.unwrap_or(before(self.now, LOOKBACK));
-        let judged_after = before(whole_seconds(unchanged_at), IN_FLIGHT);
-        let is_undated = self.memory.target_seen.is_none();
-        let run = self.record.run.get_or_insert_with(|| Run { old_until: judged_after, is_undated, ..Run::default() });
-        let judged_after = judged_after.max(run.old_until);
-        let attempt = Attempt { since: self.now, judged_after, total_grew: self.now, ..Attempt::default() };
-        let earlier = std::mem::replace(&mut run.attempt, attempt);
-        run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
-        self.memory.observations.clear();
-        (self.memory.healthy, self.memory.idle_since) = (None, None);
+    /// Starts an attempt if the target has changed, or if nodes have drifted by themselves. Returns whether it did.
+    pub(super) fn follow_change(&mut self, change: Change, cluster_identity: &ClusterIdentity) -> bool {
+        if self.target.is_err() {
+            return false;
+        }
+        let now = self.clock.now;
+        let seen = self.memory.target_seen.replace(now).filter(|_| change != Change::First);
+        let unchanged_at = before(whole_seconds(seen.unwrap_or(before(now, LOOKBACK))), IN_FLIGHT);
+        self.follow_network(unchanged_at);
+
+        let has_untried_parts = !self.record.parts.is_subset(&self.record.verdicts.good);
+        let undoes = match (change, self.attempt()) {
+            (Change::Edited { undoes } | Change::Resolved { undoes }, _) => undoes,
+            (_, None) if has_untried_parts || self.has_drift() => false,
+            (Change::First, None) if self.has_late_marks(cluster_identity) => false,
+            (_, Some(Attempt { ended: Some(_), total, gone, since, going_back, .. }))
+                if self.drifted().count() > total.saturating_sub(*gone) =>
+            {
+                // Karpenter can be late with drift that only EC2 shows.
+                *going_back && between(*since, now) < MAX_SETTLE
+            }
+            _ => return false,
+        };
+        self.begin_attempt(change, undoes, unchanged_at);
+        true
     }
 
-    /// Starts a new attempt if a node was launched from a target that came and went between two passes. That node
-    /// would otherwise count as new.
-    pub(super) fn notice_missed_target(&mut self, view: &View) {
-        let Some((attempt, pool)) = self.settled().zip(self.pool.as_ref()) else { return };
-        let Some(class) = pool.class.as_ref().and_then(|class| view.classes.get(class)) else { return };
-        if self.drifted().any(|claim| attempt.finds_new(claim) && is_of_another_target(claim, pool, class)) {
-            self.begin_attempt();
+    fn follow_network(&mut self, unchanged_at: Timestamp) {
+        let (is_rolling, verdicts) = (self.unfinished().is_some(), &mut self.record.verdicts);
+        if self.record.parts.iter().any(|part| part.is_network() && !verdicts.good.contains(part)) {
+            verdicts.network_changed.get_or_insert(unchanged_at);
+        } else if !is_rolling {
+            verdicts.network_changed = None;
         }
+    }
+
+    fn begin_attempt(&mut self, change: Change, undoes: bool, unchanged_at: Timestamp) {
+        let now = self.clock.now;
+        let mut run = self.record.run.take().unwrap_or_else(|| Run { old_until: unchanged_at, ..Run::default() });
+        // Until the attempt has settled, `going_back` says only that the change undoes another.
+        let going_back = undoes || (run.attempt.going_back && run.attempt.ended.is_none());
+        let attempt = Attempt { since: now, total_grew: now, going_back, ..Attempt::default() };
+        let earlier = std::mem::replace(&mut run.attempt, attempt);
+        if earlier.ended.is_some() {
+            run = Run { old_until: unchanged_at, attempt: run.attempt, bad_earlier: run.bad_earlier, ..Run::default() };
+        }
+        run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
+        if matches!(change, Change::Edited { .. }) {
+            (run.edited, self.record.waiting_since) = (now, None);
+        }
+        self.record.run = Some(run);
+        (self.memory.healthy, self.memory.quiet_since, self.memory.blocked_since) = (None, None, None);
+        self.memory.late_failures.clear();
+        self.memory.candidates.clear();
+        self.has_more = true;
     }
 
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
-    pub(super) fn settle(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
+    pub(super) fn count_drifted(&mut self, cluster_identity: &ClusterIdentity) {
         let Some(mut run) = self.record.run.take_if(|_| self.target.is_ok()) else { return };
         run.bad_earlier.retain(|name| self.claim(name).is_some());
-        let marked = || self.claims.iter().filter(|claim| claim.mark.is_some());
-        let count = self.drifted().count();
-        if run.attempt.new_after.is_some() {
-            run.attempt.total = run.attempt.total.max(count + run.attempt.replaced);
-        } else if count > run.attempt.total && between(run.attempt.since, self.now) < MAX_SETTLE {
-            (run.attempt.total, run.attempt.total_grew) = (count, self.now);
-        } else if between(run.attempt.total_grew, self.now) >= SETTLE
-            && !self.expects_marks(&run, view, cluster_identity)
-        {
-            let attempt = &mut run.attempt;
-            attempt.total = count;
+        let (attempt, count, now) = (&mut run.attempt, self.drifted().count(), self.clock.now);
+        let is_overdue = between(attempt.since, now) >= MAX_SETTLE;
+        let mut has_settled = false;
+        if attempt.new_after.is_some() {
+            let gone = attempt.gone.max(attempt.total.saturating_sub(count));
+            self.record.waiting_since.take_if(|_| gone > attempt.gone);
+            (attempt.gone, attempt.total) = (gone, gone + count);
+        } else if count > attempt.total && !is_overdue {
+            (attempt.total, attempt.total_grew) = (count, now);
+        } else if is_overdue || (between(attempt.total_grew, now) >= SETTLE && !self.has_late_marks(cluster_identity)) {
             let newest = self.claims.iter().map(|claim| claim.meta.created).max().unwrap_or(Timestamp::UNIX_EPOCH);
-            let changed = before(whole_seconds(attempt.since), ROUNDING);
-            attempt.new_after = Some(newest.min(changed));
-            // Whatever is older than a drifted node was launched before the change.
-            let newest_drifted = marked().map(|claim| claim.meta.created.min(changed)).max();
-            let judged_after = newest_drifted.map_or(attempt.judged_after, |time| time.max(attempt.judged_after));
-            if std::mem::take(&mut run.is_undated) {
-                // With no drifted node, nothing shows that the change happened before we first saw it.
-                (run.old_until, run.reached) = (newest_drifted.unwrap_or(changed), None);
-            } else if run.old_until == attempt.judged_after {
-                run.old_until = judged_after;
-            }
-            attempt.judged_after = judged_after.max(run.old_until);
-            if self.drifted().next().is_some() {
-                self.add_event(EventReason::Started, &format!("{} drifted: {}", nodes(count), self.cause()));
-            }
+            attempt.new_after = Some(newest.min(before(whole_seconds(attempt.since), ROUNDING)));
+            attempt.going_back = self.goes_back(attempt.going_back);
+            (attempt.total, attempt.ended) = (count, (count == 0).then_some(now));
+            has_settled = true;
         }
+        let direction = if attempt.going_back { ", going back to what ran well" } else { "" };
         self.record.run = Some(run);
-        if self.settled().is_some() {
-            self.record_first_new_claim();
+        if has_settled && count > 0 {
+            self.add_event(EventReason::Started, &format!("{} drifted{direction}: {}", nodes(count), self.cause()));
+        }
+        let has_nothing_to_try = || self.has_drift() && self.untried_parts_for(self.drifted()).is_empty();
+        if self.settled().is_some_and(|it| it.going_back || (it.replaced == 0 && has_nothing_to_try()))
+            && let Some(attempt) = self.attempt_mut()
+        {
+            attempt.counts_by_date = true;
         }
     }
 
-    fn expects_marks(&self, run: &Run, view: &View, cluster_identity: &ClusterIdentity) -> bool {
-        if between(run.attempt.since, self.now) >= MAX_SETTLE {
-            return false;
-        }
-        // A bad node of an earlier target that is not marked as drifted would halt this target too. So wait for its
-        // `Drifted` condition for as long as one can take.
-        let awaits_fix =
-            |claim: &Claim| claim.initialized && claim.mark.is_none() && run.bad_earlier.contains(claim.meta.name());
-        self.has_late_marks(view, cluster_identity) || self.not_deleting().any(|claim| awaits_fix(claim))
-    }
-
-    fn has_late_marks(&self, view: &View, cluster_identity: &ClusterIdentity) -> bool {
-        let Some((pool, class)) = self.pool.as_ref().zip(self.class(view)) else { return false };
+    fn has_late_marks(&self, cluster_identity: &ClusterIdentity) -> bool {
+        let Some((pool, class)) = self.pool.as_ref().zip(self.class.as_ref()) else { return false };
         let expected_drift = ExpectedDrift::of(pool, class, cluster_identity);
         self.not_deleting().any(|claim| expected_drift.finds_mark_late(claim))
     }
 
-    /// The change has reached a node once any claim is younger than it.
-    fn record_first_new_claim(&mut self) {
-        let Some(run) = &mut self.record.run else { return };
-        let young = self.claims.iter().map(|claim| claim.meta.created).filter(|created| *created > run.old_until);
-        run.reached = young.chain(run.reached).min();
-    }
-
-    /// Ends the run, unless a node that was launched together with the change is not yet known to be healthy.
-    pub(super) fn finish(&mut self) {
-        let Some(attempt) = self.settled() else { return };
-        let (total, with_the_change) = (attempt.total, after(attempt.since, SETTLE));
-        let to_delete = self.to_delete().next().map(|claim| format!("{} to be deleted", claim.meta.name()));
-        let unproven = self.judged().filter(|claim| claim.meta.created <= with_the_change);
-        if let Some(reason) =
-            to_delete.or_else(|| self.open_problem()).or_else(|| self.first_unhealthy(unproven, self.now))
-        {
-            return self.waiting_for = reason;
-        }
-        if total > 0 {
-            self.add_event(EventReason::Finished, "no drifted node is left");
-        }
-        self.record.run = None;
-        self.memory =
-            super::Memory { target_seen: Some(self.now), proven: self.memory.proven.take(), ..Default::default() };
+    pub(super) fn end_attempt(&mut self) {
+        let (left, now) = (self.drifted().count(), self.clock.now);
+        let Some(run) = self.record.run.as_mut().filter(|run| run.attempt.ended.is_none()) else { return };
+        (run.attempt.ended, run.attempt.soak, run.missed_targets) = (Some(now), None, 0);
+        let message = match left {
+            0 => "no drifted node is left".to_owned(),
+            _ => format!("only blocked nodes are left ({left}), which stay released"),
+        };
+        self.add_event(EventReason::Finished, &message);
+        (self.wait, self.has_more) = (None, true);
     }
 }

@@ -16,6 +16,7 @@ pub enum EventReason {
     Approved,
     StepStarted,
     StepSoaked,
+    SoakRestarted,
     #[strum(serialize = "WorkloadExcused")]
     Excused,
     BadNode,
@@ -24,6 +25,8 @@ pub enum EventReason {
     Paused,
     Resumed,
     BadClaimDeleted,
+    DrainForced,
+    Stalled,
     #[strum(serialize = "NodesAdopted")]
     Adopted,
     #[strum(serialize = "RolloutFinished")]
@@ -43,7 +46,7 @@ impl EventReason {
     }
 
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::BadNode | Self::Halted | Self::ImageWentBack)
+        matches!(self, Self::BadNode | Self::Halted | Self::Stalled | Self::DrainForced | Self::ImageWentBack)
     }
 
     pub fn saying(self, message: impl Into<String>) -> RolloutEvent {

@@ -2,18 +2,14 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Adopter, Adoption, PoolRollout, attempt::MAX_SETTLE, marks::ExpectedDrift, pool::has_begun};
+use super::{Adopter, Adoption, PoolRollout, attempt::MAX_SETTLE, claims::has_begun, marks::ExpectedDrift};
 use crate::{
     drift::{class::Verdict, pool::PoolReason},
-    model::{Claim, Class, ClusterIdentity, DriftReason, Launch, Revision, View, interned},
+    model::{Claim, ClusterIdentity, DriftReason, Launch, Revision, interned},
     time::{between, whole_seconds},
 };
 
 impl PoolRollout {
-    pub fn class<'a>(&self, view: &'a View) -> Option<&'a Arc<Class>> {
-        view.classes.get(self.pool.as_ref()?.class.as_ref()?)
-    }
-
     /// The hashes whose stored specs are needed to tell which fields the drifted claims differ in.
     pub fn to_look_up(&self) -> BTreeSet<Arc<str>> {
         let claims =
@@ -29,14 +25,9 @@ impl PoolRollout {
     }
 
     /// `verdicts` are those on the claims of [`Self::to_inspect`], in their order.
-    pub fn exclude_ignored(
-        &mut self,
-        history: &[Revision],
-        verdicts: &[Verdict],
-        view: &View,
-        cluster_identity: &ClusterIdentity,
-    ) {
-        let Some((pool, class)) = self.pool.clone().zip(self.class(view)) else { return };
+    pub fn exclude_ignored(&mut self, history: &[Revision], verdicts: &[Verdict], cluster_identity: &ClusterIdentity) {
+        let Some((pool, class)) = self.pool.clone().zip(self.class.clone()) else { return };
+        let class = &*class;
         let ignore = &self.policy.ignore;
         let is_excused = |verdict: &Verdict| {
             let was_read = verdict.gaps.iter().all(|gap| gap.check != Some(DriftReason::SecurityGroups));
@@ -56,11 +47,11 @@ impl PoolRollout {
             let expected_drift = ExpectedDrift::of(&pool, class, cluster_identity);
             for claim in by_hash {
                 let was_just_adopted =
-                    claim.launch.as_ref().is_some_and(|launch| between(launch.adopted, self.now) < MAX_SETTLE);
+                    claim.launch.as_ref().is_some_and(|launch| between(launch.adopted, self.clock.now) < MAX_SETTLE);
                 if let Some(adoption) =
                     adopter.adoption(&claim).filter(|_| !expected_drift.finds_more_than_hashes(&claim))
                 {
-                    let launch = Launch { adopted: whole_seconds(self.now), ..adoption.launch };
+                    let launch = Launch { adopted: whole_seconds(self.clock.now), ..adoption.launch };
                     // Until it has registered, Karpenter would copy our annotation to its Node.
                     self.adoptions
                         .extend(claim.node.is_some().then(|| (claim.clone(), Adoption { launch, ..adoption })));
@@ -77,16 +68,10 @@ impl PoolRollout {
 
     /// Treats the claim as not drifted. While its `Drifted` condition is True it still counts, so that it gets held.
     fn set_aside(&mut self, claim: &Claim) {
-        if self.not_started().any(|(released, _)| released.meta.uid == claim.meta.uid) {
-            self.withdraw(claim);
-        }
+        self.harmless.insert(claim.meta.uid.clone());
         if let Some(index) = self.index_of(claim.meta.name()).filter(|_| claim.held) {
             self.claims[index] = Arc::new(Claim { mark: None, ..claim.clone() });
         }
-    }
-
-    pub fn adoptions(&self) -> &[(Arc<Claim>, Adoption)] {
-        &self.adoptions
     }
 }
 

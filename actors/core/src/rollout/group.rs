@@ -1,39 +1,51 @@
 //! One NodeRollout during one pass: what people have asked of it, and which of its pools may go on.
 
-use std::time::Duration;
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{EventReason, NoTarget, PoolRollout, RolloutEvent, events::nodes, target::digest};
+use super::{
+    ClaimWrite, EventReason, NoTarget, PoolRollout, RolloutEvent, digest, events::nodes, pool::Stage, wait::Wait,
+};
 use crate::{
     api::{NodeRollout, Phase, Policy, SpecError},
     model::listed,
 };
 
+/// A pool that has missed this many targets goes before the pools ahead of it have finished.
+const MAX_MISSED_TARGETS: usize = 2;
+
 pub struct Group {
     pub rollout: NodeRollout,
-    pub(super) policy: Result<Policy, SpecError>,
+    pub policy: Result<Policy, SpecError>,
     /// In the order of the spec.
-    pub(super) pools: Vec<PoolRollout>,
+    pub pools: Vec<PoolRollout>,
     /// The pools that belong to an older NodeRollout, each with that NodeRollout's name.
-    pub(super) taken: Vec<(String, String)>,
-    pub(super) events: Vec<RolloutEvent>,
+    pub taken: Vec<(String, String)>,
+    /// A class of its own that is about to get another image.
+    pub changing_class: Option<String>,
+    pub events: Vec<RolloutEvent>,
 }
 
 impl Group {
-    pub fn pool_rollouts(&self) -> &[PoolRollout] {
-        &self.pools
+    pub fn new(
+        rollout: NodeRollout,
+        pools: Vec<PoolRollout>,
+        policy: Result<Policy, SpecError>,
+        taken: Vec<(String, String)>,
+    ) -> Self {
+        Self { rollout, policy, pools, taken, changing_class: None, events: Vec::new() }
     }
 
     /// `status.target`: a digest of the attempts under way, so that an approval ends when any of them starts again.
-    pub(super) fn target_token(&self) -> String {
+    pub fn target_token(&self) -> String {
         let attempts =
             self.pools.iter().map(|pool| (&pool.name, &pool.record.target, pool.attempt().map(|it| it.since)));
         digest(json!(attempts.collect::<Vec<_>>()))
     }
 
     /// `status.stop`: a digest of the pause and the halts that are in force, if there are any.
-    pub(super) fn stop_token(&self) -> Option<String> {
+    pub fn stop_token(&self) -> Option<String> {
         let stops = self
             .pools
             .iter()
@@ -42,63 +54,103 @@ impl Group {
         (!stops.is_empty()).then(|| digest(json!(stops)))
     }
 
-    pub(super) fn is_paused(&self) -> bool {
+    pub fn is_paused(&self) -> bool {
         self.pools.iter().any(|pool| pool.record.paused.is_some())
     }
 
-    pub(super) fn halted(&self) -> Option<&PoolRollout> {
+    pub fn halted(&self) -> Option<&PoolRollout> {
         self.pools.iter().find(|pool| pool.record.halt().is_some())
-    }
-
-    pub(super) fn total(&self) -> usize {
-        self.pools.iter().filter_map(PoolRollout::attempt).map(|attempt| attempt.total).sum()
     }
 
     fn approval_threshold(&self) -> Option<usize> {
         Some(self.policy.as_ref().ok()?.approval?.above)
     }
 
-    pub(super) fn awaits_approval(&self) -> bool {
-        let lacks_it =
-            |pool: &PoolRollout| pool.settled().is_some_and(|it| !it.approved) && pool.drifted().next().is_some();
-        self.approval_threshold().is_some_and(|above| self.total() > above) && self.pools.iter().any(lacks_it)
+    /// How many nodes have drifted, leaving out the pools that go back.
+    fn total(&self) -> usize {
+        let attempts = self.pools.iter().filter_map(PoolRollout::attempt);
+        attempts.filter(|it| !it.going_back || it.new_after.is_none()).map(|attempt| attempt.total).sum()
     }
 
-    pub(super) fn phase(&self) -> Phase {
+    /// Notes in each pool's record whether it waits for an approval. A pool whose count or policy is not known keeps
+    /// what its record says.
+    fn update_approvals(&mut self) {
+        let is_large = self.approval_threshold().is_some_and(|above| self.total() > above);
+        for pool in self.pools.iter_mut().filter(|pool| self.policy.is_ok() && pool.target.is_ok()) {
+            let is_counted = pool.attempt().is_none_or(|attempt| attempt.new_after.is_some());
+            let lacks_it = pool.unfinished().is_some_and(|attempt| !attempt.approved && !attempt.going_back);
+            if is_counted {
+                pool.record.awaits_approval = is_large && lacks_it && pool.has_drift();
+            }
+        }
+    }
+
+    fn awaits_approval(&self) -> bool {
+        self.pools
+            .iter()
+            .any(|pool| pool.record.awaits_approval && pool.attempt().is_some_and(|it| it.new_after.is_some()))
+    }
+
+    pub fn phase(&self) -> Phase {
         if self.halted().is_some() {
             Phase::Halted
         } else if self.is_paused() {
             Phase::Paused
         } else if self.awaits_approval() {
             Phase::AwaitingApproval
-        } else if self.pools.iter().any(|pool| pool.record.run.is_some()) {
+        } else if self.changing_class.is_some() || self.pools.iter().any(PoolRollout::is_progressing) {
             Phase::Progressing
         } else {
             Phase::Idle
         }
     }
 
-    /// The first pool that has something to roll, or may turn out to.
-    pub(super) fn turn(&self) -> Option<usize> {
-        self.pools.iter().position(|pool| match &pool.target {
-            _ if pool.record.run.is_some() => true,
-            Ok(_) | Err(NoTarget::PoolMissing(_) | NoTarget::Unsupported(_)) => false,
-            Err(_) => !pool.claims.is_empty(),
-        })
+    /// The first pool that has something to roll, or may turn out to. When targets come faster than the pools can roll,
+    /// a later pool goes as soon as that one has passed its first step.
+    pub fn turn(&self) -> Option<usize> {
+        let is_in_line = |(_, pool): &(usize, &PoolRollout)| match (pool.unfinished(), &pool.target) {
+            (Some(attempt), _) => !attempt.going_back || attempt.new_after.is_none(),
+            (None, Ok(_) | Err(NoTarget::PoolMissing(_) | NoTarget::Unsupported(_))) => false,
+            (None, Err(_)) => !pool.claims.is_empty(),
+        };
+        let mut in_line = self.pools.iter().enumerate().filter(is_in_line);
+        let (first, pool) = in_line.next()?;
+        let missed = |pool: &PoolRollout| pool.run().map_or(0, |run| run.missed_targets);
+        let gives_way = pool.attempt().is_some_and(|attempt| attempt.step > 0) && missed(pool) < MAX_MISSED_TARGETS;
+        let behind = in_line.find(|(_, pool)| gives_way && missed(pool) >= MAX_MISSED_TARGETS);
+        Some(behind.map_or(first, |(index, _)| index))
+    }
+
+    /// Before the pools follow a new target: notes which of them never got their turn at the old one.
+    pub fn count_missed_targets(&mut self, is_changed: impl Fn(&PoolRollout) -> bool) {
+        let has_moved = |pool: &PoolRollout| pool.attempt().is_some_and(|it| it.replaced > 0 && it.step > 0);
+        let was_rolling = self.pools.iter().any(has_moved) && self.halted().is_none();
+        for pool in self.pools.iter_mut().filter(|pool| is_changed(pool) && pool.unfinished().is_some()) {
+            let Some(run) = &mut pool.record.run else { continue };
+            run.missed_targets =
+                if run.attempt.replaced > 0 { 0 } else { run.missed_targets + usize::from(was_rolling) };
+        }
+    }
+
+    /// Once a pool begins a new attempt, the nodes that other pools replaced earlier are no part of the progress.
+    pub fn restart_progress(&mut self) {
+        for attempt in self.pools.iter_mut().filter_map(PoolRollout::attempt_mut).filter(|it| it.ended.is_some()) {
+            (attempt.total, attempt.gone) = (attempt.total.saturating_sub(attempt.gone), 0);
+        }
     }
 
     /// Copies the annotations' requests into the ledger, where they outlive the NodeRollout's being replaced.
-    pub(super) fn take_requests(&mut self) {
+    pub fn take_requests(&mut self) {
         let requests = self.rollout.metadata.annotations.clone();
         if requests.pause.is_some() {
             if !self.is_paused() && !self.pools.is_empty() {
                 self.events.push(EventReason::Paused.saying("no further node is released until it is resumed"));
             }
             for pool in &mut self.pools {
-                pool.record.paused.get_or_insert(pool.now);
+                pool.record.paused.get_or_insert(pool.clock.now);
             }
         } else if requests.resume.is_some() && requests.resume == self.stop_token() {
-            let mut forgiven = Vec::new();
+            let mut forgiven = BTreeSet::new();
             for pool in &mut self.pools {
                 pool.record.paused = None;
                 forgiven.extend(pool.forgive());
@@ -117,42 +169,122 @@ impl Group {
         }
     }
 
-    /// Whether its new nodes are read and judged. They are not while it awaits approval.
-    pub(super) fn is_judging(&self) -> bool {
-        self.policy.is_ok() && !self.awaits_approval()
+    fn stage_of(&self, index: usize) -> Stage {
+        let pool = &self.pools[index];
+        let Some(attempt) = pool.attempt() else { return Stage::Idle };
+        if self.policy.is_err() || self.halted().is_some() || self.is_paused() {
+            Stage::Stopped
+        } else if pool.target.is_err() {
+            Stage::NoTarget
+        } else if attempt.new_after.is_none() {
+            Stage::Counting
+        } else if attempt.ended.is_some() {
+            let is_proving = pool.new_nodes().any(|node| !node.is_idle());
+            [(is_proving, Stage::Proving), (pool.has_drift(), Stage::BlockedLeft)]
+                .into_iter()
+                .find_map(|(applies, stage)| applies.then_some(stage))
+                .unwrap_or(Stage::Idle)
+        } else if attempt.going_back {
+            Stage::GoingBack
+        } else if self.awaits_approval() {
+            Stage::Stopped
+        } else if self.is_counted() && self.turn() == Some(index) {
+            Stage::Stepping
+        } else {
+            Stage::Queued
+        }
     }
 
-    pub(super) fn advance(&mut self, longest_gap: Duration) {
-        if self.is_judging() {
-            self.pools.iter_mut().for_each(PoolRollout::judge);
-        }
-        for pool in self.pools.iter_mut().filter(|pool| pool.record.halt().is_none()) {
-            if pool.settled().is_some_and(|attempt| attempt.total == 0) {
-                pool.finish();
-            }
-        }
-        // A pool that is still being counted may yet bring the total over the threshold.
-        let is_counting = |pool: &PoolRollout| match pool.attempt() {
+    /// A pool that is still being counted may yet bring the total over the threshold for an approval.
+    fn is_counted(&self) -> bool {
+        let is_approved = self.pools.iter().filter_map(PoolRollout::unfinished).all(|attempt| attempt.approved);
+        let is_counting = |pool: &PoolRollout| match pool.unfinished() {
             Some(attempt) => attempt.new_after.is_none(),
-            None => {
-                matches!(pool.target, Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) && !self.is_approved()
-            }
+            None => matches!(pool.target, Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) && !is_approved,
         };
-        let is_counted = self.approval_threshold().is_none() || !self.pools.iter().any(is_counting);
-        let may_go = self.policy.is_ok() && is_counted && self.phase() == Phase::Progressing;
-        let turn = self.turn().filter(|_| may_go);
-        for (index, pool) in self.pools.iter_mut().enumerate() {
-            if turn == Some(index) && pool.settled().is_some() {
-                pool.advance(longest_gap);
-            } else {
+        self.approval_threshold().is_none() || !self.pools.iter().any(is_counting)
+    }
+
+    /// Moves each pool on as far as it may go. Returns the claims to delete or to drain by force.
+    pub fn advance(&mut self) -> Vec<ClaimWrite> {
+        self.update_approvals();
+        let failing = self.pools.iter().find_map(PoolRollout::failing_node);
+        let stages: Vec<Stage> = (0..self.pools.len()).map(|index| self.stage_of(index)).collect();
+        for (pool, stage) in self.pools.iter_mut().zip(stages) {
+            pool.stage = stage;
+            match stage {
+                Stage::Stepping => pool.advance(failing.clone()),
+                Stage::GoingBack => pool.advance(None),
+                Stage::Proving => pool.prove(),
+                Stage::BlockedLeft => pool.keep_blocked_nodes_released(),
+                Stage::Idle | Stage::Stopped | Stage::NoTarget | Stage::Counting | Stage::Queued => {
+                    pool.stop_releasing()
+                }
+            }
+            if matches!(stage, Stage::Idle | Stage::BlockedLeft) {
+                pool.halt_if_stuck(false);
+            }
+        }
+        // A pool can halt as it advances.
+        if self.halted().is_some() {
+            for pool in &mut self.pools {
+                (pool.stage, pool.room) = (Stage::Stopped, 0);
                 pool.stop_releasing();
             }
         }
+        let mut removals = Vec::new();
+        for pool in &mut self.pools {
+            removals.extend(pool.remove_bad_nodes());
+            pool.select();
+        }
+        self.time_waits();
         self.ask_for_approval();
+        removals
     }
 
-    fn is_approved(&self) -> bool {
-        self.pools.iter().filter_map(PoolRollout::attempt).all(|attempt| attempt.approved)
+    /// `progressDeadline` does not run during a halt, a pause, a wait for approval or another pool's turn.
+    fn time_waits(&mut self) {
+        let (is_progressing, shown) = (self.phase() == Phase::Progressing, self.shown());
+        let is_stopped = self.halted().is_some() || self.is_paused();
+        for (index, pool) in self.pools.iter_mut().enumerate() {
+            let is_moving =
+                matches!(pool.stage, Stage::Stepping | Stage::GoingBack | Stage::Proving) && pool.is_progressing();
+            pool.time_wait(!is_stopped && (is_moving || (is_progressing && shown == Some(index))));
+        }
+    }
+
+    /// The pool that the status shows: one that has halted, or else the one that the rollout waits for.
+    pub fn shown(&self) -> Option<usize> {
+        let first = |is_it: &dyn Fn(&PoolRollout) -> bool| self.pools.iter().position(is_it);
+        first(&|pool| pool.record.halt().is_some())
+            .or_else(|| first(&PoolRollout::is_stalled))
+            .or_else(|| first(&|pool| pool.stage == Stage::GoingBack && pool.is_progressing()))
+            .or_else(|| self.turn())
+            .or_else(|| first(&PoolRollout::is_progressing))
+            .or_else(|| first(&|_| self.changing_class.is_some()))
+    }
+
+    /// What the rollout waits for, if it is not idle.
+    pub(super) fn wait(&self) -> Option<Wait> {
+        let name = self.rollout.name().to_owned();
+        let pool = self.shown().map(|index| &self.pools[index]);
+        let no_target = |pool: &PoolRollout| pool.target.as_ref().err().map(|why| Wait::Target(why.to_string()));
+        match self.phase() {
+            Phase::Halted => Some(Wait::Halted(name)),
+            Phase::Paused => Some(Wait::Paused(name)),
+            Phase::AwaitingApproval => Some(Wait::Approval(name)),
+            Phase::Idle => pool.and_then(no_target),
+            Phase::Progressing if self.policy.is_err() => Some(Wait::InvalidSpec),
+            Phase::Progressing => {
+                let image_change = || self.changing_class.clone().map(Wait::ImageChange);
+                // With an approval to decide on, the first pool also waits for the count of the others.
+                let uncounted = || self.pools.iter().filter(|pool| !pool.claims.is_empty()).find_map(no_target);
+                let own = pool.and_then(|pool| pool.wait.clone());
+                let counting = pool.filter(|pool| pool.stage == Stage::Counting).map(|_| Wait::DriftReport);
+                let wait = own.or_else(image_change).or(counting).or_else(|| pool.and_then(no_target));
+                Some(wait.or_else(uncounted).unwrap_or(Wait::DriftReport))
+            }
+        }
     }
 
     fn ask_for_approval(&mut self) {
@@ -164,14 +296,17 @@ impl Group {
         }
     }
 
-    /// The Events to send, once the ledger has been saved.
-    pub fn events(&self) -> impl Iterator<Item = &RolloutEvent> {
-        let asks = |rollout_event: &&RolloutEvent| rollout_event.event_reason == EventReason::AwaitingApproval;
-        let of_pools = self.pools.iter().flat_map(|pool| &pool.events);
-        self.events
-            .iter()
-            .filter(move |rollout_event| !asks(rollout_event))
-            .chain(of_pools)
-            .chain(self.events.iter().filter(asks))
+    /// Takes the Events of the pass, in the order in which things happened.
+    pub fn take_events(&mut self) -> Vec<RolloutEvent> {
+        let mut events = std::mem::take(&mut self.events);
+        let asking: Vec<_> = events.extract_if(.., |it| it.event_reason == EventReason::AwaitingApproval).collect();
+        events.extend(self.pools.iter_mut().flat_map(|pool| std::mem::take(&mut pool.events)).chain(asking));
+        events
+    }
+}
+
+impl PoolRollout {
+    fn is_progressing(&self) -> bool {
+        self.unfinished().is_some() || self.stage == Stage::Proving
     }
 }

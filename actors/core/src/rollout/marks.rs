@@ -6,7 +6,6 @@ use crate::{
         class::{Evidence, Expected},
         pool::{PoolExpected, PoolReason},
     },
-    hash::pool_hash,
     model::{Claim, Class, ClusterIdentity, DriftReason, Pool},
 };
 
@@ -40,17 +39,6 @@ impl ExpectedDrift {
         claim.marked_for().is_some_and(|reason| !class.has_gap_in(reason))
             || PoolReason::marked_on(claim).is_some_and(|reason| pool.disproves(reason))
     }
-}
-
-/// Whether the claim cannot have been launched from this pool and class. Drift alone does not show that: a node
-/// can drift as soon as it is up.
-pub(super) fn is_of_another_target(claim: &Claim, pool: &Pool, class: &Class) -> bool {
-    let stamps = claim.stamp.as_ref().zip(class.stamp.as_ref());
-    let pool_hashes = claim.pool_hash().zip(pool_hash(&pool.spec).ok());
-    claim.image.as_ref().is_some_and(|own| class.status.amis.iter().all(|image| image.id != *own))
-        || stamps.is_some_and(|(own, wanted)| own.version == wanted.version && own.hash != wanted.hash)
-        || (PoolReason::marked_on(claim) == Some(PoolReason::Hash)
-            && pool_hashes.is_some_and(|(own, wanted)| own != wanted.to_string()))
 }
 
 #[cfg(test)]

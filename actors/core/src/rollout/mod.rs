@@ -4,52 +4,74 @@
 //! unless the claim has our release annotation. This module decides which claims get the annotation, and when.
 //!
 //! ```text
-//! RolloutSet ─┬─ Group: a NodeRollout ── PoolRollout: one of its pools, with its record from the ledger
-//!             └─ PoolRollout: a pool that stays held although its NodeRollout is gone
+//! RolloutSet ─┬─ Group: a NodeRollout ── PoolRollout ── TrialNode: a node that has an untried part, with its Health
+//!             ├─ PoolRollout: a pool that stays held although no NodeRollout names it
+//!             └─ ImagePins: the classes whose images are held
 //! ```
 //!
-//! Nothing here does I/O. Each pass of the rollout job builds a [`RolloutSet`] from the ledger and calls, in this order:
+//! Nothing here does I/O. A pass of the rollout job has four phases:
 //!
-//! 1. `follow`, which takes in each pool's target, its claims' `Drifted` conditions, and approvals, pauses and resumes.
-//! 2. `advance`, which judges the new nodes, halts, counts soak time, and works out how many nodes may be released.
-//! 3. `choose`, which picks those nodes.
-//!
-//! Before each call the job makes the live reads that the pools ask for. It then saves the ledger, and only after that
-//! writes to claims. So a crash at any point releases no node that the ledger does not list.
+//! 1. **Observe.** It builds a [`RolloutSet`] from the ledger, and makes the reads that `observe` asks for.
+//! 2. **Plan.** It calls [`plan`], which makes every decision and returns them as a [`Plan`].
+//! 3. **Save** the ledger. So a crash at any point releases no node that the ledger does not list.
+//! 4. **Apply** the plan's writes to claims, classes and statuses.
 
 mod attempt;
-mod choice;
-mod clearing;
-mod displaced;
+mod candidate;
+mod claims;
+mod clock;
 mod events;
 mod exclude_ignored;
-mod failing_before;
+mod excuses;
+mod follow_up;
 pub mod gate;
 mod group;
 mod health;
 mod ignore;
 pub mod images;
 mod judge;
+mod leaving;
 mod marks;
+mod memory;
+mod observe;
+mod ownership;
+mod parts;
 pub mod patch;
+mod plan;
 mod pool;
+mod recovery;
 mod releases;
+mod removal;
+mod replacements;
+mod select;
 mod set;
+mod soak;
+mod stalls;
 mod status;
 mod steps;
 mod target;
+#[cfg(test)]
+mod tests;
+mod trial;
+mod unready;
+mod verdicts;
+mod wait;
 mod webhook_probe;
 
 pub(crate) use self::target::digest;
 pub use self::{
+    clock::Clock,
     events::{EventReason, RolloutEvent},
-    group::Group,
-    health::NodeReading,
+    health::NodeRead,
     ignore::{Adopter, Adoption, policy_of},
-    pool::{Memory, PoolRollout},
-    releases::Write,
+    memory::Memory,
+    observe::{CAPACITY_EVENT, DISRUPTION_BLOCKED_EVENT},
+    plan::{Plan, Report, plan, plan_without_holding},
+    pool::PoolRollout,
+    recovery::starting_ledger,
+    releases::{ClaimWrite, Write},
     set::RolloutSet,
-    status::{Unready, troubled},
     target::{NoTarget, target},
+    unready::{Unready, troubled},
     webhook_probe::WebhookProbe,
 };

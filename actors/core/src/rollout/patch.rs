@@ -1,16 +1,18 @@
 //! A rollout's patches to claims and classes.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
     api::{ALLOW_ANNOTATION, LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
     codec::{
-        POOL_HASH_ANNOTATION,
+        DEADLINE_ANNOTATION, POOL_HASH_ANNOTATION,
         patch::{guarded, hash, merge},
     },
     model::{Claim, Class, ImageEntry},
     ports::Patch,
     rollout::Adoption,
+    time::whole_seconds,
 };
 
 /// Gives a claim a release for a target, or takes it off.
@@ -35,6 +37,11 @@ pub fn adopt(claim: &Claim, Adoption { class, pool, launch }: &Adoption) -> Patc
         annotations[POOL_HASH_ANNOTATION] = json!(hash);
     }
     patch
+}
+
+/// Has Karpenter delete the pods that are left on a draining node, in time for it to end at this deadline.
+pub fn force_drain(claim: &Claim, deadline: Timestamp) -> Patch {
+    merge(&claim.meta, json!({"metadata": {"annotations": {DEADLINE_ANNOTATION: whole_seconds(deadline)}}}))
 }
 
 /// Sends a claim's status through the gate as it is, which holds a `Drifted` condition that was already there.

@@ -1,118 +1,151 @@
-//! One pool's rollout during one pass, and which of its claims are drifted, new or being replaced.
+//! One pool's rollout during one pass.
 
-use std::{collections::BTreeMap, sync::Arc};
-
-use jiff::Timestamp;
+use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 use super::{
-    Adoption, EventReason, NoTarget, RolloutEvent, WebhookProbe, attempt::SETTLE, choice::Candidate,
-    health::NodeObservation, steps::HealthyInterval, target,
+    Adoption, Clock, EventReason, Memory, NoTarget, RolloutEvent, WebhookProbe, parts::KnownTarget, target,
+    trial::TrialNode, wait::Wait,
 };
 use crate::{
-    api::{Attempt, Policy, PoolRecord},
-    model::{Claim, Key, Kind, Pool, Uid, View},
-    time::after,
+    api::{Attempt, Policy, PoolRecord, Run},
+    model::{Claim, Class, Key, Kind, Pool, Uid, View},
 };
+
+/// What a pool may do in this pass. Its NodeRollout decides that, and nodes on trial are judged at every stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// It has nothing to roll and nothing to prove.
+    Idle,
+    /// Its NodeRollout is halted, paused, awaiting approval, invalid or gone.
+    Stopped,
+    /// Its target is not known.
+    NoTarget,
+    /// Karpenter is still marking the drifted nodes.
+    Counting,
+    /// It is another pool's turn.
+    Queued,
+    /// It releases nodes and soaks them, step by step.
+    Stepping,
+    /// It returns to a target that it has run well, with no soak.
+    GoingBack,
+    /// Its rollout has ended, and nodes with an untried part have come since. They soak.
+    Proving,
+    /// Its rollout has ended, and the nodes that were blocked stay released.
+    BlockedLeft,
+}
 
 pub struct PoolRollout {
     pub(super) name: String,
     pub(super) record: PoolRecord,
     pub(super) memory: Memory,
     pub(super) policy: Policy,
-    pub(super) now: Timestamp,
+    pub(super) clock: Clock,
+    pub(super) max_excuses: usize,
+
+    // What was observed.
     pub(super) pool: Option<Arc<Pool>>,
+    pub(super) class: Option<Arc<Class>>,
     pub(super) target: Result<String, NoTarget>,
     /// In the order of their names.
     pub(super) claims: Vec<Arc<Claim>>,
+    /// The claims that were read live in this pass.
+    pub(super) read_live: BTreeSet<Uid>,
     pub(super) probe: WebhookProbe,
     pub(super) adoptions: Vec<(Arc<Claim>, Adoption)>,
+    /// The claims whose drift `ignore` covers.
+    pub(super) harmless: BTreeSet<Uid>,
     /// How many claims have drifted only by security groups that `ignore` lists.
     pub(super) ignored: usize,
+    /// What failed on old nodes, if all pods were listed in this pass.
+    pub(super) baseline: Option<BTreeSet<String>>,
+    /// Set while a pod of a released node is Pending with no node, or cannot be read.
+    pub(super) unscheduled_pod: Option<Wait>,
+    /// Why a node that may go next could not be read.
+    pub(super) candidate_failure: Option<String>,
+
+    // What was decided.
+    pub(super) trial: Vec<TrialNode>,
+    pub(super) stage: Stage,
     /// How many more claims may be released in this pass.
     pub(super) room: usize,
-    /// The step and the budget leave room for a bad node to be deleted.
-    pub(super) may_clear: bool,
-    /// Set while a pod of a released node is Pending with no node, or cannot be read. It says which pod.
-    pub(super) unscheduled_pod: Option<String>,
-    pub(super) waiting_for: String,
+    pub(super) wait: Option<Wait>,
     pub(super) events: Vec<RolloutEvent>,
-}
-
-/// What one pass keeps in memory for the next. Losing it costs reads and time, and never releases a node.
-#[derive(Debug, Default)]
-pub struct Memory {
-    /// When the stored target was last seen to be the pool's.
-    pub(super) target_seen: Option<Timestamp>,
-    /// The `resourceVersion` of the webhook configuration that last passed the dry run, and when.
-    pub(super) proven: Option<(String, Timestamp)>,
-    pub(super) observations: BTreeMap<Uid, NodeObservation>,
-    /// When each failing workload was last looked for on old nodes.
-    pub(super) workloads_read: BTreeMap<String, Timestamp>,
-    pub(super) candidate_reads: BTreeMap<Uid, Candidate>,
-    pub(super) healthy: Option<HealthyInterval>,
-    /// Since when the step has been filled by nodes that run no pod.
-    pub(super) idle_since: Option<Timestamp>,
+    /// The next pass has reads to make, and should not wait.
+    pub(super) has_more: bool,
 }
 
 impl PoolRollout {
     pub(super) fn new(
-        name: &str,
+        name: String,
         record: PoolRecord,
         policy: Option<Policy>,
         memory: Memory,
         view: &View,
-        now: Timestamp,
+        clock: Clock,
     ) -> Self {
         // If the spec cannot be read, keep the stored `ignore`, or the target would seem to have changed.
         let policy = policy.unwrap_or_else(|| Policy { ignore: record.ignore.to_known(), ..Policy::default() });
-        Self {
-            name: name.to_owned(),
+        let mut pool = Self {
+            name,
             record,
             memory,
-            now,
-            pool: view.pools.get(&Key::new(Kind::NodePool, name)).cloned(),
-            target: target(name, view, &policy.ignore),
             policy,
-            adoptions: Vec::new(),
-            ignored: 0,
+            clock,
+            max_excuses: 0,
+            pool: None,
+            class: None,
+            target: Ok(String::new()),
             claims: Vec::new(),
+            read_live: BTreeSet::new(),
             probe: WebhookProbe::Untried,
-            room: 0,
-            may_clear: false,
+            adoptions: Vec::new(),
+            harmless: BTreeSet::new(),
+            ignored: 0,
+            baseline: None,
             unscheduled_pod: None,
-            waiting_for: String::new(),
+            candidate_failure: None,
+            trial: Vec::new(),
+            stage: Stage::Idle,
+            room: 0,
+            wait: None,
             events: Vec::new(),
+            has_more: false,
+        };
+        pool.see(Ok(view));
+        pool
+    }
+
+    /// Takes the pool and its class from a view.
+    pub fn see(&mut self, view: Result<&View, String>) {
+        match view {
+            Ok(view) => {
+                self.pool = view.pools.get(&Key::new(Kind::NodePool, &self.name)).cloned();
+                self.class = self.pool.as_ref().and_then(|pool| view.classes.get(pool.class.as_ref()?)).cloned();
+                self.target = self.read_target(view);
+            }
+            Err(why) => self.target = Err(NoTarget::CannotRead(why)),
         }
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
+    /// The digests take most of a quiet pass's time, so they are kept until the pool, its class or `ignore` changes.
+    fn read_target(&mut self, view: &View) -> Result<String, NoTarget> {
+        let (ignore, objects) = (&self.policy.ignore, self.pool.as_ref().zip(self.class.as_ref()));
+        let is_current =
+            |known: &&Rc<KnownTarget>| objects == Some((&known.pool, &known.class)) && known.ignore == *ignore;
+        if let Some(known) = self.memory.target.as_ref().filter(is_current) {
+            return Ok(known.target.clone());
+        }
+        let target = target(&self.name, view, ignore)?;
+        self.memory.target = objects.map(|(pool, class)| Rc::new(KnownTarget::of(target.clone(), pool, class, ignore)));
+        Ok(target)
     }
 
     pub fn pool(&self) -> Option<&Arc<Pool>> {
         self.pool.as_ref()
     }
 
-    /// Whether this pass may decide something. The pool and class are then read live, since the watch may lag.
-    pub fn needs_live_read(&self) -> bool {
-        self.record.run.is_some()
-            || self.target.as_ref().is_ok_and(|target| *target != self.record.target)
-            || self.drifted().next().is_some()
-    }
-
-    /// Takes the pool and its class from a view in which they have just been read.
-    pub fn see(&mut self, live: Result<&View, String>) {
-        match live {
-            Ok(view) => {
-                self.pool = view.pools.get(&Key::new(Kind::NodePool, &self.name)).cloned();
-                self.target = target(&self.name, view, &self.policy.ignore);
-            }
-            Err(why) => self.target = Err(NoTarget::CannotRead(why)),
-        }
-    }
-
-    pub fn has_target_of(&self, view: &View) -> bool {
-        target(&self.name, view, &self.policy.ignore).is_ok_and(|target| target == self.record.target)
+    pub fn class(&self) -> Option<&Arc<Class>> {
+        self.class.as_ref()
     }
 
     pub(super) fn add_event(&mut self, event_reason: EventReason, message: &str) {
@@ -128,12 +161,21 @@ impl PoolRollout {
         self.claims.get(self.index_of(name)?)
     }
 
+    pub(super) fn run(&self) -> Option<&Run> {
+        self.record.run.as_ref()
+    }
+
     pub(super) fn attempt(&self) -> Option<&Attempt> {
-        self.record.run.as_ref().map(|run| &run.attempt)
+        self.run().map(|run| &run.attempt)
     }
 
     pub(super) fn attempt_mut(&mut self) -> Option<&mut Attempt> {
         self.record.run.as_mut().map(|run| &mut run.attempt)
+    }
+
+    /// The attempt, if it has not ended.
+    pub(super) fn unfinished(&self) -> Option<&Attempt> {
+        self.attempt().filter(|attempt| attempt.ended.is_none())
     }
 
     /// The attempt, if Karpenter has finished marking claims as drifted for it and the pool's target is known.
@@ -149,38 +191,14 @@ impl PoolRollout {
         self.not_deleting().filter(|claim| claim.mark.is_some())
     }
 
-    /// The nodes that count towards a step. A bad node does not, nor does one that a resume forgave and that never
-    /// initialized.
-    pub(super) fn new_nodes(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        self.not_deleting().filter(|claim| {
-            self.attempt().is_some_and(|attempt| {
-                let was_never_ready = !claim.initialized && attempt.forgiven.contains(claim.meta.name());
-                attempt.finds_new(claim) && !attempt.finds_bad(claim) && !was_never_ready
-            })
-        })
-    }
-}
-
-impl Attempt {
-    /// A node that was launched well after the change counts as new even if it drifts at once. Otherwise each of its
-    /// replacements would be released in turn, without end.
-    pub(super) fn finds_new(&self, claim: &Claim) -> bool {
-        let created = claim.meta.created;
-        self.new_after.is_some_and(|time| created > time)
-            && (claim.mark.is_none() || created > after(self.since, SETTLE))
+    pub(super) fn has_drift(&self) -> bool {
+        self.drifted().next().is_some()
     }
 
-    pub(super) fn finds_bad(&self, claim: &Claim) -> bool {
-        self.bad.iter().any(|bad| bad.claim == claim.meta.name())
+    /// Whether the claim was found bad, under this target or an earlier one.
+    pub(super) fn is_bad(&self, claim: &Claim) -> bool {
+        let name = claim.meta.name();
+        self.run()
+            .is_some_and(|run| run.bad_earlier.contains(name) || run.attempt.bad.iter().any(|it| it.claim == name))
     }
-}
-
-/// Karpenter has chosen the claim for disruption, and may have launched its replacement.
-pub(super) fn has_begun(claim: &Claim) -> bool {
-    claim.disruption.is_some()
-}
-
-/// The claim's `Drifted` condition is True, so Karpenter is free to replace it.
-pub(super) fn is_not_held(claim: &Claim) -> bool {
-    claim.mark.is_some() && !claim.held
 }

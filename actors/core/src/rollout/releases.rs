@@ -12,12 +12,14 @@ use jiff::Timestamp;
 
 use super::{
     PoolRollout, WebhookProbe,
-    pool::{has_begun, is_not_held},
+    claims::{has_begun, is_not_held},
+    replacements::{CLAIM_LAG, REPLACEMENT_WINDOW},
+    steps::MAX_TRIES,
 };
 use crate::{
     api::{Release, ReleaseState},
-    model::Claim,
-    time::between,
+    model::{Claim, View},
+    time::{before, between},
 };
 
 /// Karpenter may have chosen a node from its cache just as the release was taken back. The claim shows that within
@@ -36,20 +38,25 @@ pub enum Write {
     /// Adds the release annotation to a claim that the gate must not hold, such as one that is already being replaced.
     LetPass,
     Release,
-    /// Deletes a claim that never came up.
+    /// Deletes a failed claim that runs no workload.
     Delete,
     /// Deletes a bad claim that blocks its own replacement.
     Evict,
+    /// Lets Karpenter delete the failing pods of a draining node, whatever their PDB says.
+    ForceDrain,
     /// Removes all that we did to a claim whose pool has left.
     Restore,
 }
 
 impl Write {
-    /// Such a write is right only for the target that the pass began with, so the target is read again first.
+    /// Such a write is right only for the target that the pass began with, so the target is read again first. It also
+    /// needs the ledger to have been saved.
     pub fn lets_a_node_go(self) -> bool {
-        matches!(self, Self::Release | Self::Delete | Self::Evict)
+        matches!(self, Self::Release | Self::Delete | Self::Evict | Self::ForceDrain)
     }
 }
+
+pub type ClaimWrite = (Write, Arc<Claim>);
 
 impl PoolRollout {
     /// The claims whose release is being taken back. Only a live read shows that it has been.
@@ -59,39 +66,49 @@ impl PoolRollout {
 
     /// Takes a live read of such a claim. One that is gone or being deleted stays in the count until the watch shows
     /// that too, since the watch then also shows its replacement.
-    pub fn confirm(&mut self, live: Arc<Claim>) {
-        let name = live.meta.name();
-        let index = self.index_of(name).filter(|_| !live.meta.deleting);
-        let release = self.record.releases.get_mut(name).filter(|release| release.uid == live.meta.uid);
-        let Some((index, release)) = index.zip(release) else { return };
-        if has_begun(&live) {
-            (release.state, release.since) = (ReleaseState::Open, FOR_NO_TARGET);
-        } else if live.release.is_some() || is_not_held(&live) {
-            release.state = ReleaseState::Withdrawn;
-        } else if release.state == ReleaseState::Withdrawn {
-            (release.state, release.since) = (ReleaseState::Cooling, self.now);
-        } else if between(release.since, self.now) >= COOLING {
-            self.record.releases.remove(name);
+    pub fn record_live_claim(&mut self, live: Arc<Claim>) {
+        let index = self.index_of(live.meta.name()).filter(|index| self.claims[*index].meta.uid == live.meta.uid);
+        if let Some(index) = index.filter(|_| !live.meta.deleting) {
+            self.read_live.insert(live.meta.uid.clone());
+            self.claims[index] = live;
         }
-        self.claims[index] = live;
     }
 
     /// Brings the ledger's releases up to date with the claims.
-    pub(super) fn review_releases(&mut self) {
-        let attempt_began = self.settled().map(|attempt| attempt.since);
-        let (mut kept, mut gone) = (BTreeMap::new(), 0);
+    pub(super) fn review_releases(&mut self, view: &View) {
+        let (now, attempt_began) = (self.clock.now, self.settled().map(|attempt| attempt.since));
+        let (mut kept, mut replaced, mut without_new_node) = (BTreeMap::new(), 0, 0);
         for (name, mut release) in std::mem::take(&mut self.record.releases) {
             let Some(claim) = self.claim(&name).filter(|claim| claim.meta.uid == release.uid) else {
-                gone += usize::from(release.state != ReleaseState::Draining);
+                replaced += usize::from(release.state != ReleaseState::Draining);
+                without_new_node += usize::from(release.began.is_some() && !self.has_brought_node(&release, view));
                 continue;
             };
-            let is_wanted = claim.mark.is_some() && attempt_began.is_some_and(|began| release.since >= began);
-            if claim.meta.deleting && release.state != ReleaseState::Draining {
-                (release.state, release.since) = (ReleaseState::Draining, self.now);
-                gone += 1;
-            } else if release.state == ReleaseState::Open && !is_wanted && !has_begun(claim) {
-                release.state = ReleaseState::Withdrawn;
+            if claim.meta.deleting || has_begun(claim) {
+                let unseen_until = self.memory.last_pass.unwrap_or(release.since).max(before(now, REPLACEMENT_WINDOW));
+                release.began.get_or_insert(before(unseen_until, CLAIM_LAG));
+            } else {
+                (release.began, release.replacement) = (None, None);
             }
+            let is_wanted = claim.mark.is_some()
+                && !self.harmless.contains(&release.uid)
+                && attempt_began.is_some_and(|began| release.since >= began);
+            (release.state, release.since) = match release.state {
+                ReleaseState::Draining => (release.state, release.since),
+                _ if claim.meta.deleting => {
+                    replaced += 1;
+                    (ReleaseState::Draining, now)
+                }
+                ReleaseState::Open if !is_wanted && !has_begun(claim) => (ReleaseState::Withdrawn, release.since),
+                state if state == ReleaseState::Open || !self.read_live.contains(&release.uid) => {
+                    (state, release.since)
+                }
+                _ if has_begun(claim) => (ReleaseState::Open, FOR_NO_TARGET),
+                _ if claim.release.is_some() || is_not_held(claim) => (ReleaseState::Withdrawn, release.since),
+                ReleaseState::Withdrawn => (ReleaseState::Cooling, now),
+                _ if between(release.since, now) >= COOLING => continue,
+                state => (state, release.since),
+            };
             kept.insert(name, release);
         }
         for claim in self.not_deleting().filter(|claim| has_begun(claim)) {
@@ -101,9 +118,15 @@ impl PoolRollout {
             }
         }
         self.record.releases = kept;
+        let has_later_node = |time| self.not_deleting().any(|claim| claim.meta.created > time && claim.mark.is_none());
+        let has_other_nodes = self.attempt().and_then(|attempt| attempt.new_after).is_some_and(has_later_node);
         if let Some(attempt) = self.attempt_mut().filter(|attempt| attempt.new_after.is_some()) {
-            attempt.replaced += gone;
+            attempt.replaced += replaced;
+            attempt.without_new_node += without_new_node;
+            // Karpenter keeps launching nodes without the untried parts, so those nodes must do.
+            attempt.counts_by_date |= has_other_nodes && attempt.step == 0 && attempt.without_new_node >= MAX_TRIES;
         }
+        self.find_replacements(view);
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = (&Arc<Claim>, &Release)> {
@@ -130,35 +153,17 @@ impl PoolRollout {
         }
     }
 
-    /// What is to be done to claims. Whatever lets a node go needs the ledger to have been `saved`.
-    pub(super) fn writes(&self, saved: bool, may_delete: bool) -> impl Iterator<Item = (Write, &Arc<Claim>)> {
-        let corrections = self.not_deleting().filter_map(move |claim| {
+    /// The writes that make the claims' annotations and `Drifted` conditions agree with the ledger.
+    pub(super) fn corrections(&self) -> impl Iterator<Item = ClaimWrite> {
+        self.not_deleting().filter_map(move |claim| {
             let is_released = claim.release.is_some();
             let write = match self.record.releases.get(claim.meta.name()) {
                 Some(_) if has_begun(claim) => (!is_released).then_some(Write::LetPass),
-                Some(release) if release.state == ReleaseState::Open => {
-                    (saved && !is_released).then_some(Write::Release)
-                }
+                Some(release) if release.state == ReleaseState::Open => (!is_released).then_some(Write::Release),
                 _ if is_released => Some(Write::TakeBack),
                 _ => (is_not_held(claim) && self.probe == WebhookProbe::Shown).then_some(Write::Hold),
             };
-            write.map(|write| (write, claim))
-        });
-        let deletes = self
-            .to_delete()
-            .map(|claim| (Write::Delete, claim))
-            .chain(self.self_blocked().map(|claim| (Write::Evict, claim)));
-        corrections.chain(deletes.filter(move |_| saved && may_delete))
-    }
-
-    /// The value of the annotation on a released claim.
-    pub fn stored_target(&self) -> &str {
-        &self.record.target
-    }
-}
-
-impl Release {
-    pub(super) fn is_being_taken_back(&self) -> bool {
-        matches!(self.state, ReleaseState::Withdrawn | ReleaseState::Cooling)
+            write.map(|write| (write, claim.clone()))
+        })
     }
 }

@@ -1,80 +1,99 @@
-//! The steps of a pool whose turn it is: how many nodes may go, and when a soak is over.
+//! What a step still needs, and how many nodes may be released for that.
 
 use std::{sync::Arc, time::Duration};
 
-use jiff::{SignedDuration, Timestamp};
-
 use super::{
     EventReason, PoolRollout, WebhookProbe,
+    claims::{has_begun, is_not_held, node_name},
     events::nodes,
-    pool::{has_begun, is_not_held},
+    health::Health,
+    trial::{Role, TrialNode},
+    wait::Wait,
 };
 use crate::{
-    api::{ReleaseState, Soak},
-    disruption::{budget::Budgets, pace::StaticPool},
+    api::{Attempt, Parts, ReleaseState},
+    disruption::budget::Budgets,
     model::Claim,
-    time::{between, spoken},
+    time::between,
 };
 
 /// The most releases in one pool that Karpenter has not begun on. No more nodes can go after our last replica has died.
 const MAX_NOT_STARTED: usize = 10;
 /// Keeps the ledger small when drains are slow.
 const MAX_RELEASES: usize = 500;
-/// How much of a soak a crash can lose.
-const CHECKPOINT: Duration = Duration::from_secs(30);
+/// How many releases may fail to bring what the first step needs, and how many extra nodes a step may get.
+pub(super) const MAX_TRIES: usize = 3;
+/// How long the new nodes must stay healthy before one more is released. The scheduler needs no longer to use them.
+const QUIET: Duration = Duration::from_secs(30);
+/// A PDB is used up for a moment whenever a pod moves, so a node counts as blocked for good only after this long.
+const BLOCKED_FOR: Duration = Duration::from_mins(2);
+/// How long the pods of a draining node may take to bring a new node.
+const PROVISIONING: Duration = Duration::from_mins(2);
 
-/// How long the scheduler has to put a pod on a node that was launched for one.
-const SCHEDULING_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// A time through which every pass found the soaking nodes healthy.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct HealthyInterval {
-    from: Timestamp,
-    until: Timestamp,
+/// What a step lacks before it can soak.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    Nodes(usize),
+    /// Every drifted node is to go.
+    Rest,
+    /// A workload on a node with one of these parts, or on any new node if there are none.
+    Workload(Parts),
 }
 
 impl PoolRollout {
-    /// If two passes are more than `longest_gap` apart, the time between them does not count towards the soak.
-    pub(super) fn advance(&mut self, longest_gap: Duration) {
-        let Some(attempt) = self.settled() else { return };
-        let (step, total) = (attempt.step.min(self.policy.steps.len()), attempt.total);
-        let (goal, left, new) = (self.policy.goal(step, total), self.drifted().count(), self.new_nodes().count());
-        if attempt.announced_step != Some(step) && left > 0 {
-            let aim = goal.map_or("the rest".to_owned(), |goal| format!("up to {} of {total}", nodes(goal.min(total))));
-            self.add_event(
-                EventReason::StepStarted,
-                &format!("step {} of {}: {aim}", step + 1, self.policy.steps.len() + 1),
-            );
-        }
-        let is_untried = left > 0 && goal.is_some_and(|goal| new >= goal) && self.are_new_nodes_untried();
-        self.memory.idle_since = self.memory.idle_since.or(Some(self.now)).filter(|_| is_untried);
-        if left == 0 {
-            self.pass_soak_on();
-        }
-        let is_void = is_untried || self.is_soak_void(goal, left);
-        let Some(attempt) = self.attempt_mut() else { return };
-        (attempt.step, attempt.announced_step) = (step, Some(step));
-        attempt.soak.take_if(|_| is_void);
+    /// How many steps there are, counting the rest of the nodes as the last.
+    pub(super) fn step_count(&self) -> usize {
+        if self.attempt().is_some_and(|attempt| attempt.going_back) { 2 } else { self.policy.steps.len() + 1 }
+    }
 
-        if is_untried {
-            return self.move_pods_to_new_nodes();
+    /// How many new nodes the present step is to have. `None` for the rest.
+    pub(super) fn goal(&self, attempt: &Attempt) -> Option<usize> {
+        if attempt.going_back {
+            return (attempt.step == 0).then_some(1);
         }
-        if attempt.soak.is_none() {
-            if left > 0 && goal.is_none_or(|goal| new < goal) {
-                return self.make_room(goal.map(|goal| goal - new));
+        // Where new nodes do not outlast a soak, a lasting one is released too.
+        Some(self.policy.goal(attempt.step, attempt.total)? + attempt.soaks_lost / 2)
+    }
+
+    /// For a pool whose turn it is. `elsewhere` is a problem with a new node in another pool of the NodeRollout.
+    pub(super) fn advance(&mut self, elsewhere: Option<Wait>) {
+        self.correct_step();
+        self.announce_step();
+        let is_exhausted = self.is_exhausted();
+        self.drop_soak_without_nodes(is_exhausted);
+        let need = self.need().filter(|_| !is_exhausted);
+        if !matches!(need, Some(Need::Workload(_))) {
+            self.memory.wanted_parts = None;
+        }
+        match need {
+            Some(need) => {
+                self.stop_clock();
+                self.release_for(need, elsewhere);
             }
-            self.withdraw_down_to(0);
-            if let Some(replacement) = self.replacement_under_way() {
-                return self.waiting_for = replacement;
-            }
-            let (covers, now) = (self.new_nodes().map(|claim| claim.meta.created).max(), self.now);
-            let Some(attempt) = self.attempt_mut() else { return };
-            match covers.filter(|_| left > 0 || covers > attempt.soaked_until) {
-                Some(covers) => attempt.soak = Some(Soak { began: now, covers, counted: now, ..Soak::default() }),
-                None => return self.finish(),
+            None => {
+                // The blockers may lift, and then those nodes count for this step.
+                match self.nodes_needed().filter(|_| is_exhausted && self.has_drift()) {
+                    Some(need) => self.release_for(need, elsewhere),
+                    None => self.withdraw_down_to(0),
+                }
+                self.soak(is_exhausted);
             }
         }
-        self.serve_soak(step, longest_gap);
+        let is_stuck = matches!(self.wait, Some(Wait::Budget | Wait::DisruptionBlocked { .. } | Wait::NoNewNodes(_)));
+        self.halt_if_stuck(self.has_drift() && !self.only_blocked_left() && !is_stuck);
+    }
+
+    /// For a pool whose rollout has ended with blocked nodes.
+    pub(super) fn keep_blocked_nodes_released(&mut self) {
+        self.track_blocked();
+        self.release_for(Need::Rest, None);
+    }
+
+    /// For a pool whose rollout has ended, and that has nodes with untried parts.
+    pub(super) fn prove(&mut self) {
+        self.withdraw_down_to(0);
+        self.drop_soak_without_nodes(true);
+        self.soak(true);
     }
 
     /// For a pool that may not go on: takes back the releases that have not begun, and stops the soak clock.
@@ -83,66 +102,171 @@ impl PoolRollout {
         self.stop_clock();
     }
 
-    /// With nothing left to release, later nodes finish the soak of those that have gone. Otherwise a pool whose nodes
-    /// live shorter than a soak would never be done.
-    fn pass_soak_on(&mut self) {
-        let (oldest, now) = (self.new_nodes().map(|claim| claim.meta.created).min(), self.now);
-        let soak = self.attempt_mut().and_then(|attempt| attempt.soak.as_mut());
-        if let Some((soak, oldest)) = soak.zip(oldest).filter(|(soak, oldest)| *oldest > soak.covers) {
-            (soak.covers, soak.began) = (oldest, now);
+    /// Follows an edit of the steps. And a part that no soak has tried yet starts at the first step, whenever it comes.
+    fn correct_step(&mut self) {
+        let Some(attempt) = self.attempt() else { return };
+        let is_unsoaked = |node: &TrialNode| !node.untried.is_subset(&attempt.soaked);
+        let goes_back_to_first =
+            attempt.step > 0 && !attempt.going_back && self.has_drift() && self.new_nodes().any(is_unsoaked);
+        let last = self.step_count() - 1;
+        let Some(attempt) = self.attempt_mut() else { return };
+        attempt.step = attempt.step.min(last);
+        if goes_back_to_first {
+            (attempt.step, attempt.soak) = (0, None);
+            self.memory.healthy = None;
         }
     }
 
-    /// Whether too few of the soaking nodes are left to prove anything. A soak that has started survives the loss of
-    /// half of its nodes, or a pool of spot nodes would never finish one.
-    fn is_soak_void(&self, goal: Option<usize>, left: usize) -> bool {
-        let Some(soak) = self.attempt().and_then(|attempt| attempt.soak.as_ref()) else { return false };
-        let has_run = soak.served > SignedDuration::ZERO || self.memory.healthy.is_some();
-        let needed = match goal {
-            _ if left == 0 => 1,
-            Some(goal) if has_run => goal.div_ceil(2),
-            Some(goal) => goal,
-            None => return true,
+    fn announce_step(&mut self) {
+        let Some(attempt) = self.attempt().filter(|it| it.announced_step != Some(it.step)) else { return };
+        let (step, total) = (attempt.step, attempt.total);
+        let aim = self
+            .goal(attempt)
+            .map_or("the rest".to_owned(), |goal| format!("up to {} of {total}", nodes(goal.min(total))));
+        if self.has_drift() {
+            self.add_event(EventReason::StepStarted, &format!("step {} of {}: {aim}", step + 1, self.step_count()));
+        }
+        if let Some(attempt) = self.attempt_mut() {
+            attempt.announced_step = Some(step);
+        }
+    }
+
+    fn track_blocked(&mut self) {
+        let is_stuck = |claim: &Arc<Claim>| self.is_blocked(claim) && !has_begun(claim);
+        let is_blocked = self.has_drift() && self.drifted().all(is_stuck);
+        self.memory.blocked_since = self.memory.blocked_since.or(Some(self.clock.now)).filter(|_| is_blocked);
+    }
+
+    pub(super) fn only_blocked_left(&self) -> bool {
+        self.memory.blocked_since.is_some_and(|since| between(since, self.clock.now) >= BLOCKED_FOR)
+    }
+
+    /// Whether no more nodes can be released, so that the rollout ends after one last soak.
+    fn is_exhausted(&mut self) -> bool {
+        self.track_blocked();
+        let has_evidence = if self.attempt().is_some_and(|attempt| attempt.going_back) {
+            // Going back is not over while a bad node is left.
+            !self.drifted().any(|claim| self.is_bad(claim))
+        } else {
+            self.new_nodes().next().is_some()
         };
-        self.new_nodes().filter(|claim| claim.meta.created <= soak.covers).count() < needed
+        !self.has_drift() || (self.only_blocked_left() && has_evidence)
     }
 
-    /// Whether no new node runs a workload and no old node has been drained. Karpenter launches such an empty node when
-    /// a replacement that never came up is deleted.
-    fn are_new_nodes_untried(&self) -> bool {
-        self.attempt().is_some_and(|attempt| attempt.replaced == 0)
-            && self.new_nodes().all(|claim| self.runs_no_pod(claim))
-            && self.pool.as_deref().and_then(StaticPool::of).is_none()
-            && self.replacement_under_way().is_none()
-            && self.may_have_pods_to_move()
+    fn need(&self) -> Option<Need> {
+        let attempt = self.attempt()?;
+        let by_count = self.nodes_needed().filter(|need| attempt.soak.is_none() || *need == Need::Rest);
+        by_count.or_else(|| self.workload_needed(attempt))
     }
 
-    /// Releases one old node, so that its pods move to the empty new nodes.
-    fn move_pods_to_new_nodes(&mut self) {
-        self.stop_clock();
-        "a pod on the new nodes".clone_into(&mut self.waiting_for);
-        if self.memory.idle_since.is_some_and(|since| between(since, self.now) >= SCHEDULING_TIMEOUT) {
-            self.make_room(Some(1));
+    fn nodes_needed(&self) -> Option<Need> {
+        let attempt = self.attempt()?;
+        let Some(goal) = self.goal(attempt) else { return Some(Need::Rest) };
+        let new = self.new_nodes().count();
+        // After the first step, a release counts even if it brought no node. That bounds them.
+        let filled = if attempt.step > 0 && new > 0 { new + attempt.without_new_node } else { new };
+        (filled < goal).then(|| Need::Nodes(goal - filled))
+    }
+
+    /// The first step needs a workload on each untried part, and every step needs one on some new node.
+    fn workload_needed(&self, attempt: &Attempt) -> Option<Need> {
+        if attempt.going_back {
+            return None;
+        }
+        let in_use = || self.new_nodes().filter(|node| !node.is_idle());
+        if attempt.step == 0 && !attempt.counts_by_date {
+            let mut parts = self.unsoaked_parts();
+            parts.retain(|part| in_use().all(|node| !node.parts.contains(part)));
+            if !parts.is_empty() {
+                return Some(Need::Workload(parts));
+            }
+        }
+        (in_use().next().is_none() && self.has_workloads_to_move()).then(|| Need::Workload(Parts::new()))
+    }
+
+    /// False only if every drifted node has been read and none of them runs a workload.
+    pub(super) fn has_workloads_to_move(&self) -> bool {
+        self.drifted().any(|claim| self.can_test(claim))
+    }
+
+    /// The untried parts that no soak has tried, and that the nodes which can go would get.
+    fn unsoaked_parts(&self) -> Parts {
+        let movable = self.drifted().filter(|claim| self.can_test(claim) && !self.is_blocked(claim));
+        let mut parts = self.untried_parts_for(movable);
+        parts.retain(|part| self.attempt().is_some_and(|attempt| !attempt.soaked.contains(part)));
+        parts
+    }
+
+    fn release_for(&mut self, need: Need, elsewhere: Option<Wait>) {
+        let Some(attempt) = self.attempt() else { return };
+        // Karpenter may never choose a subnet, so only the other parts slow the later steps down.
+        let is_untried =
+            || !self.untried_parts_for(self.drifted()).iter().all(|it| it.is_subnet() || attempt.soaked.contains(it));
+        let one_at_a_time = match &need {
+            _ if attempt.going_back => false,
+            Need::Workload(_) => true,
+            _ => attempt.step > 0 && is_untried(),
+        };
+        let has_idle_extras = self
+            .goal(attempt)
+            .is_some_and(|goal| self.new_nodes().filter(|it| it.is_idle()).count() >= goal + MAX_TRIES);
+        let is_emptying_pool =
+            attempt.step == 0 && !attempt.going_back && attempt.without_new_node >= MAX_TRIES.max(attempt.total / 2);
+
+        let mut hold_up = if is_emptying_pool {
+            Some(Wait::NoNewNodes(attempt.without_new_node))
+        } else {
+            (matches!(need, Need::Workload(_)) && has_idle_extras).then_some(Wait::Workload)
+        };
+        if one_at_a_time {
+            hold_up = hold_up.or_else(|| self.wait_for_quiet());
+        } else {
+            self.memory.quiet_since = None;
+        }
+        let wanted = match need {
+            Need::Workload(parts) => {
+                self.memory.wanted_parts = Some(parts);
+                Some(1)
+            }
+            _ if one_at_a_time => Some(1),
+            Need::Nodes(count) => Some(count),
+            Need::Rest => None,
+        };
+        if hold_up.is_some() {
+            self.withdraw_down_to(0);
+            self.wait = hold_up;
+        } else {
+            self.make_room(wanted, elsewhere);
         }
     }
 
-    /// What the soak waits for while an old node is being replaced. A new node proves little until the pods have moved.
-    fn replacement_under_way(&self) -> Option<String> {
+    /// Before one more node goes, the last replacement must be done and the new nodes healthy for a while.
+    fn wait_for_quiet(&mut self) -> Option<Wait> {
+        let (now, under_way) = (self.clock.now, self.replacement_under_way());
+        let since = self.memory.quiet_since.unwrap_or(now);
+        let unhealthy = self
+            .new_nodes()
+            .find(|node| !node.is_healthy_since(since) && !matches!(node.seen.health, Health::Unknown(_)));
+        let wait = under_way.or(unhealthy.and_then(TrialNode::wait));
+        self.memory.quiet_since = wait.is_none().then_some(since);
+        wait.or((between(since, now) < QUIET && self.new_nodes().next().is_some()).then_some(Wait::Workload))
+    }
+
+    /// A new node proves little until the pods have moved. A drain that is stuck is not waited for.
+    pub(super) fn replacement_under_way(&self) -> Option<Wait> {
         self.entries().find_map(|(claim, release)| {
-            let name = claim.node.as_deref().unwrap_or(claim.meta.name());
             if release.state == ReleaseState::Draining {
-                (between(release.since, self.now) < self.policy.halt.initialize_within.get())
-                    .then(|| format!("{name} to drain"))
+                let is_recent = between(release.since, self.clock.now) < self.policy.halt.initialize_within.get();
+                is_recent.then(|| self.wait_for_drain(claim))
             } else {
-                has_begun(claim).then(|| format!("Karpenter to replace {name}"))
+                has_begun(claim).then(|| Wait::Replacement(node_name(claim).to_owned()))
             }
         })
     }
 
     /// `wanted` is how many new nodes the step still lacks, if it has a number.
-    fn make_room(&mut self, wanted: Option<usize>) {
-        self.stop_clock();
-        let by_budget = self.budget_left();
+    fn make_room(&mut self, wanted: Option<usize>, elsewhere: Option<Wait>) {
+        let by_budget = self.budget_left().saturating_sub(self.not_ready_nodes());
         let at_once = by_budget.min(MAX_NOT_STARTED);
         self.withdraw_down_to(wanted.map_or(at_once, |wanted| wanted.min(at_once)));
         self.pass_over_slow_releases();
@@ -153,92 +277,70 @@ impl PoolRollout {
         let pending = || self.entries().filter(|(claim, _)| !claim.meta.deleting);
         let begun = pending().filter(|(claim, _)| has_begun(claim)).count();
         let could_begin = pending().count() - begun + self.not_deleting().filter(is_unlisted).count();
-        let by_step = wanted.map_or(usize::MAX, |wanted| wanted.saturating_sub(begun));
+        let has_pending = pending().next().is_some();
+        let may_bring_node = self.entries().filter(|(claim, release)| {
+            let is_recent = between(release.since, self.clock.now) < PROVISIONING;
+            claim.meta.deleting && is_recent && !release.is_empty && release.replacement.is_none()
+        });
+        let by_step = wanted.map_or(usize::MAX, |wanted| wanted.saturating_sub(begun + may_bring_node.count()));
         let room = by_step.min(at_once).saturating_sub(could_begin);
 
-        self.may_clear = by_budget > 0 && self.probe == WebhookProbe::Shown;
-        (self.room, self.waiting_for) = if self.probe != WebhookProbe::Shown {
-            (0, "a dry run to show that the webhook blocks drift".to_owned())
-        } else if let Some(open_problem) = self.open_problem() {
-            (0, open_problem)
-        } else if by_budget == 0 && self.record.releases.is_empty() {
-            (0, "the pool's disruption budget".to_owned())
+        let hold_up = if self.probe == WebhookProbe::Shown {
+            self.open_problem().or(elsewhere)
         } else {
-            let room = room.min(MAX_RELEASES.saturating_sub(self.record.releases.len()));
-            (room, "Karpenter to replace the released nodes".to_owned())
+            Some(Wait::WebhookCheck)
         };
+        self.room =
+            if hold_up.is_some() { 0 } else { room.min(MAX_RELEASES.saturating_sub(self.record.releases.len())) };
+        self.wait =
+            hold_up.or_else(|| match self.claims.iter().find(|claim| claim.meta.deleting && claim.initialized) {
+                _ if has_pending || self.room > 0 => Some(self.wait_for_karpenter()),
+                Some(draining) if by_budget > 0 || self.budget_left_without_drains() > self.not_ready_nodes() => {
+                    Some(self.wait_for_drain(draining))
+                }
+                _ if by_budget == 0 => Some(Wait::Budget),
+                _ => Some(self.wait_for_karpenter()),
+            });
     }
 
-    /// How many more nodes the pool's disruption budgets allow now, judged from its claims.
-    fn budget_left(&self) -> usize {
+    /// A problem on the new nodes that must pass before another node is released. A few that cannot be judged do not
+    /// stop the others.
+    pub(super) fn open_problem(&self) -> Option<Wait> {
+        let unknown = || self.new_nodes().filter(|node| matches!(node.seen.health, Health::Unknown(_)));
+        let has_few_known = unknown().count() * 2 >= self.new_nodes().count();
+        let unknown = unknown().next().filter(|_| has_few_known).and_then(TrialNode::wait);
+        // It fills no step, but it has the change, and has yet to show whether that works.
+        let since = self.attempt().map_or(self.clock.now, |attempt| attempt.since);
+        let is_open = |node: &&TrialNode| {
+            node.role == Role::Related && !self.is_bad(&node.claim) && !node.is_healthy_since(since)
+        };
+        let related = || self.trial.iter().find(is_open).and_then(TrialNode::wait);
+        self.failing_node().or(unknown).or_else(related).or_else(|| self.unscheduled_pod.clone())
+    }
+
+    /// How many nodes the pool's disruption budgets allow at once now.
+    fn budget(&self) -> usize {
         let Some(Ok(budgets)) = self.pool.as_deref().map(Budgets::of) else { return 0 };
-        let counted = || self.claims.iter().filter(|claim| claim.initialized);
-        let going = counted().filter(|claim| claim.meta.deleting || has_begun(claim)).count();
-        budgets.in_force(self.now, counted().count()).map_or(usize::MAX, |(_, allowed)| allowed.saturating_sub(going))
+        let counted = self.claims.iter().filter(|claim| claim.initialized).count();
+        budgets.in_force(self.clock.now, counted).map_or(usize::MAX, |(_, allowed)| allowed)
     }
 
-    fn serve_soak(&mut self, step: usize, longest_gap: Duration) {
-        let Some(soak) = self.attempt().and_then(|attempt| attempt.soak.clone()) else { return };
-        let soaking = || self.judged().filter(|claim| claim.meta.created <= soak.covers);
-        if let Some(what) = self.first_unhealthy(soaking(), soak.began).or_else(|| self.unscheduled_pod.clone()) {
-            self.waiting_for = what;
-            return self.stop_clock();
-        }
-        let oldest_observation =
-            soaking().filter_map(|claim| self.memory.observations.get(&claim.meta.uid)).map(|seen| seen.at).min();
-        if self.memory.healthy.is_some_and(|healthy| between(healthy.until, self.now) > longest_gap) {
-            self.stop_clock();
-        }
-        let from = self.memory.healthy.map_or(self.now, |healthy| healthy.from);
-        self.memory.healthy = Some(HealthyInterval { from, until: self.now });
-
-        // With more nodes than one pass reads, each must be seen once more after the time is up.
-        if self.soak_ends().is_none_or(|end| oldest_observation.unwrap_or(self.now) < end) {
-            "the soak to end".clone_into(&mut self.waiting_for);
-            if between(soak.counted.max(from), self.now) >= CHECKPOINT {
-                self.credit_soak();
-            }
-            return;
-        }
-        self.memory.healthy = None;
-        let soaked = self.new_nodes().filter(|claim| claim.meta.created <= soak.covers).count();
-        let length = spoken(self.policy.soak(step));
-        self.add_event(
-            EventReason::StepSoaked,
-            &format!("step {}: {} stayed well for {length}", step + 1, nodes(soaked)),
-        );
-        let (is_done, last) = (self.drifted().next().is_none(), self.policy.steps.len());
-        if let Some(attempt) = self.attempt_mut() {
-            (attempt.soak, attempt.step) = (None, if is_done { step } else { last.min(step + 1) });
-            attempt.vanished = 0;
-            // At the end, nodes that a busy pool has added meanwhile must not start yet another soak.
-            attempt.soaked_until = Some(if is_done { Timestamp::MAX } else { soak.covers });
-        }
-        if is_done {
-            self.finish();
-        }
+    fn budget_left_without_drains(&self) -> usize {
+        self.budget().saturating_sub(self.not_deleting().filter(|claim| claim.initialized && has_begun(claim)).count())
     }
 
-    /// When the soak will end if the nodes stay healthy. `None` while its clock is stopped.
-    pub(super) fn soak_ends(&self) -> Option<Timestamp> {
-        let (attempt, healthy) = (self.attempt()?, self.memory.healthy?);
-        let soak = attempt.soak.as_ref()?;
-        let length = SignedDuration::try_from(self.policy.soak(attempt.step)).ok()?;
-        soak.counted.max(healthy.from).checked_add(length.checked_sub(soak.served)?).ok()
+    /// Karpenter counts these against the budget. We know only of those that we judge.
+    pub(super) fn not_ready_nodes(&self) -> usize {
+        let own = self.trial.iter().map(|node| &node.claim).filter(|claim| self.claim(claim.meta.name()).is_some());
+        let readings = own
+            .filter(|claim| claim.initialized && !has_begun(claim))
+            .filter_map(|claim| self.memory.nodes.get(&claim.meta.uid)?.reading.as_ref());
+        readings.filter(|reading| reading.not_ready_since.is_some()).count()
     }
 
-    fn credit_soak(&mut self) {
-        let Some(healthy) = self.memory.healthy else { return };
-        let Some(soak) = self.attempt_mut().and_then(|attempt| attempt.soak.as_mut()) else { return };
-        let from = soak.counted.max(healthy.from);
-        if healthy.until > from {
-            (soak.served, soak.counted) =
-                (soak.served.saturating_add(healthy.until.duration_since(from)), healthy.until);
-        }
-    }
-
-    fn stop_clock(&mut self) {
-        self.credit_soak();
-        self.memory.healthy = None;
+    /// How many more nodes the budgets allow, judged from the pool's claims.
+    pub(super) fn budget_left(&self) -> usize {
+        let draining = self.claims.iter().filter(|claim| claim.initialized && claim.meta.deleting);
+        self.budget_left_without_drains().saturating_sub(draining.count())
     }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     api::Ignore,
-    model::{AMIS_READY, Api, Key, Kind, SECURITY_GROUPS_READY, SUBNETS_READY, View},
+    model::{AMIS_READY, Api, Key, Kind, Pool, SECURITY_GROUPS_READY, SUBNETS_READY, View},
 };
 
 /// Why a pool has no target for now.
@@ -46,6 +46,15 @@ pub fn target(pool: &str, view: &View, ignore: &Ignore) -> Result<String, NoTarg
         return Err(NoTarget::Unresolved(class.meta.key.clone()));
     }
 
+    let images: BTreeSet<_> = status.amis.iter().map(|image| &image.id).collect();
+    let groups = status.security_groups.iter().filter(|group| !ignore.lists_group(&group.id, &group.name));
+    let groups: BTreeSet<_> = groups.map(|group| &group.id).collect();
+    let subnets: BTreeSet<_> = status.subnets.iter().map(|subnet| &subnet.id).collect();
+    Ok(digest(json!([template_of(pool, ignore), ignore.strip(class.spec.as_value()), images, groups, subnets])))
+}
+
+/// The pool's template without what `ignore` lists. The order of its requirements means nothing, so they are sorted.
+pub(super) fn template_of(pool: &Pool, ignore: &Ignore) -> Value {
     let mut template = ignore.strip(&pool.spec)["template"].take();
     if let Some(requirements) = template.pointer_mut("/spec/requirements").and_then(Value::as_array_mut) {
         for values in requirements.iter_mut().filter_map(|found| found.get_mut("values")?.as_array_mut()) {
@@ -53,11 +62,7 @@ pub fn target(pool: &str, view: &View, ignore: &Ignore) -> Result<String, NoTarg
         }
         requirements.sort_by_cached_key(Value::to_string);
     }
-    let images: BTreeSet<_> = status.amis.iter().map(|image| &image.id).collect();
-    let groups = status.security_groups.iter().filter(|group| !ignore.lists_group(&group.id, &group.name));
-    let groups: BTreeSet<_> = groups.map(|group| &group.id).collect();
-    let subnets: BTreeSet<_> = status.subnets.iter().map(|subnet| &subnet.id).collect();
-    Ok(digest(json!([template, ignore.strip(class.spec.as_value()), images, groups, subnets])))
+    template
 }
 
 /// Twelve hex digits: short enough to type.

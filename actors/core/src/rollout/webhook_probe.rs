@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::PoolRollout;
+use super::{Memory, PoolRollout};
 use crate::{api::Gate, model::Claim, time::between};
 
 pub(super) const PROBE_LIFETIME: Duration = Duration::from_mins(5);
@@ -25,9 +25,9 @@ impl PoolRollout {
         }
         let proven = self.memory.proven.as_ref();
         self.probe = if proven.is_some() { WebhookProbe::Shown } else { WebhookProbe::Untried };
-        if proven
-            .is_some_and(|(version, at)| *version == gate.resource_version && between(*at, self.now) < PROBE_LIFETIME)
-        {
+        if proven.is_some_and(|(version, at)| {
+            *version == gate.resource_version && between(*at, self.clock.now) < PROBE_LIFETIME
+        }) {
             return None;
         }
         let is_gated =
@@ -36,12 +36,14 @@ impl PoolRollout {
     }
 
     pub fn record_dry_run(&mut self, gate: &Gate, outcome: Result<(), String>) {
-        self.memory.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.now));
+        self.memory.proven = outcome.is_ok().then(|| (gate.resource_version.clone(), self.clock.now));
         self.probe = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
     }
+}
 
+impl Memory {
     /// A `Drifted` condition got through the gate as True, so the next pass makes the dry run again.
     pub fn forget_dry_run(&mut self) {
-        self.memory.proven = None;
+        self.proven = None;
     }
 }

@@ -3,12 +3,12 @@
 //! Each pass starts from the NodeRollouts and the ledger, so a restart is a pass like any other. Both may come from a
 //! watch: a pass that changes anything first reads the NodeRollouts live, and the ledger is written by version.
 
+mod apply;
 mod ignore;
 mod image_poller;
-mod images;
+mod observe;
 mod pass;
-mod reads;
-mod writes;
+mod report;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,7 +19,8 @@ use std::{
 use actix::prelude::*;
 use nodeward_core::{
     model::{Changed, Claim, Key, Pool, View, changes},
-    rollout::{Memory, images::ImageMemory},
+    rollout::{Clock, Memory, images::ImageMemory},
+    time::after,
 };
 use tokio::time::Instant;
 
@@ -36,6 +37,8 @@ use crate::runtime::{
 
 /// The wait before a pass that an event has asked for, which also bounds their rate.
 const SOON: Duration = Duration::from_millis(250);
+/// A wall clock that differs from the monotonic one by this much between two passes has jumped.
+const JUMP: Duration = Duration::from_secs(30);
 
 pub struct RolloutManager {
     env: Rc<Env>,
@@ -48,6 +51,8 @@ pub struct RolloutManager {
     held_objects: BTreeSet<Key>,
     /// What went wrong in the last pass. Each is logged once while it lasts.
     failures: BTreeSet<String>,
+    /// When the last pass began, by the monotonic clock and by the wall clock.
+    last_pass: Option<(Instant, Clock)>,
     is_in_pass: bool,
     is_pass_requested: bool,
     timer: Timer,
@@ -93,6 +98,7 @@ impl RolloutManager {
             ignore_evidence: IgnoreEvidence::default(),
             held_objects: BTreeSet::new(),
             failures: BTreeSet::new(),
+            last_pass: None,
             is_in_pass: false,
             is_pass_requested: false,
             timer: Timer::default(),
@@ -118,14 +124,28 @@ impl RolloutManager {
         (self.is_in_pass, self.is_pass_requested) = (true, false);
         let mut images = std::mem::take(&mut self.images);
         images.last_polls.clone_from(&self.image_poller.results);
-        let pass = Pass::new(
-            self.env.clone(),
-            self.view.clone().unwrap_or_default(),
-            std::mem::take(&mut self.ignore_evidence),
-            images,
-        );
-        let memories = std::mem::take(&mut self.memories);
-        self.start_task(ctx, pass.run(memories), Self::finish_pass);
+        // The next poll of AWS is due after one interval of the resolver, begins after a pass, and takes a while.
+        images.poll_lifetime =
+            self.env.settings().resolver.interval.get().saturating_add(self.env.interval()).saturating_mul(3);
+        let (memories, ignore_evidence) =
+            (std::mem::take(&mut self.memories), std::mem::take(&mut self.ignore_evidence));
+        let outcome = Outcome { memories, ignore_evidence, images, ..Outcome::default() };
+        let pass = Pass {
+            env: self.env.clone(),
+            view: self.view.clone().unwrap_or_default(),
+            clock: self.read_clock(),
+            outcome,
+        };
+        self.start_task(ctx, pass.run(), Self::finish_pass);
+    }
+
+    fn read_clock(&mut self) -> Clock {
+        let now = self.env.now();
+        let jumped = self.last_pass.and_then(|(began, last)| {
+            let error = now.duration_since(after(last.now, began.elapsed())).unsigned_abs();
+            if error >= JUMP { Some(now) } else { last.jumped }
+        });
+        self.last_pass.insert((Instant::now(), Clock { now, jumped, interval: self.env.interval() })).1
     }
 
     fn finish_pass(&mut self, outcome: Outcome, ctx: &mut Context<Self>) {

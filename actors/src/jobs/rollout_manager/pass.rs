@@ -1,4 +1,4 @@
-//! One pass: read, decide, save the ledger, and only then release.
+//! One pass: observe, plan, save the ledger, and only then apply.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,27 +6,25 @@ use std::{
 };
 
 use futures::future::join3;
-use jiff::Timestamp;
 use nodeward_core::{
-    api::{Gate, Ledger, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
-    history::HistoryEvent,
+    api::{Gate, Ledger, NodeRollout, StoredLedger},
     model::{Key, View},
-    ports::{Cluster as _, ClusterExt as _, ErrorKind, Event, PortError, PortResult},
+    ports::{ClusterExt as _, ErrorKind, PortError, PortResult},
     rollout::{
-        Memory, PoolRollout, RolloutEvent, RolloutSet, Unready,
-        images::{ImageMemory, ImagePins, ImageRequest},
-        troubled,
+        Clock, Memory, Plan, RolloutSet, Unready,
+        images::{ImageMemory, ImageRequest},
+        plan, plan_without_holding, starting_ledger,
     },
 };
 
 use super::ignore::IgnoreEvidence;
-use crate::runtime::env::{Env, LogMessage};
+use crate::runtime::env::Env;
 
 pub struct Pass {
     pub(super) env: Rc<Env>,
     /// From the watch, with whatever has been read live since.
     pub(super) view: View,
-    pub(super) now: Timestamp,
+    pub(super) clock: Clock,
     pub(super) outcome: Outcome,
 }
 
@@ -44,20 +42,11 @@ pub struct Outcome {
 }
 
 impl Pass {
-    pub fn new(env: Rc<Env>, view: View, ignore_evidence: IgnoreEvidence, images: ImageMemory) -> Self {
-        Self { now: env.now(), env, view, outcome: Outcome { ignore_evidence, images, ..Outcome::default() } }
-    }
-
-    pub async fn run(mut self, memories: BTreeMap<String, Memory>) -> Outcome {
+    pub async fn run(mut self) -> Outcome {
         let env = self.env.clone();
         let (rollouts, stored, gate) = join3(env.rollouts(), env.ledger(), env.gate()).await;
         match (none_without_crd(rollouts), stored, gate) {
-            (Ok(rollouts), Ok(stored), Ok(gate))
-                if !env.manages() || gate.as_ref().is_some_and(|gate| gate.released_all) =>
-            {
-                self.hold_nothing(&rollouts, &stored, gate).await;
-            }
-            (Ok(rollouts), Ok(stored), Ok(gate)) => self.hold(&rollouts, &stored, gate, memories).await,
+            (Ok(rollouts), Ok(stored), Ok(gate)) => self.run_on(&rollouts, &stored, gate.as_ref()).await,
             (Ok(rollouts), Err(error), _) | (Ok(rollouts), _, Err(error)) => {
                 self.fail(&error);
                 self.report_unready(&rollouts, &Unready::CannotRead(error.to_string())).await;
@@ -67,140 +56,50 @@ impl Pass {
         self.outcome
     }
 
-    async fn hold(
-        &mut self,
-        rollouts: &[NodeRollout],
-        stored: &StoredLedger,
-        gate: Option<Gate>,
-        memories: BTreeMap<String, Memory>,
-    ) {
+    async fn run_on(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<&Gate>) {
         let read = Ledger::read(stored);
-        let ledger = match &read {
-            Ok(_) if stored.text.is_none() => RolloutSet::recovered_ledger(rollouts, gate.as_ref(), self.now),
-            Ok(ledger) => ledger.clone(),
-            Err(_) => RolloutSet::presumed_ledger(gate.as_ref(), self.now),
+        let holds_nothing = match gate {
+            _ if !self.env.manages() => Some(Unready::Observing),
+            Some(gate) if gate.released_all => Some(Unready::ReleasedAll),
+            _ => None,
         };
-        let holds = ledger.classes.clone();
-        let mut rollout_set = RolloutSet::new(rollouts, ledger, memories, &self.view, self.now);
-        for pool_rollout in rollout_set.pool_rollouts_mut() {
-            self.refresh(pool_rollout).await;
-            self.exclude_ignored(pool_rollout).await;
-        }
-        let mut image_pins = self.image_pins(rollouts, holds);
-        self.refresh_classes(&mut image_pins).await;
-        image_pins.follow(&mut rollout_set);
-        rollout_set.follow(&self.view, self.env.cluster_identity());
-        image_pins.drop_orphans(&rollout_set);
-        let gate = self.register(rollouts, gate, |present| image_pins.enter(rollout_set.entries(present))).await;
-        if let Some(gate) = &gate {
-            self.try_holds(&mut image_pins, gate).await;
-            for pool_rollout in rollout_set.pool_rollouts_mut() {
-                self.try_gate(pool_rollout, gate).await;
+        let memory = (std::mem::take(&mut self.outcome.memories), std::mem::take(&mut self.outcome.images));
+        let mut plan = if let Some(why) = &holds_nothing {
+            let mut ledger = Ledger::default();
+            ledger.classes.clone_from(&memory.1.holds);
+            plan_without_holding(
+                RolloutSet::new(rollouts, ledger, memory, &self.view, self.clock),
+                why,
+                gate,
+                &self.view,
+            )
+        } else {
+            let ledger = starting_ledger((stored, &read), rollouts, gate, &self.view, self.clock.now);
+            let mut set = RolloutSet::new(rollouts, ledger, memory, &self.view, self.clock);
+            self.observe(&mut set, gate).await;
+            plan(set, gate, &self.view, self.env.cluster_identity())
+        };
+
+        let has_new_entries = gate.is_some_and(|gate| !gate.fixed && (gate.outdated || gate.entries != plan.entries));
+        let changes_anything =
+            has_new_entries || plan.changes_objects() || read.as_ref().is_ok_and(|old| *old != plan.ledger);
+        let mut is_saved = false;
+        if !changes_anything || self.are_current(rollouts).await {
+            let is_gate_new = match gate.filter(|_| has_new_entries) {
+                Some(gate) => self.register(gate, &plan.entries).await,
+                None => false,
+            };
+            let saved = self.save(&plan.ledger, stored, read).await;
+            is_saved = saved.is_ok();
+            self.apply(&mut plan, is_saved).await;
+            match saved {
+                Err(why) if holds_nothing.is_none() => self.report_unready(rollouts, &why).await,
+                // The next pass follows at once, to try the new entries or to make the reads that a release needs.
+                _ if is_gate_new || plan.has_more => self.announce_all(&plan),
+                _ => self.report(&plan).await,
             }
         }
-        for pool_rollout in rollout_set.pools_to_judge() {
-            self.read_new_nodes(pool_rollout).await;
-        }
-        rollout_set.advance(self.env.interval());
-        for pool_rollout in rollout_set.pools_to_judge() {
-            self.check_blockers(pool_rollout).await;
-        }
-        rollout_set.choose();
-        image_pins.learn(&rollout_set, &self.view);
-
-        let is_saved =
-            self.save_and_apply(rollouts, (stored, read), gate.as_ref(), &mut rollout_set, &mut image_pins).await;
-
-        let pools = rollout_set.pool_rollouts().filter_map(PoolRollout::pool);
-        self.outcome.held_objects = pools.flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned().collect();
-        self.outcome.memories = rollout_set.into_memories();
-        self.outcome.images.unenforced_holds.clear();
-        self.keep_image_state(image_pins, is_saved);
-    }
-
-    /// Returns whether the ledger now holds what was decided.
-    async fn save_and_apply(
-        &mut self,
-        rollouts: &[NodeRollout],
-        (stored, read): (&StoredLedger, Result<Ledger, String>),
-        gate: Option<&Gate>,
-        rollout_set: &mut RolloutSet,
-        image_pins: &mut ImagePins,
-    ) -> bool {
-        let mut ledger = rollout_set.ledger();
-        ledger.classes = image_pins.holds();
-        let held = rollout_set.pool_rollouts().map(PoolRollout::name).collect();
-        let for_the_rest = RolloutSet::writes_for_the_rest(&held, gate, &self.view);
-        let changes_anything = read.as_ref().is_ok_and(|old| *old != ledger)
-            || !for_the_rest.is_empty()
-            || !rollout_set.writes(read.is_ok()).is_empty()
-            || rollout_set.pool_rollouts().any(|pool_rollout| !pool_rollout.adoptions().is_empty())
-            || image_pins.iter_mut().any(|class_pin| class_pin.correction().is_some());
-        if changes_anything && !self.are_current(rollouts).await {
-            return false;
-        }
-
-        let saved = match read {
-            Ok(old) => self.save(&ledger, &old, stored).await.map_err(|why| Unready::LedgerNotSaved(why.to_string())),
-            Err(why) => {
-                self.outcome.failures.insert(format!("the ledger cannot be read: {why}"));
-                Err(Unready::LedgerUnreadable(why))
-            }
-        };
-        let writes = rollout_set.writes(saved.is_ok()).into_iter().chain(for_the_rest).collect();
-        self.write_claims(writes, rollout_set).await;
-        self.adopt(rollout_set).await;
-        let is_saved = saved.is_ok();
-        if is_saved {
-            self.write_images(image_pins).await;
-        }
-        match saved {
-            Ok(()) => self.report(rollout_set, image_pins, gate.is_none().then_some(&Unready::WebhookMissing)).await,
-            Err(why) => self.report_unready(rollouts, &why).await,
-        }
-        is_saved
-    }
-
-    /// Gives every pool back to Karpenter, and says what would be held.
-    async fn hold_nothing(&mut self, rollouts: &[NodeRollout], stored: &StoredLedger, gate: Option<Gate>) {
-        let gate = self.register(rollouts, gate, |_| WebhookScope::default()).await;
-        if let Ok(old) = Ledger::read(stored) {
-            // A failure has been noted, and the next pass tries again.
-            let _ = self.save(&Ledger::default(), &old, stored).await;
-        }
-        let mut rollout_set = RolloutSet::new(rollouts, Ledger::default(), BTreeMap::new(), &self.view, self.now);
-        self.write_claims(
-            RolloutSet::writes_for_the_rest(&BTreeSet::new(), gate.as_ref(), &self.view),
-            &mut rollout_set,
-        )
-        .await;
-        let image_pins = self.dry_run_image_pins(rollouts);
-        let why = if self.env.manages() { Unready::ReleasedAll } else { Unready::Observing };
-        self.report(&rollout_set, &image_pins, Some(&why)).await;
-        self.keep_image_state(image_pins, true);
-    }
-
-    /// Writes the webhooks' entries if they are ours and differ, and returns the configuration as it then is.
-    async fn register(
-        &mut self,
-        rollouts: &[NodeRollout],
-        gate: Option<Gate>,
-        wanted: impl FnOnce(&WebhookScope) -> WebhookScope,
-    ) -> Option<Gate> {
-        let gate = gate?;
-        let entries = wanted(&gate.entries);
-        if gate.fixed || (entries == gate.entries && !gate.outdated) || !self.are_current(rollouts).await {
-            return Some(gate);
-        }
-        let env = self.env.clone();
-        let written = async {
-            env.set_gate(&gate, &entries).await?;
-            env.gate().await
-        };
-        let Some(written) = self.unless_failed(written.await) else { return Some(gate) };
-        // The API server takes a moment to call a new entry.
-        self.outcome.has_more |= entries != gate.entries;
-        written
+        self.keep(plan, is_saved);
     }
 
     /// Whether a live read finds the NodeRollouts that this pass began with. Those may have come from a watch that
@@ -214,66 +113,33 @@ impl Pass {
         are_current
     }
 
-    async fn save(&mut self, ledger: &Ledger, old: &Ledger, stored: &StoredLedger) -> PortResult<()> {
-        if ledger == old {
-            return Ok(());
-        }
-        self.env.save_ledger(&ledger.replacing(stored)).await.inspect_err(|error| self.fail(error))
-    }
-
-    /// `unready` is a reason that applies to every NodeRollout.
-    async fn report(&mut self, rollout_set: &RolloutSet, image_pins: &ImagePins, unready: Option<&Unready>) {
-        let is_gate_shown = rollout_set.pool_rollouts().any(PoolRollout::is_proven);
-        let mut statuses = Vec::new();
-        for group in &rollout_set.groups {
-            let rollout = &group.rollout;
-            group
-                .events()
-                .chain(image_pins.events(rollout))
-                .for_each(|rollout_event| self.announce(rollout, rollout_event));
-            let unready =
-                unready.cloned().or_else(|| group.unready(is_gate_shown)).or_else(|| image_pins.unready(rollout));
-            let mut status = group.status(unready.as_ref(), self.now);
-            status.images = image_pins.status(rollout, &self.view);
-            statuses.push((rollout, status));
-        }
-        let orphans = rollout_set.orphans();
-        let known = std::mem::replace(&mut self.env.metrics().values().rollouts.orphans, orphans.clone());
-        for (pool, rollout) in orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
-            let message = format!("{pool} stays held, since {rollout} was halted or paused when it was deleted");
-            self.env.log(LogMessage::warning("HeldWithoutRollout", message));
-        }
-        self.write_statuses(statuses).await;
-    }
-
-    async fn report_unready(&mut self, rollouts: &[NodeRollout], why: &Unready) {
-        self.write_statuses(rollouts.iter().map(|rollout| (rollout, troubled(rollout, why, self.now))).collect()).await;
-    }
-
-    async fn write_statuses(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
-        self.env.metrics().values().rollouts.statuses =
-            statuses.iter().map(|(rollout, status)| (rollout.name().to_owned(), status.clone())).collect();
-        for (rollout, status) in statuses.iter().filter(|(rollout, status)| rollout.status != *status) {
-            let written = self.env.write_status(rollout, status).await;
-            self.unless_failed(written);
+    async fn save(
+        &mut self,
+        ledger: &Ledger,
+        stored: &StoredLedger,
+        read: Result<Ledger, String>,
+    ) -> Result<(), Unready> {
+        match read {
+            Ok(old) if old == *ledger => Ok(()),
+            Ok(_) => {
+                let saved = self.env.save_ledger(&ledger.replacing(stored)).await;
+                saved.inspect_err(|error| self.fail(error)).map_err(|why| Unready::LedgerNotSaved(why.to_string()))
+            }
+            Err(why) => {
+                self.outcome.failures.insert(format!("the ledger cannot be read: {why}"));
+                Err(Unready::LedgerUnreadable(why))
+            }
         }
     }
 
-    pub(super) fn announce(&self, rollout: &NodeRollout, rollout_event: &RolloutEvent) {
-        let RolloutEvent { event_reason, message, .. } = rollout_event;
-        let (reason, line) = (event_reason.name(), format!("NodeRollout {}: {message}", rollout.name()));
-        self.env.log(if event_reason.is_warning() {
-            LogMessage::warning(reason, line)
-        } else {
-            LogMessage::info(reason, line)
-        });
-        self.env.publish(Event {
-            about: rollout.into(),
-            warning: event_reason.is_warning(),
-            reason,
-            message: message.clone(),
-        });
-        self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), rollout_event.clone()));
+    fn keep(&mut self, plan: Plan, is_saved: bool) {
+        let outcome = &mut self.outcome;
+        // A plan that was not saved asks for the same again, and must not do so without a pause.
+        outcome.has_more |= plan.has_more && is_saved;
+        (outcome.memories, outcome.held_objects) = (plan.memories, plan.held_objects);
+        (outcome.images, outcome.image_requests) = (plan.image_memory, Some(plan.image_requests));
+        outcome.images.was_unsaved = !is_saved;
+        outcome.failures.extend(plan.image_failures);
     }
 
     pub(super) fn fail(&mut self, error: &PortError) {

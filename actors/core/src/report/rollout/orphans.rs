@@ -13,7 +13,7 @@ pub struct Orphan {
     pub rollout: String,
     /// `None` until the controller has seen that NodeRollout deleted.
     pub since: Option<Timestamp>,
-    /// Halted or Paused, if that keeps it held. Otherwise the controller lets it go by itself.
+    /// `Halted`, `Paused` or `AwaitingApproval`, if that keeps it held. Otherwise the controller lets it go by itself.
     pub phase: Option<Phase>,
     pub bad_nodes: Vec<BadNode>,
 }
@@ -29,7 +29,7 @@ impl Orphan {
             pool: pool.to_owned(),
             rollout: record.rollout.clone(),
             since: record.orphaned,
-            phase: record.halt().map(|_| Phase::Halted).or(record.paused.map(|_| Phase::Paused)),
+            phase: record.stopped(),
             bad_nodes: record.halt().map(Halt::bad_nodes).unwrap_or_default(),
         }
     }

@@ -1,5 +1,7 @@
 //! The fields that `ignore.fields` can name: those that a hash covers.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use crate::{
@@ -19,14 +21,17 @@ struct Known {
     is_map: bool,
 }
 
+static KNOWN: LazyLock<Vec<Known>> = LazyLock::new(|| {
+    let mut known = Vec::new();
+    list_fields("spec", Record::of_spec(HashVersion::V6), &mut known);
+    list_fields("spec.template", &POOL_TEMPLATE, &mut known);
+    known.retain(|field| !TOO_WIDE.contains(&field.path.as_str()));
+    known
+});
+
 impl FieldPath {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut known = Vec::new();
-        list_fields("spec", Record::of_spec(HashVersion::V6), &mut known);
-        list_fields("spec.template", &POOL_TEMPLATE, &mut known);
-        known.retain(|field| !TOO_WIDE.contains(&field.path.as_str()));
-
-        for Known { path, is_map } in &known {
+        for Known { path, is_map } in KNOWN.iter() {
             let steps = path.split('.').skip(1);
             // The key of a tag or a label may have dots of its own.
             let key = text.strip_prefix(path.as_str()).and_then(|rest| rest.strip_prefix('.'));
@@ -36,7 +41,7 @@ impl FieldPath {
             }
         }
         let shown: String = text.chars().take(200).collect();
-        let nearest = known.iter().min_by_key(|field| strsim::osa_distance(&shown, &field.path));
+        let nearest = KNOWN.iter().min_by_key(|field| strsim::osa_distance(&shown, &field.path));
         let nearest = nearest.map_or("", |field| &field.path);
         Err(format!("{shown} is not a field that is hashed into a class or a pool; the nearest is {nearest}"))
     }

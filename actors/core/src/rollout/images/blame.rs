@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::ClassPin;
 use crate::{
-    api::{FailedImage, Halt, VariantPin},
+    api::{FailedImage, Halt, Part, VariantPin},
     model::{Class, ImageId, View},
-    rollout::{PoolRollout, RolloutSet, WebhookProbe, target::digest},
+    rollout::{PoolRollout, WebhookProbe, target::digest},
 };
 
 const MAX_FAILED: usize = 10;
@@ -26,28 +26,32 @@ impl ClassPin {
     }
 
     /// An image that is found to have failed is taken out by the next pass.
-    pub(super) fn learn(&mut self, rollout_set: &RolloutSet, view: &View) {
+    pub(super) fn learn(&mut self, pools: &[&PoolRollout], view: &View) {
         let Some(class) = view.classes.get(&self.key).filter(|_| self.class.is_ok() && !self.differs_from_pin()) else {
             return;
         };
-        let pools: Vec<&PoolRollout> = rollout_set.pool_rollouts().filter(|pool| self.is_class_of(pool)).collect();
-        let is_up_to_date = |pool: &&&PoolRollout| pool.target.is_ok() && pool.has_target_of(view);
+        let is_up_to_date = |pool: &&&PoolRollout| pool.target.is_ok() && pool.class.as_ref() == Some(class);
         let is_at_rest =
-            |pool: &&&PoolRollout| is_up_to_date(pool) && pool.record.run.is_none() && pool.record.halt().is_none();
+            |pool: &&&PoolRollout| is_up_to_date(pool) && pool.unfinished().is_none() && pool.record.halt().is_none();
 
         self.hold.at_rest.retain(|name, _| pools.iter().any(|pool| pool.name == *name));
         let resting = pools.iter().filter(is_at_rest);
         self.hold.at_rest.extend(resting.map(|pool| (pool.name.clone(), spec_digest(pool, class))));
         if pools.iter().all(|pool| is_at_rest(&pool)) {
-            self.hold.variants.values_mut().for_each(|pinned| pinned.in_force.proven = true);
+            // An image that no node has run is not proven. Without a gated pool, none ever could.
+            let good = pools.iter().flat_map(|pool| &pool.record.verdicts.good);
+            let good: BTreeSet<&ImageId> = good.filter_map(Part::image).collect();
+            for image in self.hold.variants.values_mut().map(|pinned| &mut pinned.in_force) {
+                image.proven |= pools.is_empty() || good.contains(&image.id);
+            }
         }
 
         for (pool, halt) in pools.iter().filter(is_up_to_date).filter_map(|pool| Some((pool, pool.record.halt()?))) {
-            let suspects = self.suspects(pool, halt);
+            let suspects = self.suspects(halt);
             if suspects.is_empty() {
                 continue;
             }
-            if let Some(why) = self.why_not_go_back(pool, class, &pools, view) {
+            if let Some(why) = self.why_not_go_back(pool, class, pools, view) {
                 self.stays_halted = Some(format!("it does not go back after the halt, since {why}"));
                 continue;
             }
@@ -62,14 +66,13 @@ impl ClassPin {
         }
     }
 
-    /// The new images that the bad nodes run, or all new images if those nodes have gone.
-    fn suspects(&self, pool: &PoolRollout, halt: &Halt) -> BTreeSet<ImageId> {
-        let run: Vec<&ImageId> = halt.nodes.iter().filter_map(|bad| pool.claim(&bad.claim)?.image.as_ref()).collect();
+    /// The new images among the halt's bad parts.
+    fn suspects(&self, halt: &Halt) -> BTreeSet<ImageId> {
         let criteria = self.criteria();
         let is_suspect = |pinned: &&VariantPin| {
             let image = &pinned.in_force;
             !image.proven
-                && (run.is_empty() || run.contains(&&image.id))
+                && halt.parts.iter().any(|part| part.image() == Some(&image.id))
                 && criteria.rejection(image).is_none()
                 && pinned.way_back(|earlier| criteria.rejection(earlier).is_none()).is_some()
         };

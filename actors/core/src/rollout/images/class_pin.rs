@@ -34,6 +34,15 @@ pub struct ClassPin {
     pub(super) now: Timestamp,
 }
 
+/// The images to write to a class's status, once the ledger has been saved.
+pub struct Correction {
+    pub class: Arc<Class>,
+    pub images: Vec<ImageEntry>,
+    /// The NodeRollout that holds the class, and its Event about the newer images that the write takes out.
+    pub rollout: String,
+    pub event: Option<RolloutEvent>,
+}
+
 pub(super) fn class_in(key: &Key, view: &View) -> Result<Arc<Class>, Unready> {
     // Without `observedGeneration`, the status before an edit looks like the one after it, and the hold would undo the edit.
     let is_dated =
@@ -212,6 +221,19 @@ impl ClassPin {
         matches!(self.class, Err(Unready::CannotRead(_))) || self.unpinned_entries().next().is_some()
     }
 
+    /// Whether the class is about to get another image, or would if AWS had answered.
+    pub(super) fn is_changing(&self) -> bool {
+        let criteria = self.criteria();
+        let is_overdue = |pinned: &VariantPin| {
+            let is_due = |image: &KnownImage| {
+                pinned.is_next(image, &criteria) && criteria.due(image).is_some_and(|due| due <= self.now)
+            };
+            criteria.rejection(&pinned.in_force).is_some() || pinned.newer.iter().any(is_due)
+        };
+        self.unpinned_entries().next().is_some()
+            || (self.offer().is_none() && self.hold.variants.values().any(is_overdue))
+    }
+
     /// The class to make the dry run on, unless a recent dry run already gives the answer. `spread` is how long the
     /// replicas take to learn of a change in the ledger.
     pub fn dry_run_object(&mut self, gate: &Gate, spread: Duration) -> Option<Arc<Class>> {
@@ -233,31 +255,27 @@ impl ClassPin {
         self.probe = outcome.map_or_else(WebhookProbe::Failed, |()| WebhookProbe::Shown);
     }
 
-    /// The class, and the images to write to its status, once the ledger has been saved.
-    ///
-    /// The dry run must have passed in this very pass, or Karpenter would undo each write at once. And an image is put in only if
-    /// EC2 has just been seen to have it.
-    pub fn correction(&self) -> Option<(Arc<Class>, Vec<ImageEntry>)> {
+    /// The dry run must have passed in this very pass, or Karpenter would undo each write at once. The replicas must
+    /// know of the image in force. And an image is put in only if EC2 has just been seen to have it.
+    pub(super) fn correction(&self) -> Option<Correction> {
         let (class, offer) = (self.class()?, self.offer()?);
-        self.proven.as_ref().filter(|(_, at)| *at == self.now)?;
+        self.proven.as_ref().filter(|(_, at)| *at == self.now && self.hold.changed != self.now)?;
         let corrected = |entry: &ImageEntry| match self.hold.in_force_for(entry) {
             Some(held) if held.id != entry.id && offer.describe(&held.id).is_some() => entry_for(held, entry),
             _ => entry.clone(),
         };
         let images: Vec<ImageEntry> = class.status.amis.iter().map(corrected).collect();
-        (is_resolved(class) && images != class.status.amis).then(|| (class.clone(), images))
-    }
-
-    /// Sends an Event about the newer images that a correction has taken out.
-    pub fn record_correction(&mut self, written: &Class) {
-        let is_out = |(entry, _): &(&ImageEntry, &KnownImage)| {
+        if !is_resolved(class) || images == class.status.amis {
+            return None;
+        }
+        let is_out = |entry: &&ImageEntry| {
             let mut newer = self.hold.variants.values().flat_map(|pinned| &pinned.newer);
-            newer.any(|image| image.id == entry.id) && written.status.amis.iter().all(|kept| kept.id != entry.id)
+            newer.any(|image| image.id == entry.id) && images.iter().all(|kept| kept.id != entry.id)
         };
         let out: Vec<String> =
-            self.unpinned_entries().filter(is_out).map(|(entry, _)| titled(&entry.id, &entry.name)).collect();
-        if !out.is_empty() {
-            self.add_event(EventReason::ImageTakenOut, &format!("took {} out of its status", listed(out)));
-        }
+            class.status.amis.iter().filter(is_out).map(|entry| titled(&entry.id, &entry.name)).collect();
+        let message = format!("class {}: took {} out of its status", self.key.name, listed(&out));
+        let event = (!out.is_empty()).then(|| EventReason::ImageTakenOut.saying(message));
+        Some(Correction { class: class.clone(), images, rollout: self.hold.rollout.clone(), event })
     }
 }

@@ -21,6 +21,6 @@ mod variant;
 pub use self::{
     admit::{Holds, KnownHolds, keep_images, selectors_of},
     available::{AvailableImages, ImageRequest, PollResult},
-    class_pin::ClassPin,
+    class_pin::{ClassPin, Correction},
     pins::{ImageMemory, ImagePins},
 };

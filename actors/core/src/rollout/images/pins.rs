@@ -5,14 +5,16 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    ClassPin, Holds,
+    ClassPin, Correction, Holds,
     available::{ImageRequest, PollResult},
 };
 use crate::{
-    api::{ImageHold, NodeRollout, WebhookScope, holder_of},
-    model::{Failure, Key, View},
+    api::{ImageHold, NodeRollout, WebhookScope},
+    model::{Key, View},
     rollout::{
-        EventReason, NoTarget, RolloutEvent, RolloutSet, Unready, WebhookProbe, ignore::policy_of, set::RENAME_GRACE,
+        EventReason, NoTarget, PoolRollout, RolloutEvent, Unready, WebhookProbe,
+        group::Group,
+        ownership::{assign, is_abandoned},
     },
     time::between,
 };
@@ -21,101 +23,101 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct ImageMemory {
     pub last_polls: BTreeMap<String, Rc<PollResult>>,
-    /// The holds that there would be, while nothing is held. They are not stored.
-    pub unenforced_holds: Holds,
+    /// An answer from AWS that is older than this is dropped.
+    pub poll_lifetime: Duration,
+    /// The holds as the last pass left them. While nothing is held they are not stored, and the next starts from these.
+    pub holds: Holds,
+    pub was_unsaved: bool,
     proven: BTreeMap<String, (String, Timestamp)>,
-    was_unsaved: bool,
 }
 
 pub struct ImagePins {
     pub(super) all: Vec<ClassPin>,
     /// By NodeRollout, a class of its own that an older one has.
     taken: BTreeMap<String, Unready>,
-    was_unsaved: bool,
+    memory: ImageMemory,
 }
 
 impl ImagePins {
-    pub fn new(rollouts: &[NodeRollout], mut holds: Holds, view: &View, now: Timestamp) -> Self {
-        let (mut all, mut taken) = (Vec::new(), BTreeMap::new());
-        for rollout in rollouts {
-            let (name, policy) = (rollout.name().to_owned(), policy_of(rollout).ok().and_then(|policy| policy.images));
-            for class in rollout.image_classes() {
-                if let Some(older) = holder_of(class, rollouts).filter(|holder| holder.name() != name) {
-                    let (class, owner) = (class.to_owned(), older.name().to_owned());
-                    taken.insert(name.clone(), Unready::ClassTaken { class, owner });
-                    continue;
-                }
-                let hold =
-                    ImageHold { rollout: name.clone(), orphaned: None, ..holds.remove(class).unwrap_or_default() };
-                all.push(ClassPin::new(class, hold, policy.clone(), view, now));
+    /// Takes in edits and what AWS offers. A pool has no target while its class's status is not as the hold has it, so
+    /// an image that slipped in neither starts a rollout nor lifts a halt.
+    pub(crate) fn follow(&mut self, groups: &mut [Group], orphans: &mut [PoolRollout]) {
+        for pin in &mut self.all {
+            pin.follow();
+            let pools = groups.iter_mut().flat_map(|group| &mut group.pools).chain(&mut *orphans);
+            for pool in pools.filter(|pool| pin.is_class_of(pool) && pool.target.is_ok() && pin.differs_from_pin()) {
+                pool.target = Err(NoTarget::ImagesDiffer(pin.key.clone()));
+            }
+            let owner = groups.iter_mut().find(|group| group.rollout.name() == pin.hold.rollout);
+            if let Some(group) = owner.filter(|_| pin.hold.orphaned.is_none() && pin.is_changing()) {
+                group.changing_class.get_or_insert(pin.key.to_string());
             }
         }
-        // A class whose NodeRollout is still here was dropped from it.
-        holds.retain(|_, hold| rollouts.iter().all(|rollout| rollout.name() != hold.rollout));
-        for (class, hold) in holds {
-            all.push(ClassPin::new(
-                &class,
-                ImageHold { orphaned: hold.orphaned.or(Some(now)), ..hold },
-                None,
-                view,
-                now,
-            ));
-        }
-        Self { all, taken, was_unsaved: false }
     }
 
-    /// Restores what the last pass kept. An answer from AWS that is older than `lifetime` is dropped.
-    pub fn recall(&mut self, memory: &ImageMemory, lifetime: Duration) {
-        self.was_unsaved = memory.was_unsaved;
+    /// A class outlasts its NodeRollout for as long as an orphaned pool uses it, whose target would otherwise change.
+    pub(crate) fn drop_orphans(&mut self, orphans: &[PoolRollout]) {
+        self.all.retain(|pin| {
+            !is_abandoned(pin.hold.orphaned, pin.now) || orphans.iter().any(|pool| pin.is_class_of(pool))
+        });
+    }
+
+    /// Takes in how the rollouts have gone.
+    pub(crate) fn learn(&mut self, groups: &[Group], orphans: &[PoolRollout], view: &View) {
         for pin in &mut self.all {
-            let name = &*pin.key.name;
-            pin.last_poll =
-                memory.last_polls.get(name).filter(|last_poll| between(last_poll.at, pin.now) <= lifetime).cloned();
-            pin.proven = memory.proven.get(name).cloned();
+            let pools = groups.iter().flat_map(|group| &group.pools).chain(orphans);
+            let pools: Vec<_> = pools.filter(|pool| pin.is_class_of(pool)).collect();
+            pin.learn(&pools, view);
         }
+    }
+
+    pub(crate) fn new(
+        (rollouts, groups): (&[NodeRollout], &[Group]),
+        holds: Holds,
+        memory: ImageMemory,
+        view: &View,
+        now: Timestamp,
+    ) -> Self {
+        let new_pin = |(class, hold): (String, ImageHold), policy| {
+            let is_fresh = |poll: &&Rc<PollResult>| between(poll.at, now) <= memory.poll_lifetime;
+            let (last_poll, proven) = (memory.last_polls.get(&class).filter(is_fresh), memory.proven.get(&class));
+            ClassPin {
+                last_poll: last_poll.cloned(),
+                proven: proven.cloned(),
+                ..ClassPin::new(&class, hold, policy, view, now)
+            }
+        };
+        let (shares, orphans) = assign(rollouts, holds, now);
+        let (mut all, mut taken) = (Vec::new(), BTreeMap::new());
+        for (group, share) in groups.iter().zip(shares) {
+            let policy = group.policy.as_ref().ok().and_then(|policy| policy.images.as_ref());
+            all.extend(share.owned.into_iter().map(|owned| new_pin(owned, policy.cloned())));
+            let why = share.taken.into_iter().next().map(|(class, owner)| Unready::ClassTaken { class, owner });
+            taken.extend(why.map(|why| (group.rollout.name().to_owned(), why)));
+        }
+        all.extend(orphans.into_iter().map(|orphan| new_pin(orphan, None)));
+        Self { all, taken, memory }
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut ClassPin> {
         self.all.iter_mut()
     }
 
-    /// Takes in edits and what AWS offers. A pool has no target while its class's status is not as the hold has it, so
-    /// an image that slipped in neither starts a rollout nor lifts a halt.
-    pub fn follow(&mut self, rollout_set: &mut RolloutSet) {
-        for pin in &mut self.all {
-            pin.follow();
-            if pin.differs_from_pin() {
-                for pool in rollout_set.pool_rollouts_mut().filter(|pool| pin.is_class_of(pool) && pool.target.is_ok())
-                {
-                    pool.target = Err(NoTarget::ImagesDiffer(pin.key.clone()));
-                }
-            }
-        }
-    }
-
-    /// A class outlasts its NodeRollout for as long as any of its pools does, whose target would otherwise change.
-    pub fn drop_orphans(&mut self, rollout_set: &RolloutSet) {
-        self.all.retain(|ClassPin { hold, now, .. }| {
-            hold.orphaned.is_none_or(|since| between(since, *now) < RENAME_GRACE)
-                || rollout_set.pool_rollouts().any(|pool| pool.record.rollout == hold.rollout)
-        });
+    pub fn corrections(&self) -> Vec<Correction> {
+        self.all.iter().filter_map(ClassPin::correction).collect()
     }
 
     /// Adds the classes that the webhook should be registered for. Where a ledger that cannot be saved names an image
     /// that is gone, taking the entry away is the one way left to end the hold.
     pub fn enter(&self, mut entries: WebhookScope) -> WebhookScope {
-        let held = self.all.iter().filter(|pin| !(pin.pinned_image_is_gone && self.was_unsaved));
+        let held = self.all.iter().filter(|pin| !(pin.pinned_image_is_gone && self.memory.was_unsaved));
         entries.image_classes = held.map(|pin| pin.key.name.to_string()).collect();
         entries
     }
 
-    /// Takes in how the rollouts have gone.
-    pub fn learn(&mut self, rollout_set: &RolloutSet, view: &View) {
-        self.all.iter_mut().for_each(|pin| pin.learn(rollout_set, view));
-    }
-
     /// In `observe` mode nothing is held, and the only Event is that a new image has come.
     pub fn follow_without_holding(&mut self) {
+        self.all.retain(|pin| pin.hold.orphaned.is_none());
         for pin in &mut self.all {
             pin.follow();
             pin.events.retain(|rollout_event| rollout_event.event_reason == EventReason::ImageWaiting);
@@ -138,12 +140,13 @@ impl ImagePins {
         self.all.iter().filter_map(ClassPin::image_request).collect()
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = (&Key, &Failure)> {
-        self.all.iter().filter_map(|pin| Some((&pin.key, pin.failure()?)))
+    pub fn failures(&self) -> Vec<String> {
+        let failure = |pin: &ClassPin| Some(format!("the images of {} are not known: {}", pin.key, pin.failure()?));
+        self.all.iter().filter_map(failure).collect()
     }
 
     pub(super) fn of<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a ClassPin> {
-        self.all.iter().filter(|pin| pin.hold.rollout == rollout.name())
+        self.all.iter().filter(|pin| pin.hold.rollout == rollout.name() && pin.hold.orphaned.is_none())
     }
 
     pub fn events<'a>(&'a self, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a RolloutEvent> {
@@ -164,8 +167,9 @@ impl ImagePins {
         self.taken.get(rollout.name()).cloned().or_else(|| self.of(rollout).find_map(of_class))
     }
 
-    pub fn leave(self, memory: &mut ImageMemory, is_saved: bool) {
+    pub fn into_memory(self) -> ImageMemory {
+        let holds = self.holds();
         let proven = self.all.into_iter().filter_map(|pin| Some((pin.key.name.to_string(), pin.proven?)));
-        (memory.proven, memory.was_unsaved) = (proven.collect(), !is_saved);
+        ImageMemory { holds, proven: proven.collect(), ..self.memory }
     }
 }

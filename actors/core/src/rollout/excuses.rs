@@ -1,0 +1,195 @@
+//! Blames only what the change explains. A workload that was failing when the change came, or that fails on old nodes
+//! too, says nothing of a new node.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+use super::{
+    EventReason, PoolRollout,
+    health::{
+        Blame,
+        workload::{Problem, Trouble, has_run_well, is_steady, siblings_of},
+    },
+    trial::{Role, TrialNode},
+};
+use crate::{
+    model::{Claim, View, wire::Pod},
+    time::between,
+};
+
+const COMPARISON_LIFETIME: Duration = Duration::from_mins(10);
+const MAX_RAN_WELL: usize = 2000;
+
+/// One workload's pods on old nodes.
+#[derive(Debug, Default)]
+pub(super) struct Comparison {
+    pub at: Timestamp,
+    /// For each problem, the pods that have it and the pods that run without it.
+    counts: BTreeMap<Problem, (usize, usize)>,
+}
+
+impl Comparison {
+    fn of<'a>(pods: impl Iterator<Item = &'a Pod>, now: Timestamp, timeout: Duration) -> Self {
+        let mut counts = BTreeMap::<_, (usize, usize)>::new();
+        for pod in pods {
+            let troubles = Trouble::of(pod);
+            for problem in Problem::ALL {
+                let (with, without) = counts.entry(problem).or_default();
+                if troubles.iter().any(|trouble| trouble.problem == problem && trouble.is_lasting(now, timeout)) {
+                    *with += 1;
+                } else if is_steady(pod, now) {
+                    *without += 1;
+                }
+            }
+        }
+        Self { at: now, counts }
+    }
+
+    /// Whether at least half of the pods have the problem. `None` if no pod shows either way.
+    fn has(&self, problem: Problem) -> Option<bool> {
+        self.counts.get(&problem).filter(|counts| **counts != (0, 0)).map(|(with, without)| with >= without)
+    }
+}
+
+/// How the ledger names a broken condition that old nodes have.
+pub(super) fn condition_key(name: &str) -> String {
+    format!("Node/{name}")
+}
+
+impl PoolRollout {
+    /// The pods that are on old nodes, each with whether that is a node of this pool.
+    fn on_old_nodes<'a>(&self, pods: &'a [Pod], view: &View) -> Vec<(&'a Pod, bool)> {
+        let bound = || pods.iter().filter(|pod| !pod.spec.node_name.is_empty());
+        let mut hosts: BTreeMap<&str, Option<&Claim>> = bound().map(|pod| (&*pod.spec.node_name, None)).collect();
+        for claim in view.claims.values() {
+            if let Some(host) = claim.node.as_deref().and_then(|node| hosts.get_mut(node)) {
+                *host = Some(claim);
+            }
+        }
+        hosts.retain(|_, host| self.is_old_node(*host));
+        let is_here = |host: &Option<&Claim>| host.is_some_and(|claim| self.claim(claim.meta.name()).is_some());
+        bound().filter_map(|pod| Some((pod, is_here(hosts.get(&*pod.spec.node_name)?)))).collect()
+    }
+
+    /// The ledger's names for the problems that these pods have on old nodes.
+    pub(super) fn failing_on_old_nodes(&self, pods: &[Pod], view: &View) -> BTreeSet<String> {
+        let (now, timeout) = (self.clock.now, self.policy.halt.initialize_within.get());
+        let mut keys = BTreeSet::new();
+        for trouble in self.on_old_nodes(pods, view).into_iter().flat_map(|(pod, _)| Trouble::of(pod)) {
+            if trouble.is_lasting(now, timeout) {
+                keys.insert(trouble.problem.key(&trouble.workload));
+                // It keeps its name and its volume when it moves, so its fault may be its own.
+                keys.extend(trouble.workload.contains("/StatefulSet/").then(|| trouble.problem.key(&trouble.pod)));
+            }
+        }
+        keys
+    }
+
+    /// Takes the pods of one revision of a workload that has a problem on a new node.
+    pub fn record_workload(&mut self, workload: String, pods: &[Pod], view: &View) {
+        let old = self.on_old_nodes(pods, view);
+        // Another pool's old node may have had a like change earlier, so this pool's own nodes come first.
+        let has_own = old.iter().any(|(_, is_here)| *is_here);
+        let counted = old.into_iter().filter(|(_, is_here)| *is_here == has_own).map(|(pod, _)| pod);
+        let comparison = Comparison::of(counted, self.clock.now, self.policy.halt.initialize_within.get());
+        self.memory.comparisons.insert(workload, comparison);
+        self.record_running_well(pods);
+    }
+
+    pub(super) fn record_running_well(&mut self, pods: &[Pod]) {
+        let room = MAX_RAN_WELL.saturating_sub(self.memory.ran_well.len());
+        let well = pods.iter().filter(|pod| has_run_well(pod, self.clock.now));
+        self.memory.ran_well.extend(well.filter_map(siblings_of).take(room));
+    }
+
+    /// Stores what this pass's reads of old nodes have shown. Once those nodes have gone, nothing else would show it.
+    pub(super) fn update_excuses(&mut self) {
+        let (now, max) = (self.clock.now, self.max_excuses);
+        let Some(run) = &mut self.record.run else { return };
+        let on_candidates = self.memory.candidates.values().filter(|it| it.at == now).flat_map(|it| &it.failing);
+        let (before, since) = (&mut run.failing_before, &mut run.failing_on_old_nodes);
+        let mut news = Vec::new();
+        let mut add = |to: &mut BTreeSet<String>, key: &String, why| {
+            if to.len() < max && to.insert(key.clone()) {
+                news.push(format!("{key} {why}, and counts against no node"));
+            }
+        };
+        for key in self.baseline.iter().flatten() {
+            before.extend((before.len() < max).then(|| key.clone()));
+        }
+        for key in on_candidates {
+            if run.attempt.replaced == 0 {
+                before.extend((before.len() < max).then(|| key.clone()));
+            } else if !before.contains(key) {
+                add(since, key, "fails on old nodes");
+            }
+        }
+        for (workload, comparison) in self.memory.comparisons.iter().filter(|(_, comparison)| comparison.at == now) {
+            for problem in Problem::ALL {
+                let key = problem.key(workload);
+                match comparison.has(problem) {
+                    Some(true) if !before.contains(&key) => add(since, &key, "fails on old nodes"),
+                    Some(false) => drop((before.remove(&key), since.remove(&key))),
+                    _ => {}
+                }
+            }
+        }
+        if self.baseline.is_some() {
+            run.baseline_taken = Some(now);
+            let count = run.failing_before.len();
+            let names = crate::model::listed(run.failing_before.iter().take(3));
+            let more = if count > 3 { format!(" and {} more", count - 3) } else { String::new() };
+            news.extend(
+                (count > 0).then(|| format!("{names}{more} failed before the change, and count against no node")),
+            );
+        }
+        self.memory.comparisons.retain(|_, comparison| between(comparison.at, now) < COMPARISON_LIFETIME);
+        for message in news {
+            self.add_event(EventReason::Excused, &message);
+        }
+    }
+
+    /// Whether the ledger says that old nodes have this problem, or had it when the change came.
+    pub(super) fn is_excused(&self, key: &str) -> bool {
+        self.run().is_some_and(|run| run.failing_before.contains(key) || run.failing_on_old_nodes.contains(key))
+    }
+
+    pub(super) fn blame(&self, node: &TrialNode, trouble: &Trouble) -> Blame {
+        let Some(run) = self.run() else { return Blame::NotCompared };
+        let key = trouble.problem.key(&trouble.workload);
+        if run.failing_before.contains(&key) || run.failing_before.contains(&trouble.problem.key(&trouble.pod)) {
+            return Blame::FailedBefore;
+        }
+        if run.failing_on_old_nodes.contains(&key) {
+            return Blame::FailsOnOldNodes;
+        }
+        let read_at = self.memory.nodes.get(&node.claim.meta.uid).and_then(|history| history.read_at);
+        let comparison = self.memory.comparisons.get(&trouble.workload).filter(|it| Some(it.at) >= read_at);
+        let has_run_elsewhere = match (&trouble.siblings, comparison) {
+            (None, _) => false,
+            (Some(_), None) => return Blame::NotCompared,
+            (Some(siblings), Some(comparison)) => {
+                comparison.has(trouble.problem).is_some()
+                    || self.memory.ran_well.contains(siblings)
+                    || run.attempt.moved.iter().any(|moved| **moved == *siblings)
+            }
+        };
+        // A refusal is the kubelet's doing, whatever the pod. And a node that was bad needs no new proof.
+        let is_clear = has_run_elsewhere || trouble.problem == Problem::Refused || self.is_bad(&node.claim);
+        if is_clear || !self.runs_other_workloads(node) { Blame::Change } else { Blame::Unclear }
+    }
+
+    /// Whether some workload runs well, or has soaked, on a new node with this one's image.
+    fn runs_other_workloads(&self, node: &TrialNode) -> bool {
+        let has_soaked = self.attempt().zip(node.image()).is_some_and(|(attempt, it)| attempt.soaked.contains(it));
+        let is_working = |other: &TrialNode| {
+            let reading = self.memory.nodes.get(&other.claim.meta.uid).and_then(|history| history.reading.as_ref());
+            other.image() == node.image() && other.role.can_halt() && reading.is_some_and(|it| it.is_working)
+        };
+        node.role != Role::Sample && (has_soaked || self.trial.iter().any(is_working))
+    }
+}

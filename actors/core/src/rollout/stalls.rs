@@ -1,0 +1,54 @@
+//! Finds out what a pool is waiting for, and when that has gone on for too long.
+
+use std::time::Duration;
+
+use super::{PoolRollout, claims::node_name, wait::Wait};
+use crate::{
+    model::{Claim, listed, wire::ClaimEvent},
+    time::between,
+};
+
+/// Karpenter tries again within this time, and so repeats the Event while its cause lasts.
+const CAPACITY_EVENT_LIFETIME: Duration = Duration::from_mins(10);
+
+impl PoolRollout {
+    /// Starts or stops the clock of `progressDeadline`. A node that goes or a soak that ends starts it again.
+    pub(super) fn time_wait(&mut self, is_free_to_go: bool) {
+        self.record.waiting_since = self.record.waiting_since.or(Some(self.clock.now)).filter(|_| is_free_to_go);
+    }
+
+    /// A soak that runs is progress, unless the step keeps losing its soaks.
+    pub(super) fn is_stalled(&self) -> bool {
+        let attempt = self.attempt();
+        let served = attempt.and_then(|it| it.soak.as_ref()?.served.try_into().ok()).unwrap_or_default();
+        let is_soaking = self.memory.healthy.is_some() && attempt.is_some_and(|attempt| attempt.soaks_lost < 2);
+        let allowed = self.policy.progress_deadline.get().saturating_add(served);
+        !is_soaking && self.record.waiting_since.is_some_and(|it| self.clock.lasted(it, self.clock.now) >= allowed)
+    }
+
+    pub(super) fn wait_for_drain(&self, claim: &Claim) -> Wait {
+        let blockers = self.candidate(claim).map_or(&[][..], |candidate| &candidate.blockers);
+        let why = if blockers.is_empty() { String::new() } else { format!(" ({})", listed(blockers)) };
+        Wait::Drain(format!("{} to drain{why}", node_name(claim)))
+    }
+
+    /// The best reason that is known for why the released nodes have not gone.
+    pub(super) fn wait_for_karpenter(&self) -> Wait {
+        let since = self.record.waiting_since.unwrap_or(self.clock.now);
+        let is_fresh =
+            |event: &&ClaimEvent| event.at >= since && between(event.at, self.clock.now) < CAPACITY_EVENT_LIFETIME;
+        let is_waiting = |event: &&ClaimEvent| self.not_started().any(|(claim, _)| claim.meta.name() == event.claim);
+        let blocked_event = self.memory.blocked_events.iter().filter(is_waiting).filter(|event| event.at >= since);
+        let blocked = || self.not_started().map(|(claim, _)| claim).filter(|claim| self.is_blocked(claim));
+        if blocked().next().is_some() {
+            Wait::BlockedNodes(listed(blocked().map(|claim| claim.meta.name())))
+        } else if let Some(event) = self.memory.capacity_events.iter().find(is_fresh) {
+            Wait::Capacity(format!("EC2 to have capacity: {}", event.message))
+        } else if let Some(ClaimEvent { claim, message, .. }) = blocked_event.max_by_key(|event| event.at).cloned() {
+            Wait::DisruptionBlocked { claim, message }
+        } else {
+            let unlaunched = self.new_nodes().find(|node| node.claim.launched.is_none()).and_then(|node| node.wait());
+            unlaunched.unwrap_or_else(|| Wait::Replacement("the released nodes".to_owned()))
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Only what the change explains makes a node bad.
+
+use super::prelude::*;
+
+/// `broken` is called before the change comes. Then the first node is replaced, and `app` crash-loops on the canary.
+fn crash_on_canary(app: &str, broken: impl FnOnce(&mut Cluster)) -> Cluster {
+    let mut cluster =
+        Cluster::of(&[("web", 3), ("other", 1)], &json!({"pools": ["web"], "steps": [{"nodes": 1, "soak": "1h"}]}));
+    broken(&mut cluster);
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.crash(app, &canary);
+    cluster.run("1m");
+    cluster
+}
+
+fn owned_by(kind: &str, name: &str, patch: Value) -> Value {
+    crate::samples::patched(patch, &json!({"metadata": {"ownerReferences": [{"kind": kind, "name": name}]}}))
+}
+
+#[test]
+fn a_workload_that_failed_anywhere_before_the_change_counts_against_no_node() {
+    for node in ["web-1", "other-4", "not-karpenters"] {
+        let cluster = crash_on_canary("app", |cluster| cluster.crash("app", node));
+        cluster.assert_waits(Reason::Soak, "");
+        assert_eq!(
+            cluster.said("apps/ReplicaSet/app, apps/ReplicaSet/app restarts failed before the change"),
+            1,
+            "{:?}",
+            cluster.events
+        );
+    }
+}
+
+#[test]
+fn without_the_list_of_all_pods_the_nodes_that_go_next_still_show_what_failed() {
+    let mut cluster = crash_on_canary("app", |cluster| {
+        cluster.unreadable.insert("all pods".to_owned());
+        cluster.crash("app", "web-1");
+    });
+    cluster.assert_waits(Reason::Soak, "");
+    cluster.unreadable.clear();
+    assert_eq!(cluster.reads_in("1m", "all pods"), 0);
+}
+
+#[test]
+fn on_an_old_node_a_pod_has_failed_by_its_reason_its_restarts_or_the_time() {
+    let unready = |cluster: &Cluster, ago: &str, container: Value| json!({"status": {"conditions": ready(false, before(cluster.now, span(ago))), "containerStatuses": [container]}});
+    for (ago, container, has_failed) in [
+        ("0s", json!({"state": {"waiting": {"reason": "ErrImagePull"}}}), true),
+        ("0s", json!({"restartCount": 3}), true),
+        ("0s", json!({"restartCount": 2}), false),
+        ("110s", json!({}), true),
+        ("1m", json!({}), false),
+    ] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+        cluster.set_pod("app", "elsewhere", &unready(&cluster, ago, container.clone()));
+        cluster.push("ami-2");
+        let run = cluster.record("web").run.as_ref().unwrap();
+        assert_eq!(run.failing_before.contains("apps/ReplicaSet/app"), has_failed, "{ago} {container}");
+    }
+}
+
+#[test]
+fn a_workload_that_is_healthy_on_most_old_nodes_counts_even_if_one_pod_failed_before() {
+    let cluster = crash_on_canary("web", |cluster| cluster.crash("web", "other-4"));
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn a_pod_between_two_crashes_is_not_healthy() {
+    let mut cluster = crash_on_canary("app", |cluster| cluster.crash("app", "web-2"));
+    cluster.set_pod("app", "web-2", &json!({"status": {"containerStatuses": [{"restartCount": 1}]}}));
+    cluster.run("110s");
+    assert_eq!(cluster.phase(), Phase::Progressing);
+    cluster.run("80s");
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn a_failing_member_of_a_statefulset_and_the_next_run_of_a_cronjob_are_excused() {
+    let mut cluster = Cluster::of(&[("web", 3)], &long_soak());
+    let member = |cluster: &Cluster| {
+        owned_by(
+            "StatefulSet",
+            "db",
+            crate::samples::patched(crashing(cluster.now), &json!({"metadata": {"name": "db-0"}})),
+        )
+    };
+    cluster.set_pod("db", "web-1", &member(&cluster));
+    ["web-2", "web-3"].iter().for_each(|node| cluster.set_pod("db", node, &owned_by("StatefulSet", "db", json!({}))));
+    cluster.set_pod("report1", "web-1", &owned_by("Job", "report-100", crashing(cluster.now)));
+    let mirror = |cluster: &Cluster, node| owned_by("Node", node, crashing(cluster.now));
+    cluster.set_pod("static", "web-1", &mirror(&cluster, "web-1"));
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.set_pod("db", &canary, &member(&cluster));
+    cluster.set_pod("report2", &canary, &owned_by("Job", "report-115", crashing(cluster.now)));
+    cluster.set_pod("static", &canary, &mirror(&cluster, &canary));
+    cluster.run("1m");
+    cluster.assert_waits(Reason::Soak, "");
+}
+
+#[test]
+fn a_workload_that_breaks_on_old_nodes_too_halts_nothing_and_proves_nothing() {
+    let (mut cluster, canary) = soaking(&long_soak());
+    ["web-2", "web-3", &canary].iter().for_each(|node| cluster.crash("web", node));
+    cluster.run("10m");
+    cluster.assert_waits(Reason::NodeUnhealthy, "it fails on old nodes too");
+    assert_eq!((cluster.said("apps/ReplicaSet/web fails on old nodes"), cluster.released().len()), (1, 0));
+    assert_eq!(cluster.reads_in("2m", "workload"), 2);
+    cluster.set_pod("other", &canary, &json!({}));
+    cluster.run("10s");
+    cluster.assert_waits(Reason::Soak, "");
+    cluster.set_pod("web", "web-2", &json!({}));
+    cluster.run("1m");
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn no_node_is_blamed_until_its_workload_has_been_read_on_old_nodes() {
+    let mut cluster = crash_on_canary("web", |cluster| cluster.unreadable.extend(["apps/ReplicaSet/web".to_owned()]));
+    cluster.assert_waits(Reason::NodeUnhealthy, "to be Ready");
+    cluster.unreadable.clear();
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn a_broken_deploy_that_lands_only_on_the_canary_is_unknown() {
+    let cluster = crash_on_canary("preview", |_| ());
+    cluster.assert_waits(Reason::NodeUnhealthy, "so the fault may be its own");
+}
+
+#[test]
+fn a_workload_that_ran_well_on_an_old_node_is_blamed_wherever_its_other_pods_are() {
+    let mut cluster = crash_on_canary("single", |cluster| cluster.set_pod("single", "web-1", &json!({})));
+    assert_eq!(cluster.phase(), Phase::Halted);
+    cluster = crash_on_canary("web", |cluster| cluster.set_pod("web", "web-1", &json!({})));
+    assert_eq!(cluster.phase(), Phase::Halted);
+
+    let (mut cluster, canary) = soaking(&long_soak());
+    cluster.set_pod("single", &canary, &json!({}));
+    cluster.run("130s");
+    cluster.crash("single", &canary);
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn a_new_workload_is_blamed_only_on_an_image_that_has_run_no_other() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let canary = cluster.replace();
+    cluster.empty(&canary);
+    cluster.crash("new", &canary);
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::Halted);
+
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("2m");
+    cluster.empty(&canary);
+    cluster.crash("new", &canary);
+    cluster.run("1m");
+    assert_eq!(cluster.phase(), Phase::Progressing);
+}
+
+#[test]
+fn a_node_of_another_pool_that_has_the_change_is_no_old_node() {
+    let mut cluster = Cluster::of(&[("web", 1), ("free", 0)], &json!({"pools": ["web"]}));
+    cluster.resolve_images(&["ami-2"]);
+    let early = cluster.scale_up("free");
+    cluster.change(&early, |claim| claim.meta.created = START.parse().unwrap());
+    cluster.crash("web", &early);
+    cluster.run("30s");
+    cluster.fail_canary();
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn a_node_whose_only_workload_always_failed_is_not_the_canary_and_proves_nothing() {
+    let mut cluster = Cluster::of(&[("web", 3)], &json!({}));
+    cluster.empty("web-1");
+    cluster.crash("broken", "web-1");
+    cluster.push("ami-2");
+    cluster.assert_at(1, &["web-2"]);
+    let scale_up = cluster.launch("web");
+    cluster.initialize(&scale_up);
+    cluster.crash("broken", &scale_up);
+    cluster.set_pod("agent", &scale_up, &owned_by("DaemonSet", "agent", json!({})));
+    cluster.run("90s");
+    cluster.assert_at(1, &["web-2"]);
+    assert_eq!(cluster.status().soak_ends, None);
+}
+
+#[test]
+fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_them_after_a_day() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    let broken = |number| pod(&format!("app{number}"), "elsewhere", cluster.now, &crashing(cluster.now));
+    cluster.pods.extend((0..300).map(broken).collect::<Vec<_>>());
+    cluster.push("ami-2");
+    let excused = |cluster: &Cluster| cluster.record("web").run.as_ref().unwrap().failing_before.len();
+    assert_eq!((excused(&cluster), cluster.said(" and 497 more failed")), (500, 1));
+    cluster.pods.truncate(1);
+    cluster.finish();
+    cluster.run("10s");
+    assert_eq!(excused(&cluster), 500);
+    cluster.skip("1d");
+    cluster.run("10s");
+    assert_eq!(excused(&cluster), 0);
+}

@@ -1,0 +1,179 @@
+//! Leaving is clean, and never an accident.
+
+use super::prelude::*;
+use crate::{
+    api::{Ledger, StoredLedger},
+    model::{Key, Kind},
+    rollout::starting_ledger,
+};
+
+fn gated(cluster: &Cluster) -> Vec<&str> {
+    cluster.gate.entries.pools.iter().map(String::as_str).collect()
+}
+
+/// The rollout of `web`, with `api` after it, in each state that only a person can end.
+fn stopped() -> [Cluster; 3] {
+    let started = |spec: Value| {
+        let mut cluster = Cluster::of(&[("web", 3), ("api", 1)], &spec);
+        cluster.push("ami-2");
+        cluster
+    };
+    let (mut halted, mut paused) = (started(json!({})), started(json!({})));
+    halted.fail_canary();
+    paused.pause();
+    paused.run("10s");
+    [halted, paused, started(json!({"approval": {"above": 0}}))]
+}
+
+#[test]
+fn a_pool_is_given_back_after_a_grace_in_which_nothing_goes() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    cluster.rollouts.clear();
+    cluster.run("30s");
+    assert_eq!((gated(&cluster), cluster.released().len(), cluster.orphans.len()), (vec!["web"], 0, 0));
+    cluster.run("20s");
+    assert!(gated(&cluster).is_empty() && cluster.ledger.pools.is_empty());
+    assert_eq!(cluster.written(Write::Restore)[..4], ["web-1", "web-2", "web-3", "web-4"]);
+}
+
+#[test]
+fn a_renamed_noderollout_carries_on_and_a_younger_one_takes_no_pool() {
+    let (mut cluster, _) = soaking(&json!({}));
+    cluster.rollouts.clear();
+    cluster.run("20s");
+    cluster.add_rollout("renamed", &json!({"pools": ["web"]}));
+    cluster.run("10s");
+    cluster.add_rollout("a-younger", &json!({"pools": ["web"]}));
+    cluster.run("1m");
+    cluster.assert_waits(Reason::Soak, "");
+    assert_eq!(
+        (&*cluster.record("web").rollout, &*cluster.rollouts[1].status.ready().unwrap().reason),
+        ("renamed", "PoolTaken")
+    );
+}
+
+#[test]
+fn stopped_pools_stay_held_without_their_noderollout_until_the_change_is_reverted() {
+    for mut cluster in stopped() {
+        cluster.rollouts.clear();
+        cluster.run("1m");
+        cluster.resolve_subnets(&[("subnet-2", "a")]);
+        cluster.run("1m");
+        cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"unrelated": "1"}}}}));
+        cluster.run("1m");
+        assert_eq!((gated(&cluster), cluster.orphans.len(), &*cluster.orphans["web"]), (vec!["api", "web"], 2, "prod"));
+        cluster.edit_pool("web", &json!({"template": {"metadata": null}}));
+        cluster.resolve_subnets(&[("subnet-1", "a")]);
+        cluster.push("ami-1");
+        assert_eq!(gated(&cluster), NONE);
+    }
+}
+
+#[test]
+fn a_stopped_pool_that_is_dropped_stays_held_and_frees_no_other() {
+    for mut cluster in stopped() {
+        let phase = cluster.phase();
+        cluster.edit_rollout(&json!({"pools": ["api"]}));
+        cluster.run("1m");
+        assert_eq!((gated(&cluster), cluster.phase(), cluster.released().len()), (vec!["api", "web"], phase, 0));
+    }
+    let [mut cluster, ..] = stopped();
+    cluster.edit_rollout(&json!({"pools": ["web"]}));
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), ["web"]);
+}
+
+#[test]
+fn the_halt_of_a_deleted_pool_lasts_until_the_fix_or_a_resume() {
+    for remedy in [|cluster: &mut Cluster| cluster.push("ami-3"), Cluster::resume] {
+        let [mut cluster, ..] = stopped();
+        cluster.view.remove(&Key::new(Kind::NodePool, "web"));
+        ["web-2", "web-3", "web-5"].iter().for_each(|node| cluster.remove(node));
+        cluster.run("1m");
+        assert_eq!((cluster.phase(), &*cluster.status().pool), (Phase::Halted, "api"));
+        remedy(&mut cluster);
+        cluster.run("30s");
+        cluster.assert_at(1, &["api-4"]);
+    }
+}
+
+#[test]
+fn a_deleted_pool_is_no_orphan() {
+    for mut cluster in stopped() {
+        cluster.rollouts.clear();
+        ["web", "api"].iter().for_each(|pool| cluster.view.remove(&Key::new(Kind::NodePool, pool)));
+        cluster.run("1m");
+        assert_eq!(gated(&cluster), NONE);
+    }
+}
+
+#[test]
+fn a_held_class_outlasts_its_noderollout_only_with_a_stopped_pool() {
+    for is_paused in [true, false] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({"images": {"classes": ["default"]}}));
+        cluster.rollouts[0].metadata.annotations.pause = is_paused.then(String::new);
+        cluster.run("10s");
+        cluster.rollouts.clear();
+        cluster.run("20s");
+        assert_eq!(cluster.gate.entries.image_classes.len(), 1);
+        cluster.run("30s");
+        assert_eq!(cluster.gate.entries.image_classes.len(), usize::from(is_paused));
+    }
+}
+
+#[test]
+fn with_the_charts_entries_the_claims_of_a_pool_that_has_left_are_let_through() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    (cluster.rollouts, cluster.ledger, cluster.gate.fixed) = (Vec::new(), Ledger::default(), true);
+    cluster.pass();
+    assert_eq!(cluster.written(Write::LetPass), ["web-2", "web-3", "web-4"]);
+}
+
+fn lose_ledger(cluster: &mut Cluster, text: Option<&str>) {
+    let stored = StoredLedger { text: text.map(str::to_owned), ..StoredLedger::default() };
+    cluster.ledger = starting_ledger(
+        (&stored, &Ledger::read(&stored)),
+        &cluster.rollouts,
+        Some(&cluster.gate),
+        &cluster.view,
+        cluster.now,
+    );
+    cluster.restart();
+}
+
+#[test]
+fn after_the_ledger_is_lost_the_status_gives_back_the_halt_and_the_pause() {
+    for mut cluster in stopped() {
+        let (phase, bad_nodes) = (cluster.phase(), cluster.status().bad_nodes.clone());
+        cluster.rollouts[0].metadata.annotations.pause = None;
+        cluster.set_pod("web", "web-5", &json!({}));
+        lose_ledger(&mut cluster, None);
+        cluster.run("1m");
+        assert_eq!(
+            (cluster.phase(), &cluster.status().bad_nodes, cluster.record("api").halt()),
+            (phase, &bad_nodes, None)
+        );
+    }
+}
+
+#[test]
+fn after_the_ledger_is_lost_a_held_pool_with_no_noderollout_stays_held() {
+    for (is_fixed, image, expected) in [(false, "ami-2", 1), (true, "ami-2", 0), (false, "ami-1", 0)] {
+        let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+        cluster.push(image);
+        (cluster.rollouts, cluster.gate.fixed) = (Vec::new(), is_fixed);
+        lose_ledger(&mut cluster, None);
+        cluster.run("1m");
+        assert_eq!(cluster.orphans.values().filter(|rollout| *rollout == "lost-ledger").count(), expected);
+    }
+}
+
+#[test]
+fn while_the_ledger_cannot_be_read_every_gated_pool_counts_as_paused() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let readable = cluster.ledger.clone();
+    lose_ledger(&mut cluster, Some("{"));
+    assert_eq!(cluster.record("web").stopped(), Some(Phase::Paused));
+    lose_ledger(&mut cluster, Some(&json!(readable).to_string()));
+    assert_eq!(cluster.ledger, readable);
+}

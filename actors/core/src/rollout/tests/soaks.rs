@@ -1,0 +1,199 @@
+//! What counts towards a soak.
+
+use super::prelude::*;
+
+fn left(cluster: &Cluster) -> Option<u64> {
+    cluster.status().soak_ends.map(|end| crate::time::between(cluster.now, end).as_secs())
+}
+
+fn restarted(cluster: &Cluster, count: u32) -> Value {
+    let exit = json!({"terminated": {"reason": "OOMKilled", "finishedAt": cluster.now}});
+    json!({"metadata": {"creationTimestamp": START}, "status": {"containerStatuses": [{"restartCount": count, "lastState": exit}]}})
+}
+
+#[test]
+fn a_soak_begins_once_the_old_node_has_drained_unless_that_is_stuck() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    cluster.begin("web-1");
+    cluster.scale_up("web");
+    cluster.run("1m");
+    cluster.assert_waits(Reason::Replacement, "Karpenter to replace web-1");
+    cluster.drain("web-1");
+    cluster.run("4m");
+    cluster.assert_waits(Reason::Drain, "web-1 to drain");
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(120));
+}
+
+#[test]
+fn the_clock_stands_while_the_canary_cannot_be_read_or_the_rollout_is_paused() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("20s");
+    cluster.unreadable.insert(canary);
+    cluster.run("10m");
+    cluster.assert_waits(Reason::ReadFailed, "a successful read of web-5: throttled");
+    assert_eq!(left(&cluster), None);
+    cluster.unreadable.clear();
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(100));
+    cluster.pause();
+    cluster.run("10m");
+    cluster.resume();
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(100));
+}
+
+#[test]
+fn neither_a_restart_nor_a_gap_between_passes_shortens_a_soak() {
+    let (mut cluster, _) = soaking(&json!({}));
+    cluster.run("50s");
+    cluster.restart();
+    cluster.skip("10m");
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(90));
+    cluster.skip("50s");
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(30));
+    cluster.skip("1m");
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(30));
+    cluster.run("10s");
+    cluster.now = before(cluster.now, span("30s"));
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(40));
+}
+
+#[test]
+fn one_unknown_node_among_healthy_ones_stops_no_clock_but_must_be_seen_before_the_end() {
+    let mut cluster = Cluster::rolling(&json!({"steps": [{"nodes": 3, "soak": "2m"}]}));
+    let new = [(); 3].map(|()| cluster.replace());
+    cluster.run("10s");
+    cluster.unreadable.insert(new[0].clone());
+    cluster.run("1m");
+    assert_eq!(left(&cluster), Some(60));
+    cluster.run("5m");
+    cluster.assert_waits(Reason::ReadFailed, &new[0]);
+    cluster.unreadable.clear();
+    cluster.run("10s");
+    cluster.assert_at(2, &["web-4"]);
+}
+
+#[test]
+fn half_of_the_nodes_or_the_only_one_with_a_part_stop_the_clock_when_unknown() {
+    let mut cluster = Cluster::rolling(&json!({"steps": [{"nodes": 2, "soak": "2m"}]}));
+    let new = [(); 2].map(|()| cluster.replace());
+    cluster.unreadable.insert(new[0].clone());
+    cluster.run("1m");
+    assert_eq!(left(&cluster), None);
+
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({"steps": [{"nodes": 3, "soak": "2m"}]}));
+    cluster.resolve_images(&["ami-2", "ami-arm-2"]);
+    cluster.run("30s");
+    let arm = cluster.scale_up_as("web", "arm64", "a");
+    (0..2).for_each(|_| drop(cluster.scale_up("web")));
+    cluster.run("20s");
+    assert!(left(&cluster).is_some());
+    cluster.unreadable.insert(arm);
+    cluster.run("10s");
+    assert_eq!(left(&cluster), None);
+}
+
+#[test]
+fn only_a_pod_from_before_the_soak_must_be_ready_for_the_clock_to_run() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let canary = cluster.replace();
+    let starting = |cluster: &Cluster| json!({"status": {"conditions": ready(false, cluster.now)}});
+    cluster.set_pod("early", &canary, &starting(&cluster));
+    cluster.run("1m");
+    cluster.assert_waits(Reason::NodeStarting, "pod apps/early-web-5 on web-5 to be Ready");
+    cluster.set_pod("early", &canary, &json!({}));
+    cluster.set_pod("late", &canary, &starting(&cluster));
+    cluster.run("1m");
+    assert_eq!(left(&cluster), Some(70));
+}
+
+#[test]
+fn one_restart_starts_the_soak_again_but_only_three_times_in_a_step() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    for (app, expected) in [("a", 120), ("b", 120), ("c", 120), ("d", 80)] {
+        cluster.run("30s");
+        cluster.set_pod(app, &canary, &restarted(&cluster, 1));
+        cluster.run("10s");
+        assert_eq!(left(&cluster), Some(expected), "{app}");
+    }
+    assert_eq!(cluster.said("SoakRestarted: web: the soak begins again, since web-5"), 3);
+}
+
+#[test]
+fn a_node_that_was_not_ready_between_two_reads_starts_the_soak_again() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("1m");
+    cluster.set_ready(&canary, true);
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(120));
+}
+
+#[test]
+fn a_restart_of_a_workload_that_restarts_on_old_nodes_too_costs_no_time() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("30s");
+    cluster.set_pod("leaky", "web-3", &restarted(&cluster, 2));
+    cluster.set_pod("leaky", &canary, &restarted(&cluster, 5));
+    cluster.run("10s");
+    assert_eq!((left(&cluster), cluster.bad()), (Some(80), vec![]));
+}
+
+#[test]
+fn a_soak_survives_the_loss_of_half_its_nodes_and_no_more() {
+    let mut cluster = Cluster::of(&[("web", 6)], &json!({"steps": [{"nodes": 4, "soak": "2m"}]}));
+    cluster.push("ami-2");
+    let new = [(); 4].map(|()| cluster.replace());
+    cluster.run("30s");
+    new[..2].iter().for_each(|node| cluster.remove(node));
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(90));
+    cluster.remove(&new[2]);
+    cluster.run("10s");
+    cluster.assert_at(1, &["web-5", "web-6"]);
+    assert_eq!(cluster.attempt().soaks_lost, 0);
+}
+
+#[test]
+fn after_two_lost_soaks_a_lasting_node_is_released_too() {
+    let (mut cluster, mut short_lived) = soaking(&json!({}));
+    for expected in [&[][..], &["web-2"]] {
+        cluster.run("1m");
+        cluster.remove(&short_lived);
+        short_lived = cluster.scale_up("web");
+        cluster.run("20s");
+        cluster.assert_at(1, expected);
+    }
+}
+
+#[test]
+fn later_nodes_finish_the_last_soak_which_is_as_long_as_the_last_steps() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.push("ami-2");
+    let first = cluster.replace();
+    cluster.run("70s");
+    assert_eq!(left(&cluster), Some(120));
+    cluster.remove(&first);
+    cluster.scale_up("web");
+    cluster.run("110s");
+    assert_eq!(cluster.phase(), Phase::Progressing);
+    cluster.run("20s");
+    assert_eq!((cluster.phase(), cluster.said("step 1: 1 node stayed well for 3m")), (Phase::Idle, 1));
+}
+
+#[test]
+fn of_many_nodes_at_most_fifty_are_read_in_a_pass_and_the_doubtful_ones_get_half() {
+    let mut cluster = Cluster::rolling(&long_soak());
+    let new: Vec<String> = (0..90).map(|_| cluster.scale_up("web")).collect();
+    assert_eq!(cluster.reads_in("10s", "node"), 50);
+    cluster.run("20s");
+    cluster.unreadable.extend(new[..40].iter().cloned());
+    cluster.run("40s");
+    cluster.reads_in("10s", "");
+    let is_doubtful = |read: &&String| cluster.unreadable.contains(read.trim_start_matches("node "));
+    assert_eq!(cluster.reads.iter().filter(is_doubtful).count(), 25);
+}

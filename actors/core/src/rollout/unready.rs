@@ -1,0 +1,122 @@
+//! The `Ready` condition of a NodeRollout.
+
+use jiff::Timestamp;
+use serde_json::Map;
+
+use super::{NoTarget, PoolRollout, WebhookProbe, group::Group};
+use crate::{
+    api::{NodeRollout, RolloutStatus, SpecError},
+    model::{Condition, Key, READY, Truth},
+    time::whole_seconds,
+};
+
+/// Why a NodeRollout does not protect its pools, or may not. Users see the name of a variant as the reason of `Ready`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+pub enum Unready {
+    #[error("rollout.mode is observe, so nothing is held")]
+    Observing,
+    #[error(
+        "`rollout release-all` has run. To hold drift again, take the annotation nodeward.io/released-all off the webhook configuration"
+    )]
+    ReleasedAll,
+    #[error("the webhook configuration does not exist, so nothing is held")]
+    WebhookMissing,
+    #[error("{0}")]
+    CannotRead(String),
+    #[error("its pools stay held, since the ledger cannot be read: {0}")]
+    LedgerUnreadable(String),
+    #[error("its pools stay held, since the ledger cannot be saved: {0}")]
+    LedgerNotSaved(String),
+    #[error("its pools stay held: {0}")]
+    InvalidSpec(SpecError),
+    #[error("its pools stay held: this version of nodeward does not know {0}; upgrade nodeward or remove the field")]
+    UnknownField(String),
+    #[error("the pool {pool} is in the older NodeRollout {owner}")]
+    PoolTaken { pool: String, owner: String },
+    #[error(transparent)]
+    Pool(NoTarget),
+    #[error("drift in {pool} is not shown to be held: {why}")]
+    GateNotInForce { pool: String, why: String },
+    #[error("no gated pool has a claim to try the gate on")]
+    GateUntried,
+    /// Only a plan says this.
+    #[error("apply it first and wait until it is Ready, since it holds nothing before")]
+    NotApplied,
+    #[error("{0} does not exist")]
+    ClassMissing(Key),
+    #[error("{0} cannot be read, is not of the v1 API, or has a status from Karpenter v1.0")]
+    ClassUnusable(Key),
+    #[error("the class {class} is in the older NodeRollout {owner}")]
+    ClassTaken { class: String, owner: String },
+    #[error("the images of {class} are not shown to be held: {why}")]
+    HoldNotInForce { class: String, why: String },
+    #[error("the hold on the images of {0} has yet to be tried")]
+    HoldUntried(String),
+    #[error("the images of {class} cannot be resolved: {why}")]
+    ImagesUnreadable { class: String, why: String },
+}
+
+impl Unready {
+    pub(crate) fn reason(&self) -> &'static str {
+        match self {
+            Self::Pool(NoTarget::CannotRead(_)) => "CannotRead",
+            Self::Pool(NoTarget::PoolMissing(_)) => "PoolMissing",
+            Self::Pool(_) => "PoolUnusable",
+            other => other.into(),
+        }
+    }
+}
+
+/// The status as it stands, for a pass that could not bring it up to date.
+pub fn troubled(rollout: &NodeRollout, why: &Unready, now: Timestamp) -> RolloutStatus {
+    let others = rollout.status.conditions.iter().filter(|shown| shown.name != READY).cloned();
+    let conditions = [ready(rollout, Some(why), now)].into_iter().chain(others).collect();
+    RolloutStatus { conditions, ..rollout.status.clone() }
+}
+
+pub(super) fn ready(rollout: &NodeRollout, unready: Option<&Unready>, now: Timestamp) -> Condition {
+    match unready {
+        Some(why) => condition(rollout, (READY, Truth::False), why.reason(), why.to_string(), now),
+        None => condition(rollout, (READY, Truth::True), "GateInForce", String::new(), now),
+    }
+}
+
+/// It keeps the time that the status shows for as long as it keeps its value.
+pub(super) fn condition(
+    rollout: &NodeRollout,
+    (name, status): (&str, Truth),
+    reason: &str,
+    message: String,
+    now: Timestamp,
+) -> Condition {
+    let unchanged = rollout.status.conditions.iter().find(|shown| shown.name == name && shown.status == status);
+    Condition {
+        name: name.to_owned(),
+        status,
+        reason: reason.to_owned(),
+        message,
+        last_transition_time: unchanged.map_or(whole_seconds(now), |shown| shown.last_transition_time),
+        observed_generation: Some(rollout.metadata.generation),
+        other: Map::new(),
+    }
+}
+
+impl Group {
+    /// `is_gate_shown` is whether the dry run has passed for any pool at all. That stands in for a pool with no claim.
+    pub fn unready(&self, is_gate_shown: bool) -> Option<Unready> {
+        let of_pool = |pool: &PoolRollout| match (&pool.probe, &pool.target) {
+            (WebhookProbe::Failed(why), _) => {
+                Some(Unready::GateNotInForce { pool: pool.name.clone(), why: why.clone() })
+            }
+            (_, Ok(_) | Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) => None,
+            (_, Err(why)) => Some(Unready::Pool(why.clone())),
+        };
+        let taken = self.taken.first().cloned().map(|(pool, owner)| Unready::PoolTaken { pool, owner });
+        let invalid = self.policy.as_ref().err().cloned().map(|error| match error {
+            SpecError::UnknownField { path, .. } => Unready::UnknownField(path),
+            SpecError::Invalid { .. } => Unready::InvalidSpec(error),
+        });
+        let of_pools = || self.pools.iter().find_map(of_pool);
+        invalid.or(taken).or_else(of_pools).or((!is_gate_shown).then_some(Unready::GateUntried))
+    }
+}

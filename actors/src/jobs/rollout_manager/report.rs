@@ -1,0 +1,69 @@
+//! The statuses, Events, log lines and metrics of a pass.
+
+use nodeward_core::{
+    api::{NodeRollout, RolloutStatus},
+    history::HistoryEvent,
+    ports::{Cluster as _, ClusterExt as _, Event},
+    rollout::{Plan, Report, RolloutEvent, Unready, troubled},
+};
+
+use super::pass::Pass;
+use crate::runtime::env::LogMessage;
+
+impl Pass {
+    pub(super) fn announce_all(&self, plan: &Plan) {
+        for Report { rollout, events, .. } in &plan.reports {
+            events.iter().for_each(|rollout_event| self.announce(rollout, rollout_event));
+        }
+    }
+
+    pub(super) async fn report(&mut self, plan: &Plan) {
+        self.announce_all(plan);
+        let known = std::mem::replace(&mut self.env.metrics().values().rollouts.orphans, plan.orphans.clone());
+        for (pool, rollout) in plan.orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
+            let message = format!(
+                "{pool} stays held, since {rollout} was halted, paused or awaiting approval when the pool left it"
+            );
+            self.env.log(LogMessage::warning("HeldWithoutRollout", message));
+        }
+        self.write_statuses(plan.reports.iter().map(|report| (&report.rollout, report.status.clone())).collect()).await;
+    }
+
+    /// Sends an Event about something that applying the plan has done.
+    pub(super) fn announce_for(&self, plan: &Plan, rollout: &str, rollout_event: &RolloutEvent) {
+        if let Some(report) = plan.reports.iter().find(|report| report.rollout.name() == rollout) {
+            self.announce(&report.rollout, rollout_event);
+        }
+    }
+
+    pub(super) async fn report_unready(&mut self, rollouts: &[NodeRollout], why: &Unready) {
+        self.write_statuses(rollouts.iter().map(|rollout| (rollout, troubled(rollout, why, self.clock.now))).collect())
+            .await;
+    }
+
+    async fn write_statuses(&mut self, statuses: Vec<(&NodeRollout, RolloutStatus)>) {
+        self.env.metrics().values().rollouts.statuses =
+            statuses.iter().map(|(rollout, status)| (rollout.name().to_owned(), status.clone())).collect();
+        for (rollout, status) in statuses.iter().filter(|(rollout, status)| rollout.status != *status) {
+            let written = self.env.write_status(rollout, status).await;
+            self.unless_failed(written);
+        }
+    }
+
+    fn announce(&self, rollout: &NodeRollout, rollout_event: &RolloutEvent) {
+        let RolloutEvent { event_reason, message, .. } = rollout_event;
+        let (reason, line) = (event_reason.name(), format!("NodeRollout {}: {message}", rollout.name()));
+        self.env.log(if event_reason.is_warning() {
+            LogMessage::warning(reason, line)
+        } else {
+            LogMessage::info(reason, line)
+        });
+        self.env.publish(Event {
+            about: rollout.into(),
+            warning: event_reason.is_warning(),
+            reason,
+            message: message.clone(),
+        });
+        self.env.record_history(HistoryEvent::Rollout(rollout.name().to_owned(), rollout_event.clone()));
+    }
+}
