@@ -196,6 +196,11 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Policy {
+    /// The steps of a pool that goes back to what it has run well: one node, and then the rest, with no soak.
+    pub fn going_back() -> Self {
+        Self { steps: vec![Step { nodes: Share::Nodes(1), soak: Period::seconds(0) }], ..Self::default() }
+    }
+
     /// How many new nodes a pool has once the step with this index is done. `None` after the last step, when all
     /// remaining nodes go.
     pub fn goal(&self, step: usize, drifted: usize) -> Option<usize> {

@@ -184,7 +184,7 @@ pub struct Counts {
     pub held: usize,
     /// Drifted nodes that Karpenter may replace now.
     pub released: usize,
-    /// Nodes launched since the target last changed.
+    /// Nodes on trial that count towards the present step.
     pub new: usize,
     /// Nodes that stay held because only ignored security groups differ. No other count includes them.
     pub ignored: usize,
@@ -198,6 +198,9 @@ pub struct PoolStatus {
     pub target: String,
     /// From 1. It is 0 while the pool has nothing to roll.
     pub step: usize,
+    /// It returns to a target that it has run well, in two steps with no soak.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub going_back: bool,
     #[serde(flatten)]
     pub counts: Counts,
     /// When the node that has been held longest drifted.

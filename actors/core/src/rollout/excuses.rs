@@ -71,8 +71,8 @@ impl PoolRollout {
             }
         }
         hosts.retain(|_, host| self.is_old_node(*host));
-        let is_here = |host: &Option<&Claim>| host.is_some_and(|claim| self.claim(claim.meta.name()).is_some());
-        bound().filter_map(|pod| Some((pod, is_here(hosts.get(&*pod.spec.node_name)?)))).collect()
+        let is_here = |host: Option<&Claim>| host.is_some_and(|claim| self.claim(claim.meta.name()).is_some());
+        bound().filter_map(|pod| Some((pod, is_here(*hosts.get(&*pod.spec.node_name)?)))).collect()
     }
 
     /// The ledger's names for the problems that these pods have on old nodes.

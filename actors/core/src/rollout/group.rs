@@ -218,7 +218,7 @@ impl Group {
                 Stage::Proving => pool.prove(),
                 Stage::BlockedLeft => pool.keep_blocked_nodes_released(),
                 Stage::Idle | Stage::Stopped | Stage::NoTarget | Stage::Counting | Stage::Queued => {
-                    pool.stop_releasing()
+                    pool.stop_releasing();
                 }
             }
             if matches!(stage, Stage::Idle | Stage::BlockedLeft) {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
     NodeRead, PoolRollout,
-    health::{Health, is_overdue},
+    health::{Health, NodeHistory, is_overdue},
     trial::{Role, TrialNode},
     wait::Wait,
 };
@@ -113,7 +113,7 @@ impl PoolRollout {
         let (now, mut wanted) = (self.clock.now, BTreeMap::new());
         for node in &self.trial {
             let history = self.memory.nodes.get(&node.claim.meta.uid).filter(|history| history.read_at == Some(now));
-            for trouble in history.into_iter().flat_map(|history| history.troubles()) {
+            for trouble in history.into_iter().flat_map(NodeHistory::troubles) {
                 let compared = self.memory.comparisons.get(&trouble.workload).map(|comparison| comparison.at);
                 let is_failing = matches!(node.seen.health, Health::Failing(_));
                 let needs_verdict = is_failing && !self.is_excused(&trouble.problem.key(&trouble.workload));

@@ -12,7 +12,7 @@ use crate::{
     time::between,
 };
 
-/// One sync of a GitOps tool applies its objects within this time.
+/// One sync of Argo CD or Flux applies its objects within this time.
 const GRACE: Duration = Duration::from_secs(30);
 
 /// The record of something that a NodeRollout can own.

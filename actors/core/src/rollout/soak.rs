@@ -190,12 +190,12 @@ impl PoolRollout {
         attempt.soaked.extend(if has_workloads { in_use.clone() } else { on_nodes });
         (attempt.soak, attempt.soaks_lost, attempt.soaks_restarted) = (None, 0, 0);
         (attempt.vanished, attempt.without_new_node) = (0, 0);
-        if !is_last {
-            attempt.step = last_step.min(attempt.step + 1);
-        } else {
+        if is_last {
             // The nodes that `badNodes` tolerated no longer count against parts that have proved themselves.
             run.bad_earlier.extend(attempt.bad.drain(..).map(|bad| bad.claim.clone()));
             attempt.suspects.clear();
+        } else {
+            attempt.step = last_step.min(attempt.step + 1);
         }
         if is_last && (!length.is_zero() || !attempt.going_back) {
             self.record.verdicts.good.extend(in_use);

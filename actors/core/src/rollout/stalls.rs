@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{PoolRollout, claims::node_name, wait::Wait};
+use super::{PoolRollout, claims::node_name, trial::TrialNode, wait::Wait};
 use crate::{
     model::{Claim, listed, wire::ClaimEvent},
     time::between,
@@ -47,7 +47,7 @@ impl PoolRollout {
         } else if let Some(ClaimEvent { claim, message, .. }) = blocked_event.max_by_key(|event| event.at).cloned() {
             Wait::DisruptionBlocked { claim, message }
         } else {
-            let unlaunched = self.new_nodes().find(|node| node.claim.launched.is_none()).and_then(|node| node.wait());
+            let unlaunched = self.new_nodes().find(|node| node.claim.launched.is_none()).and_then(TrialNode::wait);
             unlaunched.unwrap_or_else(|| Wait::Replacement("the released nodes".to_owned()))
         }
     }

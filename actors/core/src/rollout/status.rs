@@ -51,6 +51,7 @@ impl PoolRollout {
             name: self.name.clone(),
             target: self.record.target.clone(),
             step: self.unfinished().map_or(0, |attempt| attempt.step + 1),
+            going_back: self.unfinished().is_some_and(|attempt| attempt.going_back && attempt.new_after.is_some()),
             counts: Counts {
                 total: self.attempt().map_or(0, |attempt| attempt.gone) + drifted,
                 drifted,

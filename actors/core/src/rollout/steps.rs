@@ -11,7 +11,7 @@ use super::{
     wait::Wait,
 };
 use crate::{
-    api::{Attempt, Parts, ReleaseState},
+    api::{Attempt, Parts, Policy, ReleaseState},
     disruption::budget::Budgets,
     model::Claim,
     time::between,
@@ -43,13 +43,14 @@ pub(super) enum Need {
 impl PoolRollout {
     /// How many steps there are, counting the rest of the nodes as the last.
     pub(super) fn step_count(&self) -> usize {
-        if self.attempt().is_some_and(|attempt| attempt.going_back) { 2 } else { self.policy.steps.len() + 1 }
+        let is_going_back = self.unfinished().is_some_and(|attempt| attempt.going_back && attempt.new_after.is_some());
+        1 + if is_going_back { Policy::going_back().steps.len() } else { self.policy.steps.len() }
     }
 
     /// How many new nodes the present step is to have. `None` for the rest.
     pub(super) fn goal(&self, attempt: &Attempt) -> Option<usize> {
         if attempt.going_back {
-            return (attempt.step == 0).then_some(1);
+            return Policy::going_back().goal(attempt.step, attempt.total);
         }
         // Where new nodes do not outlast a soak, a lasting one is released too.
         Some(self.policy.goal(attempt.step, attempt.total)? + attempt.soaks_lost / 2)
@@ -65,19 +66,16 @@ impl PoolRollout {
         if !matches!(need, Some(Need::Workload(_))) {
             self.memory.wanted_parts = None;
         }
-        match need {
-            Some(need) => {
-                self.stop_clock();
-                self.release_for(need, elsewhere);
+        if let Some(need) = need {
+            self.stop_clock();
+            self.release_for(need, elsewhere);
+        } else {
+            // The blockers may lift, and then those nodes count for this step.
+            match self.nodes_needed().filter(|_| is_exhausted && self.has_drift()) {
+                Some(need) => self.release_for(need, elsewhere),
+                None => self.withdraw_down_to(0),
             }
-            None => {
-                // The blockers may lift, and then those nodes count for this step.
-                match self.nodes_needed().filter(|_| is_exhausted && self.has_drift()) {
-                    Some(need) => self.release_for(need, elsewhere),
-                    None => self.withdraw_down_to(0),
-                }
-                self.soak(is_exhausted);
-            }
+            self.soak(is_exhausted);
         }
         let is_stuck = matches!(self.wait, Some(Wait::Budget | Wait::DisruptionBlocked { .. } | Wait::NoNewNodes(_)));
         self.halt_if_stuck(self.has_drift() && !self.only_blocked_left() && !is_stuck);

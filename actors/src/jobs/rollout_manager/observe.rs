@@ -192,7 +192,9 @@ impl Pass {
         }
         let listed = self.env.pods(&PodsOf::Unhealthy).await;
         if let Ok(pods) = self.noted(listed) {
-            pools.into_iter().for_each(|pool| pool.record_baseline(&pods, &self.view));
+            for pool in pools {
+                pool.record_baseline(&pods, &self.view);
+            }
         }
     }
 

@@ -13,7 +13,9 @@ use crate::runtime::env::LogMessage;
 impl Pass {
     pub(super) fn announce_all(&self, plan: &Plan) {
         for Report { rollout, events, .. } in &plan.reports {
-            events.iter().for_each(|rollout_event| self.announce(rollout, rollout_event));
+            for rollout_event in events {
+                self.announce(rollout, rollout_event);
+            }
         }
     }
 

@@ -281,7 +281,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               new:
-                description: Nodes launched since the target last changed.
+                description: Nodes on trial that count towards the present step.
                 type: integer
               observedGeneration:
                 description: The generation of the spec that this status is for.

@@ -109,9 +109,11 @@ impl RemainingSteps {
                 Some(PoolStatus { step, counts, .. }) => (step - 1, counts.total.max(drift.drifted)),
                 None => (0, drift.drifted),
             };
-            drifted = drifted.saturating_add(total);
+            let is_going_back = begun.is_some_and(|pool| pool.going_back) && !drift.has_new_target;
+            let policy = if is_going_back { &Policy::going_back() } else { &policy };
+            drifted = drifted.saturating_add(if is_going_back { 0 } else { total });
             let restarts = begun.is_some() && drift.has_new_target;
-            remaining.pools.push(PoolSteps { name: (*name).to_owned(), restarts, steps: steps(&policy, first, total) });
+            remaining.pools.push(PoolSteps { name: (*name).to_owned(), restarts, steps: steps(policy, first, total) });
         }
         let is_past_approval = matches!(status.phase, Phase::Progressing | Phase::Halted)
             || rollout.metadata.annotations.approve.as_ref() == Some(&status.target);

@@ -20,7 +20,10 @@ use crate::{
         View,
         wire::{ClaimEvent, Node, Pdb, Pod, PodsOf},
     },
-    rollout::{Clock, Memory, NodeRead, Plan, PoolRollout, RolloutSet, Write, health::workload::siblings_of, plan},
+    rollout::{
+        Clock, Memory, NodeRead, Plan, PoolRollout, RolloutSet, Write, health::workload::siblings_of,
+        images::ImageMemory, plan,
+    },
     samples::{self, HASH, HASH_VERSION, cluster_identity, patched},
     time::after,
 };
@@ -394,7 +397,7 @@ impl Cluster {
             self.mark_drift();
         }
         let clock = Clock { now: self.now, jumped: self.jumped, interval: INTERVAL };
-        let memory = (std::mem::take(&mut self.memories), Default::default());
+        let memory = (std::mem::take(&mut self.memories), ImageMemory::default());
         let mut set = RolloutSet::new(&self.rollouts, self.ledger.clone(), memory, &self.view, clock);
         for pool in set.pools_mut() {
             self.reads.extend(pool.needs_live_read().then(|| format!("pool {}", pool.name)));
@@ -451,7 +454,9 @@ impl Cluster {
                 Ok(NodeRead { node, pods, .. }) => {
                     let mut reader = PodReader::new(&[Object::Claim(claim.clone())].into_iter().collect(), self.now);
                     self.pdbs.iter().for_each(|pdb| reader.add_pdb(pdb.clone()));
-                    pods.iter().for_each(|pod| reader.add_pod(pod));
+                    for pod in &pods {
+                        reader.add_pod(pod);
+                    }
                     let summary = reader.finish().into_values().next().unwrap_or_default();
                     pool.record_candidate(&claim, node.as_ref(), &pods, &summary, &self.view);
                 }
@@ -474,10 +479,10 @@ impl Cluster {
             self.writes.push((*write, name.to_owned()));
             match write {
                 Write::Release | Write::LetPass => {
-                    self.change(name, |it| (it.release, it.held) = (Some("target".into()), false))
+                    self.change(name, |it| (it.release, it.held) = (Some("target".into()), false));
                 }
                 Write::TakeBack | Write::Hold => {
-                    self.change(name, |it| (it.release, it.held) = (None, it.mark.is_some()))
+                    self.change(name, |it| (it.release, it.held) = (None, it.mark.is_some()));
                 }
                 Write::Restore => self.change(name, |claim| (claim.release, claim.held) = (None, false)),
                 Write::Delete | Write::Evict => self.drain(name),

@@ -88,7 +88,9 @@ fn a_failing_member_of_a_statefulset_and_the_next_run_of_a_cronjob_are_excused()
         )
     };
     cluster.set_pod("db", "web-1", &member(&cluster));
-    ["web-2", "web-3"].iter().for_each(|node| cluster.set_pod("db", node, &owned_by("StatefulSet", "db", json!({}))));
+    for node in ["web-2", "web-3"] {
+        cluster.set_pod("db", node, &owned_by("StatefulSet", "db", json!({})));
+    }
     cluster.set_pod("report1", "web-1", &owned_by("Job", "report-100", crashing(cluster.now)));
     let mirror = |cluster: &Cluster, node| owned_by("Node", node, crashing(cluster.now));
     cluster.set_pod("static", "web-1", &mirror(&cluster, "web-1"));
@@ -104,7 +106,9 @@ fn a_failing_member_of_a_statefulset_and_the_next_run_of_a_cronjob_are_excused()
 #[test]
 fn a_workload_that_breaks_on_old_nodes_too_halts_nothing_and_proves_nothing() {
     let (mut cluster, canary) = soaking(&long_soak());
-    ["web-2", "web-3", &canary].iter().for_each(|node| cluster.crash("web", node));
+    for node in ["web-2", "web-3", &canary] {
+        cluster.crash("web", node);
+    }
     cluster.run("10m");
     cluster.assert_waits(Reason::NodeUnhealthy, "it fails on old nodes too");
     assert_eq!((cluster.said("apps/ReplicaSet/web fails on old nodes"), cluster.released().len()), (1, 0));

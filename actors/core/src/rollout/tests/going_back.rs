@@ -21,6 +21,7 @@ fn a_revert_needs_no_approval_soak_or_turn_and_its_first_replacement_must_be_hea
     cluster.push("ami-1");
     cluster.assert_at(1, &["api-10", "web-7"]);
     assert_eq!((cluster.status().steps, cluster.said("3 nodes drifted, going back to what ran well")), (2, 2));
+    assert!(cluster.status().pools.iter().all(|pool| pool.going_back));
     let first = cluster.replace_by("web-7", |cluster| cluster.launch("web"));
     cluster.run("30s");
     cluster.assert_at(1, &["api-10"]);
@@ -79,7 +80,7 @@ fn a_change_that_only_takes_something_away_is_not_going_back() {
     let narrow = json!({"template": {"spec": {"requirements": [{"key": "a", "operator": "DoesNotExist"}]}}});
     let edits: [&dyn Fn(&mut Cluster); 3] =
         [&|cluster| cluster.edit_pool("web", &narrow), &|cluster| cluster.resolve_images(&["ami-1"]), &|cluster| {
-            cluster.resolve_subnets(&[("subnet-2", "a")])
+            cluster.resolve_subnets(&[("subnet-2", "a")]);
         }];
     for (index, edit) in edits.iter().enumerate() {
         let mut cluster = Cluster::of(&[("web", 2)], &json!({"approval": {"above": 0}}));

@@ -88,7 +88,9 @@ fn the_halt_of_a_deleted_pool_lasts_until_the_fix_or_a_resume() {
     for remedy in [|cluster: &mut Cluster| cluster.push("ami-3"), Cluster::resume] {
         let [mut cluster, ..] = stopped();
         cluster.view.remove(&Key::new(Kind::NodePool, "web"));
-        ["web-2", "web-3", "web-5"].iter().for_each(|node| cluster.remove(node));
+        for node in ["web-2", "web-3", "web-5"] {
+            cluster.remove(node);
+        }
         cluster.run("1m");
         assert_eq!((cluster.phase(), &*cluster.status().pool), (Phase::Halted, "api"));
         remedy(&mut cluster);
@@ -101,7 +103,9 @@ fn the_halt_of_a_deleted_pool_lasts_until_the_fix_or_a_resume() {
 fn a_deleted_pool_is_no_orphan() {
     for mut cluster in stopped() {
         cluster.rollouts.clear();
-        ["web", "api"].iter().for_each(|pool| cluster.view.remove(&Key::new(Kind::NodePool, pool)));
+        for pool in ["web", "api"] {
+            cluster.view.remove(&Key::new(Kind::NodePool, pool));
+        }
         cluster.run("1m");
         assert_eq!(gated(&cluster), NONE);
     }

@@ -54,14 +54,18 @@ fn the_first_step_tries_each_new_image_one_node_at_a_time() {
 #[test]
 fn an_image_whose_nodes_are_blocked_is_tried_alone_when_they_come_free() {
     let mut cluster = mixed(&json!({"steps": [{"nodes": 1, "soak": "1m"}]}));
-    ["web-5", "web-6"].iter().for_each(|node| cluster.protect(node, true));
+    for node in ["web-5", "web-6"] {
+        cluster.protect(node, true);
+    }
     cluster.resolve_images(&["ami-2", "ami-arm-2"]);
     cluster.run("30s");
     cluster.finish();
     cluster.run("1m");
     assert!(is_good(&cluster, "web", "ami-2") && !is_good(&cluster, "web", "ami-arm-2"));
     assert_eq!(cluster.released().len(), 1);
-    ["web-5", "web-6"].iter().for_each(|node| cluster.protect(node, false));
+    for node in ["web-5", "web-6"] {
+        cluster.protect(node, false);
+    }
     cluster.replace();
     cluster.run("40s");
     assert_eq!((cluster.phase(), cluster.released().len()), (Phase::Progressing, 0));
@@ -222,7 +226,9 @@ fn verdicts_carry_across_a_new_hash_version_and_an_ignored_edit() {
         cluster.edit_tags(team, hash);
         cluster.edit_class(&json!({"metadata": {"annotations": {HASH_VERSION: version}}}));
         let stamp = cluster.view.classes.values().next().unwrap().stamp.clone();
-        ["web-3", "web-4"].iter().for_each(|name| cluster.change(name, |claim| claim.stamp.clone_from(&stamp)));
+        for name in ["web-3", "web-4"] {
+            cluster.change(name, |claim| claim.stamp.clone_from(&stamp));
+        }
         cluster.run("10s");
         let record = cluster.record("web");
         assert!(

@@ -139,7 +139,7 @@ fn a_missing_pool_holds_up_no_other_but_one_that_cannot_be_read_does() {
     assert_eq!(cluster.phase(), Phase::Idle);
     cluster.assert_waits(Reason::Target, "EC2NodeClass/absent does not exist");
     cluster.change("api-2", |claim| {
-        (claim.mark, claim.held) = (crate::samples::claim(&crate::samples::marked("Other")).mark, true)
+        (claim.mark, claim.held) = (crate::samples::claim(&crate::samples::marked("Other")).mark, true);
     });
     cluster.run("1m");
     assert_eq!((cluster.phase(), cluster.released().len()), (Phase::Progressing, 0));

@@ -2,11 +2,16 @@
 
 use super::prelude::*;
 
+/// Does something to one node.
+type Change = fn(&mut Cluster, &str);
+
 /// Halted on a claim that did not initialize. Its Node, if it has one, is Ready or not.
 fn halted_at_launch(node_is_ready: Option<bool>) -> (Cluster, String) {
     let mut cluster = Cluster::rolling(&json!({}));
     let claim = cluster.launch("web");
-    node_is_ready.into_iter().for_each(|is_ready| cluster.register(&claim, is_ready));
+    if let Some(is_ready) = node_is_ready {
+        cluster.register(&claim, is_ready);
+    }
     cluster.run("5m");
     assert_eq!((cluster.phase(), cluster.written(Write::Delete)), (Phase::Halted, vec![]));
     (cluster, claim)
@@ -17,7 +22,9 @@ fn self_blocked(count: usize) -> (Cluster, Vec<String>) {
     let (mut cluster, canary) = halted(&json!({}));
     let mut bad = vec![canary];
     bad.extend((1..count).map(|_| cluster.scale_up("web")));
-    bad.iter().for_each(|node| cluster.crash("web", node));
+    for node in &bad {
+        cluster.crash("web", node);
+    }
     cluster.use_up_pdb("web");
     cluster.run("20s");
     (cluster, bad)
@@ -38,7 +45,7 @@ fn a_failed_claim_with_no_workload_is_deleted_after_a_revert_a_fix_or_a_resume()
 
 #[test]
 fn a_failed_claim_stays_if_it_serves_or_is_protected_or_the_rollout_is_paused() {
-    let reasons: [fn(&mut Cluster, &str); 4] = [
+    let reasons: [Change; 4] = [
         |cluster, claim| cluster.set_pod("web", claim, &json!({})),
         |cluster, claim| cluster.protect(claim, true),
         |cluster, claim| cluster.change(claim, |claim| claim.do_not_disrupt = true),
@@ -84,11 +91,11 @@ fn a_bad_node_that_uses_up_its_pdb_is_deleted_two_minutes_after_a_revert_or_a_fi
 
 #[test]
 fn a_bad_node_is_left_to_karpenter_unless_its_own_failure_blocks_it() {
-    let reasons: [fn(&mut Cluster, &str); 7] = [
+    let reasons: [Change; 7] = [
         |cluster, _| cluster.pdbs.clear(),
         |cluster, node| cluster.protect(node, true),
         |cluster, node| {
-            cluster.set_pod("db", node, &json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}))
+            cluster.set_pod("db", node, &json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}));
         },
         |cluster, node| cluster.set_pod("web", node, &json!({})),
         |cluster, node| cluster.begin(node),
@@ -138,7 +145,9 @@ fn more_bad_nodes_go_together_within_the_budget_once_a_replacement_is_healthy() 
 fn bad_nodes_that_serve_a_healthy_pod_go_one_at_a_time_and_within_the_step() {
     for (image, expected) in [("ami-1", 2), ("ami-3", 1)] {
         let (mut cluster, bad) = self_blocked(4);
-        bad.iter().for_each(|node| cluster.set_pod("other", node, &json!({})));
+        for node in &bad {
+            cluster.set_pod("other", node, &json!({}));
+        }
         cluster.push(image);
         cluster.run("3m");
         assert_eq!(cluster.written(Write::Evict), bad[..1]);
@@ -151,7 +160,7 @@ fn bad_nodes_that_serve_a_healthy_pod_go_one_at_a_time_and_within_the_step() {
 
 #[test]
 fn a_drain_is_forced_only_when_every_pod_that_it_waits_for_is_failing() {
-    let cases: [(fn(&mut Cluster, &str), bool); 5] = [
+    let cases: [(Change, bool); 5] = [
         (|_, _| (), true),
         (|cluster, _| cluster.pdbs.clear(), false),
         (|cluster, node| cluster.set_pod("other", node, &json!({})), false),

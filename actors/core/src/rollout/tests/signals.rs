@@ -357,7 +357,9 @@ fn refusals_of_a_workload_that_old_nodes_refuse_too_are_no_signal() {
 fn for_a_day_after_the_end_it_says_when_most_nodes_fail_and_does_nothing_else() {
     let mut cluster = Cluster::rolling(&json!({}));
     cluster.finish();
-    ["web-5", "web-6"].iter().for_each(|node| cluster.crash("web", node));
+    for node in ["web-5", "web-6"] {
+        cluster.crash("web", node);
+    }
     assert_eq!((cluster.reads_in("19m", "node"), cluster.reads_in("2m", "node"), cluster.bad()), (0, 4, vec![]));
     cluster.crash("web", "web-7");
     for _ in 0..2 {

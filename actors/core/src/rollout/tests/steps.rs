@@ -293,7 +293,9 @@ fn a_rollout_ends_when_only_blocked_nodes_are_left_and_those_stay_released() {
 #[test]
 fn a_pool_that_is_blocked_after_its_canary_serves_the_last_soak_and_keeps_to_its_step() {
     let (mut cluster, _) = soaking(&json!({}));
-    ["web-2", "web-3", "web-4"].iter().for_each(|node| cluster.protect(node, true));
+    for node in ["web-2", "web-3", "web-4"] {
+        cluster.protect(node, true);
+    }
     cluster.run("6m");
     cluster.assert_at(2, &["web-2"]);
     assert_eq!((cluster.status().blocked.len(), cluster.status().waiting_reason), (3, Some(Reason::Soak)));

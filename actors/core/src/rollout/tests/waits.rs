@@ -73,7 +73,9 @@ fn a_step_that_keeps_losing_its_soak_stalls() {
         let nodes = [(); 2].map(|()| cluster.scale_up("web"));
         cluster.run("100s");
         assert_eq!(stalled(&cluster), expected);
-        nodes.iter().for_each(|node| cluster.remove(node));
+        for node in &nodes {
+            cluster.remove(node);
+        }
     }
 }
 

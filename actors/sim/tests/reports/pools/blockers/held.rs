@@ -158,6 +158,20 @@ fn a_plan_shows_the_steps_that_are_left_and_an_edit_starts_them_again() {
 }
 
 #[test]
+fn a_pool_that_goes_back_has_no_soak_and_no_approval_ahead() {
+    drifted(8, async |mut fleet| {
+        fleet.hold(8, 0);
+        let mut rollout = under_way("Paused", 1);
+        (rollout["spec"], rollout["status"]["pools"][0]["goingBack"]) =
+            (json!({"approval": {"above": 0}}), json!(true));
+        fleet.govern(&rollout);
+        let ahead = json!(fleet.explain(None).await.rollouts[0]);
+        let steps = json!([{"step": 1, "nodes": 1, "soakSeconds": 0}, {"step": 2, "nodes": 10, "soakSeconds": 0}]);
+        assert_eq!((&ahead["pools"][0]["steps"], &ahead["approval"]), (&steps, &Value::Null));
+    });
+}
+
+#[test]
 fn a_spec_that_cannot_be_read_shows_no_steps() {
     drifted(1, async |mut fleet| {
         fleet.rollouts = Ok(vec![from_value(json!({"spec": {"pools": ["default"], "steps": 3}})).unwrap()]);
