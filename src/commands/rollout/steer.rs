@@ -64,7 +64,7 @@ pub fn resume(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
                 match free_orphans(name, api, rollouts).await {
                     Ok(freed) => receipt.add_freed(freed),
                     Err(error) => {
-                        receipt.warnings.push(format!("any pool that it no longer names stays held: {error}"))
+                        receipt.warnings.push(format!("any pool that it no longer names stays held: {error}"));
                     }
                 }
                 return Ok(receipt);

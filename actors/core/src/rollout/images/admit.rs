@@ -74,10 +74,10 @@ impl KnownHolds {
         is_current: bool,
         found: &[ImageEntry],
     ) -> Vec<ImageEntry> {
-        let hold = self.holds.get(class).filter(|hold| hold.selectors == selectors_of(spec));
+        let record = self.holds.get(class).filter(|hold| hold.selectors == selectors_of(spec));
         let admit = |entry: &ImageEntry| {
             let kept = stored.iter().find(|old| variant_of(&old.requirements) == variant_of(&entry.requirements));
-            match (kept, hold.and_then(|hold| hold.in_force_for(entry)).filter(|held| held.id != entry.id)) {
+            match (kept, record.and_then(|hold| hold.in_force_for(entry)).filter(|held| held.id != entry.id)) {
                 (Some(old), _) if self.is_frozen && is_current && old.id != entry.id => old.clone(),
                 (Some(old), Some(held)) if is_current || old.id == held.id => old.clone(),
                 (_, Some(held)) => entry_for(held, entry),

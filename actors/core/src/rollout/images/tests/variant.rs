@@ -288,7 +288,7 @@ fn a_search_that_finds_more_images_than_are_remembered_still_advances() {
     let mut history = History::from(5);
     history.policy.minimum_age = Period::minutes(30 * 24 * 60);
     for today in 6..100 {
-        history.review(today, Some(&Vec::from_iter(5..=today)));
+        history.review(today, Some(&(5..=today).collect::<Vec<_>>()));
         let aged = |days: u64| Some(day(today.saturating_sub(days).max(5)));
         assert!((aged(35)..=aged(30)).contains(&history.pinned.in_force.created), "on day {today}");
     }
@@ -296,7 +296,7 @@ fn a_search_that_finds_more_images_than_are_remembered_still_advances() {
 
 #[test]
 fn images_that_are_found_again_after_thinning_change_nothing() {
-    let (mut history, found) = (History::from(5), Vec::from_iter(5..40));
+    let (mut history, found) = (History::from(5), (5..40).collect::<Vec<_>>());
     history.review(50, Some(&found));
     let before = history.pinned.clone();
     history.review(51, Some(&found));
