@@ -102,9 +102,8 @@ def test_a_recording_replays_to_the_same_releases_and_halt(env: RolloutEnv) -> N
         pool.rollout.wait_status(phase="AwaitingApproval")
         pool.rollout.run("approve")
         pool.wait_halted(bad, Flaw.CRASH_LOOP)
+        # Going back needs no approval.
         pool.revert()
-        pool.rollout.wait_status(phase="AwaitingApproval")
-        pool.rollout.run("approve")
         pool.rollout.wait()
     env.release.stop()
     # The standby leads for a moment as the two stop.
@@ -119,5 +118,5 @@ def test_a_recording_replays_to_the_same_releases_and_halt(env: RolloutEnv) -> N
         return by_target([write for write in writes if "NodeRollout/" not in write]), stops
 
     assert decisions(replayed) == decisions(recorded)
-    assert decisions(recorded)[1] == ["Idle", "AwaitingApproval", "Halted", "AwaitingApproval", "Idle"]
+    assert decisions(recorded)[1] == ["Idle", "AwaitingApproval", "Halted", "Idle"]
     assert sum(write.split()[2:] == ["release"] for write in recorded) == 2

@@ -153,7 +153,8 @@ def test_a_save_of_the_ledger_keeps_every_unknown_field(cluster: Cluster, nodewa
 
     Rollout(nodeward, "guarded").run("pause")
     eventually(lambda: ledger(cluster)["pools"]["guarded"]["paused"], "the pause to be saved", 30)
-    assert later_fields(ledger(cluster)) == later_fields(before)
+    # This release adds records of its own, which must not get a copy of the field.
+    assert {path: kept for path, kept in later_fields(ledger(cluster)).items() if kept} == later_fields(before)
     saved = cluster.get(*LEDGER)
     assert merged(saved, others) == saved
 

@@ -121,6 +121,7 @@ def test_a_later_edit_voids_an_approval(pool: PoolUnderTest) -> None:
     image = pool.push_image()
     later = pool.rollout.wait_status(phase="AwaitingApproval", held=4)["target"]
     pool.rollout.edit(steps=steps(1, soak=5))
+    pool.rollout.wait_ready()
     pool.assert_no_progress(1)
     assert later != target and later in pool.rollout.run("approve")
     pool.rollout.wait()
