@@ -15,4 +15,4 @@ steps:
   - at: 40m
     expect: {rollouts: {prod: {phase: Idle, blocked: [default-1], progress: 4/5}}, nodes: {api: {ami-x86-2: 2}}}
     nodes: {default-1: {doNotDisrupt: false}}
-  - {at: 43m, expect: {rollouts: {prod: {phase: Idle, progress: 5/5}}, nodes: {default: {ami-x86-2: 3}}, notSaid: [RolloutStarted]}}
+  - {at: 47m, expect: {rollouts: {prod: {phase: Idle, progress: 5/5}}, nodes: {default: {ami-x86-2: 3}}, notSaid: [RolloutStarted]}}

@@ -166,6 +166,9 @@ pub struct Release {
     /// The node ran no workload, so Karpenter launches nothing for it.
     #[serde(default, rename = "empty", skip_serializing_if = "Not::not")]
     pub is_empty: bool,
+    /// The node was released to get one of these parts onto a new node.
+    #[serde(default, skip_serializing_if = "Parts::is_empty")]
+    pub wanted: Parts,
     /// Karpenter began to replace the node after this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub began: Option<Timestamp>,
@@ -178,8 +181,8 @@ pub struct Release {
 
 impl Release {
     pub fn open(uid: Uid, since: Timestamp) -> Self {
-        let unknown = UnknownFields::default();
-        Self { uid, state: ReleaseState::Open, since, is_empty: false, began: None, replacement: None, unknown }
+        let (wanted, unknown) = Default::default();
+        Self { uid, state: ReleaseState::Open, since, is_empty: false, wanted, began: None, replacement: None, unknown }
     }
 
     pub fn is_being_taken_back(&self) -> bool {
@@ -205,6 +208,13 @@ pub enum ReleaseState {
 pub struct Run {
     /// A claim created up to this time was launched before the change.
     pub old_until: Timestamp,
+    /// Set while a change that follows an ended rollout is being counted. It becomes `old_until`, unless the change
+    /// turns out to take that rollout's own change back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_old_until: Option<Timestamp>,
+    /// A claim created after this was on trial under an earlier target, although it has no untried part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_trial_after: Option<Timestamp>,
     /// When a person's last edit of the pool or class was seen.
     pub edited: Timestamp,
     /// When `failing_before` was closed, because all pods had been listed or a node had been released.
@@ -240,6 +250,12 @@ pub struct Attempt {
     /// When the last soak was served, with no drifted node left but blocked ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<Timestamp>,
+    /// Since then, Karpenter has begun on a node that was blocked. A claim created after this is on trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unblocked: Option<Timestamp>,
+    /// The change brought a subnet that the pool has not run, so it is no revert.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub adds_subnet: bool,
     /// The target is one that the pool has run well.
     #[serde(skip_serializing_if = "Not::not")]
     pub going_back: bool,

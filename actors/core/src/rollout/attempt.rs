@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{Attempt, Part, Parts, Run},
-    model::{ClusterIdentity, View},
+    model::{ClusterIdentity, Key, Kind, View},
     time::{before, between, whole_seconds},
 };
 
@@ -37,13 +37,12 @@ pub(super) enum Change {
     First,
     /// The class resolves to more subnets, which drifts no node.
     MoreSubnets,
-    /// AWS gives other images, subnets or groups.
-    Resolved {
+    Other {
+        /// A person has edited the pool or class. Otherwise AWS gives other images, subnets or groups.
+        is_edit: bool,
+        /// It takes back something that the last good target lacks.
         undoes: bool,
-    },
-    /// A person has edited the pool or class.
-    Edited {
-        undoes: bool,
+        adds_untried_subnet: bool,
     },
 }
 
@@ -61,19 +60,19 @@ impl PoolRollout {
         let parts = self.read_target_parts(&known);
         self.forget_unused_hashes(&known);
 
-        let (was_halted, undoes) = (self.record.halt().is_some(), self.undoes_a_change(&parts));
-        let record = &mut self.record;
+        let (record, was_halted) = (&self.record, self.record.halt().is_some());
+        let (added, is_edit) = (&parts - &record.parts, record.spec != digests.spec);
         let change = if record.target.is_empty() {
             Change::First
         } else if record.target == *target && (record.parts == parts || record.parts.is_empty()) {
             Change::None
-        } else if record.spec != digests.spec {
-            Change::Edited { undoes }
-        } else if record.parts.is_subset(&parts) && parts.difference(&record.parts).all(Part::is_subnet) {
+        } else if !is_edit && record.parts.is_subset(&parts) && added.iter().all(Part::is_subnet) {
             Change::MoreSubnets
         } else {
-            Change::Resolved { undoes }
+            let adds_untried_subnet = added.iter().any(|part| part.is_subnet() && !record.verdicts.good.contains(part));
+            Change::Other { is_edit, undoes: self.undoes_a_change(&parts), adds_untried_subnet }
         };
+        let record = &mut self.record;
         (record.target, record.parts) = (target.clone(), parts);
         (record.spec, record.requirements) = (digests.spec.clone(), digests.requirements.clone());
 
@@ -122,7 +121,7 @@ impl PoolRollout {
 
         let has_untried_parts = !self.record.parts.is_subset(&self.record.verdicts.good);
         let undoes = match (change, self.attempt()) {
-            (Change::Edited { undoes } | Change::Resolved { undoes }, _) => undoes,
+            (Change::Other { undoes, .. }, _) => undoes,
             (_, None) if has_untried_parts || self.has_drift() => false,
             (Change::First, None) if self.has_late_marks(cluster_identity) => false,
             (_, Some(Attempt { ended: Some(_), total, gone, since, going_back, .. }))
@@ -151,26 +150,28 @@ impl PoolRollout {
         let mut run = self.record.run.take().unwrap_or_else(|| Run { old_until: unchanged_at, ..Run::default() });
         // Until the attempt has settled, `going_back` says only that the change undoes another.
         let going_back = undoes || (run.attempt.going_back && run.attempt.ended.is_none());
-        let attempt = Attempt { since: now, total_grew: now, going_back, ..Attempt::default() };
+        let adds_subnet = matches!(change, Change::Other { adds_untried_subnet: true, .. })
+            || (run.attempt.adds_subnet && run.attempt.new_after.is_none());
+        let attempt = Attempt { since: now, total_grew: now, going_back, adds_subnet, ..Attempt::default() };
         let earlier = std::mem::replace(&mut run.attempt, attempt);
         if earlier.ended.is_some() {
-            run = Run { old_until: unchanged_at, attempt: run.attempt, bad_earlier: run.bad_earlier, ..Run::default() };
+            run.next_old_until = Some(unchanged_at);
         }
+        run.on_trial_after = run.on_trial_after.or(earlier.new_after.filter(|_| earlier.counts_by_date));
         run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
-        if matches!(change, Change::Edited { .. }) {
+        if matches!(change, Change::Other { is_edit: true, .. }) {
             (run.edited, self.record.waiting_since) = (now, None);
         }
         self.record.run = Some(run);
         (self.memory.healthy, self.memory.quiet_since, self.memory.blocked_since) = (None, None, None);
-        self.memory.late_failures.clear();
         self.memory.candidates.clear();
         self.has_more = true;
     }
 
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
-    pub(super) fn count_drifted(&mut self, cluster_identity: &ClusterIdentity) {
+    pub(super) fn count_drifted(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
         let Some(mut run) = self.record.run.take_if(|_| self.target.is_ok()) else { return };
-        run.bad_earlier.retain(|name| self.claim(name).is_some());
+        run.bad_earlier.retain(|name| view.claims.contains_key(&Key::new(Kind::NodeClaim, name)));
         let (attempt, count, now) = (&mut run.attempt, self.drifted().count(), self.clock.now);
         let is_overdue = between(attempt.since, now) >= MAX_SETTLE;
         let mut has_settled = false;
@@ -183,7 +184,19 @@ impl PoolRollout {
         } else if is_overdue || (between(attempt.total_grew, now) >= SETTLE && !self.has_late_marks(cluster_identity)) {
             let newest = self.claims.iter().map(|claim| claim.meta.created).max().unwrap_or(Timestamp::UNIX_EPOCH);
             attempt.new_after = Some(newest.min(before(whole_seconds(attempt.since), ROUNDING)));
-            attempt.going_back = self.goes_back(attempt.going_back);
+            // A change that comes while most of the last one's nodes fail is taken for its fix.
+            let has_failed = !std::mem::take(&mut self.memory.late_failures).is_empty();
+            let is_reverted = !attempt.adds_subnet && self.is_back_at_previous();
+            if has_failed || is_reverted {
+                self.give_up_last_good();
+            }
+            attempt.going_back =
+                !attempt.adds_subnet && (is_reverted || attempt.going_back) && self.is_back_at_last_good();
+            if let Some(old_until) = run.next_old_until.take().filter(|_| !has_failed && !is_reverted) {
+                (run.old_until, run.on_trial_after, run.baseline_taken) = (old_until, None, None);
+                run.failing_before.clear();
+                run.failing_on_old_nodes.clear();
+            }
             (attempt.total, attempt.ended) = (count, (count == 0).then_some(now));
             has_settled = true;
         }

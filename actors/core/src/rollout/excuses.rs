@@ -3,13 +3,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
     time::Duration,
 };
 
 use jiff::Timestamp;
 
 use super::{
-    EventReason, PoolRollout,
+    EventReason, PoolRollout, RolloutSet,
     health::{
         Blame,
         workload::{Problem, Trouble, has_run_well, is_steady, siblings_of},
@@ -17,6 +18,7 @@ use super::{
     trial::{Role, TrialNode},
 };
 use crate::{
+    api::{Part, Parts},
     model::{Claim, View, wire::Pod},
     time::between,
 };
@@ -41,7 +43,7 @@ impl Comparison {
                 let (with, without) = counts.entry(problem).or_default();
                 if troubles.iter().any(|trouble| trouble.problem == problem && trouble.is_lasting(now, timeout)) {
                     *with += 1;
-                } else if is_steady(pod, now) {
+                } else if is_steady(pod, now) || (problem == Problem::Exited && pod.status.phase == "Succeeded") {
                     *without += 1;
                 }
             }
@@ -109,7 +111,7 @@ impl PoolRollout {
     /// Stores what this pass's reads of old nodes have shown. Once those nodes have gone, nothing else would show it.
     pub(super) fn update_excuses(&mut self) {
         let (now, max) = (self.clock.now, self.max_excuses);
-        let Some(run) = &mut self.record.run else { return };
+        let Some(run) = self.record.run.as_mut().filter(|run| run.next_old_until.is_none()) else { return };
         let on_candidates = self.memory.candidates.values().filter(|it| it.at == now).flat_map(|it| &it.failing);
         let (before, since) = (&mut run.failing_before, &mut run.failing_on_old_nodes);
         let mut news = Vec::new();
@@ -173,23 +175,43 @@ impl PoolRollout {
             (None, _) => false,
             (Some(_), None) => return Blame::NotCompared,
             (Some(siblings), Some(comparison)) => {
-                comparison.has(trouble.problem).is_some()
-                    || self.memory.ran_well.contains(siblings)
-                    || run.attempt.moved.iter().any(|moved| **moved == *siblings)
+                comparison.has(trouble.problem).is_some() || self.memory.ran_well.contains(siblings)
             }
         };
         // A refusal is the kubelet's doing, whatever the pod. And a node that was bad needs no new proof.
         let is_clear = has_run_elsewhere || trouble.problem == Problem::Refused || self.is_bad(&node.claim);
-        if is_clear || !self.runs_other_workloads(node) { Blame::Change } else { Blame::Unclear }
+        match self.runs_other_workloads(node) {
+            _ if is_clear => Blame::Change,
+            false => Blame::Change,
+            // No old node may be left to compare with, but the pool has run this target well.
+            true if run.attempt.going_back && node.role.fills_step() => Blame::FailsOnOldNodes,
+            true => Blame::Unclear,
+        }
     }
 
-    /// Whether some workload runs well, or has soaked, on a new node with this one's image.
+    /// Whether some workload runs well, or has run well, on this node's image.
     fn runs_other_workloads(&self, node: &TrialNode) -> bool {
-        let has_soaked = self.attempt().zip(node.image()).is_some_and(|(attempt, it)| attempt.soaked.contains(it));
-        let is_working = |other: &TrialNode| {
-            let reading = self.memory.nodes.get(&other.claim.meta.uid).and_then(|history| history.reading.as_ref());
-            other.image() == node.image() && other.role.can_halt() && reading.is_some_and(|it| it.is_working)
+        let is_working =
+            |image: &Part| self.working_images.contains(image) || self.own_working_images().any(|it| it == image);
+        node.role != Role::Sample && node.image().is_some_and(is_working)
+    }
+
+    fn own_working_images(&self) -> impl Iterator<Item = &Part> {
+        let is_working = |node: &&TrialNode| {
+            let reading = self.memory.nodes.get(&node.claim.meta.uid).and_then(|history| history.reading.as_ref());
+            node.role.can_halt() && reading.is_some_and(|reading| reading.is_working)
         };
-        node.role != Role::Sample && (has_soaked || self.trial.iter().any(is_working))
+        let soaked = self.attempt().into_iter().flat_map(|attempt| &attempt.soaked);
+        let on_trial = self.trial.iter().filter(is_working).filter_map(TrialNode::image);
+        self.record.verdicts.good.iter().chain(soaked).chain(on_trial)
+    }
+}
+
+impl RolloutSet {
+    /// The images on which a workload runs well, or has run well, in any pool.
+    pub(super) fn working_images(&self) -> Rc<Parts> {
+        let images: BTreeSet<&Part> =
+            self.pools().flat_map(PoolRollout::own_working_images).filter(|it| it.image().is_some()).collect();
+        Rc::new(images.into_iter().cloned().collect())
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{
     EventReason, PoolRollout, digest,
     trial::{Role, TrialNode},
+    verdicts::PREVIOUS_LASTS,
 };
 use crate::{api::BadNode, time::between};
 
@@ -46,13 +47,17 @@ impl PoolRollout {
             }
             (self.memory.sampled, self.memory.late_failures) = (Some(now), failed);
         }
-        let is_over = self.attempt().and_then(|it| it.ended).is_some_and(|ended| between(ended, now) >= FOLLOW_UP);
-        if let Some(run) = self.record.run.as_mut().filter(|_| is_over && self.trial.is_empty()) {
+        let since_end = self.attempt().and_then(|attempt| attempt.ended).map(|ended| between(ended, now));
+        if since_end >= Some(FOLLOW_UP) {
+            self.memory.late_failures.clear();
+        }
+        // Until then a revert needs to know what was failing before the change.
+        let is_over = since_end >= Some(PREVIOUS_LASTS) && self.trial.is_empty();
+        if let Some(run) = self.record.run.as_mut().filter(|_| is_over) {
             // A node with an untried part that comes later gets a new list of what is failing.
             run.baseline_taken = None;
             run.failing_before.clear();
             run.failing_on_old_nodes.clear();
-            self.memory.late_failures.clear();
             self.memory.ran_well.clear();
         }
     }

@@ -71,6 +71,7 @@ impl PoolRollout {
         }
         let mut found = Vec::from_iter(self.count_removed(exists));
         self.remember_nodes();
+        self.review_unrelated_nodes();
         self.review_earlier_nodes();
         let judged = self.trial.iter().filter(|node| node.role.can_halt() && !self.is_bad_now(&node.claim));
         found.extend(judged.filter_map(|node| Some((node.verdict()?, node.suspect_parts()))));
@@ -148,7 +149,8 @@ impl PoolRollout {
     /// A node of an earlier target that fails halts nothing, and goes first. One that is healthy under the present
     /// target is no longer bad.
     fn review_earlier_nodes(&mut self) {
-        let failed = self.trial.iter().filter(|node| node.role == Role::Earlier && !node.untried.is_empty());
+        let was_on_trial = |node: &TrialNode| !node.untried.is_empty() || self.was_on_trial(&node.claim);
+        let failed = self.trial.iter().filter(|node| node.role == Role::Earlier && was_on_trial(node));
         let is_forgiven =
             |node: &TrialNode| self.attempt().is_some_and(|it| it.forgiven.contains(node.claim.meta.name()));
         let failed = failed.filter(|node| !self.is_bad(&node.claim) && !is_forgiven(node));

@@ -68,7 +68,7 @@ impl PoolRollout {
 
     /// Whether all pods are to be listed, to learn which were failing before the change.
     pub fn needs_baseline(&self) -> bool {
-        self.run().is_some_and(|run| run.baseline_taken.is_none())
+        self.run().is_some_and(|run| run.baseline_taken.is_none() && run.next_old_until.is_none())
             && (self.unfinished().is_some() || self.new_nodes().next().is_some())
     }
 
@@ -101,10 +101,12 @@ impl PoolRollout {
     }
 
     pub fn record_node(&mut self, claim: &Claim, read: Result<NodeRead, String>) {
-        if let Ok(read) = &read {
-            self.record_running_well(&read.pods);
-        }
-        self.memory.nodes.entry(claim.meta.uid.clone()).or_default().record(claim, read, self.clock.now);
+        let pods = read.as_ref().map_or(&[][..], |read| &read.pods);
+        self.record_running_well(pods);
+        let runs_moved_pods = self.runs_moved_pods(pods);
+        let history = self.memory.nodes.entry(claim.meta.uid.clone()).or_default();
+        history.runs_moved_pods = history.runs_moved_pods.max(runs_moved_pods);
+        history.record(claim, read, self.clock.now);
     }
 
     /// The workloads that have a problem on the nodes just read, and how to list their pods on old nodes.
@@ -156,7 +158,9 @@ impl PoolRollout {
         let room = self.memory.unused_room;
         let ranked = if room > 0 || self.memory.blocked_since.is_some() { self.ranked() } else { Vec::new() };
         let next = ranked.into_iter().filter(|claim| room > 0 || is_stale(claim));
-        let waiting = self.not_started().map(|(claim, _)| claim).chain(self.slow_drains()).filter(is_stale);
+        let not_ready = self.drifted().filter(|claim| self.candidate(claim).is_some_and(|it| !it.is_ready));
+        let waiting =
+            self.not_started().map(|(claim, _)| claim).chain(self.slow_drains()).chain(not_ready).filter(is_stale);
         let failed = self.trial.iter().filter(|node| self.may_need_removal(node)).map(|node| &node.claim);
         let bounded = waiting.take(NODES_PER_PASS).chain(failed.filter(is_stale).take(NODES_PER_PASS));
         let all = next.take(room + SPARE_CANDIDATES).chain(bounded);

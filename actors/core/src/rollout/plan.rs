@@ -70,16 +70,17 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
     set.images.follow(&mut set.groups, &mut set.orphans);
     set.follow_targets(view, cluster_identity);
     for pool in set.pools_mut() {
-        pool.count_drifted(cluster_identity);
+        pool.count_drifted(view, cluster_identity);
         pool.review_releases(view);
     }
     set.drop_orphans();
     set.images.drop_orphans(&set.orphans);
 
-    let mut removals = Vec::new();
+    let (working, mut removals) = (set.working_images(), Vec::new());
     for group in &mut set.groups {
         group.take_requests();
         for pool in group.pools.iter_mut().filter(|_| group.policy.is_ok()) {
+            pool.working_images.clone_from(&working);
             pool.review_nodes(view);
         }
         removals.extend(group.advance());

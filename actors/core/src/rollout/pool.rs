@@ -7,7 +7,7 @@ use super::{
     trial::TrialNode, wait::Wait,
 };
 use crate::{
-    api::{Attempt, Policy, PoolRecord, Run},
+    api::{Attempt, Parts, Policy, PoolRecord, Run},
     model::{Claim, Class, Key, Kind, Pool, Uid, View},
 };
 
@@ -64,6 +64,8 @@ pub struct PoolRollout {
     pub(super) candidate_failure: Option<String>,
 
     // What was decided.
+    /// The images on which workloads run well, in any pool.
+    pub(super) working_images: Rc<Parts>,
     pub(super) trial: Vec<TrialNode>,
     pub(super) stage: Stage,
     /// How many more claims may be released in this pass.
@@ -104,6 +106,7 @@ impl PoolRollout {
             baseline: None,
             unscheduled_pod: None,
             candidate_failure: None,
+            working_images: Rc::default(),
             trial: Vec::new(),
             stage: Stage::Idle,
             room: 0,

@@ -81,7 +81,7 @@ impl PoolRollout {
         for (name, mut release) in std::mem::take(&mut self.record.releases) {
             let Some(claim) = self.claim(&name).filter(|claim| claim.meta.uid == release.uid) else {
                 replaced += usize::from(release.state != ReleaseState::Draining);
-                without_new_node += usize::from(release.began.is_some() && !self.has_brought_node(&release, view));
+                without_new_node += usize::from(release.began.is_some() && !self.has_brought_node(&release));
                 continue;
             };
             if claim.meta.deleting || has_begun(claim) {
@@ -117,11 +117,17 @@ impl PoolRollout {
                 kept.entry(claim.meta.name().to_owned()).or_insert(release);
             }
         }
+        let since_end = kept
+            .values()
+            .filter_map(|it| it.began.filter(|_| it.replacement.is_none() && it.state == ReleaseState::Open));
+        let first_begun = since_end.min();
         self.record.releases = kept;
         let has_later_node = |time| self.not_deleting().any(|claim| claim.meta.created > time && claim.mark.is_none());
         let has_other_nodes = self.attempt().and_then(|attempt| attempt.new_after).is_some_and(has_later_node);
         if let Some(attempt) = self.attempt_mut().filter(|attempt| attempt.new_after.is_some()) {
             attempt.replaced += replaced;
+            attempt.unblocked =
+                attempt.unblocked.or(first_begun).filter(|_| attempt.ended.is_some() && !attempt.going_back);
             attempt.without_new_node += without_new_node;
             // Karpenter keeps launching nodes without the untried parts, so those nodes must do.
             attempt.counts_by_date |= has_other_nodes && attempt.step == 0 && attempt.without_new_node >= MAX_TRIES;

@@ -85,7 +85,7 @@ impl PoolRollout {
             return Vec::new();
         }
         failed.retain(|(claim, _)| claim.mark.is_some() && !has_begun(claim) && self.is_bad(claim));
-        let (budget, not_ready) = (self.budget_left(), self.not_ready_nodes());
+        let (budget, not_ready) = (self.budget_left(), self.not_ready_nodes().count());
         failed.retain(|(_, it)| {
             if it.is_ready { it.pdb_holds_failing_pod } else { it.pdb_holds_failing_pod || not_ready >= budget }
         });

@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use super::{PoolRollout, claims::pool_of};
+use super::{
+    PoolRollout,
+    claims::pool_of,
+    health::workload::{is_workload, siblings_of},
+    trial::Role,
+};
 use crate::{
     api::{Release, ReleaseState},
-    model::{Claim, Key, Kind, View},
+    model::{Claim, Key, Kind, View, wire::Pod},
     time::between,
 };
 
@@ -16,22 +21,42 @@ pub(super) const REPLACEMENT_WINDOW: Duration = Duration::from_mins(10);
 const MAX_IN_OTHER_POOLS: usize = 500;
 
 impl PoolRollout {
-    /// Whether a finished release brought a node that fills a step, or needed none.
-    pub(super) fn has_brought_node(&self, release: &Release, view: &View) -> bool {
-        let Some(name) = &release.replacement else { return release.is_empty };
-        let Some(claim) = self.claim(name).or(view.claims.get(&Key::new(Kind::NodeClaim, name))) else { return true };
+    /// Whether a finished release brought a node that its step needed, or could bring none.
+    pub(super) fn has_brought_node(&self, release: &Release) -> bool {
+        let (Some(name), Some(attempt)) = (&release.replacement, self.attempt()) else { return release.is_empty };
+        let Some(claim) = self.claim(name) else { return attempt.in_other_pools.contains(name) };
         let parts = &self.claim_parts(claim) | &self.network_parts(claim);
-        // It brought nothing new if all its untried parts have been on another node of the first step.
-        let is_wanted = match &self.memory.wanted_parts {
-            Some(wanted) if !wanted.is_empty() => !parts.is_disjoint(wanted) || self.has_only_node_with(claim),
-            _ => !parts.is_subset(&self.record.verdicts.good),
-        };
-        is_wanted || self.attempt().is_some_and(|attempt| attempt.counts_by_date)
+        attempt.counts_by_date
+            || match &release.wanted {
+                wanted if wanted.is_empty() => !parts.is_subset(&self.record.verdicts.good),
+                wanted => !parts.is_disjoint(wanted),
+            }
     }
 
-    fn has_only_node_with(&self, claim: &Claim) -> bool {
-        let Some(node) = self.new_nodes().find(|node| node.claim.meta.uid == claim.meta.uid) else { return false };
-        node.untried.iter().any(|part| self.new_nodes().filter(|other| other.parts.contains(part)).count() == 1)
+    /// `None` if none of these pods is a workload's.
+    pub(super) fn runs_moved_pods(&self, pods: &[Pod]) -> Option<bool> {
+        let moved = &self.attempt()?.moved;
+        let was_moved = |pod: &Pod| siblings_of(pod).is_some_and(|of| moved.iter().any(|it| **it == of));
+        pods.iter().filter(|pod| is_workload(pod)).map(was_moved).max()
+    }
+
+    /// A node in another pool that has none of the change is a replacement only if the moved pods went there. It was
+    /// otherwise that pool's own scale-up. Once replacements land elsewhere, they may never bring the untried parts.
+    pub(super) fn review_unrelated_nodes(&mut self) {
+        let Some(attempt) = self.record.run.as_mut().map(|run| &mut run.attempt) else { return };
+        self.trial.retain(|node| {
+            let runs_moved_pods = self.memory.nodes.get(&node.claim.meta.uid).and_then(|it| it.runs_moved_pods);
+            let is_scale_up = node.role == Role::Unrelated && runs_moved_pods == Some(false);
+            if is_scale_up {
+                attempt.in_other_pools.remove(node.claim.meta.name());
+                // A release that is still there is counted when it ends.
+                let is_its = |release: &Release| release.replacement.as_deref() == Some(node.claim.meta.name());
+                attempt.without_new_node += usize::from(!self.record.releases.values().any(is_its));
+            } else if attempt.in_other_pools.contains(node.claim.meta.name()) {
+                attempt.counts_by_date |= node.role == Role::New || runs_moved_pods == Some(true);
+            }
+            !is_scale_up
+        });
     }
 
     /// A release is charged to its own pool, wherever Karpenter puts the replacement. Karpenter does not say which
@@ -72,7 +97,6 @@ impl PoolRollout {
             release.replacement = Some(claim.meta.name().to_owned());
             if is_other_pool(claim) && attempt.in_other_pools.len() < MAX_IN_OTHER_POOLS {
                 attempt.in_other_pools.insert(claim.meta.name().to_owned());
-                attempt.counts_by_date = true;
             }
         }
     }

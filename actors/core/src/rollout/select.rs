@@ -74,9 +74,14 @@ impl PoolRollout {
         let is_fit = |claim: &&&Arc<Claim>| {
             self.fresh_candidate(claim).is_some() && (all_are_blocked || !self.is_blocked(claim))
         };
+        // Otherwise the nodes that were read in this pass are not the best ones.
         let was_asked_for = self.memory.unused_room > 0;
-        let chosen: Vec<Arc<Claim>> =
-            ranked.iter().filter(is_fit).take(self.room).map(|claim| Arc::clone(claim)).collect();
+        let chosen: Vec<Arc<Claim>> = ranked
+            .iter()
+            .filter(is_fit)
+            .take(if was_asked_for { self.room } else { 0 })
+            .map(|claim| Arc::clone(claim))
+            .collect();
         let unused_room = self.room.min(ranked.len()) - chosen.len();
         self.has_more |= unused_room > 0 && !was_asked_for;
         self.memory.unused_room = unused_room;
@@ -91,7 +96,9 @@ impl PoolRollout {
     fn release(&mut self, claim: &Claim) {
         let (now, candidate) = (self.clock.now, self.memory.candidates.get(&claim.meta.uid));
         let (Some(candidate), Some(run)) = (candidate, &mut self.record.run) else { return };
-        let release = Release { is_empty: !candidate.has_workload, ..Release::open(claim.meta.uid.clone(), now) };
+        let wanted = self.memory.wanted_parts.clone().unwrap_or_default();
+        let release =
+            Release { is_empty: !candidate.has_workload, wanted, ..Release::open(claim.meta.uid.clone(), now) };
         self.record.releases.insert(claim.meta.name().to_owned(), release);
         run.baseline_taken.get_or_insert(now);
         let moved = &mut run.attempt.moved;

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     api::{Parts, Soak},
+    disruption::pace::StaticPool,
     time::{between, spoken},
 };
 
@@ -151,10 +152,12 @@ impl PoolRollout {
         let is_outvoted = self.soaking(soak).filter(is_unknown).count() * 2 < self.soaking(soak).count();
         let is_missed = |node: &&TrialNode| !is_outvoted || (!node.is_idle() && !node.untried.is_subset(&proved));
         let unknown = || self.soaking(soak).filter(is_unknown).find(is_missed).and_then(TrialNode::wait);
-        // With no workload left to move, empty nodes may serve the soak. They prove no part.
+        // With no workload left to move, empty nodes may serve the soak. They prove no part. But a static pool
+        // replaces even its empty nodes, and workloads will come to those.
+        let is_static = self.pool.as_deref().and_then(StaticPool::of).is_some();
         let needs_workload = match self.attempt()? {
             attempt if attempt.ended.is_some() => true,
-            attempt => !attempt.going_back && !is_last && self.has_workloads_to_move(),
+            attempt => !attempt.going_back && !is_last && (self.has_workloads_to_move() || is_static),
         };
         let is_idle = needs_workload && self.new_nodes().all(|node| node.seen.load != Load::Working);
         self.failing_node()
@@ -193,11 +196,11 @@ impl PoolRollout {
         if is_last {
             // The nodes that `badNodes` tolerated no longer count against parts that have proved themselves.
             run.bad_earlier.extend(attempt.bad.drain(..).map(|bad| bad.claim.clone()));
-            attempt.suspects.clear();
+            (attempt.suspects, attempt.unblocked) = (Parts::new(), None);
         } else {
             attempt.step = last_step.min(attempt.step + 1);
         }
-        if is_last && (!length.is_zero() || !attempt.going_back) {
+        if is_last && (attempt.ended.is_some() || !attempt.going_back) {
             self.record.verdicts.good.extend(in_use);
         }
         (self.memory.healthy, self.record.waiting_since, self.has_more) = (None, None, true);

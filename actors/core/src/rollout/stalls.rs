@@ -32,6 +32,15 @@ impl PoolRollout {
         Wait::Drain(format!("{} to drain{why}", node_name(claim)))
     }
 
+    pub(super) fn wait_for_budget(&self) -> Wait {
+        let names: Vec<&str> = self.not_ready_nodes().take(3).map(|claim| node_name(claim)).collect();
+        Wait::Budget(if names.is_empty() {
+            String::new()
+        } else {
+            format!(", which NotReady nodes use up: {}", listed(names))
+        })
+    }
+
     /// The best reason that is known for why the released nodes have not gone.
     pub(super) fn wait_for_karpenter(&self) -> Wait {
         let since = self.record.waiting_since.unwrap_or(self.clock.now);

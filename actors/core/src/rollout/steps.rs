@@ -77,7 +77,8 @@ impl PoolRollout {
             }
             self.soak(is_exhausted);
         }
-        let is_stuck = matches!(self.wait, Some(Wait::Budget | Wait::DisruptionBlocked { .. } | Wait::NoNewNodes(_)));
+        let is_stuck =
+            matches!(self.wait, Some(Wait::Budget(_) | Wait::DisruptionBlocked { .. } | Wait::NoNewNodes(_)));
         self.halt_if_stuck(self.has_drift() && !self.only_blocked_left() && !is_stuck);
     }
 
@@ -87,9 +88,13 @@ impl PoolRollout {
         self.release_for(Need::Rest, None);
     }
 
-    /// For a pool whose rollout has ended, and that has nodes with untried parts.
+    /// For a pool whose rollout has ended, and that has had new nodes on trial since.
     pub(super) fn prove(&mut self) {
-        self.withdraw_down_to(0);
+        if self.has_drift() && self.new_nodes().all(|node| node.untried.is_empty()) {
+            self.keep_blocked_nodes_released();
+        } else {
+            self.withdraw_down_to(0);
+        }
         self.drop_soak_without_nodes(true);
         self.soak(true);
     }
@@ -203,7 +208,7 @@ impl PoolRollout {
         let one_at_a_time = match &need {
             _ if attempt.going_back => false,
             Need::Workload(_) => true,
-            _ => attempt.step > 0 && is_untried(),
+            _ => (attempt.step > 0 || attempt.ended.is_some()) && is_untried(),
         };
         let has_idle_extras = self
             .goal(attempt)
@@ -264,7 +269,7 @@ impl PoolRollout {
 
     /// `wanted` is how many new nodes the step still lacks, if it has a number.
     fn make_room(&mut self, wanted: Option<usize>, elsewhere: Option<Wait>) {
-        let by_budget = self.budget_left().saturating_sub(self.not_ready_nodes());
+        let by_budget = self.budget_left().saturating_sub(self.not_ready_nodes().count());
         let at_once = by_budget.min(MAX_NOT_STARTED);
         self.withdraw_down_to(wanted.map_or(at_once, |wanted| wanted.min(at_once)));
         self.pass_over_slow_releases();
@@ -293,10 +298,12 @@ impl PoolRollout {
         self.wait =
             hold_up.or_else(|| match self.claims.iter().find(|claim| claim.meta.deleting && claim.initialized) {
                 _ if has_pending || self.room > 0 => Some(self.wait_for_karpenter()),
-                Some(draining) if by_budget > 0 || self.budget_left_without_drains() > self.not_ready_nodes() => {
+                Some(draining)
+                    if by_budget > 0 || self.budget_left_without_drains() > self.not_ready_nodes().count() =>
+                {
                     Some(self.wait_for_drain(draining))
                 }
-                _ if by_budget == 0 => Some(Wait::Budget),
+                _ if by_budget == 0 => Some(self.wait_for_budget()),
                 _ => Some(self.wait_for_karpenter()),
             });
     }
@@ -327,13 +334,13 @@ impl PoolRollout {
         self.budget().saturating_sub(self.not_deleting().filter(|claim| claim.initialized && has_begun(claim)).count())
     }
 
-    /// Karpenter counts these against the budget. We know only of those that we judge.
-    pub(super) fn not_ready_nodes(&self) -> usize {
-        let own = self.trial.iter().map(|node| &node.claim).filter(|claim| self.claim(claim.meta.name()).is_some());
-        let readings = own
-            .filter(|claim| claim.initialized && !has_begun(claim))
-            .filter_map(|claim| self.memory.nodes.get(&claim.meta.uid)?.reading.as_ref());
-        readings.filter(|reading| reading.not_ready_since.is_some()).count()
+    /// Karpenter counts these against the budget. We know only of those that we have read.
+    pub(super) fn not_ready_nodes(&self) -> impl Iterator<Item = &Arc<Claim>> {
+        self.not_deleting().filter(|claim| claim.initialized && !has_begun(claim)).filter(|claim| {
+            let reading = self.memory.nodes.get(&claim.meta.uid).and_then(|history| history.reading.as_ref());
+            reading
+                .map_or_else(|| self.candidate(claim).is_some_and(|it| !it.is_ready), |it| it.not_ready_since.is_some())
+        })
     }
 
     /// How many more nodes the budgets allow, judged from the pool's claims.

@@ -99,12 +99,14 @@ impl PoolRollout {
         }
         let on_nodes = by_shape.into_values().flat_map(|(_, parts)| Rc::unwrap_or_clone(parts)).collect();
 
-        for name in self.unfinished().into_iter().flat_map(|attempt| &attempt.in_other_pools) {
+        let replacements = self.unfinished().into_iter().flat_map(|attempt| &attempt.in_other_pools);
+        let bad = self.run().into_iter().flat_map(|run| &run.bad_earlier).filter(|name| self.claim(name).is_none());
+        for (name, is_earlier) in replacements.map(|name| (name, false)).chain(bad.map(|name| (name, true))) {
             let claim = view.claims.get(&Key::new(Kind::NodeClaim, name)).filter(|claim| !claim.meta.deleting);
             let Some(claim) = claim else { continue };
             let (untried, parts) = split(&(&self.claim_parts(claim) | &self.network_parts(claim)) & &self.record.parts);
-            let role =
-                self.role_after_verdict(claim).unwrap_or(if untried.is_empty() { Role::Unrelated } else { Role::New });
+            let role = if untried.is_empty() { Role::Unrelated } else { Role::New };
+            let role = if is_earlier { Role::Earlier } else { self.role_after_verdict(claim).unwrap_or(role) };
             trial.push(TrialNode { claim: claim.clone(), role, parts, untried, seen: Assessment::default() });
         }
         self.trial = trial;
@@ -120,7 +122,11 @@ impl PoolRollout {
         // replacements would be released in turn, without end.
         let is_current = parts.is_subset(target) && (claim.mark.is_none() || created > after(attempt.since, SETTLE));
         // A claim that has not launched may yet get an untried part.
-        let counts_anyway = is_later && attempt.ended.is_none() && (attempt.counts_by_date || claim.launched.is_none());
+        let counts_anyway = match attempt.ended {
+            None => is_later && (attempt.counts_by_date || claim.launched.is_none()),
+            // The workloads of a node that was blocked have not been tried on the target.
+            Some(_) => attempt.unblocked.is_some_and(|time| created >= time),
+        };
         let was_bad = run.bad_earlier.contains(claim.meta.name());
 
         if has_spec && (!untried.is_empty() || counts_anyway) && (claim.initialized || !was_bad) {
@@ -130,7 +136,8 @@ impl PoolRollout {
                 return Some(self.role_after_verdict(claim).unwrap_or(role));
             }
         }
-        let is_of_earlier_target = claim.mark.is_some() && (!untried.is_empty() || !claim.initialized);
+        let is_of_earlier_target =
+            claim.mark.is_some() && (!untried.is_empty() || self.was_on_trial(claim) || !claim.initialized);
         if is_of_earlier_target || self.is_bad(claim) {
             return Some(Role::Earlier);
         }
@@ -147,6 +154,10 @@ impl PoolRollout {
         attempt.bad.iter().any(|bad| bad.claim == name).then_some(Role::Related)
     }
 
+    pub(super) fn was_on_trial(&self, claim: &Claim) -> bool {
+        self.run().and_then(|run| run.on_trial_after).is_some_and(|time| claim.meta.created > time)
+    }
+
     /// The nodes that count towards a step.
     pub(super) fn new_nodes(&self) -> impl Iterator<Item = &TrialNode> {
         self.trial.iter().filter(|node| node.role.fills_step())
@@ -161,7 +172,7 @@ impl PoolRollout {
             let has_change = parts.iter().any(|part| self.record.parts.contains(part) && !good.contains(part));
             return !has_change && claim.meta.created <= run.old_until;
         }
-        let is_later = claim.mark.is_none() && claim.meta.created > run.old_until;
+        let is_later = self.was_on_trial(claim) || (claim.mark.is_none() && claim.meta.created > run.old_until);
         parts.is_subset(good) && self.network_parts(claim).is_subset(good) && !is_later && !self.is_bad(claim)
     }
 }

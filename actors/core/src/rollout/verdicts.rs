@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// For how long going back to the target before the last good one stays fast.
-const PREVIOUS_LASTS: Duration = Duration::from_hours(7 * 24);
+pub(super) const PREVIOUS_LASTS: Duration = Duration::from_hours(7 * 24);
 
 impl RolloutSet {
     /// Gives their first verdicts to the pools that have just opted in, or whose record has none.
@@ -93,29 +93,30 @@ impl PoolRollout {
             || self.record.parts.difference(parts).any(|part| !last_good.parts.contains(part))
     }
 
-    /// Whether the target is one that the pool has run well, for every node that has drifted. Only a change that
-    /// `undoes` another can go back to the last good target: any other only takes something away from it.
-    ///
-    /// If it is the one before the last good one, that becomes the last good one again.
-    pub(super) fn goes_back(&mut self, undoes: bool) -> bool {
-        let verdicts = &self.record.verdicts;
-        let is_target = |good: &GoodTarget| {
-            let is_known =
-                |part: &Part| part.is_subnet() || (good.parts.contains(part) && verdicts.good.contains(part));
-            self.keeps_nodes_of(good)
-                && self.record.parts.iter().any(|part| part.image().is_some() && is_known(part))
-                && self.drifted().all(|claim| self.parts_for(claim).all(is_known))
-        };
-        if is_target(&verdicts.last_good) {
-            return undoes;
-        }
-        let Some(previous) = verdicts.previous.clone().filter(is_target) else { return false };
+    /// Whether the target is this good one, for every node that has drifted.
+    fn is_back_at(&self, good: &GoodTarget) -> bool {
+        let is_known =
+            |part: &Part| part.is_subnet() || (good.parts.contains(part) && self.record.verdicts.good.contains(part));
+        self.keeps_nodes_of(good)
+            && self.record.parts.iter().any(|part| part.image().is_some() && is_known(part))
+            && self.drifted().all(|claim| self.parts_for(claim).all(is_known))
+    }
+
+    pub(super) fn is_back_at_last_good(&self) -> bool {
+        self.is_back_at(&self.record.verdicts.last_good)
+    }
+
+    pub(super) fn is_back_at_previous(&self) -> bool {
+        !self.is_back_at_last_good() && self.record.verdicts.previous.as_ref().is_some_and(|it| self.is_back_at(it))
+    }
+
+    /// The last good target has been reverted or has failed, so it has to prove itself again. The one before it takes
+    /// its place.
+    pub(super) fn give_up_last_good(&mut self) {
         let verdicts = &mut self.record.verdicts;
-        // Somebody has reverted what was last good, so it has to prove itself again.
-        let reverted = std::mem::replace(&mut verdicts.last_good, GoodTarget { until: None, ..previous });
-        verdicts.good.retain(|part| !reverted.parts.contains(part) || verdicts.last_good.parts.contains(part));
-        verdicts.previous = None;
-        true
+        let Some(previous) = verdicts.previous.take() else { return };
+        let given_up = std::mem::replace(&mut verdicts.last_good, GoodTarget { until: None, ..previous });
+        verdicts.good.retain(|part| !given_up.parts.contains(part) || verdicts.last_good.parts.contains(part));
     }
 
     /// For a pool whose rollout has ended. Its target becomes the last good one once nodes have proved it.

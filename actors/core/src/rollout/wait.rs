@@ -21,8 +21,8 @@ pub(super) enum Wait {
     DriftReport,
     #[error("a dry run to show that the webhook blocks drift")]
     WebhookCheck,
-    #[error("the pool's disruption budget")]
-    Budget,
+    #[error("the pool's disruption budget{0}")]
+    Budget(String),
     #[error("Karpenter to replace {0}")]
     Replacement(String),
     #[error("{0}")]
@@ -64,7 +64,7 @@ impl Wait {
             Self::ImageChange(_) => (Reason::ImageChange, "Check the Ready condition and the notes in status.images"),
             Self::DriftReport => (Reason::DriftReport, "Check that Karpenter is running"),
             Self::WebhookCheck => (Reason::WebhookCheck, "Check that the API server can reach nodeward's webhook"),
-            Self::Budget => (Reason::Budget, "Check the pool's budgets and its NotReady nodes"),
+            Self::Budget(_) => (Reason::Budget, "Check the pool's budgets and its NotReady nodes"),
             Self::Replacement(_) => (Reason::Replacement, "Check that Karpenter is running, and read its log"),
             Self::Drain(_) => (Reason::Drain, "Run `nodeward explain` on that node, and free the pods that it names"),
             Self::Capacity(_) => (Reason::Capacity, "Check the claim's Events, or allow more instance types or zones"),

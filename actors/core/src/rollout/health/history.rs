@@ -54,8 +54,10 @@ pub struct NodeHistory {
     ready_changed: Option<Timestamp>,
     /// The times for which it has been NotReady since it initialized.
     pub spells: Vec<(Timestamp, Timestamp)>,
-    /// The pods that its kubelet has refused. Their controllers may have deleted them since.
-    pub refused: Vec<Trouble>,
+    /// The latest pods that have failed on it. Their controllers may have deleted them since.
+    pub failed_pods: Vec<Trouble>,
+    /// Whether it has run a workload of the released nodes. `None` until it has run any.
+    pub runs_moved_pods: Option<bool>,
     /// When Karpenter was last seen not to be running.
     pub karpenter_silent: Option<Timestamp>,
     /// Set while its failure would halt the rollout, so that it still counts if it is removed before its verdict.
@@ -92,14 +94,15 @@ impl NodeHistory {
         }
         self.ready_changed = changed;
 
-        let (refused, troubles): (Vec<_>, Vec<_>) =
-            pods.iter().flat_map(Trouble::of).partition(|trouble| trouble.problem == Problem::Refused);
-        for pod in refused {
-            let is_known = self.refused.iter().any(|known| (&known.pod, known.created) == (&pod.pod, pod.created));
-            if !is_known && self.refused.len() < MAX_REMEMBERED {
-                self.refused.push(pod);
+        let is_over = |trouble: &Trouble| matches!(trouble.problem, Problem::Refused | Problem::Exited);
+        let (failed, troubles): (Vec<_>, Vec<_>) = pods.iter().flat_map(Trouble::of).partition(is_over);
+        for pod in failed {
+            if self.failed_pods.iter().all(|known| (&known.pod, known.created) != (&pod.pod, pod.created)) {
+                self.failed_pods.push(pod);
             }
         }
+        self.failed_pods.sort_by_key(|pod| pod.since);
+        self.failed_pods.drain(..self.failed_pods.len().saturating_sub(MAX_REMEMBERED));
         self.reading = Some(Reading {
             at: now,
             was_initialized: claim.initialized,
@@ -124,7 +127,7 @@ impl NodeHistory {
 
     /// All its pods' problems.
     pub fn troubles(&self) -> impl Iterator<Item = &Trouble> {
-        self.reading.iter().flat_map(|reading| &reading.troubles).chain(&self.refused)
+        self.reading.iter().flat_map(|reading| &reading.troubles).chain(&self.failed_pods)
     }
 }
 

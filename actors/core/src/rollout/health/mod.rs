@@ -6,12 +6,14 @@
 //!                                      ├─ conditions  │
 //!                                      ├─ pods        │
 //!                                      ├─ restarts    │
+//!                                      ├─ exits       │
 //!                                      └─ refusals ───┘
 //! ```
 //!
 //! Each source has a `check`. To add one, write its module and list it in [`assess`].
 
 mod conditions;
+mod exits;
 mod history;
 mod pods;
 mod readiness;
@@ -137,6 +139,11 @@ impl Evidence<'_> {
         }
     }
 
+    /// Those that the change may explain, the latest last.
+    fn failed_pods(&self, problem: Problem) -> impl Iterator<Item = &Trouble> {
+        self.history.failed_pods.iter().filter(move |pod| pod.problem == problem && !self.is_excused(pod))
+    }
+
     fn is_excused(&self, trouble: &Trouble) -> bool {
         matches!((self.blame)(trouble), Blame::FailedBefore | Blame::FailsOnOldNodes)
     }
@@ -160,7 +167,8 @@ pub(super) fn assess(evidence: &Evidence<'_>) -> Assessment {
         // Every pod of such a node is unready, which says no more.
         readiness::check(evidence, reading)
     } else {
-        let sources = [readiness::check, conditions::check, pods::check, restarts::check, refusals::check];
+        let sources =
+            [readiness::check, conditions::check, pods::check, restarts::check, exits::check, refusals::check];
         Health::worst(sources.map(|check| check(evidence, reading)))
     };
 
@@ -172,7 +180,7 @@ pub(super) fn assess(evidence: &Evidence<'_>) -> Assessment {
     } else {
         Load::Idle
     };
-    let passing = reading.troubles.iter().chain(&history.refused).filter(|trouble| trouble.problem != Problem::Unready);
+    let passing = history.troubles().filter(|trouble| matches!(trouble.problem, Problem::Restarted | Problem::Refused));
     let last_failure = passing.filter(|trouble| !evidence.is_excused(trouble)).map(|trouble| trouble.since).max();
     Assessment { health, load, last_failure: last_failure.max(history.spells.last().map(|(_, ended)| *ended)) }
 }

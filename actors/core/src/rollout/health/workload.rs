@@ -31,10 +31,12 @@ pub enum Problem {
     Restarted,
     /// The kubelet has refused or evicted it.
     Refused,
+    /// A container has exited with an error, and the pod is one that is not restarted.
+    Exited,
 }
 
 impl Problem {
-    pub const ALL: [Self; 3] = [Self::Unready, Self::Restarted, Self::Refused];
+    pub const ALL: [Self; 4] = [Self::Unready, Self::Restarted, Self::Refused, Self::Exited];
 
     /// How the ledger names this problem of a workload or pod. One problem does not excuse another.
     pub fn key(self, name: &str) -> String {
@@ -42,6 +44,7 @@ impl Problem {
             Self::Unready => name.to_owned(),
             Self::Restarted => format!("{name} restarts"),
             Self::Refused => format!("{name} is refused"),
+            Self::Exited => format!("{name} exits"),
         }
     }
 }
@@ -84,6 +87,11 @@ impl Trouble {
         if status.phase == "Failed" && !NOT_REFUSALS.contains(&status.reason.as_str()) {
             let at = ready_changed(pod).unwrap_or(created);
             return vec![trouble(Problem::Refused, at, Some(status.reason.clone()))];
+        }
+        let mut exits = containers(pod).filter_map(|container| container.state.terminated.as_ref());
+        let has_failed = status.phase == "Failed" && status.reason.is_empty() && metadata.deletion_timestamp.is_none();
+        if let Some(exit) = exits.find(|exit| has_failed && exit.exit_code != 0) {
+            return vec![trouble(Problem::Exited, exit.finished_at.unwrap_or(created), Some(exit.reason.clone()))];
         }
         if is_over(pod) {
             return Vec::new();
@@ -128,7 +136,7 @@ impl Trouble {
                     || between(self.since, now) >= POD_START.min(timeout / 2)
             }
             Problem::Restarted => self.restarts > 1 && self.is_recent(now),
-            Problem::Refused => self.is_recent(now),
+            Problem::Refused | Problem::Exited => self.is_recent(now),
         }
     }
 }

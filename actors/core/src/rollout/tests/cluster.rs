@@ -14,15 +14,18 @@ use crate::{
     api::{Attempt, Gate, Ledger, NodeRollout, Phase, PoolRecord, RolloutStatus, Signal, WaitingReason},
     codec,
     disruption::workloads::PodReader,
+    drift::class::Verdict,
     hash::pool_hash,
     model::{
-        Api, Claim, DriftCondition, HashAnnotation, Instance, Kind, Object, POOL_HASH_VERSION, Resource, Termination,
-        View,
+        Api, Claim, DriftCondition, HashAnnotation, Instance, Kind, Object, POOL_HASH_VERSION, Resource, Revision,
+        Termination, View,
         wire::{ClaimEvent, Node, Pdb, Pod, PodsOf},
     },
     rollout::{
-        Clock, Memory, NodeRead, Plan, PoolRollout, RolloutSet, Write, health::workload::siblings_of,
-        images::ImageMemory, plan,
+        Clock, Memory, NodeRead, Plan, PoolRollout, RolloutSet, Write,
+        health::workload::siblings_of,
+        images::{ImageMemory, ImageRequest},
+        plan,
     },
     samples::{self, HASH, HASH_VERSION, cluster_identity, patched},
     time::after,
@@ -80,10 +83,18 @@ pub struct Cluster {
     pub unreadable: BTreeSet<String>,
     pub marks_lag: bool,
     pub is_gate_broken: bool,
+    /// The stored specs, and what the instances show of the claims that have drifted by their groups.
+    pub revisions: Vec<Revision>,
+    pub group_verdict: Verdict,
 
     pub ledger: Ledger,
     pub gate: Gate,
-    memories: BTreeMap<String, Memory>,
+    pub memories: BTreeMap<String, Memory>,
+    pub images: ImageMemory,
+    /// What was asked of AWS about held classes, and what it failed to answer.
+    pub image_requests: Vec<ImageRequest>,
+    pub image_failures: Vec<String>,
+    pub adopted: Vec<String>,
     pub orphans: BTreeMap<String, String>,
     pub events: Vec<String>,
     pub writes: Vec<(Write, String)>,
@@ -393,23 +404,47 @@ impl Cluster {
 
     /// Returns whether the plan asks for another pass at once.
     pub fn pass(&mut self) -> bool {
+        let plan = self.plan();
+        self.apply(plan)
+    }
+
+    pub fn set(&mut self) -> RolloutSet {
         if !self.marks_lag {
             self.mark_drift();
         }
         let clock = Clock { now: self.now, jumped: self.jumped, interval: INTERVAL };
-        let memory = (std::mem::take(&mut self.memories), ImageMemory::default());
-        let mut set = RolloutSet::new(&self.rollouts, self.ledger.clone(), memory, &self.view, clock);
+        let memory = (std::mem::take(&mut self.memories), std::mem::take(&mut self.images));
+        RolloutSet::new(&self.rollouts, self.ledger.clone(), memory, &self.view, clock)
+    }
+
+    pub fn plan(&mut self) -> Plan {
+        let mut set = self.set();
+        let dry_run = if self.is_gate_broken { Err("broken".to_owned()) } else { Ok(()) };
+        for pin in set.images.iter_mut() {
+            if pin.needs_live_read() {
+                self.reads.push("class".to_owned());
+                pin.see(if self.unreadable.contains("class") { Err("denied".to_owned()) } else { Ok(&self.view) });
+            }
+            if pin.dry_run_object(&self.gate, INTERVAL * 2).is_some() {
+                self.reads.push("image dry run".to_owned());
+                pin.record_dry_run(&self.gate, dry_run.clone());
+            }
+        }
         for pool in set.pools_mut() {
             self.reads.extend(pool.needs_live_read().then(|| format!("pool {}", pool.name)));
-            pool.to_confirm().into_iter().for_each(|claim| pool.record_live_claim(claim));
+            for claim in pool.to_confirm().into_iter().filter(|claim| !self.unreadable.contains(claim.meta.name())) {
+                pool.record_live_claim(claim);
+            }
+            self.reads.extend(pool.to_look_up().iter().map(|hash| format!("spec {hash}")));
+            let verdicts: Vec<Verdict> = pool.to_inspect().map(|_| self.group_verdict.clone()).collect();
+            pool.exclude_ignored(&self.revisions, &verdicts, &cluster_identity());
             if pool.dry_run_object(&self.gate).is_some() {
                 self.reads.push("dry run".to_owned());
-                pool.record_dry_run(&self.gate, if self.is_gate_broken { Err("broken".to_owned()) } else { Ok(()) });
+                pool.record_dry_run(&self.gate, dry_run.clone());
             }
         }
         set.judged_pools().for_each(|pool| self.observe(pool));
-        let plan = plan(set, Some(&self.gate), &self.view, &cluster_identity());
-        self.apply(plan)
+        plan(set, Some(&self.gate), &self.view, &cluster_identity())
     }
 
     fn pods_where(&self, is_wanted: impl Fn(&Pod) -> bool) -> Vec<Pod> {
@@ -492,6 +527,18 @@ impl Cluster {
                 }
             }
         }
+        for correction in plan.image_corrections {
+            self.edit_class(&json!({"status": {"amis": correction.images}}));
+            self.events.extend(correction.event.map(|it| it.message));
+        }
+        for (claim, adoption) in plan.adoptions.into_values().flatten() {
+            self.adopted.push(claim.meta.name().to_owned());
+            self.change(claim.meta.name(), |claim| {
+                (claim.stamp, claim.launch) = (adoption.class, Some(adoption.launch.into()))
+            });
+        }
+        (self.images, self.image_requests, self.image_failures) =
+            (plan.image_memory, plan.image_requests, plan.image_failures);
         for (rollout, report) in self.rollouts.iter_mut().zip(plan.reports) {
             self.events.extend(report.events.iter().map(|it| format!("{}: {}", it.event_reason.name(), it.message)));
             rollout.status = report.status;

@@ -138,7 +138,10 @@ fn a_broken_deploy_that_lands_only_on_the_canary_is_unknown() {
 
 #[test]
 fn a_workload_that_ran_well_on_an_old_node_is_blamed_wherever_its_other_pods_are() {
-    let mut cluster = crash_on_canary("single", |cluster| cluster.set_pod("single", "web-1", &json!({})));
+    let mut cluster = crash_on_canary("single", |cluster| {
+        cluster.set_pod("single", "web-1", &json!({}));
+        cluster.run("2m");
+    });
     assert_eq!(cluster.phase(), Phase::Halted);
     cluster = crash_on_canary("web", |cluster| cluster.set_pod("web", "web-1", &json!({})));
     assert_eq!(cluster.phase(), Phase::Halted);
@@ -166,6 +169,31 @@ fn a_new_workload_is_blamed_only_on_an_image_that_has_run_no_other() {
     cluster.crash("new", &canary);
     cluster.run("1m");
     assert_eq!(cluster.phase(), Phase::Progressing);
+}
+
+#[test]
+fn a_new_workload_is_not_blamed_on_an_image_that_runs_others_well_in_another_pool() {
+    let mut cluster = Cluster::of(&[("web", 2), ("api", 0)], &long_soak());
+    cluster.push("ami-2");
+    cluster.replace();
+    let node = cluster.scale_up("api");
+    cluster.empty(&node);
+    cluster.crash("new", &node);
+    cluster.run("1m");
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![]));
+}
+
+#[test]
+fn what_failed_before_one_rollout_is_looked_up_again_for_the_next() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.crash("first", "elsewhere");
+    cluster.push("ami-2");
+    cluster.finish();
+    cluster.empty("elsewhere");
+    cluster.crash("second", "web-2");
+    cluster.push("ami-3");
+    let failing = &cluster.record("web").run.as_ref().unwrap().failing_before;
+    assert!(failing.contains("apps/ReplicaSet/second") && !failing.contains("apps/ReplicaSet/first"));
 }
 
 #[test]
@@ -197,7 +225,7 @@ fn a_node_whose_only_workload_always_failed_is_not_the_canary_and_proves_nothing
 }
 
 #[test]
-fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_them_after_a_day() {
+fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_them_after_a_week() {
     let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
     let broken = |number| pod(&format!("app{number}"), "elsewhere", cluster.now, &crashing(cluster.now));
     cluster.pods.extend((0..300).map(broken).collect::<Vec<_>>());
@@ -208,7 +236,7 @@ fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_them_a
     cluster.finish();
     cluster.run("10s");
     assert_eq!(excused(&cluster), 500);
-    cluster.skip("1d");
+    cluster.skip("7d");
     cluster.run("10s");
     assert_eq!(excused(&cluster), 0);
 }

@@ -63,10 +63,11 @@ fn a_target_that_was_reverted_has_to_prove_itself_again() {
 }
 
 #[test]
-fn pinning_the_last_good_image_goes_back_even_with_a_new_subnet() {
+fn pinning_the_last_good_image_goes_back_even_if_a_subnet_has_come_meanwhile() {
     let (mut cluster, canary) = halted(&json!({}));
-    cluster.edit_class(&json!({"spec": {"amiFamily": "AL2023", "amiSelectorTerms": [{"id": "ami-1"}]}}));
     cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "a")]);
+    cluster.run("10s");
+    cluster.edit_class(&json!({"spec": {"amiFamily": "AL2023", "amiSelectorTerms": [{"id": "ami-1"}]}}));
     cluster.resolve_images(&["ami-1"]);
     cluster.run("30s");
     assert!(cluster.attempt().going_back && cluster.released() == [canary]);
@@ -154,4 +155,115 @@ fn going_back_is_not_over_while_a_bad_node_is_blocked() {
     assert_eq!(cluster.phase(), Phase::Progressing);
     cluster.run("90s");
     assert_eq!((cluster.phase(), cluster.released()), (Phase::Idle, vec![canary]));
+}
+
+#[test]
+fn a_revert_that_brings_a_new_subnet_is_not_going_back() {
+    for mut cluster in [halted(&json!({})).0, finished_at(&["ami-2"])] {
+        cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "a")]);
+        cluster.resolve_images(&["ami-1"]);
+        cluster.run("10s");
+        cluster.push("ami-1");
+        assert!(!cluster.attempt().going_back);
+    }
+}
+
+#[test]
+fn nodes_that_fail_after_the_end_are_bad_once_their_change_is_reverted_or_fixed() {
+    for (image, wait) in [("ami-1", "0s"), ("ami-3", "20m")] {
+        let mut cluster = finished_at(&["ami-2"]);
+        for node in ["web-4", "web-5", "web-6"] {
+            cluster.crash("web", node);
+        }
+        cluster.skip(wait);
+        cluster.run("10s");
+        cluster.push(image);
+        assert_eq!((cluster.said("it is of an earlier target"), is_good(&cluster, "web", "ami-2")), (3, false));
+    }
+}
+
+#[test]
+fn a_workload_that_has_run_nowhere_does_not_hold_up_going_back() {
+    let mut cluster = finished_at(&["ami-2"]);
+    cluster.push("ami-1");
+    let first = cluster.replace();
+    cluster.crash("preview", &first);
+    cluster.run("30s");
+    assert_eq!((cluster.status().step, cluster.released().len()), (2, 2));
+}
+
+#[test]
+fn a_failing_node_that_was_on_trial_by_its_date_is_bad_after_the_revert() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster
+        .edit_pool("web", &json!({"template": {"spec": {"requirements": [{"key": "a", "operator": "DoesNotExist"}]}}}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.run("30s");
+    let canary = cluster.replace();
+    cluster.edit_pool("web", &json!({"template": {"spec": {"requirements": null}}}));
+    cluster.drifted_in_ec2.insert(canary.clone());
+    cluster.run("10s");
+    cluster.crash("web", &canary);
+    cluster.run("30s");
+    assert_eq!((cluster.attempt().going_back, cluster.bad()), (true, vec![(&*canary, Signal::PodCrashLooping)]));
+}
+
+#[test]
+fn the_last_good_image_under_other_requirements_groups_or_subnets_is_no_revert() {
+    let edits: [fn(&mut Cluster); 3] = [
+        |cluster| {
+            cluster.edit_pool(
+                "web",
+                &json!({"template": {"spec": {"requirements": [{"key": "a", "operator": "DoesNotExist"}]}}}),
+            )
+        },
+        |cluster| cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-2"}]}})),
+        |cluster| cluster.resolve_subnets(&[("subnet-1", "a")]),
+    ];
+    for (index, edit) in edits.iter().enumerate() {
+        let mut cluster = Cluster::unmanaged(&[("web", 1)]);
+        cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "b")]);
+        cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+        cluster.run("20s");
+        cluster.push("ami-2");
+        edit(&mut cluster);
+        cluster.push("ami-1");
+        assert!(!cluster.attempt().going_back, "{index}");
+    }
+}
+
+#[test]
+fn an_empty_pool_neither_goes_back_to_an_untried_image_nor_takes_an_untried_target_as_good() {
+    let mut cluster = Cluster::of(&[("web", 0)], &json!({}));
+    let last_good = cluster.record("web").verdicts.last_good.clone();
+    for image in ["ami-2", "ami-3"] {
+        cluster.edit_pool(
+            "web",
+            &json!({"template": {"spec": {"requirements": [{"key": image, "operator": "DoesNotExist"}]}}}),
+        );
+        cluster.resolve_images(&[image]);
+        cluster.run("30s");
+    }
+    cluster.edit_pool("web", &json!({"template": {"spec": {"requirements": null}}}));
+    cluster.run("30s");
+    assert!(!cluster.attempt().going_back);
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
+    cluster.push("ami-1");
+    assert_eq!(cluster.record("web").verdicts.last_good, last_good);
+}
+
+#[test]
+fn going_back_proves_no_new_subnet() {
+    let mut cluster = finished_at(&["ami-2"]);
+    cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "a")]);
+    cluster.run("10s");
+    cluster.push("ami-1");
+    cluster.replace();
+    cluster.run("10s");
+    assert_eq!(cluster.released().len(), 2);
+    (0..2).for_each(|_| drop(cluster.replace()));
+    for (length, is_good) in [("1m", false), ("3m", true)] {
+        cluster.run(length);
+        assert_eq!(cluster.record("web").verdicts.good.contains(&Part::Subnet("subnet-2".into())), is_good);
+    }
 }

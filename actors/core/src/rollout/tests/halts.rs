@@ -191,3 +191,41 @@ fn only_the_last_twenty_halts_are_kept() {
     }
     assert_eq!((cluster.phase(), cluster.record("web").halts.len()), (Phase::Halted, 20));
 }
+
+#[test]
+fn a_resume_takes_only_its_own_bad_nodes_off_the_list_and_remembers_earlier_forgiven_ones() {
+    let (mut cluster, first) = halted(&json!({}));
+    cluster.protect(&first, true);
+    cluster.push("ami-3");
+    for _ in 0..2 {
+        let node = cluster.scale_up("web");
+        cluster.crash("web", &node);
+        cluster.run("10s");
+        cluster.resume();
+        cluster.run("1m");
+    }
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![(&*first, Signal::PodCrashLooping)]));
+    assert_eq!(cluster.reads_in("1m", "node web-6"), 0);
+}
+
+#[test]
+fn a_halt_on_good_parts_outlasts_other_subnets() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.run("30s");
+    cluster.fail_canary();
+    assert_eq!(cluster.record("web").halt().unwrap().parts.iter().filter(|part| !part.is_network()).count(), 2);
+}
+
+#[test]
+fn a_node_with_the_bad_image_and_an_earlier_template_halts_nothing() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.marks_lag = true;
+    let label = |value: Value| json!({"template": {"metadata": value}});
+    cluster.edit_pool("web", &label(json!({"labels": {"unseen": "1"}})));
+    let stray = cluster.scale_up("web");
+    cluster.edit_pool("web", &label(Value::Null));
+    cluster.crash("web", &stray);
+    cluster.run("30s");
+    assert_eq!(cluster.phase(), Phase::Progressing, "{canary}");
+}

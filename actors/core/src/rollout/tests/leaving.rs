@@ -181,3 +181,85 @@ fn while_the_ledger_cannot_be_read_every_gated_pool_counts_as_paused() {
     lose_ledger(&mut cluster, Some(&json!(readable).to_string()));
     assert_eq!(cluster.ledger, readable);
 }
+
+#[test]
+fn a_halt_is_handed_only_to_pools_of_the_same_noderollout_that_have_its_parts() {
+    let mut cluster = Cluster::of(&[("web", 2), ("api", 1), ("other", 1)], &json!({"pools": ["web", "api"]}));
+    cluster.add_rollout("second", &json!({"pools": ["other"]}));
+    cluster.push("ami-2");
+    cluster.set_budget("other", "0");
+    cluster.run("1m");
+    cluster.fail_canary();
+    cluster.edit_rollout(&json!({"pools": ["api"]}));
+    cluster.run("10s");
+    cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-2"}]}}));
+    cluster.run("30s");
+    assert_eq!(["api", "other"].map(|pool| cluster.record(pool).halt().is_some()), [true, false]);
+
+    let mut cluster = Cluster::of(&[("web", 2), ("api", 1)], &json!({}));
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
+    cluster.run("30s");
+    cluster.fail_canary();
+    cluster.edit_rollout(&json!({"pools": ["api"]}));
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::Idle);
+}
+
+#[test]
+fn a_halted_orphan_stays_held_through_an_edit_that_keeps_its_bad_image() {
+    let (mut cluster, _) = halted(&json!({}));
+    cluster.rollouts.clear();
+    cluster.run("1m");
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"unrelated": "1"}}}}));
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), ["web"]);
+    cluster.push("ami-3");
+    assert_eq!(gated(&cluster), NONE);
+}
+
+#[test]
+fn a_halt_that_an_edit_lifted_does_not_come_back_when_the_pool_leaves() {
+    let (mut cluster, _) = halted(&json!({}));
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"fix": "1"}}}}));
+    cluster.run("1m");
+    cluster.rollouts.clear();
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), NONE);
+}
+
+#[test]
+fn a_paused_orphan_is_freed_by_a_revert_even_with_a_node_of_the_change_left() {
+    let (mut cluster, _) = soaking(&json!({}));
+    cluster.pause();
+    cluster.run("10s");
+    cluster.rollouts.clear();
+    cluster.run("1m");
+    cluster.push("ami-3");
+    assert_eq!(gated(&cluster), ["web"]);
+    cluster.push("ami-1");
+    assert_eq!(gated(&cluster), NONE);
+}
+
+#[test]
+fn a_pool_that_is_dropped_beside_a_stopped_one_is_free_while_their_noderollout_exists() {
+    let [mut cluster, ..] = stopped();
+    cluster.ledger.pools.get_mut("api").unwrap().parts.clear();
+    cluster.edit_rollout(&json!({"pools": ["absent"]}));
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), ["absent", "web"]);
+}
+
+#[test]
+fn a_recovered_halt_is_for_the_target_that_the_status_showed() {
+    let mut cluster = Cluster::of(&[("api", 0), ("web", 2)], &json!({"ignore": {"fields": ["spec.role"]}}));
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
+    cluster.run("30s");
+    cluster.fail_canary();
+    let (target, ignore) = (cluster.record("web").target.clone(), cluster.record("web").ignore.clone());
+    lose_ledger(&mut cluster, None);
+    let record = cluster.record("web");
+    assert_eq!(
+        (&record.target, &record.ignore, record.halt().map(|halt| halt.since)),
+        (&target, &ignore, Some(cluster.now))
+    );
+}

@@ -98,7 +98,7 @@ fn replacements_that_keep_lacking_the_new_image_go_on_one_at_a_time_until_one_ha
 fn a_change_in_an_empty_pool_is_proved_by_the_nodes_that_come_later() {
     let mut cluster = Cluster::of(&[("web", 0)], &json!({}));
     cluster.push("ami-2");
-    cluster.skip("3d");
+    cluster.skip("7d");
     cluster.run("1m");
     assert_eq!((cluster.phase(), is_good(&cluster, "web", "ami-2")), (Phase::Idle, false));
     let (target, node) = (cluster.status().target.clone(), cluster.scale_up("web"));
@@ -321,4 +321,98 @@ fn a_halt_with_no_parts_gets_those_of_its_nodes() {
     assert_eq!((cluster.phase(), cluster.said("HaltLifted")), (Phase::Halted, 0));
     cluster.push("ami-1");
     assert!(cluster.attempt().going_back);
+}
+
+#[test]
+fn a_subnet_that_karpenter_never_chooses_is_given_up_after_three_releases() {
+    let mut cluster = Cluster::of(&[("web", 8)], &json!({}));
+    cluster.resolve_subnets(&[("subnet-2", "a"), ("subnet-1", "a")]);
+    cluster.push("ami-2");
+    for _ in 0..4 {
+        assert_eq!(cluster.status().step, 1);
+        cluster.replace();
+        cluster.run("50s");
+    }
+    cluster.assert_waits(Reason::Soak, "");
+    cluster.run("5m");
+    assert_eq!(cluster.released().len(), 4);
+}
+
+#[test]
+fn a_release_that_brings_the_part_it_was_for_is_not_counted_as_one_without() {
+    let mut cluster = mixed(&json!({}));
+    cluster.resolve_images(&["ami-2", "ami-arm-2"]);
+    cluster.run("30s");
+    for _ in 0..2 {
+        cluster.replace();
+        cluster.run("50s");
+    }
+    assert_eq!(cluster.attempt().without_new_node, 0);
+}
+
+#[test]
+fn an_image_that_the_class_gains_is_a_new_target() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.resolve_images(&["ami-2"]);
+    cluster.run("30s");
+    let since = cluster.attempt().since;
+    cluster.resolve_images(&["ami-2", "ami-arm-2"]);
+    cluster.run("10s");
+    assert!(cluster.attempt().since > since);
+}
+
+#[test]
+fn an_edit_of_selectors_changes_no_part() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    let parts = cluster.record("web").parts.clone();
+    cluster.edit_class(&json!({"metadata": {"annotations": {HASH: "2"}}, "spec": {"amiFamily": "AL2023", "subnetSelectorTerms": [{"id": "a"}]}}));
+    cluster.run("10s");
+    assert_eq!(cluster.record("web").parts, parts);
+}
+
+#[test]
+fn a_claim_with_no_class_hash_has_the_targets_spec() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let node = cluster.scale_up("web");
+    cluster.marks_lag = true;
+    cluster.change(&node, |claim| claim.stamp = None);
+    cluster.run("10s");
+    assert_eq!(cluster.status().counts.new, 1);
+}
+
+#[test]
+fn without_ec2_a_node_from_before_the_change_or_one_that_has_drifted_has_no_new_groups() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    let earlier = cluster.scale_up("web");
+    cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-2"}]}}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.instances.clear();
+    cluster.run("30s");
+    let later = cluster.scale_up("web");
+    cluster.drifted_in_ec2.insert(later);
+    cluster.instances.clear();
+    cluster.run("10s");
+    assert_eq!(cluster.status().counts.new, 0, "{earlier}");
+}
+
+#[test]
+fn a_pool_at_rest_that_opts_in_starts_nothing_and_trusts_no_claim_that_never_came_up() {
+    assert!(Cluster::of(&[("web", 1)], &json!({})).record("web").run.is_none());
+    let mut cluster = Cluster::unmanaged(&[("web", 1)]);
+    cluster.resolve_images(&["ami-2"]);
+    cluster.launch("web");
+    cluster.resolve_images(&["ami-3"]);
+    cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+    cluster.run("10s");
+    assert!(is_good(&cluster, "web", "ami-1") && !is_good(&cluster, "web", "ami-2"));
+}
+
+#[test]
+fn a_pool_that_opts_in_between_an_edit_of_its_requirements_and_the_marks_waits_for_them() {
+    let mut cluster = Cluster::unmanaged(&[("web", 1)]);
+    let arm = json!([{"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]}]);
+    cluster.edit_pool("web", &json!({"template": {"spec": {"requirements": arm}}}));
+    cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+    cluster.run("1m");
+    cluster.assert_waits(Reason::DriftReport, "");
 }

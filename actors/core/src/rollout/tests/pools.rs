@@ -163,3 +163,29 @@ fn the_counters_of_a_pool_are_frozen_from_over_a_hundred_held_claims_down_to_fif
         assert_eq!(frozen(&cluster), expected);
     }
 }
+
+#[test]
+fn with_a_limit_a_pool_whose_class_is_being_resolved_holds_the_others_until_they_are_approved() {
+    let mut cluster = Cluster::of(&[("web", 2), ("api", 1)], &json!({"approval": {"above": 2}}));
+    let mut class = crate::samples::class(&json!({"metadata": {"name": "other"}}));
+    class.meta.uid = "other".into();
+    cluster.view.put(crate::model::Object::Class(class.into()));
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
+    cluster.run("10s");
+    cluster.marks_lag = true;
+    cluster.edit_pool("api", &json!({"template": {"spec": {"nodeClassRef": {"name": "other"}}}}));
+    cluster.run("1m");
+    cluster.assert_at(1, &NONE);
+    cluster.assert_waits(Reason::Target, "EC2NodeClass/other has not been resolved");
+    cluster.approve();
+    cluster.run("10s");
+    cluster.assert_at(1, &["web-1"]);
+}
+
+#[test]
+fn a_wait_for_approval_outlasts_a_spec_that_cannot_be_read() {
+    let mut cluster = two_pools(&json!({"approval": {"above": 0}}));
+    cluster.edit_rollout(&json!({"unknown": 1}));
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::AwaitingApproval);
+}

@@ -195,3 +195,41 @@ fn the_drain_of_a_node_that_is_not_bad_is_never_forced() {
     cluster.run("5m");
     assert_eq!(cluster.written(Write::ForceDrain), NONE);
 }
+
+#[test]
+fn nothing_is_deleted_while_another_pool_has_halted_or_the_class_is_not_resolved() {
+    let (mut cluster, claim) = halted_at_launch(None);
+    cluster.resolve_images(&["ami-3"]);
+    cluster.run("10s");
+    cluster.edit_class(&json!({"metadata": {"generation": 2}}));
+    cluster.run("3m");
+    assert!(!cluster.claim(&claim).meta.deleting);
+}
+
+#[test]
+fn a_tolerated_bad_node_that_has_not_drifted_is_not_deleted() {
+    let (mut cluster, _) = soaking(&json!({"halt": {"badNodes": 2}, "steps": [{"nodes": 1, "soak": "1h"}]}));
+    let bad = cluster.scale_up("web");
+    cluster.crash("web", &bad);
+    cluster.use_up_pdb("web");
+    cluster.run("5m");
+    assert_eq!((cluster.bad().len(), cluster.written(Write::Evict)), (1, vec![]));
+}
+
+#[test]
+fn a_bad_node_is_deleted_without_waiting_for_a_second_verdict() {
+    let (mut cluster, bad) = self_blocked(1);
+    cluster.set_pod("web", &bad[0], &json!({"status": {"conditions": ready(false, before(cluster.now, span("1m")))}}));
+    cluster.push("ami-1");
+    cluster.run("130s");
+    assert_eq!(cluster.written(Write::Evict), bad);
+}
+
+#[test]
+fn no_bad_node_is_deleted_while_the_first_replacement_is_under_way() {
+    let (mut cluster, bad) = self_blocked(2);
+    cluster.push("ami-1");
+    cluster.begin(&bad[0]);
+    cluster.run("4m");
+    assert_eq!(cluster.written(Write::Evict), NONE);
+}

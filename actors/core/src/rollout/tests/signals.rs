@@ -318,6 +318,34 @@ fn pod_restarting() {
 }
 
 #[test]
+fn pods_that_keep_exiting_with_an_error_are_restarts_too() {
+    let exited = |cluster: &Cluster, code: i32| {
+        let state = json!({"terminated": {"exitCode": code, "finishedAt": cluster.now}});
+        json!({"status": {"phase": if code == 0 { "Succeeded" } else { "Failed" }, "containerStatuses": [{"state": state}]}})
+    };
+    for (on_old_node, reason) in [(Some(0), Reason::Halted), (Some(1), Reason::Soak), (None, Reason::NodeUnhealthy)] {
+        let (mut cluster, canary) = soaking(&long_soak());
+        for app in ["job", "other", "job", "job"] {
+            cluster.assert_waits(Reason::Soak, "");
+            if let Some(code) = on_old_node {
+                cluster.set_pod(
+                    app,
+                    "web-3",
+                    &crate::samples::patched(exited(&cluster, code), &json!({"status": {"conditions": null}})),
+                );
+            }
+            cluster.set_pod(app, &canary, &exited(&cluster, 1));
+            cluster.run("10s");
+        }
+        cluster.assert_waits(reason, "");
+        assert_eq!(
+            cluster.said("3 pods of apps/ReplicaSet/job have exited with an error") > 0,
+            reason == Reason::Halted
+        );
+    }
+}
+
+#[test]
 fn restarts_of_over_an_hour_ago_are_no_signal() {
     let (mut cluster, canary) = soaking(&long_soak());
     let status =

@@ -197,3 +197,92 @@ fn of_many_nodes_at_most_fifty_are_read_in_a_pass_and_the_doubtful_ones_get_half
     let is_doubtful = |read: &&String| cluster.unreadable.contains(read.trim_start_matches("node "));
     assert_eq!(cluster.reads.iter().filter(is_doubtful).count(), 25);
 }
+
+#[test]
+fn a_soak_whose_clock_has_not_run_needs_all_its_nodes() {
+    for (has_run, released) in [(false, 1), (true, 0)] {
+        let mut cluster = Cluster::rolling(&json!({"steps": [{"nodes": 2, "soak": "2m"}]}));
+        let new = [(); 2].map(|()| cluster.replace());
+        cluster.run(if has_run { "40s" } else { "0s" });
+        cluster.set_pod(
+            "web",
+            &new[0],
+            &json!({"metadata": {"creationTimestamp": START}, "status": {"conditions": ready(false, cluster.now)}}),
+        );
+        cluster.run("10s");
+        cluster.remove(&new[1]);
+        cluster.run("10s");
+        assert_eq!(cluster.released().len(), released);
+    }
+}
+
+#[test]
+fn a_restart_before_the_clock_has_run_is_not_counted() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let canary = cluster.replace();
+    cluster.unreadable.insert(canary.clone());
+    cluster.run("20s");
+    cluster.unreadable.clear();
+    cluster.set_pod("a", &canary, &restarted(&cluster, 1));
+    cluster.run("10s");
+    cluster.set_pod("b", &canary, &restarted(&cluster, 1));
+    cluster.run("10s");
+    assert_eq!(cluster.said("SoakRestarted"), 0);
+    cluster.set_pod("c", &canary, &restarted(&cluster, 1));
+    cluster.run("10s");
+    assert_eq!(cluster.said("SoakRestarted"), 1);
+}
+
+#[test]
+fn a_single_or_old_restart_on_an_old_node_excuses_nothing() {
+    for (count, ago) in [(1, "1m"), (5, "2h")] {
+        let (mut cluster, canary) = soaking(&json!({}));
+        cluster.run("30s");
+        let exit = json!({"terminated": {"finishedAt": before(cluster.now, span(ago))}});
+        cluster.set_pod(
+            "app",
+            "web-3",
+            &json!({"status": {"containerStatuses": [{"restartCount": count, "lastState": exit}]}}),
+        );
+        cluster.set_pod("app", &canary, &restarted(&cluster, 1));
+        cluster.run("10s");
+        assert_eq!(left(&cluster), Some(120));
+    }
+}
+
+#[test]
+fn a_node_whose_workload_is_starting_is_not_empty_but_one_whose_daemon_is_starting_is() {
+    for (kind, released) in [("ReplicaSet", 0), ("DaemonSet", 1)] {
+        let (mut cluster, canary) = soaking(&json!({}));
+        cluster.empty(&canary);
+        cluster.run("10s");
+        cluster.skip("1s");
+        cluster.set_pod("app", &canary, &json!({"metadata": {"ownerReferences": [{"kind": kind}]}, "status": {"conditions": ready(false, cluster.now)}}));
+        cluster.run("1m");
+        assert_eq!((cluster.released().len(), left(&cluster)), (released, None));
+    }
+}
+
+#[test]
+fn nodes_that_come_after_the_end_prove_nothing_without_a_workload() {
+    let mut cluster = Cluster::of(&[("web", 0)], &json!({}));
+    cluster.push("ami-2");
+    let node = cluster.launch("web");
+    cluster.initialize(&node);
+    cluster.run("10s");
+    cluster.set_pod("web", &node, &json!({}));
+    cluster.run("1m");
+    cluster.set_pod("web", &node, &json!({"status": {"conditions": ready(false, cluster.now)}}));
+    cluster.run("10s");
+    cluster.assert_waits(Reason::Workload, "");
+}
+
+#[test]
+fn a_release_in_a_later_step_does_not_count_once_no_new_node_is_left() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("2m");
+    cluster.replace_by("web-2", |_| ());
+    cluster.remove(&canary);
+    cluster.run("20s");
+    cluster.assert_at(2, &["web-3", "web-4"]);
+}

@@ -287,7 +287,41 @@ fn a_rollout_ends_when_only_blocked_nodes_are_left_and_those_stay_released() {
     cluster.protect("web-1", false);
     cluster.replace();
     cluster.run("10s");
+    assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Progressing, 1));
+    cluster.run("190s");
+    cluster.scale_up("web");
+    cluster.run("10s");
     assert_eq!((cluster.phase(), &*cluster.status().progress, cluster.said("RolloutStarted")), (Phase::Idle, "4/4", 1));
+}
+
+#[test]
+fn the_replacement_of_a_node_that_was_blocked_is_judged_while_the_others_stay_released() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    for node in ["web-1", "web-2"] {
+        cluster.protect(node, true);
+    }
+    cluster.push("ami-2");
+    cluster.finish();
+    cluster.run("10s");
+    let late = cluster.replace();
+    cluster.run("10s");
+    assert_eq!(cluster.released(), ["web-2"]);
+    cluster.crash("web", &late);
+    cluster.run("10s");
+    assert_eq!((cluster.phase(), cluster.released().len()), (Phase::Halted, 0));
+}
+
+#[test]
+fn the_empty_nodes_of_a_static_pool_serve_no_soak() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.edit_pool("web", &json!({"replicas": 2}));
+    cluster.pods.clear();
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.empty(&canary);
+    cluster.run("5m");
+    cluster.assert_at(1, &NONE);
+    cluster.assert_waits(Reason::Workload, "");
 }
 
 #[test]

@@ -94,6 +94,18 @@ fn a_drain_that_uses_up_the_budget_is_named_with_its_blockers() {
 }
 
 #[test]
+fn a_not_ready_old_node_that_uses_up_the_budget_is_named_until_it_recovers() {
+    let mut cluster = Cluster::of(&[("web", 3)], &json!({}));
+    cluster.set_budget("web", "1");
+    cluster.set_ready("web-3", false);
+    cluster.push("ami-2");
+    cluster.assert_waits(Reason::Budget, "budget, which NotReady nodes use up: web-3");
+    cluster.set_ready("web-3", true);
+    cluster.run("40s");
+    cluster.assert_at(1, &["web-1"]);
+}
+
+#[test]
 fn a_lack_of_capacity_is_named_while_karpenter_reports_it() {
     let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
     cluster.push("ami-2");
