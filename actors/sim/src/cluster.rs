@@ -144,6 +144,7 @@ impl World {
         }
         state.log(now, LineKind::Effect, effects::of_delete(key));
         state.with_invariants(now, |invariants, state| invariants.check_delete(state, key, now));
+        state.with_rollout_invariants(now, |invariants, state| invariants.check_delete(state, key, now));
         self.request_deletion(state, key, now);
         Ok(())
     }

@@ -27,6 +27,7 @@ use nodeward_actors::{
     runtime::{Dependencies, journal::Level, messages::ActorFault, metrics::Metrics},
 };
 
+const ROLLED_POLL: Duration = Duration::from_secs(20);
 const WARNING: LineKind = LineKind::Actor("WARNING", Level::Warning);
 
 /// The longest that the supervisor takes to rebuild an actor with this fault.
@@ -70,11 +71,16 @@ pub fn play_watched<T>(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
     Ok(actix::System::with_tokio_rt(|| runtime).block_on(async {
         let mut player = Player::new(scenario, starter);
-        let start = Instant::now();
+        let (start, mut saved) = (Instant::now(), Duration::ZERO);
         for (index, step) in scenario.steps.iter().enumerate() {
             // The actors must not run between the steps of one recorded moment.
             if let Some(at) = step.at.filter(|at| !scenario.recording || at.get() > start.elapsed()) {
-                sleep_until(start + at.get()).await;
+                let due = start + at.get().saturating_sub(saved);
+                if step.unless_rolled && player.rolls_before(due).await {
+                    saved += due - Instant::now();
+                    continue;
+                }
+                sleep_until(due).await;
             }
             before(step, &player.world).await;
             player.step(step, index == 0).await;
@@ -132,6 +138,21 @@ impl Player {
             checker: Checker::default(),
             unknown_names: UnknownNames::named_in(scenario),
         }
+    }
+
+    /// Waits until every pool has rolled, but no longer than until `due`.
+    async fn rolls_before(&self, due: Instant) -> bool {
+        let has_rolled = || {
+            let state = self.world.state();
+            state.invariants::<RolloutInvariants>().is_some_and(|it| it.has_rolled(&state, self.world.now()))
+        };
+        while !has_rolled() {
+            if Instant::now() >= due {
+                return false;
+            }
+            sleep_until(due.min(Instant::now() + ROLLED_POLL)).await;
+        }
+        true
     }
 
     fn tell(&self, text: String) {
@@ -313,10 +334,9 @@ impl Player {
         self.world.state().cluster_identity.ca_bundle.clone_from(&self.settings.cluster_ca_bundle);
         let (world, metrics) = (Rc::new(self.world.clone()), Metrics::default());
         self.world.state().rollouts.webhooks.is_served = self.settings.rollout.mode != Mode::Off;
-        self.world.state().with_rollout_invariants(self.world.now(), |invariants, _| {
-            invariants.only_observes = self.settings.rollout.mode != Mode::Manage;
-            Vec::new()
-        });
+        self.world
+            .state()
+            .with_rollout_invariants(self.world.now(), |invariants, _| invariants.record_start(&self.settings));
         let earlier = std::mem::replace(&mut self.world.state().archive.metrics, metrics.clone());
         metrics.values().history.quiet = earlier.values().history.quiet;
         self.world.state().archive.is_wanted |= self.settings.mode_of(Job::History) != Mode::Off;

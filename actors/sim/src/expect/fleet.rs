@@ -20,7 +20,9 @@ impl Checker {
         };
         for (workload, wanted) in &expect.pods {
             let mut found: BTreeMap<String, usize> = BTreeMap::new();
-            pods_of(workload).iter().for_each(|pod| *found.entry(state_of(pod).to_owned()).or_default() += 1);
+            for pod in pods_of(workload) {
+                *found.entry(state_of(&pod).to_owned()).or_default() += 1;
+            }
             self.compare(&format!("the pods of {workload}"), wanted, &found);
         }
         for (name, fields) in &expect.shows {

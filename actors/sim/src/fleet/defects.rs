@@ -25,10 +25,12 @@ pub struct Defects {
 }
 
 impl Defects {
-    /// The first defect that applies to a launch: its image's, or else by name.
-    pub fn of(&self, origin: &Origin, claim: &str) -> Option<&Behavior> {
-        let all = self.by_image.get(&origin.image).into_iter().chain(self.by_name.values());
-        all.filter(|behavior| behavior.defect.is_some()).find(|behavior| applies(&behavior.when, origin, claim))
+    /// The first defect that applies to a launch: its image's, or else by name. With it comes that image or name as its
+    /// cause, unless the defect is of one instance alone.
+    pub fn of(&self, origin: &Origin, claim: &str) -> Option<(Option<Rc<str>>, &Behavior)> {
+        let mut all = self.by_image.get_key_value(&origin.image).into_iter().chain(&self.by_name);
+        let (cause, behavior) = all.find(|(_, it)| it.defect.is_some() && applies(&it.when, origin, claim))?;
+        Some((behavior.when.claim.is_none().then(|| cause.as_str().into()), behavior))
     }
 }
 

@@ -59,6 +59,8 @@ pub struct Node {
     pub registered: Option<Timestamp>,
     pub origin: Origin,
     pub behavior: Behavior,
+    /// The image or named defect that gave it its defect, if every launch like its own gets that.
+    pub cause: Option<Rc<str>>,
     /// When a scenario gave it this behavior, if that was after its launch.
     pub changed: Option<Timestamp>,
     pub do_not_disrupt: bool,
@@ -91,6 +93,7 @@ impl Node {
             registered: None,
             origin: Origin { template: Rc::new(template), ..Origin::default() },
             behavior: Behavior::default(),
+            cause: None,
             changed: None,
             do_not_disrupt: false,
             tainted: false,
@@ -156,10 +159,6 @@ impl Node {
         let registered = self.registered.filter(|_| self.has(defect))?;
         let from = self.changed.map_or(registered, |changed| changed.max(registered));
         Some(after(from, self.behavior.after.get())).filter(|onset| *onset <= now)
-    }
-
-    pub fn shows_its_defect(&self, now: Timestamp) -> bool {
-        self.behavior.defect.is_some_and(|defect| !self.will_register() || self.shows(defect, now).is_some())
     }
 
     pub fn will_register(&self) -> bool {

@@ -224,7 +224,8 @@ impl InvariantChecker {
         let Some(Object::Claim(claim)) = state.store.get(key) else {
             return vec![format!("{key} is no claim, and was deleted")];
         };
-        if state.invariants::<RolloutInvariants>().is_some_and(|invariants| invariants.may_delete(state, key)) {
+        // Those are for the checker of rollouts.
+        if claim.reservation.is_none() && state.fleet.node(&key.name).is_some() {
             return Vec::new();
         }
         let history = claim.reservation.as_ref().and_then(|id| self.reservations.get(id.as_str()));

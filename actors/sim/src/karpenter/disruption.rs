@@ -82,17 +82,18 @@ fn begin(choice: Choice, state: &mut WorldState, provisioner: &mut Provisioner, 
     let Choice { old, reason, replacements } = choice;
     state.fleet.node(&old.name).filter(|node| !node.is_leaving())?;
     state.set_condition(&old, "DisruptionReason", Some(reason.into()), now).ok()?;
-    let mut new = Vec::new();
-    for placement in replacements {
-        new.push((placement.pool.name.to_string(), provisioner.request(state, placement, now)?));
-    }
+    let pools: Vec<String> = replacements.iter().map(|placement| placement.pool.name.to_string()).collect();
+    let new: Vec<Key> =
+        replacements.into_iter().map(|it| provisioner.request(state, it, now)).collect::<Option<_>>()?;
     state.fleet.node_mut(&old.name)?.tainted = true;
-    for (pool, new) in &new {
-        *state.fleet.replacements.entry(pool.clone()).or_default() += 1;
-        state.log_karpenter(now, &format!("adds {} in place of {}", new.name, old.name));
-        state.with_rollout_invariants(now, |invariants, state| invariants.check_replacement(state, &old, new, now));
+    for (pool, claim) in pools.into_iter().zip(&new) {
+        *state.fleet.replacements.entry(pool).or_default() += 1;
+        state.log_karpenter(now, &format!("adds {} in place of {}", claim.name, old.name));
     }
-    Some(Command { old, reason, new: new.into_iter().map(|(_, claim)| claim).collect(), began: now })
+    if reason == Reason::Drifted {
+        state.with_rollout_invariants(now, |invariants, state| invariants.check_replacement(state, &old, &new, now));
+    }
+    Some(Command { old, reason, new, began: now })
 }
 
 impl Command {

@@ -129,7 +129,8 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
         subnet: instance.subnet.to_string(),
         groups: instance.groups.iter().map(|group| group.id.to_string()).collect(),
     };
-    let behavior = state.fleet.defects.of(&origin, &key.name).cloned().unwrap_or_default();
+    let (cause, behavior) =
+        state.fleet.defects.of(&origin, &key.name).map(|(cause, it)| (cause, it.clone())).unwrap_or_default();
     if behavior.defect == Some(Defect::LaunchFails) {
         refuse_launch(state, index, behavior.reason.as_deref().unwrap_or("LaunchFailed"), now);
         return None;
@@ -145,7 +146,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
 
     let node = &mut state.fleet.nodes[index];
     (node.stage, node.launched, node.launch_failed) = (Stage::Launched, Some(now), None);
-    (node.placement.zone, node.origin, node.behavior) = (Some(zone), origin, behavior);
+    (node.placement.zone, node.origin, node.behavior, node.cause) = (Some(zone), origin, behavior, cause);
     state.cloud.instances.put(instance);
     state.with_invariants(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
     Some(())

@@ -24,7 +24,7 @@ use nodeward_core::{
 use serde_json::Value;
 use tokio::time::sleep;
 
-pub use self::drift::reason_to_replace;
+pub use self::{candidates::has_budget, drift::reason_to_replace};
 use self::{classes::Resolver, disruption::DisruptionController, drift::DriftController, provisioning::Provisioner};
 use crate::{
     fleet::{Node, Stage},

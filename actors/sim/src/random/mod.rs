@@ -1,6 +1,5 @@
 //! Random scenarios for the invariant checks: half an hour of edits, launches and faults, and then time to settle.
 
-mod image_releases;
 mod rare_events;
 mod rollouts;
 

@@ -5,6 +5,7 @@ use nodeward_core::{
     api::{Ledger, NodeRollout, RELEASE_ANNOTATION, Requests, WebhookScope},
     model::Object,
     ports::Request,
+    report::rollout::free,
     time::whole_seconds,
 };
 use serde_json::{Value, json};
@@ -45,10 +46,13 @@ impl WorldState {
             self.create_rollout(new, rollout.spec, now);
         }
         for (name, requests) in &step.annotate {
+            if requests.approve.is_some() {
+                self.with_rollout_invariants(now, |invariants, _| invariants.record_approval(name));
+            }
             self.annotate("annotate", name, now, |rollout| rollout.metadata.annotations = requests.clone());
         }
         for name in &step.approve {
-            self.with_rollout_invariants(now, |invariants, state| invariants.record_approval(state, name));
+            self.with_rollout_invariants(now, |invariants, _| invariants.record_approval(name));
             self.annotate("approve", name, now, |rollout| {
                 rollout.metadata.annotations.approve = Some(rollout.status.target.clone());
             });
@@ -126,14 +130,19 @@ impl WorldState {
         }
     }
 
-    /// For a NodeRollout that is gone, it lets go of the pools that are held in its name.
+    /// It also lets go of the pools that are held in the NodeRollout's name, although it is gone or no longer names them.
     fn resume(&mut self, name: &str, now: Timestamp) {
         self.with_rollout_invariants(now, |invariants, state| invariants.record_resume(state, name));
         let mut ledger = Ledger::read(&self.rollouts.ledger).unwrap_or_default();
-        if !self.rollouts.by_name.contains_key(name) && !ledger.remove_orphans(name).is_empty() {
+        let freed = free(name, &mut ledger, &self.rollouts.all());
+        if !freed.is_empty() {
             self.rollouts.save_ledger(ledger.replacing(&self.rollouts.ledger).text);
-            self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(Some(name)));
-            return self.log(now, LineKind::World, format!("let go of the pools of NodeRollout/{name}"));
+            let is_freed = |pool: &str| freed.iter().any(|orphan| orphan.pool == pool);
+            self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(is_freed));
+            self.log(now, LineKind::World, format!("let go of the pools of NodeRollout/{name}"));
+            if !self.rollouts.by_name.contains_key(name) {
+                return;
+            }
         }
         self.annotate("resume", name, now, |rollout| {
             let Requests { pause, resume, .. } = &mut rollout.metadata.annotations;
@@ -151,7 +160,7 @@ impl WorldState {
             now,
         );
         self.rollouts.save_ledger(None);
-        self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(None));
+        self.with_rollout_invariants(now, |invariants, _| invariants.record_release_all(|_| true));
         let claims = self
             .store
             .objects()

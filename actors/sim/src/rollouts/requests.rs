@@ -40,7 +40,9 @@ impl WorldState {
         }
         stored.status = status.clone();
         self.rollouts.save(stored);
-        self.with_rollout_invariants(now, |invariants, _| invariants.check_status(status, now));
+        self.with_rollout_invariants(now, |invariants, state| {
+            invariants.check_status(state, rollout.name(), status, now)
+        });
         Ok(())
     }
 

@@ -78,6 +78,8 @@ part!(
     Step {
         /// From the start. Absent, the time of the step before.
         at: Option<ScenarioPeriod>,
+        /// If every pool has rolled before `at`, the step is left out, and the later ones move up by the time saved.
+        unless_rolled: bool,
         say: String,
         /// The generations of Karpenter's API that the cluster serves. At first, `v1`.
         serve: Option<Vec<Served>>,

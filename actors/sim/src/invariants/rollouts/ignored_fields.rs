@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use nodeward_core::{
-    api::owner_of,
     hash::pool_hash,
     model::{Class, Key, Object, Pool, listed},
 };
@@ -23,29 +22,25 @@ pub fn leaves(path: &str, value: &Value, ignored: &[String]) -> BTreeMap<String,
 }
 
 /// Selectors and requirements drift a node by what they select, and not by a hash.
+pub fn is_hashed(path: &str) -> bool {
+    !path.ends_with("SelectorTerms") && !path.ends_with(".requirements")
+}
+
 fn differences(path: &str, old: &Value, new: &Value, ignored: &[String]) -> Vec<String> {
     let (old, new) = (leaves(path, old, ignored), leaves(path, new, ignored));
-    let is_hashed = |path: &&String| !path.ends_with("SelectorTerms") && !path.ends_with(".requirements");
     let gone = old.keys().filter(|path| !new.contains_key(*path));
-    new.keys().filter(|path| old.get(*path) != new.get(*path)).chain(gone).filter(is_hashed).cloned().collect()
+    new.keys()
+        .filter(|path| old.get(*path) != new.get(*path))
+        .chain(gone)
+        .filter(|path| is_hashed(path))
+        .cloned()
+        .collect()
 }
 
 fn owners<'a>(state: &'a WorldState, node: &Node) -> Option<(&'a Pool, &'a Class)> {
     let pool = state.pool(node.pool())?;
     let Object::Class(class) = state.store.get(pool.class.as_ref()?)? else { return None };
     Some((pool, class))
-}
-
-/// Whether the node has drifted only by a hash, and only in ignored fields, so that it can be adopted.
-pub fn is_harmless(state: &WorldState, node: &Node, reason: &str) -> bool {
-    let is_wanted = state.rollouts.by_name.values().any(|rollout| !rollout.spec["ignore"].is_null());
-    let Some((pool, class)) = owners(state, node).filter(|_| is_wanted) else { return false };
-    let policy = owner_of(pool.meta.name(), &state.rollouts.all()).and_then(|rollout| rollout.policy().ok());
-    let ignored = policy.unwrap_or_default().ignore.fields;
-    matches!(reason, "NodeClassDrift" | "NodePoolDrifted")
-        && class.status.amis.iter().any(|image| image.id.as_str() == node.origin.image)
-        && differences("spec", &node.origin.class_spec, class.spec.as_value(), &ignored).is_empty()
-        && differences("spec.template", &node.origin.template, &pool.spec["template"], &ignored).is_empty()
 }
 
 /// A claim that is given a current hash must differ in nothing else. Any other hash leaves it drifted.

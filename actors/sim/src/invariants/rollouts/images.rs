@@ -15,7 +15,7 @@ use crate::{expected_class::ExpectedClass, world::WorldState};
 
 /// Without faults or lag, both the manager and Karpenter have read AWS again and acted in this time.
 const CAUGHT_UP: Duration = Duration::from_mins(3);
-const SECONDS_BETWEEN_CHECKS: i64 = 5;
+const BETWEEN_CHECKS: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct ClassState {
@@ -32,20 +32,27 @@ pub struct ClassState {
 
 impl RolloutInvariants {
     pub(super) fn check_images(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
-        if now.as_second() % SECONDS_BETWEEN_CHECKS != 0 {
+        let holds_images = self.rollouts.values().any(|it| it.policy.as_ref().is_some_and(|it| it.images.is_some()));
+        if !holds_images {
+            self.classes.clear();
+        }
+        if !holds_images || between(self.images_checked, now) < BETWEEN_CHECKS {
             return Vec::new();
         }
-        let (rollouts, undisturbed_for) = (state.rollouts.all(), self.undisturbed_for(now));
+        self.images_checked = now;
+        let (rollouts, undisturbed_for) = (state.rollouts.all(), self.manager.undisturbed_for(now));
+        // Karpenter writes a class's status, so nothing follows from that status while Karpenter is down.
+        let undisturbed_for =
+            undisturbed_for.min(self.evidence.karpenter_down.map_or(Duration::MAX, |at| between(at, now)));
         let is_holding = state.rollouts.webhooks.configuration.as_ref().is_some_and(|gate| !gate.released_all);
         let (mut earlier, mut findings) = (std::mem::take(&mut self.classes), Vec::new());
         let names: BTreeSet<&str> = rollouts.iter().flat_map(|rollout| rollout.image_classes()).collect();
         for name in names.into_iter().filter(|_| is_holding) {
-            let Some(policy) = holder_of(name, &rollouts).and_then(|holder| holder.policy().ok()?.images) else {
-                continue;
-            };
+            let holder = holder_of(name, &rollouts).and_then(|holder| self.rollouts.get(holder.name()));
+            let Some(policy) = holder.and_then(|holder| holder.policy.as_ref()?.images.as_ref()) else { continue };
             let (key, mut tracked) = (Key::new(Kind::EC2NodeClass, name), earlier.remove(name).unwrap_or_default());
             findings.extend(
-                tracked.check(state, &key, &policy, undisturbed_for, now).map(|problem| format!("{key} {problem}")),
+                tracked.check(state, &key, policy, undisturbed_for, now).map(|problem| format!("{key} {problem}")),
             );
             self.classes.insert(name.to_owned(), tracked);
         }

@@ -1,12 +1,28 @@
-//! Checks rollouts by what happens to the nodes. It keeps its own count of steps and soaks, and reads no ledger.
+//! Checks rollouts by what happens to the nodes. It reads no ledger and computes no target. It knows what each node was
+//! launched from, and the world tells it which launches have a defect.
 //!
-//! It trusts the rollout manager in one thing only: once a status has shown a halt or a pause, that must hold.
+//! ```text
+//! pool and class ─▶ Wanted ─ each change begins a ─▶ Period ─ counts ─▶ Steps ─┐
+//! each Node ─▶ NodeFacts: has it drifted, does its defect show? ───────────────┴─▶ releases, removals, gate, status
+//! ```
+//!
+//! It trusts the rollout manager in one thing only: once a status has shown a halt, a pause or a wait for approval, that
+//! must hold. Wherever the manager has a choice, the checker takes the most that the design allows.
 
-mod checks;
+mod blame;
+mod gate;
 mod ignored_fields;
 mod images;
-mod target_period;
-mod watch_lag;
+mod manager;
+mod nodes;
+mod parts;
+mod people;
+mod periods;
+mod releases;
+mod removals;
+mod stalls;
+mod status;
+mod steps;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,38 +31,45 @@ use std::{
 
 use jiff::Timestamp;
 use nodeward_core::{
-    api::{Ignore, Phase, Policy, RolloutStatus, owner_of},
-    model::{Key, Object},
-    time::{after, between},
+    api::{Ignore, Policy, owner_of},
+    model::{Key, Uid},
+    time::between,
 };
 
 use self::{
     images::ClassState,
-    target_period::{TargetPeriod, is_drifted},
-    watch_lag::WatchLag,
+    manager::Manager,
+    nodes::Evidence,
+    parts::Parts,
+    periods::Period,
+    status::{Halt, StatusFacts},
 };
-use crate::{fleet::Node, world::WorldState};
+use crate::world::WorldState;
 
-/// A node that had been up for this long when the first claim drifted is older than the change.
-const SETTLED_IN: Duration = Duration::from_secs(20);
+/// While no object changes, the fleet is looked at this often. Nothing that matters is over sooner.
+const SAMPLE_EVERY: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct RolloutInvariants {
+    manager: Manager,
+    evidence: Evidence,
+    rollouts: BTreeMap<String, RolloutState>,
     pools: BTreeMap<String, PoolState>,
     /// The classes whose images a NodeRollout holds.
     classes: BTreeMap<String, ClassState>,
-    /// When the manager last read the NodeRollouts. What it does next may rest on anything since.
-    pass_began: Timestamp,
-    /// When the manager last read a node.
-    last_node_read: Timestamp,
-    /// Until when faults, lag or an outage may delay the manager.
-    disturbed_until: Timestamp,
-    /// The claims that the manager may call bad.
-    may_be_bad: BTreeSet<String>,
-    first_drift: Option<Timestamp>,
-    /// By when the watch of claims will have shown all that has happened so far.
-    claims_shown_by: Timestamp,
-    pub only_observes: bool,
+    images_checked: Timestamp,
+    sampled: Option<Timestamp>,
+    /// The world's count of changes at the last tick that was checked, and its time.
+    checked: Option<(u64, Timestamp)>,
+    /// What has been reported already, of the findings that each sample would repeat.
+    reported: BTreeSet<String>,
+}
+
+/// A NodeRollout that exists.
+struct RolloutState {
+    identity: (Uid, i64),
+    policy: Option<Policy>,
+    status: StatusFacts,
 }
 
 /// A pool that a NodeRollout has named.
@@ -54,24 +77,23 @@ pub struct RolloutInvariants {
 struct PoolState {
     rollout: String,
     /// As the manager last read it. `None` if no NodeRollout named the pool then.
-    pool_spec: Option<PoolSpec>,
+    spec: Option<PoolSpec>,
     /// From the last spec that named the pool. It stays while no NodeRollout does.
     ignore: Ignore,
-    /// The pool's targets over time, the present one last.
-    periods: Vec<TargetPeriod>,
-    /// When each halted target was halted.
-    halts: BTreeMap<String, Timestamp>,
+    /// The present one last.
+    periods: Vec<Period>,
+    /// Whether the manager must have seen the pool, and so knows what it ran before any change.
+    has_opted_in: bool,
+    /// The parts that the manager may take for good. Some of them are not.
+    good: BTreeSet<u64>,
+    halts: Vec<Halt>,
     paused: Option<Timestamp>,
-    approved: BTreeSet<String>,
-    forgiven: BTreeSet<String>,
-    /// A node with failing pods was allowed to stay, so failing pods no longer show that a new node is bad.
-    excuses_pods: bool,
     /// Since when the webhook has been registered for the pool.
     gated_since: Option<Timestamp>,
-    /// By claim: the index of the period in which it was released, and when Karpenter was last replacing it.
+    /// By claim, the index of the period in which it was released, if that is certain.
     releases: BTreeMap<String, usize>,
-    busy: BTreeMap<String, Timestamp>,
-    watch_lag: WatchLag,
+    /// How many changes have come since the pool last had no drifted node.
+    changes_behind: usize,
 }
 
 struct PoolSpec {
@@ -81,172 +103,144 @@ struct PoolSpec {
     after: Vec<String>,
 }
 
+/// What a check of one pool reads.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    state: &'a WorldState,
+    manager: &'a Manager,
+    evidence: &'a Evidence,
+    now: Timestamp,
+}
+
 impl RolloutInvariants {
-    /// For how long no fault, lag or outage has delayed the manager.
-    fn undisturbed_for(&self, now: Timestamp) -> Duration {
-        between(self.disturbed_until, now)
-    }
-
-    pub fn record_disturbance(&mut self, lasts: Duration, now: Timestamp) -> Vec<String> {
-        self.disturbed_until = self.disturbed_until.max(after(now, lasts));
-        Vec::new()
-    }
-
+    /// The manager reads the NodeRollouts.
     pub fn record_pass(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
-        self.pass_began = now;
-        self.pools.values_mut().for_each(|tracked| tracked.pool_spec = None);
-        let rollouts: Vec<_> = state.rollouts.all();
+        self.manager.pass_began = now;
+        if self.manager.steps_read.replace(state.steps_played) == Some(state.steps_played) {
+            return Vec::new();
+        }
+        self.pools.values_mut().for_each(|pool| pool.spec = None);
+        let rollouts = state.rollouts.all();
         for (rollout, pools) in rollouts.iter().map(|rollout| (rollout, rollout.pools())) {
-            for (place, pool) in pools.iter().enumerate() {
-                if owner_of(pool, &rollouts).is_some_and(|owner| owner.name() == rollout.name()) {
-                    let tracked = self.pools.entry((*pool).to_owned()).or_default();
-                    rollout.name().clone_into(&mut tracked.rollout);
-                    tracked.ignore = rollout.policy().unwrap_or_default().ignore;
-                    tracked.pool_spec = Some(PoolSpec {
-                        policy: rollout.policy().unwrap_or_default(),
+            let policy = rollout.policy().unwrap_or_default();
+            for (place, name) in pools.iter().enumerate() {
+                if owner_of(name, &rollouts).is_some_and(|owner| owner.name() == rollout.name()) {
+                    let pool = self.pools.entry((*name).to_owned()).or_default();
+                    rollout.name().clone_into(&mut pool.rollout);
+                    if pool.ignore != policy.ignore {
+                        pool.change_ignore(policy.ignore.clone());
+                        self.evidence.forget_parts();
+                    }
+                    pool.spec = Some(PoolSpec {
+                        policy: policy.clone(),
                         is_paused: rollout.metadata.annotations.pause.is_some(),
-                        after: pools[..place].iter().map(|pool| (*pool).to_owned()).collect(),
+                        after: pools[..place].iter().map(|name| (*name).to_owned()).collect(),
                     });
                 }
             }
         }
-        Vec::new()
-    }
-
-    pub fn record_node_read(&mut self, now: Timestamp) -> Vec<String> {
-        self.last_node_read = now;
+        self.checked = None;
         Vec::new()
     }
 
     /// Called once a second.
     pub fn record_tick(&mut self, state: &WorldState, now: Timestamp) -> Vec<String> {
-        let (lag, webhooks) = (&state.store.lag, &state.rollouts.webhooks);
-        let longest_lag = [lag.classes, lag.claims, lag.pools, lag.calls].into_iter().max().unwrap_or_default().get();
-        if state.faults.are_active()
-            || !webhooks.is_served
-            || webhooks.is_down()
-            || !longest_lag.is_zero()
-            || self.only_observes
-        {
-            // A call that hangs takes this long to time out.
-            self.record_disturbance(longest_lag.max(nodeward_core::ports::CALL_TIMEOUT), now);
+        if self.checked.is_some_and(|(changes, at)| changes == state.changes() && between(at, now) < SAMPLE_EVERY) {
+            return Vec::new();
         }
-        self.claims_shown_by = self.claims_shown_by.max(after(now, lag.claims.get()));
-        self.record_bad_nodes(state, now);
-
-        let (undisturbed_for, since_node_read) = (self.undisturbed_for(now), between(self.last_node_read, now));
-        for (name, tracked) in &mut self.pools {
-            tracked.gated_since =
-                tracked.gated_since.or(Some(now)).filter(|_| webhooks.pools().any(|pool| pool == name));
-            tracked.watch_lag.note(state.fleet.nodes_of(name), self.claims_shown_by);
-            tracked.follow(state, name, undisturbed_for, now);
-            tracked.count_soak(state, name, since_node_read, now);
-            let tainted = state.fleet.nodes_of(name).filter(|node| node.tainted);
-            tracked.busy.extend(tainted.map(|node| (node.name().to_owned(), now)));
-        }
-        self.check_images(state, now)
+        self.checked = Some((state.changes(), now));
+        self.sample(state, now);
+        let mut findings = self.check_harm(state, now);
+        findings.extend(self.check_statuses(state, now));
+        findings.extend(self.check_bad_nodes_go(state, now));
+        findings.retain(|finding| self.reported.insert(finding.clone()));
+        findings.extend(self.check_images(state, now));
+        findings
     }
 
-    /// A node may be called bad for its image's defect. For a workload that fails on every node it may be only if no
-    /// old node is left to show that the workload failed before the first change.
-    fn record_bad_nodes(&mut self, state: &WorldState, now: Timestamp) {
-        let fleet = &state.fleet;
-        if self.first_drift.is_none() && fleet.nodes.iter().any(|node| is_drifted(state, node)) {
-            self.first_drift = Some(now);
+    /// Brings all that the checker knows up to date.
+    fn sample(&mut self, state: &WorldState, now: Timestamp) {
+        let elapsed = self.sampled.replace(now).map_or(Duration::ZERO, |at| between(at, now));
+        self.manager.follow(state, now);
+        self.follow_rollouts(state);
+        for (name, pool) in &mut self.pools {
+            let is_gated = state.rollouts.webhooks.pools().any(|gated| gated == name);
+            pool.gated_since = pool.gated_since.or(Some(now)).filter(|_| is_gated);
+            if pool.follow(name, Context { state, manager: &self.manager, evidence: &self.evidence, now }) {
+                self.evidence.record_change(state, name, now);
+            }
         }
-        let failed_before_change = |node: &Node| {
-            node.registered.zip(self.first_drift).is_some_and(|(up, marked)| between(up, marked) > SETTLED_IN)
-                && node.pods.iter().any(|pod| pod.spec().crash_loops)
-                && node.draining.is_none()
-        };
-        for node in &fleet.nodes {
-            let has_cause = node.behavior.defect.is_some()
-                || (node.pods.iter().any(|pod| pod.spec().crash_loops)
-                    && self.first_drift.is_some()
-                    && !fleet.nodes.iter().any(failed_before_change));
-            if has_cause && !self.may_be_bad.contains(node.name()) {
-                self.may_be_bad.insert(node.name().to_owned());
+        self.evidence.follow(state, &self.pools, &self.manager, elapsed, now);
+        for (name, pool) in &mut self.pools {
+            if !pool.has_opted_in {
+                pool.opt_in(name, state, &mut self.evidence, &self.manager, now);
+            }
+            pool.count_steps(name, Context { state, manager: &self.manager, evidence: &self.evidence, now }, elapsed);
+        }
+    }
+
+    fn follow_rollouts(&mut self, state: &WorldState) {
+        self.rollouts.retain(|name, _| state.rollouts.by_name.contains_key(name));
+        for (name, rollout) in &state.rollouts.by_name {
+            let (uid, generation) = (&rollout.metadata.uid, rollout.metadata.generation);
+            if self.rollouts.get(name).is_none_or(|known| known.identity.0 != *uid || known.identity.1 != generation) {
+                let (identity, policy) = ((uid.clone(), generation), rollout.policy().ok());
+                self.rollouts.insert(name.clone(), RolloutState { identity, policy, status: StatusFacts::default() });
             }
         }
     }
 
-    /// Records halts and pauses, and checks that every node that the status calls bad is bad.
-    pub fn check_status(&mut self, status: &RolloutStatus, now: Timestamp) -> Vec<String> {
-        for shown in &status.pools {
-            let Some(tracked) = self.pools.get_mut(&shown.name) else { continue };
-            // A status that was computed before a resume may show a halt that is over.
-            match status.phase {
-                _ if tracked.pool_spec.is_none() => {}
-                Phase::Halted
-                    if shown.name == status.pool
-                        && status.bad_nodes.iter().any(|bad| !tracked.forgiven.contains(&bad.claim)) =>
-                {
-                    tracked.halts.entry(shown.target.clone()).or_insert(now);
-                }
-                Phase::Paused if tracked.pool_spec.as_ref().is_some_and(|pool_spec| pool_spec.is_paused) => {
-                    tracked.paused = tracked.paused.or(Some(now));
-                }
-                _ => {}
-            }
-        }
-        let healthy = status.bad_nodes.iter().filter(|bad| !self.may_be_bad.contains(&bad.claim));
-        healthy.map(|bad| format!("{} is sound, and was called bad: {}", bad.claim, bad.message)).collect()
+    fn context<'a>(&'a self, state: &'a WorldState, now: Timestamp) -> Context<'a> {
+        Context { state, manager: &self.manager, evidence: &self.evidence, now }
     }
 
-    pub fn record_approval(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
-        for shown in state.rollouts.by_name.get(rollout).into_iter().flat_map(|rollout| &rollout.status.pools) {
-            if let Some(tracked) = self.pools.get_mut(&shown.name) {
-                tracked.approved.insert(shown.target.clone());
-            }
-        }
-        Vec::new()
-    }
-
-    pub fn record_resume(&mut self, state: &WorldState, rollout: &str) -> Vec<String> {
-        let status = state.rollouts.by_name.get(rollout).map(|rollout| &rollout.status);
-        let Some(status) = status.filter(|status| !status.stop.is_empty()) else { return Vec::new() };
-        for (name, tracked) in self.pools.iter_mut().filter(|(_, tracked)| tracked.rollout == rollout) {
-            tracked.paused = None;
-            let shown = status.pools.iter().find(|shown| shown.name == *name);
-            tracked.halts.retain(|target, _| shown.is_none_or(|shown| shown.target != *target));
-            if status.phase == Phase::Halted {
-                let defective = state.fleet.nodes_of(name).filter(|node| node.behavior.defect.is_some());
-                tracked.forgiven.extend(defective.map(|node| node.name().to_owned()));
-                tracked.forgiven.extend(status.bad_nodes.iter().map(|bad| bad.claim.clone()));
-            }
-        }
-        Vec::new()
-    }
-
-    /// A person has released the pools of this NodeRollout, or of all NodeRollouts.
-    pub fn record_release_all(&mut self, rollout: Option<&str>) -> Vec<String> {
-        let freed = self.pools.values_mut().filter(|tracked| rollout.is_none_or(|name| tracked.rollout == name));
-        freed.for_each(PoolState::forget);
-        Vec::new()
-    }
-
-    fn state_of(&mut self, state: &WorldState, claim: &Key) -> Option<(String, &mut PoolState)> {
-        let Object::Claim(claim) = state.store.get(claim)? else { return None };
-        let pool = claim.pool.as_ref()?.name.to_string();
-        self.pools.get_mut(&pool).map(|tracked| (pool, tracked))
+    /// The pools that this NodeRollout named when the manager last read it.
+    fn pools_of<'a>(&'a self, rollout: &'a str) -> impl Iterator<Item = (&'a String, &'a PoolState)> {
+        self.pools.iter().filter(move |(_, pool)| pool.rollout == rollout && pool.spec.is_some())
     }
 }
 
 impl PoolState {
-    /// How many bad nodes the pool may have without a halt.
-    fn tolerance(&self) -> usize {
-        self.pool_spec.as_ref().map_or(0, |pool_spec| pool_spec.policy.halt.bad_nodes.saturating_sub(1))
+    fn period(&self) -> Option<&Period> {
+        self.periods.last()
     }
 
-    /// The pool is no longer gated, so nothing that happens to its nodes from now on is checked.
+    /// How many bad nodes the pool may have without a halt.
+    fn tolerance(&self) -> usize {
+        self.spec.as_ref().map_or(0, |spec| spec.policy.halt.bad_nodes.saturating_sub(1))
+    }
+
+    /// Whether the pool would launch a node with these parts now.
+    fn launches(&self, parts: Option<&Parts>) -> bool {
+        self.period().zip(parts).is_some_and(|(period, parts)| period.wanted.gives(parts))
+    }
+
+    /// The pool is no longer gated. If it is again, it opts in afresh.
     fn forget(&mut self) {
         *self = Self {
             rollout: std::mem::take(&mut self.rollout),
-            pool_spec: self.pool_spec.take(),
+            spec: self.spec.take(),
             ignore: std::mem::take(&mut self.ignore),
-            watch_lag: std::mem::take(&mut self.watch_lag),
-            excuses_pods: true,
             ..Self::default()
         };
     }
+}
+
+fn pool_of<'a>(state: &'a WorldState, claim: &Key) -> Option<&'a str> {
+    Some(&state.claim(claim)?.pool.as_ref()?.name)
+}
+
+/// Whether `time` is no more than `span` ago.
+fn is_within(time: Option<Timestamp>, span: Duration, now: Timestamp) -> bool {
+    time.is_some_and(|time| between(time, now) <= span)
+}
+
+/// Keeps the last time at which something was true.
+fn remember(last: &mut Option<Timestamp>, is_true: bool, now: Timestamp) {
+    *last = is_true.then_some(now).or(*last);
+}
+
+/// Keeps the time since which something has been true.
+fn track(since: &mut Option<Timestamp>, is_true: bool, now: Timestamp) {
+    *since = since.or(Some(now)).filter(|_| is_true);
 }

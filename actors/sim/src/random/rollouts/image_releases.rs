@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Events,
-    rollouts::{FAULTS_END, Generator, ROLLED_AT},
-    seconds, time_of_day,
-};
+use super::{Events, FAULTS_END, Generator, seconds};
+use crate::random::time_of_day;
 
+/// How long the manager and Karpenter may take to see a release, and to give it to the class once it is of age.
+const TAKEN_WITHIN: u64 = 200;
 const VERSIONS: [&str; 2] = ["1.34", "1.35"];
 const ARM_PARAMETER: &str = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/arm64/standard/recommended/image_id";
 const ACTIONS: [&str; 6] =
@@ -24,6 +23,7 @@ enum Channel {
 
 pub struct ImageReleases {
     channel: Channel,
+    minimum_age: u64,
     count: usize,
 }
 
@@ -33,14 +33,14 @@ fn name(release: usize) -> String {
 
 impl ImageReleases {
     pub fn new(generator: &mut Generator) -> Self {
-        generator.spec["images"] =
-            json!({"classes": ["default"], "minimumAge": seconds(generator.pick(&[0, 120, 300, 300]))});
-        Self { channel: generator.pick(&[Channel::Alias, Channel::Tag, Channel::MovingTag]), count: 0 }
+        let minimum_age = generator.pick(&[0, 120, 120, 240]);
+        generator.spec["images"] = json!({"classes": ["default"], "minimumAge": seconds(minimum_age)});
+        Self { channel: generator.pick(&[Channel::Alias, Channel::Tag, Channel::MovingTag]), minimum_age, count: 0 }
     }
 
     /// The class follows the channel from the next release on.
     pub fn follow(&mut self, made: u64) -> Value {
-        let mut step = self.release(made, None);
+        let mut step = self.release(made, &json!({}));
         // With one variant, the end is plain to check.
         step["remove"] = json!([ARM_PARAMETER]);
         step["classes"] = self.selectors();
@@ -56,7 +56,7 @@ impl ImageReleases {
         json!({"default": {"amiSelectorTerms": [term]}})
     }
 
-    fn release(&mut self, made: u64, defect: Option<&str>) -> Value {
+    fn release(&mut self, made: u64, behavior: &Value) -> Value {
         self.count += 1;
         let id = name(self.count);
         let image = json!({"id": id, "name": id, "architecture": "x86_64", "created": time_of_day(made), "tags": {"channel": "stable"}});
@@ -66,7 +66,8 @@ impl ImageReleases {
             );
             json!({"name": path, "value": id})
         };
-        let mut step = json!({"cloud": {"images": [image], "parameters": VERSIONS.map(parameter)}, "images": {&id: {"defect": defect}}});
+        let mut step =
+            json!({"cloud": {"images": [image], "parameters": VERSIONS.map(parameter)}, "images": {&id: behavior}});
         if self.channel == Channel::MovingTag && self.count > 1 {
             step["alter"] = json!({name(self.count - 1): {"tags": null}});
         }
@@ -76,10 +77,8 @@ impl ImageReleases {
     pub fn events(&mut self, generator: &mut Generator, now: u64) -> Events {
         let recent = self.count.saturating_sub(generator.pick(&[0, 0, 1, 1, 2])).max(1);
         let event = match generator.rng.u8(..20) {
-            0..5 => self.release(now, None),
-            5..9 => {
-                self.release(now, Some(generator.pick(&["neverRegisters", "notReady", "podsCrashLoop", "podsUnready"])))
-            }
+            0..5 => self.release(now, &json!({})),
+            5..9 => self.release(now, &generator.defect()),
             9..11 => {
                 generator.spec["images"]["deny"] =
                     if generator.rng.u8(..4) == 0 { json!([]) } else { json!([name(recent)]) };
@@ -98,10 +97,9 @@ impl ImageReleases {
         vec![(0, event)]
     }
 
-    /// The last release is good, so the class must end on it.
-    pub fn settle(mut self) -> Events {
+    /// The last release, which is good; the fields that show that the class has it; and the seconds that this may take.
+    pub fn settle(mut self) -> (Value, Value, u64) {
         let last = self.follow(FAULTS_END);
-        let fields = json!({"EC2NodeClass/default": {"/status/amis": [name(self.count)]}});
-        vec![(FAULTS_END, last), (ROLLED_AT, json!({"expect": {"fields": fields}}))]
+        (last, json!({"EC2NodeClass/default": {"/status/amis": [name(self.count)]}}), self.minimum_age + TAKEN_WITHIN)
     }
 }
