@@ -103,7 +103,7 @@ impl Command {
         let failure = match self.new.iter().map(stage_of).min() {
             _ if stage_of(&self.old).is_none() => return false,
             Some(None) => "its replacement was deleted",
-            Some(Some(stage)) if stage < Stage::Initialized => {
+            Some(Some(slowest)) if slowest < Stage::Initialized => {
                 if between(self.began, now) < GIVE_UP_AFTER {
                     return true;
                 }
