@@ -64,6 +64,9 @@ pub struct GoodTarget {
     pub parts: Parts,
     /// A digest of the pool's requirements.
     pub requirements: String,
+    /// When the pool opted in, if this is the target that it was taken to have then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumed: Option<Timestamp>,
     /// When another target took its place as the last good one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,

@@ -154,7 +154,8 @@ impl PoolRollout {
             || (run.attempt.adds_subnet && run.attempt.new_after.is_none());
         let attempt = Attempt { since: now, total_grew: now, going_back, adds_subnet, ..Attempt::default() };
         let earlier = std::mem::replace(&mut run.attempt, attempt);
-        if earlier.ended.is_some() {
+        // Drift that Karpenter marks late belongs to the change before.
+        if earlier.ended.is_some() && !(change == Change::None && undoes) {
             run.next_old_until = Some(unchanged_at);
         }
         run.on_trial_after = run.on_trial_after.or(earlier.new_after.filter(|_| earlier.counts_by_date));
@@ -165,6 +166,7 @@ impl PoolRollout {
         self.record.run = Some(run);
         (self.memory.healthy, self.memory.quiet_since, self.memory.blocked_since) = (None, None, None);
         self.memory.candidates.clear();
+        self.memory.nodes.values_mut().for_each(|history| history.last_judged = None);
         self.has_more = true;
     }
 
@@ -186,16 +188,14 @@ impl PoolRollout {
             attempt.new_after = Some(newest.min(before(whole_seconds(attempt.since), ROUNDING)));
             // A change that comes while most of the last one's nodes fail is taken for its fix.
             let has_failed = !std::mem::take(&mut self.memory.late_failures).is_empty();
-            let is_reverted = !attempt.adds_subnet && self.is_back_at_previous();
+            let is_reverted = !attempt.adds_subnet && self.is_back_at_previous(run.old_until);
             if has_failed || is_reverted {
                 self.give_up_last_good();
             }
             attempt.going_back =
-                !attempt.adds_subnet && (is_reverted || attempt.going_back) && self.is_back_at_last_good();
+                !attempt.adds_subnet && (is_reverted || attempt.going_back) && self.is_back_at_last_good(run.old_until);
             if let Some(old_until) = run.next_old_until.take().filter(|_| !has_failed && !is_reverted) {
                 (run.old_until, run.on_trial_after, run.baseline_taken) = (old_until, None, None);
-                run.failing_before.clear();
-                run.failing_on_old_nodes.clear();
             }
             (attempt.total, attempt.ended) = (count, (count == 0).then_some(now));
             has_settled = true;

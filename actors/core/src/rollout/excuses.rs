@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::{
     EventReason, PoolRollout, RolloutSet,
+    group::Group,
     health::{
         Blame,
         workload::{Problem, Trouble, has_run_well, is_steady, siblings_of},
@@ -19,7 +20,7 @@ use super::{
 };
 use crate::{
     api::{Part, Parts},
-    model::{Claim, View, wire::Pod},
+    model::{Claim, View, listed, wire::Pod},
     time::between,
 };
 
@@ -57,6 +58,30 @@ impl Comparison {
     }
 }
 
+/// The ledger's names for the problems that a list of all pods has shown.
+#[derive(Debug)]
+pub(super) struct Baseline {
+    pub on_old_nodes: BTreeSet<String>,
+    pub anywhere: BTreeSet<String>,
+}
+
+impl Group {
+    /// A workload that was excused earlier, in any of the pools, stays excused while it still fails. No old node may be
+    /// left to show that.
+    pub(super) fn share_excuses(&mut self) {
+        let runs = || self.pools.iter().filter_map(PoolRollout::run);
+        let before: BTreeSet<&String> = runs().flat_map(|run| &run.failing_before).collect();
+        let before: Rc<BTreeSet<String>> = Rc::new(before.into_iter().cloned().collect());
+        let since: BTreeSet<String> = runs().flat_map(|run| &run.failing_on_old_nodes).cloned().collect();
+        for pool in &mut self.pools {
+            if let Some(Baseline { on_old_nodes, anywhere }) = &mut pool.baseline {
+                on_old_nodes.extend(before.intersection(anywhere).chain(since.intersection(anywhere)).cloned());
+            }
+            pool.failing_in_any_pool.clone_from(&before);
+        }
+    }
+}
+
 /// How the ledger names a broken condition that old nodes have.
 pub(super) fn condition_key(name: &str) -> String {
     format!("Node/{name}")
@@ -79,9 +104,13 @@ impl PoolRollout {
 
     /// The ledger's names for the problems that these pods have on old nodes.
     pub(super) fn failing_on_old_nodes(&self, pods: &[Pod], view: &View) -> BTreeSet<String> {
+        self.failing(self.on_old_nodes(pods, view).into_iter().map(|(pod, _)| pod))
+    }
+
+    pub(super) fn failing<'a>(&self, pods: impl Iterator<Item = &'a Pod>) -> BTreeSet<String> {
         let (now, timeout) = (self.clock.now, self.policy.halt.initialize_within.get());
         let mut keys = BTreeSet::new();
-        for trouble in self.on_old_nodes(pods, view).into_iter().flat_map(|(pod, _)| Trouble::of(pod)) {
+        for trouble in pods.flat_map(Trouble::of) {
             if trouble.is_lasting(now, timeout) {
                 keys.insert(trouble.problem.key(&trouble.workload));
                 // It keeps its name and its volume when it moves, so its fault may be its own.
@@ -120,8 +149,9 @@ impl PoolRollout {
                 news.push(format!("{key} {why}, and counts against no node"));
             }
         };
-        for key in self.baseline.iter().flatten() {
-            before.extend((before.len() < max).then(|| key.clone()));
+        if let Some(baseline) = &self.baseline {
+            *before = baseline.on_old_nodes.iter().take(max).cloned().collect();
+            since.clear();
         }
         for key in on_candidates {
             if run.attempt.replaced == 0 {
@@ -142,12 +172,13 @@ impl PoolRollout {
         }
         if self.baseline.is_some() {
             run.baseline_taken = Some(now);
-            let count = run.failing_before.len();
-            let names = crate::model::listed(run.failing_before.iter().take(3));
-            let more = if count > 3 { format!(" and {} more", count - 3) } else { String::new() };
-            news.extend(
-                (count > 0).then(|| format!("{names}{more} failed before the change, and count against no node")),
+            let workloads: BTreeSet<&str> = run.failing_before.iter().filter_map(|key| key.split(' ').next()).collect();
+            let names = listed(workloads.iter().take(3));
+            let more = if workloads.len() > 3 { format!(" and {} more", workloads.len() - 3) } else { String::new() };
+            let message = format!(
+                "these were failing in the cluster before the change, and count against no node: {names}{more}"
             );
+            news.extend((!workloads.is_empty()).then_some(message));
         }
         self.memory.comparisons.retain(|_, comparison| between(comparison.at, now) < COMPARISON_LIFETIME);
         for message in news {
@@ -183,6 +214,7 @@ impl PoolRollout {
         match self.runs_other_workloads(node) {
             _ if is_clear => Blame::Change,
             false => Blame::Change,
+            true if self.failing_in_any_pool.contains(&key) => Blame::FailedBefore,
             // No old node may be left to compare with, but the pool has run this target well.
             true if run.attempt.going_back && node.role.fills_step() => Blame::FailsOnOldNodes,
             true => Blame::Unclear,

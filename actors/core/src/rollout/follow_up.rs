@@ -56,8 +56,6 @@ impl PoolRollout {
         if let Some(run) = self.record.run.as_mut().filter(|_| is_over) {
             // A node with an untried part that comes later gets a new list of what is failing.
             run.baseline_taken = None;
-            run.failing_before.clear();
-            run.failing_on_old_nodes.clear();
             self.memory.ran_well.clear();
         }
     }

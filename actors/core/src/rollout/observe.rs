@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
     NodeRead, PoolRollout,
+    excuses::Baseline,
     health::{Health, NodeHistory, is_overdue},
     trial::{Role, TrialNode},
     wait::Wait,
@@ -73,7 +74,8 @@ impl PoolRollout {
     }
 
     pub fn record_baseline(&mut self, unhealthy_pods: &[Pod], view: &View) {
-        self.baseline = Some(self.failing_on_old_nodes(unhealthy_pods, view));
+        let on_old_nodes = self.failing_on_old_nodes(unhealthy_pods, view);
+        self.baseline = Some(Baseline { on_old_nodes, anywhere: self.failing(unhealthy_pods.iter()) });
     }
 
     /// At most [`NODES_PER_PASS`]. Those that are not known to be healthy get at least half of the reads, and the

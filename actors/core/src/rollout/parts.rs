@@ -8,7 +8,7 @@ use super::{PoolRollout, digest, target::template_of};
 use crate::{
     api::{Ignore, Part, Parts},
     hash::pool_hash,
-    model::{Claim, Class, GroupId, POOL_HASH_VERSION, Pool},
+    model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool},
     nodeclass::images::expected_for,
 };
 
@@ -89,6 +89,12 @@ impl PoolRollout {
     /// are not taken for nodes of the new spec.
     pub(super) fn read_target_parts(&mut self, KnownTarget { class, digests, pool_hash, .. }: &KnownTarget) -> Parts {
         let class_hash = class.stamp.as_ref().map(|stamp| stamp.hash.to_string());
+        self.learn_from_adopted(&digests.class, class_hash.as_deref(), |claim| {
+            (&claim.stamp, claim.launch.as_ref().and_then(|it| it.class_hash.as_ref()))
+        });
+        self.learn_from_adopted(&digests.template, pool_hash.as_deref(), |claim| {
+            (&claim.pool_stamp, claim.launch.as_ref().and_then(|it| it.pool_hash.as_ref()))
+        });
         let class_spec = self.learn_hash(class_hash, &digests.class);
         let template = self.learn_hash(pool_hash.clone(), &digests.template);
         let images = class.status.amis.iter().map(|image| Part::Image(class_spec.clone(), image.id.clone()));
@@ -99,19 +105,38 @@ impl PoolRollout {
             .collect()
     }
 
+    /// An adopted claim has the parts of its launch. Its adoption proves that the present spec differs from that one only
+    /// in what is ignored. `hashes` gives a claim's present hash and that of its launch.
+    fn learn_from_adopted(
+        &mut self,
+        digest: &str,
+        hash: Option<&str>,
+        hashes: fn(&Claim) -> (&Option<HashAnnotation>, Option<&String>),
+    ) {
+        let adopted =
+            self.claims.iter().map(|claim| hashes(claim)).filter(|(own, _)| own.as_ref().map(|it| &*it.hash) == hash);
+        let launched_with = adopted.filter_map(|(_, launch)| launch).find(|launch| self.has_good_spec(launch)).cloned();
+        if let Some((hash, launch)) = hash.zip(launched_with) {
+            self.rename(digest, &launch);
+            self.record.verdicts.specs.insert(hash.to_owned(), launch);
+        }
+    }
+
+    fn has_good_spec(&self, name: &str) -> bool {
+        self.record
+            .verdicts
+            .good
+            .iter()
+            .any(|part| matches!(part, Part::Image(it, _) | Part::Template(it) if it == name))
+    }
+
     fn learn_hash(&mut self, hash: Option<String>, digest: &str) -> String {
         let Some(hash) = hash else { return self.first_name(digest) };
         if let Some(known) = self.record.verdicts.specs.get(&hash) {
             return known.clone();
         }
         // The nodes from before the pool opted in have a spec that we never saw, so their parts go by its hash.
-        if self
-            .record
-            .verdicts
-            .good
-            .iter()
-            .any(|part| matches!(part, Part::Image(it, _) | Part::Template(it) if *it == hash))
-        {
+        if self.has_good_spec(&hash) {
             self.rename(digest, &hash);
         }
         let name = self.first_name(digest);
@@ -122,7 +147,7 @@ impl PoolRollout {
     /// From now on the parts call what has this digest by the name that `earlier` has.
     pub(super) fn rename(&mut self, digest: &str, earlier: &str) {
         let (name, renamed) = (self.first_name(earlier), &mut self.record.verdicts.renamed);
-        if renamed.len() >= MAX_RENAMED {
+        if renamed.len() >= MAX_RENAMED && !renamed.contains_key(digest) {
             renamed.pop_first();
         }
         renamed.extend((name != digest).then(|| (digest.to_owned(), name)));

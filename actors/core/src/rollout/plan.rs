@@ -51,6 +51,10 @@ pub struct Report {
     pub rollout: NodeRollout,
     pub status: RolloutStatus,
     pub events: Vec<RolloutEvent>,
+    /// The next pass follows at once and releases nodes, so this status is not worth a write.
+    pub is_passing: bool,
+    /// The status says that a webhook is not in force, which a new entry may change.
+    pub lacks_entry: bool,
 }
 
 impl Plan {
@@ -79,6 +83,7 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
     let (working, mut removals) = (set.working_images(), Vec::new());
     for group in &mut set.groups {
         group.take_requests();
+        group.share_excuses();
         for pool in group.pools.iter_mut().filter(|_| group.policy.is_ok()) {
             pool.working_images.clone_from(&working);
             pool.review_nodes(view);
@@ -162,14 +167,20 @@ impl RolloutSet {
             events.extend(self.images.events(&rollout).cloned());
             let newly_stalled = status.stalled().filter(|_| rollout.status.stalled().is_none());
             events.extend(newly_stalled.map(|condition| EventReason::Stalled.saying(&condition.message)));
-            plan.reports.push(Report { rollout, status, events });
+            // These Events are sent when the status does not show their cause yet, so it must be written with them.
+            let must_write =
+                events.iter().any(|it| matches!(it.event_reason, EventReason::AwaitingApproval | EventReason::Stalled));
+            let is_passing = !must_write && group.pools.iter().any(|pool| pool.is_about_to_release);
+            let lacks_entry =
+                !must_write && matches!(unready, Some(Unready::GateNotInForce { .. } | Unready::HoldNotInForce { .. }));
+            plan.reports.push(Report { rollout, status, events, is_passing, lacks_entry });
         }
         for pool in self.pools_mut() {
             plan.held_objects
                 .extend(pool.pool.iter().flat_map(|pool| pool.class.iter().chain([&pool.meta.key])).cloned());
             plan.adoptions
                 .extend((!pool.adoptions.is_empty()).then(|| (pool.name.clone(), std::mem::take(&mut pool.adoptions))));
-            plan.has_more |= pool.has_more;
+            plan.has_more |= pool.has_more || pool.is_about_to_release;
             plan.memories
                 .insert(pool.name.clone(), Memory { last_pass: Some(now), ..std::mem::take(&mut pool.memory) });
         }

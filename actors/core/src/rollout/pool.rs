@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 use super::{
-    Adoption, Clock, EventReason, Memory, NoTarget, RolloutEvent, WebhookProbe, parts::KnownTarget, target,
-    trial::TrialNode, wait::Wait,
+    Adoption, Clock, EventReason, Memory, NoTarget, RolloutEvent, WebhookProbe, excuses::Baseline, parts::KnownTarget,
+    target, trial::TrialNode, wait::Wait,
 };
 use crate::{
     api::{Attempt, Parts, Policy, PoolRecord, Run},
@@ -56,8 +56,8 @@ pub struct PoolRollout {
     pub(super) harmless: BTreeSet<Uid>,
     /// How many claims have drifted only by security groups that `ignore` lists.
     pub(super) ignored: usize,
-    /// What failed on old nodes, if all pods were listed in this pass.
-    pub(super) baseline: Option<BTreeSet<String>>,
+    /// Set if all pods were listed in this pass.
+    pub(super) baseline: Option<Baseline>,
     /// Set while a pod of a released node is Pending with no node, or cannot be read.
     pub(super) unscheduled_pod: Option<Wait>,
     /// Why a node that may go next could not be read.
@@ -66,6 +66,8 @@ pub struct PoolRollout {
     // What was decided.
     /// The images on which workloads run well, in any pool.
     pub(super) working_images: Rc<Parts>,
+    /// What was failing before the change, by the records of all the NodeRollout's pools.
+    pub(super) failing_in_any_pool: Rc<BTreeSet<String>>,
     pub(super) trial: Vec<TrialNode>,
     pub(super) stage: Stage,
     /// How many more claims may be released in this pass.
@@ -74,6 +76,8 @@ pub struct PoolRollout {
     pub(super) events: Vec<RolloutEvent>,
     /// The next pass has reads to make, and should not wait.
     pub(super) has_more: bool,
+    /// It has room, and the next pass is to read the nodes that may go.
+    pub(super) is_about_to_release: bool,
 }
 
 impl PoolRollout {
@@ -107,12 +111,14 @@ impl PoolRollout {
             unscheduled_pod: None,
             candidate_failure: None,
             working_images: Rc::default(),
+            failing_in_any_pool: Rc::default(),
             trial: Vec::new(),
             stage: Stage::Idle,
             room: 0,
             wait: None,
             events: Vec::new(),
             has_more: false,
+            is_about_to_release: false,
         };
         pool.see(Ok(view));
         pool

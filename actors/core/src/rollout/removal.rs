@@ -15,7 +15,7 @@ use super::{
     wait::Wait,
 };
 use crate::{
-    api::{Release, ReleaseState},
+    api::{Release, ReleaseState, Signal},
     model::Claim,
     time::between,
 };
@@ -77,8 +77,8 @@ impl PoolRollout {
         writes
     }
 
-    /// Those of the bad nodes whose own failure blocks their replacement, as many as may go now. Either their failing
-    /// pods use up a PDB, or they are NotReady and use up the pool's budget.
+    /// Those of the bad nodes whose own failure blocks their replacement, as many as may go now. Their failing pods
+    /// use up a PDB, or they are NotReady and use up the pool's budget, or they refuse the pods that keep coming.
     fn self_blocked(&self, mut failed: Vec<(&Arc<Claim>, &Candidate)>) -> Vec<Arc<Claim>> {
         let has_waited = self.attempt().is_some_and(|attempt| between(attempt.since, self.clock.now) >= START_TIMEOUT);
         if !has_waited || self.probe != WebhookProbe::Shown || self.open_problem().is_some() {
@@ -86,8 +86,10 @@ impl PoolRollout {
         }
         failed.retain(|(claim, _)| claim.mark.is_some() && !has_begun(claim) && self.is_bad(claim));
         let (budget, not_ready) = (self.budget_left(), self.not_ready_nodes().count());
-        failed.retain(|(_, it)| {
-            if it.is_ready { it.pdb_holds_failing_pod } else { it.pdb_holds_failing_pod || not_ready >= budget }
+        failed.retain(|(claim, it)| {
+            it.pdb_holds_failing_pod
+                || (!it.is_ready && not_ready >= budget)
+                || (!it.has_healthy_workload && self.refuses_pods(claim))
         });
 
         let is_quiet =
@@ -104,6 +106,12 @@ impl PoolRollout {
             chosen.extend(serving.first());
         }
         chosen.into_iter().take(budget).map(|(claim, _)| claim.clone()).collect()
+    }
+
+    /// Karpenter leaves a node alone while it expects pending pods to go there.
+    fn refuses_pods(&self, claim: &Claim) -> bool {
+        let refuses = |node: &TrialNode| matches!(node.seen.health, Health::Failed(Signal::PodRefused, _));
+        self.trial.iter().any(|node| node.claim.meta.uid == claim.meta.uid && refuses(node))
     }
 
     /// The eviction API refuses even a failing pod while its PDB has too few healthy ones. Every workload on the node

@@ -83,7 +83,7 @@ impl PoolRollout {
             .map(|claim| Arc::clone(claim))
             .collect();
         let unused_room = self.room.min(ranked.len()) - chosen.len();
-        self.has_more |= unused_room > 0 && !was_asked_for;
+        self.is_about_to_release = unused_room > 0 && !was_asked_for;
         self.memory.unused_room = unused_room;
         for claim in &chosen {
             self.release(claim);

@@ -20,8 +20,9 @@ use crate::{
 
 /// How much of a soak a crash can lose.
 const CHECKPOINT: Duration = Duration::from_secs(30);
-/// Among many nodes some container always restarts, so one step's soak begins again only this often.
-const MAX_RESTARTS: usize = 3;
+/// Among many nodes some container always restarts, so after this many times a soak begins again only for a failure
+/// on half of its nodes.
+pub(super) const MAX_RESTARTS: usize = 3;
 
 /// A time through which every pass found the soaking nodes healthy.
 #[derive(Clone, Copy, Debug)]
@@ -131,11 +132,14 @@ impl PoolRollout {
         if soak.served == SignedDuration::ZERO && self.memory.healthy.is_none() {
             return true;
         }
-        let Some(attempt) = self.attempt_mut().filter(|attempt| attempt.soaks_restarted < MAX_RESTARTS) else {
+        let is_rare = self.soaking(soak).filter(has_failed).count() * 2 < self.soaking(soak).count();
+        let Some(attempt) = self.record.run.as_mut().map(|run| &mut run.attempt) else { return false };
+        if attempt.soaks_restarted < MAX_RESTARTS {
+            self.record.waiting_since = None;
+        } else if is_rare {
             return false;
-        };
+        }
         attempt.soaks_restarted += 1;
-        self.record.waiting_since = None;
         self.add_event(
             EventReason::SoakRestarted,
             &format!("the soak begins again, since {name} or a pod on it failed for a moment"),

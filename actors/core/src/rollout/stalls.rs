@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{PoolRollout, claims::node_name, trial::TrialNode, wait::Wait};
+use super::{PoolRollout, claims::node_name, soak::MAX_RESTARTS, trial::TrialNode, wait::Wait};
 use crate::{
     model::{Claim, listed, wire::ClaimEvent},
     time::between,
@@ -17,11 +17,12 @@ impl PoolRollout {
         self.record.waiting_since = self.record.waiting_since.or(Some(self.clock.now)).filter(|_| is_free_to_go);
     }
 
-    /// A soak that runs is progress, unless the step keeps losing its soaks.
+    /// A soak that runs is progress, unless the step keeps beginning it again.
     pub(super) fn is_stalled(&self) -> bool {
         let attempt = self.attempt();
         let served = attempt.and_then(|it| it.soak.as_ref()?.served.try_into().ok()).unwrap_or_default();
-        let is_soaking = self.memory.healthy.is_some() && attempt.is_some_and(|attempt| attempt.soaks_lost < 2);
+        let is_soaking = self.memory.healthy.is_some()
+            && attempt.is_some_and(|it| it.soaks_lost < 2 && it.soaks_restarted <= MAX_RESTARTS);
         let allowed = self.policy.progress_deadline.get().saturating_add(served);
         !is_soaking && self.record.waiting_since.is_some_and(|it| self.clock.lasted(it, self.clock.now) >= allowed)
     }

@@ -1,11 +1,13 @@
 //! Which parts are good in a pool, and which targets it can go back to.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
 
 use super::{PoolRollout, RolloutSet};
 use crate::{
     api::{GoodTarget, Part, Parts},
-    model::Key,
+    model::{Claim, Key},
     time::between,
 };
 
@@ -72,8 +74,11 @@ impl PoolRollout {
         if let Some(attempt) = record.run.as_mut().map(|run| &mut run.attempt).filter(|attempt| attempt.step > 0) {
             attempt.soaked = &launched - &good;
         }
-        let requirements = record.requirements.clone();
-        record.verdicts.last_good = GoodTarget { parts: good.clone(), requirements, ..GoodTarget::default() };
+        if record.parts.iter().all(|part| !part.is_network() || good.contains(part)) {
+            record.verdicts.network_changed = None;
+        }
+        let (requirements, assumed) = (record.requirements.clone(), Some(self.clock.now));
+        record.verdicts.last_good = GoodTarget { parts: good.clone(), requirements, assumed, ..GoodTarget::default() };
         record.verdicts.good = good;
     }
 
@@ -93,21 +98,27 @@ impl PoolRollout {
             || self.record.parts.difference(parts).any(|part| !last_good.parts.contains(part))
     }
 
-    /// Whether the target is this good one, for every node that has drifted.
-    fn is_back_at(&self, good: &GoodTarget) -> bool {
+    /// Whether the target is this good one, for every node that has drifted. The change began after `old_until`.
+    fn is_back_at(&self, good: &GoodTarget, old_until: Timestamp) -> bool {
         let is_known =
             |part: &Part| part.is_subnet() || (good.parts.contains(part) && self.record.verdicts.good.contains(part));
+        // Nodes that had this target before the change would not drift under it, so it differs in a way that we never read.
+        let old_until = good.assumed.map_or(old_until, |assumed| assumed.max(old_until));
+        let had_it =
+            |claim: &&Arc<Claim>| claim.meta.created <= old_until && self.claim_parts(claim).is_subset(&good.parts);
         self.keeps_nodes_of(good)
+            && self.drifted().filter(had_it).count() * 2 <= self.drifted().count()
             && self.record.parts.iter().any(|part| part.image().is_some() && is_known(part))
             && self.drifted().all(|claim| self.parts_for(claim).all(is_known))
     }
 
-    pub(super) fn is_back_at_last_good(&self) -> bool {
-        self.is_back_at(&self.record.verdicts.last_good)
+    pub(super) fn is_back_at_last_good(&self, old_until: Timestamp) -> bool {
+        self.is_back_at(&self.record.verdicts.last_good, old_until)
     }
 
-    pub(super) fn is_back_at_previous(&self) -> bool {
-        !self.is_back_at_last_good() && self.record.verdicts.previous.as_ref().is_some_and(|it| self.is_back_at(it))
+    pub(super) fn is_back_at_previous(&self, old_until: Timestamp) -> bool {
+        !self.is_back_at_last_good(old_until)
+            && self.record.verdicts.previous.as_ref().is_some_and(|it| self.is_back_at(it, old_until))
     }
 
     /// The last good target has been reverted or has failed, so it has to prove itself again. The one before it takes

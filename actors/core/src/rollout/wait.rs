@@ -77,7 +77,9 @@ impl Wait {
             Self::ReadFailed(_) => (Reason::ReadFailed, "Check nodeward's RBAC and the API server"),
             Self::PodPending(_) => (Reason::PodPending, "Check that pod's Events, or revert the change"),
             Self::Workload => (Reason::Workload, "Check that the new nodes' labels and taints fit the workloads"),
-            Self::Soak => (Reason::Soak, "The soak keeps losing its nodes; shorten it, or keep them for longer"),
+            Self::Soak => {
+                (Reason::Soak, "The soak keeps beginning again; see the Events for the nodes that go or fail")
+            }
             Self::NoNewNodes(_) => (Reason::NoNewNodes, "Scale up a workload of the pool, so that a node launches"),
             Self::BadNodeRemoval(_) => (Reason::BadNodeRemoval, "Delete its claim yourself"),
         }

@@ -94,9 +94,7 @@ impl Pass {
             self.apply(&mut plan, is_saved).await;
             match saved {
                 Err(why) if holds_nothing.is_none() => self.report_unready(rollouts, &why).await,
-                // The next pass follows at once, to try the new entries or to make the reads that a release needs.
-                _ if is_gate_new || plan.has_more => self.announce_all(&plan),
-                _ => self.report(&plan).await,
+                _ => self.report(&plan, is_gate_new).await,
             }
         }
         self.keep(plan, is_saved);

@@ -11,16 +11,13 @@ use super::pass::Pass;
 use crate::runtime::env::LogMessage;
 
 impl Pass {
-    pub(super) fn announce_all(&self, plan: &Plan) {
+    /// `is_gate_new` is whether this pass has changed the webhooks' entries.
+    pub(super) async fn report(&mut self, plan: &Plan, is_gate_new: bool) {
         for Report { rollout, events, .. } in &plan.reports {
             for rollout_event in events {
                 self.announce(rollout, rollout_event);
             }
         }
-    }
-
-    pub(super) async fn report(&mut self, plan: &Plan) {
-        self.announce_all(plan);
         let known = std::mem::replace(&mut self.env.metrics().values().rollouts.orphans, plan.orphans.clone());
         for (pool, rollout) in plan.orphans.iter().filter(|(pool, _)| !known.contains_key(*pool)) {
             let message = format!(
@@ -28,7 +25,11 @@ impl Pass {
             );
             self.env.log(LogMessage::warning("HeldWithoutRollout", message));
         }
-        self.write_statuses(plan.reports.iter().map(|report| (&report.rollout, report.status.clone())).collect()).await;
+        let status = |report: &Report| {
+            let is_outdated = report.is_passing || (is_gate_new && report.lacks_entry);
+            if is_outdated { report.rollout.status.clone() } else { report.status.clone() }
+        };
+        self.write_statuses(plan.reports.iter().map(|report| (&report.rollout, status(report))).collect()).await;
     }
 
     /// Sends an Event about something that applying the plan has done.

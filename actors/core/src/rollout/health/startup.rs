@@ -14,8 +14,10 @@ use crate::{
 
 /// Karpenter deletes an unregistered claim at 15 minutes, and tries again as if nothing had happened.
 const REGISTRATION_LIMIT: Duration = Duration::from_mins(14);
-/// Karpenter renews its Lease every few seconds. After an outage it gets this long to catch up, too.
-const SILENCE: Duration = Duration::from_mins(1);
+/// Karpenter renews its Lease every 2 seconds, and loses it after this long.
+const SILENCE: Duration = Duration::from_secs(15);
+/// How long Karpenter gets to catch up after an outage.
+const CATCH_UP: Duration = Duration::from_mins(1);
 
 fn deadline(claim: &Claim, timeout: Duration) -> Duration {
     if claim.node.is_none() { timeout.min(REGISTRATION_LIMIT) } else { timeout }
@@ -28,7 +30,7 @@ pub fn is_overdue(claim: &Claim, timeout: Duration, clock: Clock) -> bool {
 
 /// Whether Karpenter has stopped since it made the claim. An older Lease is from an installation that is gone.
 pub(super) fn has_stopped(claim: &Claim, renewed: Option<Timestamp>, now: Timestamp) -> bool {
-    renewed.is_some_and(|renewed| renewed >= before(claim.meta.created, SILENCE) && between(renewed, now) >= SILENCE)
+    renewed.is_some_and(|renewed| renewed >= before(claim.meta.created, CATCH_UP) && between(renewed, now) >= SILENCE)
 }
 
 pub(super) fn pending(evidence: &Evidence<'_>) -> Health {
@@ -44,7 +46,7 @@ pub(super) fn pending(evidence: &Evidence<'_>) -> Health {
 /// For a claim that is overdue.
 pub(super) fn check(evidence: &Evidence<'_>, reading: &Reading) -> Health {
     let (claim, limit) = (evidence.claim, spoken(deadline(evidence.claim, evidence.timeout)));
-    let is_silent = !evidence.clock.is_due(evidence.history.karpenter_silent, SILENCE);
+    let is_silent = !evidence.clock.is_due(evidence.history.karpenter_silent, CATCH_UP);
     // Only Karpenter notes on a claim that its Node has come.
     if is_silent || (reading.has_node && claim.node.is_none()) {
         let name = claim.meta.name();

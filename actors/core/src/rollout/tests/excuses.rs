@@ -24,7 +24,7 @@ fn a_workload_that_failed_anywhere_before_the_change_counts_against_no_node() {
         let cluster = crash_on_canary("app", |cluster| cluster.crash("app", node));
         cluster.assert_waits(Reason::Soak, "");
         assert_eq!(
-            cluster.said("apps/ReplicaSet/app, apps/ReplicaSet/app restarts failed before the change"),
+            cluster.said("before the change, and count against no node: apps/ReplicaSet/app"),
             1,
             "{:?}",
             cluster.events
@@ -137,6 +137,20 @@ fn a_broken_deploy_that_lands_only_on_the_canary_is_unknown() {
 }
 
 #[test]
+fn a_workload_that_has_run_nowhere_well_is_excused_by_the_record_of_another_pool() {
+    let mut cluster = Cluster::of(&[("web", 3), ("api", 1)], &json!({"steps": [{"nodes": 1, "soak": "1h"}]}));
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.crash("preview", &canary);
+    cluster.run("1m");
+    cluster.assert_waits(Reason::NodeUnhealthy, "so the fault may be its own");
+    let run = cluster.ledger.pools.get_mut("api").unwrap().run.as_mut().unwrap();
+    run.failing_before.insert("apps/ReplicaSet/preview".to_owned());
+    cluster.run("20s");
+    cluster.assert_waits(Reason::Soak, "");
+}
+
+#[test]
 fn a_workload_that_ran_well_on_an_old_node_is_blamed_wherever_its_other_pods_are() {
     let mut cluster = crash_on_canary("single", |cluster| {
         cluster.set_pod("single", "web-1", &json!({}));
@@ -225,18 +239,33 @@ fn a_node_whose_only_workload_always_failed_is_not_the_canary_and_proves_nothing
 }
 
 #[test]
-fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_them_after_a_week() {
+fn the_ledger_remembers_a_bounded_number_of_failing_workloads_and_forgets_those_that_no_longer_fail() {
     let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
     let broken = |number| pod(&format!("app{number}"), "elsewhere", cluster.now, &crashing(cluster.now));
     cluster.pods.extend((0..300).map(broken).collect::<Vec<_>>());
     cluster.push("ami-2");
     let excused = |cluster: &Cluster| cluster.record("web").run.as_ref().unwrap().failing_before.len();
-    assert_eq!((excused(&cluster), cluster.said(" and 497 more failed")), (500, 1));
+    assert_eq!((excused(&cluster), cluster.said(" and 247 more")), (500, 1));
     cluster.pods.truncate(1);
     cluster.finish();
     cluster.run("10s");
     assert_eq!(excused(&cluster), 500);
-    cluster.skip("7d");
-    cluster.run("10s");
+    cluster.push("ami-3");
     assert_eq!(excused(&cluster), 0);
+}
+
+#[test]
+fn an_excuse_is_carried_to_the_next_change_and_the_other_pools_while_the_workload_still_fails() {
+    let mut cluster = Cluster::of(&[("web", 1), ("api", 0)], &json!({}));
+    cluster.crash("agent", "web-1");
+    cluster.push("ami-2");
+    let new = cluster.replace();
+    cluster.empty(&new);
+    cluster.crash("agent", &new);
+    cluster.finish();
+    cluster.ledger.pools.get_mut("api").unwrap().run = None;
+    cluster.push("ami-3");
+    for pool in ["web", "api"] {
+        assert!(cluster.record(pool).run.as_ref().unwrap().failing_before.contains("apps/ReplicaSet/agent"), "{pool}");
+    }
 }

@@ -112,12 +112,13 @@ fn a_revert_of_only_one_of_two_changes_is_not_going_back() {
 
 #[test]
 fn a_revert_whose_marks_come_late_is_still_fast() {
-    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    let (mut cluster, mut launched) = (Cluster::of(&[("web", 2)], &json!({})), Vec::new());
     for group in ["sg-2", "sg-1"] {
         cluster.edit_class(&json!({"status": {"securityGroups": [{"id": group}]}}));
         cluster.run("30s");
+        launched.push(cluster.scale_up("web"));
     }
-    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.drifted_in_ec2.insert(launched.remove(0));
     cluster.run("30s");
     assert!(cluster.attempt().going_back && cluster.attempt().total == 1);
     cluster.finish();
@@ -265,5 +266,15 @@ fn going_back_proves_no_new_subnet() {
     for (length, is_good) in [("1m", false), ("3m", true)] {
         cluster.run(length);
         assert_eq!(cluster.record("web").verdicts.good.contains(&Part::Subnet("subnet-2".into())), is_good);
+    }
+}
+
+#[test]
+fn a_revert_that_leaves_the_old_nodes_drifted_is_not_going_back() {
+    for (still_drifted, is_fast) in [(&["web-2"][..], true), (&["web-2", "web-3"], false)] {
+        let (mut cluster, _) = halted(&json!({}));
+        cluster.drifted_in_ec2.extend(still_drifted.iter().map(ToString::to_string));
+        cluster.push("ami-1");
+        assert_eq!(cluster.attempt().going_back, is_fast);
     }
 }

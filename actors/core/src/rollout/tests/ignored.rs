@@ -111,3 +111,19 @@ fn a_group_that_is_not_ignored_is_a_new_target() {
         assert_eq!(cluster.record("web").target != target, is_new);
     }
 }
+
+#[test]
+fn nodes_that_are_adopted_after_their_pool_opts_in_make_the_present_spec_good() {
+    let mut cluster = Cluster::unmanaged(&[("web", 0)]);
+    tag(&mut cluster, "a");
+    let node = cluster.scale_up("web");
+    tag(&mut cluster, "b");
+    cluster.marks_lag = true;
+    mark(&mut cluster, &node, DriftReason::Hash);
+    cluster.add_rollout("prod", &json!({"pools": ["web"], "ignore": {"fields": ["spec.tags"]}}));
+    cluster.run("10s");
+    cluster.marks_lag = false;
+    cluster.scale_up("web");
+    cluster.run("1m");
+    assert_eq!((cluster.phase(), cluster.adopted.len(), cluster.status().counts.new), (Phase::Idle, 1, 0));
+}

@@ -109,3 +109,14 @@ fn events_name_their_pool_and_the_request_for_approval_comes_last() {
     assert_eq!(shown, [(EventReason::Started, Some("web")), (EventReason::AwaitingApproval, None)]);
     assert!(EventReason::Stalled.is_warning() && !EventReason::Started.is_warning());
 }
+
+#[test]
+fn only_the_status_of_a_noderollout_that_is_about_to_release_or_lacks_an_entry_may_wait_for_the_next_pass() {
+    let mut cluster = Cluster::of(&[("web", 1), ("api", 1)], &json!({"pools": ["web"]}));
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
+    cluster.run("10s");
+    cluster.skip("10s");
+    cluster.add_rollout("second", &json!({"pools": ["api"]}));
+    let flags: Vec<_> = cluster.plan().reports.iter().map(|report| (report.is_passing, report.lacks_entry)).collect();
+    assert_eq!(flags, [(true, false), (false, true)]);
+}

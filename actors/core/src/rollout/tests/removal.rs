@@ -112,6 +112,23 @@ fn a_bad_node_is_left_to_karpenter_unless_its_own_failure_blocks_it() {
 }
 
 #[test]
+fn a_bad_node_that_keeps_refusing_pods_is_deleted_unless_it_serves_another() {
+    for serves in [false, true] {
+        let (mut cluster, canary) = soaking(&json!({"steps": [{"nodes": 1, "soak": "1h"}]}));
+        let refused = json!({"status": {"phase": "Failed", "reason": "Evicted", "conditions": null}});
+        for minute in 0..9 {
+            if minute == 4 {
+                assert_eq!(cluster.bad(), [(&*canary, Signal::PodRefused)]);
+                cluster.push("ami-1");
+            }
+            cluster.set_pod(if serves { "db" } else { "web" }, &canary, &refused);
+            cluster.run("1m");
+        }
+        assert_eq!(cluster.written(Write::Evict).contains(&&*canary), !serves);
+    }
+}
+
+#[test]
 fn a_not_ready_bad_node_is_deleted_only_if_it_uses_up_the_budget() {
     for (budget, is_deleted) in [("1", true), ("2", false)] {
         let (mut cluster, canary) = soaking(&long_soak());

@@ -417,3 +417,15 @@ fn a_sample_has_ten_nodes_of_those_that_the_rollout_launched() {
     cluster.skip("20m");
     assert_eq!(cluster.reads_in("10s", "node"), 10);
 }
+
+#[test]
+fn claims_of_an_earlier_target_that_die_do_not_count_against_its_fix() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let claims = [(); 3].map(|()| cluster.launch("web"));
+    cluster.run("10s");
+    for claim in claims {
+        cluster.remove(&claim);
+    }
+    cluster.push("ami-3");
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![]));
+}

@@ -113,15 +113,21 @@ fn only_a_pod_from_before_the_soak_must_be_ready_for_the_clock_to_run() {
 }
 
 #[test]
-fn one_restart_starts_the_soak_again_but_only_three_times_in_a_step() {
-    let (mut cluster, canary) = soaking(&json!({}));
-    for (app, expected) in [("a", 120), ("b", 120), ("c", 120), ("d", 80)] {
-        cluster.run("30s");
-        cluster.set_pod(app, &canary, &restarted(&cluster, 1));
+fn one_restart_starts_the_soak_again_but_among_many_nodes_only_three_times_in_a_step() {
+    for (nodes, fourth) in [(2, 120), (3, 80)] {
+        let (mut cluster, _) = soaking(&json!({"steps": [{"nodes": nodes, "soak": "2m"}], "progressDeadline": "1m"}));
+        (1..nodes).for_each(|_| drop(cluster.replace()));
         cluster.run("10s");
-        assert_eq!(left(&cluster), Some(expected), "{app}");
+        for (app, expected) in [("a", 120), ("b", 120), ("c", 120), ("d", fourth)] {
+            cluster.run("30s");
+            cluster.set_pod(app, "web-5", &restarted(&cluster, 1));
+            cluster.run("10s");
+            assert_eq!(left(&cluster), Some(expected), "{app}");
+        }
+        assert_eq!(cluster.said("SoakRestarted: web: the soak begins again, since web-5"), 6 - nodes);
+        cluster.run("20s");
+        assert_eq!(cluster.status().stalled().is_some(), nodes == 2);
     }
-    assert_eq!(cluster.said("SoakRestarted: web: the soak begins again, since web-5"), 3);
 }
 
 #[test]

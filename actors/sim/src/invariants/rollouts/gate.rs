@@ -1,10 +1,10 @@
 //! Which pools are gated, and what is left once every rollout is over.
 
 use jiff::Timestamp;
-use nodeward_core::api::{Phase, WebhookScope};
+use nodeward_core::api::{Phase, RolloutStatus, WebhookScope};
 
 use super::{Context, PoolState, RolloutInvariants, nodes::Drift};
-use crate::{karpenter::reason_to_replace, world::WorldState};
+use crate::{fleet::Pod, karpenter::reason_to_replace, world::WorldState};
 
 impl RolloutInvariants {
     /// Only pools that a NodeRollout names are gated. One that is halted, paused or unapproved keeps its entry.
@@ -27,6 +27,9 @@ impl RolloutInvariants {
     /// What is left of a rollout: drifted nodes, holds, releases, and NodeRollouts that are not idle.
     pub fn unrolled(state: &WorldState) -> Vec<String> {
         let mut findings = Vec::new();
+        if state.rollouts.by_name.values().any(|rollout| waits_for_broken_workload(state, &rollout.status)) {
+            return findings;
+        }
         for claim in state.fleet.nodes.iter().filter_map(|node| state.claim(&node.key)) {
             let leftover = (claim.held || claim.release.is_some()).then_some("a hold or a release");
             let what = leftover.or_else(|| reason_to_replace(state, claim));
@@ -48,6 +51,14 @@ impl RolloutInvariants {
             && state.rollouts.by_name.values().all(|rollout| rollout.status.phase == Phase::Idle)
             && Self::unrolled(state).is_empty()
     }
+}
+
+/// A workload that has never run well cannot be told from the change's victim. The rollout stalls until it is fixed.
+fn waits_for_broken_workload(state: &WorldState, status: &RolloutStatus) -> bool {
+    let is_awaited = |pod: &Pod| pod.spec().is_broken() && status.waiting_for.contains(&format!("/{} on", pod.name()));
+    status.stalled().is_some()
+        && status.waiting_for.ends_with("so the fault may be its own")
+        && state.fleet.nodes.iter().flat_map(|node| &node.pods).any(is_awaited)
 }
 
 impl PoolState {

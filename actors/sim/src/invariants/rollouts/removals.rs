@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{RolloutInvariants, nodes::Drift, remember, track};
 use crate::{
-    fleet::{Node, Pod, Stage},
+    fleet::{Health, Node, Pod, Stage},
     karpenter::has_budget,
     world::WorldState,
 };
@@ -27,7 +27,7 @@ pub struct RemovalFacts {
     unprotected: Option<Timestamp>,
     /// It had not initialized, and ran no workload.
     unused: Option<Timestamp>,
-    /// Its failing pod used up a PDB, or it was NotReady while the budget was used up.
+    /// Its failing pod used up a PDB, it refused a pod, or it was NotReady while the budget was used up.
     self_blocked: Option<Timestamp>,
     /// None of its workload's pods was Ready.
     not_serving: Option<Timestamp>,
@@ -50,8 +50,9 @@ impl RemovalFacts {
         let has_no_room = |pod: &Pod| state.fleet.disruptions_allowed(pod.workload(), now).is_some_and(|it| it < 1);
         let lacks_budget = || state.pool(node.pool()).is_some_and(|pool| !has_budget(&state.fleet, pool, now));
         let holds_pdb = node.pods.iter().any(|pod| !is_ready(pod) && has_no_room(pod));
+        let refuses_pods = node.movable_pods().any(|pod| matches!(pod.health(node, now), Health::Refused(_)));
         remember(&mut self.unused, node.stage < Stage::Initialized && node.load() == 0, now);
-        remember(&mut self.self_blocked, holds_pdb || (!node.is_ready(now) && lacks_budget()), now);
+        remember(&mut self.self_blocked, holds_pdb || refuses_pods || (!node.is_ready(now) && lacks_budget()), now);
         remember(&mut self.not_serving, !node.movable_pods().any(is_ready), now);
     }
 }
@@ -138,6 +139,8 @@ impl RolloutInvariants {
                 state.pool(node.pool()).is_none_or(|pool| pool.spec["disruption"]["budgets"][0]["nodes"] == "0");
             let Some(facts) = self.evidence.of_mut(node.name()) else { continue };
             let removal = &mut facts.removal;
+            // The verdicts of a pool end with its NodeRollout.
+            removal.was_called_bad &= pool.is_some();
             let is_due = is_clear
                 && matches!(phase, Some(Phase::Idle | Phase::Progressing))
                 && !allows_none

@@ -174,8 +174,9 @@ impl Generator {
     /// A rollout ends or says truly why it is stalled. Once nothing is in its way it must end, and then write nothing.
     fn settle(&mut self, earliest_end: u64, rolled: &Value) -> Events {
         let approve = json!({"approve": [self.name], "unlessRolled": true});
-        let mut steps = vec![(earliest_end, json!({"approve": [self.name]}))];
-        steps.extend([90, 480].map(|delay| (earliest_end + delay, approve.clone())));
+        // The drift from a change in AWS can take a minute to show.
+        let mut steps = Vec::from([0, 90].map(|delay| (earliest_end + delay, json!({"approve": [self.name]}))));
+        steps.push((earliest_end + 480, approve));
         let mut lifted = self.lift_obstacles();
         lifted["unlessRolled"] = true.into();
         steps.push((OBSTACLES_END, lifted));
