@@ -239,6 +239,7 @@ pub struct Run {
 /// The part of a run that has one target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct Attempt {
     pub since: Timestamp,
     /// When `total` last grew, while Karpenter was still marking claims as drifted.

@@ -74,8 +74,10 @@ impl Group {
         let before: Rc<BTreeSet<String>> = Rc::new(before.into_iter().cloned().collect());
         let since: BTreeSet<String> = runs().flat_map(|run| &run.failing_on_old_nodes).cloned().collect();
         for pool in &mut self.pools {
+            let has_nodes = pool.not_deleting().any(|claim| claim.initialized);
             if let Some(Baseline { on_old_nodes, anywhere }) = &mut pool.baseline {
-                on_old_nodes.extend(before.intersection(anywhere).chain(since.intersection(anywhere)).cloned());
+                let may_fail = |key: &&String| anywhere.contains(*key) || (!has_nodes && key.contains("/DaemonSet/"));
+                on_old_nodes.extend(before.iter().chain(&since).filter(may_fail).cloned());
             }
             pool.failing_in_any_pool.clone_from(&before);
         }

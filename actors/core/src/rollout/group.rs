@@ -257,7 +257,7 @@ impl Group {
     pub fn shown(&self) -> Option<usize> {
         let first = |is_it: &dyn Fn(&PoolRollout) -> bool| self.pools.iter().position(is_it);
         first(&|pool| pool.record.halt().is_some())
-            .or_else(|| first(&PoolRollout::is_stalled))
+            .or_else(|| first(&|pool| pool.is_stalled() && pool.stage != Stage::Queued))
             .or_else(|| first(&|pool| pool.stage == Stage::GoingBack && pool.is_progressing()))
             .or_else(|| self.turn())
             .or_else(|| first(&PoolRollout::is_progressing))

@@ -8,14 +8,14 @@ use super::{
     PoolRollout, WebhookProbe, Write,
     candidate::Candidate,
     claims::{has_begun, node_name},
-    health::Health,
+    health::{Health, NodeHistory, workload::Problem},
     pool::Stage,
     select::START_TIMEOUT,
     trial::{Role, TrialNode},
     wait::Wait,
 };
 use crate::{
-    api::{Release, ReleaseState, Signal},
+    api::{Release, ReleaseState},
     model::Claim,
     time::between,
 };
@@ -110,8 +110,8 @@ impl PoolRollout {
 
     /// Karpenter leaves a node alone while it expects pending pods to go there.
     fn refuses_pods(&self, claim: &Claim) -> bool {
-        let refuses = |node: &TrialNode| matches!(node.seen.health, Health::Failed(Signal::PodRefused, _));
-        self.trial.iter().any(|node| node.claim.meta.uid == claim.meta.uid && refuses(node))
+        let mut troubles = self.memory.nodes.get(&claim.meta.uid).into_iter().flat_map(NodeHistory::troubles);
+        troubles.any(|it| it.problem == Problem::Refused && between(it.since, self.clock.now) < START_TIMEOUT)
     }
 
     /// The eviction API refuses even a failing pod while its PDB has too few healthy ones. Every workload on the node

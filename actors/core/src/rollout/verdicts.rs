@@ -45,16 +45,17 @@ impl PoolRollout {
     /// If a change is under way, what the nodes from before it have is good.
     fn trust_old_nodes(&mut self) {
         let old_until = self.unfinished().and_then(|attempt| attempt.new_after).and(self.run()).map(|it| it.old_until);
-        let (mut good, mut has_changed) = (Parts::new(), old_until.is_some());
-        for claim in self.claims.iter().filter(|claim| claim.initialized && !self.is_bad(claim)) {
-            let parts = self.claim_parts(claim);
-            let is_old = claim.mark.is_some() || !parts.is_subset(&self.record.parts);
-            has_changed |= is_old;
-            if is_old && old_until.is_none_or(|until| claim.meta.created <= until) {
-                good.extend(parts);
-            }
-        }
-        if has_changed {
+        let running = || self.claims.iter().filter(|claim| claim.initialized && !self.is_bad(claim));
+        let is_outdated =
+            |claim: &&Arc<Claim>| claim.mark.is_some() || !self.claim_parts(claim).is_subset(&self.record.parts);
+        // The change came after the launch of every node that it made drift.
+        let newest_outdated = running().filter(is_outdated).map(|claim| claim.meta.created).max();
+        if newest_outdated.is_some() || old_until.is_some() {
+            let is_old = |claim: &&Arc<Claim>| {
+                (Some(claim.meta.created) < newest_outdated || is_outdated(claim))
+                    && old_until.is_none_or(|until| claim.meta.created <= until)
+            };
+            let mut good: Parts = running().filter(is_old).flat_map(|claim| self.claim_parts(claim)).collect();
             // Which subnets and groups the old nodes have was never read. If those changed, steps count by date.
             good.extend(self.record.parts.iter().filter(|part| part.is_network()).cloned());
             self.trust(good);

@@ -534,7 +534,7 @@ impl Cluster {
         for (claim, adoption) in plan.adoptions.into_values().flatten() {
             self.adopted.push(claim.meta.name().to_owned());
             self.change(claim.meta.name(), |claim| {
-                (claim.stamp, claim.launch) = (adoption.class, Some(adoption.launch.into()))
+                (claim.stamp, claim.launch) = (adoption.class, Some(adoption.launch.into()));
             });
         }
         (self.images, self.image_requests, self.image_failures) =

@@ -216,7 +216,7 @@ fn the_last_good_image_under_other_requirements_groups_or_subnets_is_no_revert()
             cluster.edit_pool(
                 "web",
                 &json!({"template": {"spec": {"requirements": [{"key": "a", "operator": "DoesNotExist"}]}}}),
-            )
+            );
         },
         |cluster| cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-2"}]}})),
         |cluster| cluster.resolve_subnets(&[("subnet-1", "a")]),

@@ -270,6 +270,18 @@ fn a_pool_that_opts_in_during_a_change_trusts_only_what_its_old_nodes_have() {
 }
 
 #[test]
+fn a_pool_that_opts_in_trusts_the_nodes_that_are_older_than_a_drifted_one() {
+    let mut cluster = Cluster::unmanaged(&[("web", 2)]);
+    cluster.skip("1m");
+    cluster.scale_up_as("web", "arm64", "a");
+    cluster.resolve_images(&["ami-1", "ami-arm-2"]);
+    cluster.skip("1m");
+    cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+    cluster.run("30s");
+    assert!(is_good(&cluster, "web", "ami-1") && !is_good(&cluster, "web", "ami-arm-2"));
+}
+
+#[test]
 fn a_pool_that_opts_in_before_its_marks_have_come_waits_for_them() {
     let mut cluster = Cluster::unmanaged(&[("web", 2)]);
     cluster.marks_lag = true;

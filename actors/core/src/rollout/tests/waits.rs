@@ -67,6 +67,17 @@ fn a_long_soak_a_pause_and_another_pools_turn_do_not_stall() {
 }
 
 #[test]
+fn a_stall_ends_when_another_pool_gets_the_turn() {
+    let mut cluster = Cluster::of(&[("web", 1), ("api", 1)], &json!({"progressDeadline": "5m"}));
+    cluster.edit_pool("api", &json!({"spec": {"template": {"metadata": {"labels": {"tier": "b"}}}}}));
+    cluster.run("6m");
+    assert!(stalled(&cluster).is_some());
+    cluster.resolve_images(&["ami-2", "ami-arm-1"]);
+    cluster.run("1m");
+    assert_eq!((stalled(&cluster), cluster.released()), (None, vec!["web-1".to_owned()]));
+}
+
+#[test]
 fn a_step_that_keeps_losing_its_soak_stalls() {
     let mut cluster = Cluster::rolling(&json!({"progressDeadline": "3m"}));
     for expected in [None, None, Some("Soak")] {

@@ -55,10 +55,12 @@ impl RolloutInvariants {
 
 /// A workload that has never run well cannot be told from the change's victim. The rollout stalls until it is fixed.
 fn waits_for_broken_workload(state: &WorldState, status: &RolloutStatus) -> bool {
-    let is_awaited = |pod: &Pod| pod.spec().is_broken() && status.waiting_for.contains(&format!("/{} on", pod.name()));
-    status.stalled().is_some()
-        && status.waiting_for.ends_with("so the fault may be its own")
-        && state.fleet.nodes.iter().flat_map(|node| &node.pods).any(is_awaited)
+    // For a moment after each restart, a pod is only said to be unready.
+    let is_doubted = |pod: &Pod| status.waiting_for.ends_with("may be its own") || pod.spec().restarts_every.is_some();
+    let is_awaited = |pod: &Pod| {
+        pod.spec().is_broken() && is_doubted(pod) && status.waiting_for.contains(&format!("/{} on", pod.name()))
+    };
+    status.stalled().is_some() && state.fleet.nodes.iter().flat_map(|node| &node.pods).any(is_awaited)
 }
 
 impl PoolState {

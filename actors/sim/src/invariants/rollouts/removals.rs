@@ -20,6 +20,7 @@ use crate::{
 const TERMINATION_ANNOTATION: &str = "karpenter.sh/nodeclaim-termination-timestamp";
 /// A bad node that blocks its own replacement is deleted within this time, if nothing else is wrong.
 const REMOVED_WITHIN: Duration = Duration::from_mins(12);
+const REFUSAL_COUNTS_FOR: Duration = Duration::from_mins(2);
 
 /// The manager decides on a read that is a moment old, so these are the last times at which each was true.
 #[derive(Default)]
@@ -29,6 +30,7 @@ pub struct RemovalFacts {
     unused: Option<Timestamp>,
     /// Its failing pod used up a PDB, it refused a pod, or it was NotReady while the budget was used up.
     self_blocked: Option<Timestamp>,
+    refused: Option<Timestamp>,
     /// None of its workload's pods was Ready.
     not_serving: Option<Timestamp>,
     /// Since when a status has called it bad, and it has blocked itself with nothing else in the way.
@@ -50,7 +52,9 @@ impl RemovalFacts {
         let has_no_room = |pod: &Pod| state.fleet.disruptions_allowed(pod.workload(), now).is_some_and(|it| it < 1);
         let lacks_budget = || state.pool(node.pool()).is_some_and(|pool| !has_budget(&state.fleet, pool, now));
         let holds_pdb = node.pods.iter().any(|pod| !is_ready(pod) && has_no_room(pod));
-        let refuses_pods = node.movable_pods().any(|pod| matches!(pod.health(node, now), Health::Refused(_)));
+        let is_refused = |pod: &Pod| matches!(pod.health(node, now), Health::Refused(_));
+        remember(&mut self.refused, node.movable_pods().any(is_refused), now);
+        let refuses_pods = self.refused.is_some_and(|at| between(at, now) < REFUSAL_COUNTS_FOR);
         remember(&mut self.unused, node.stage < Stage::Initialized && node.load() == 0, now);
         remember(&mut self.self_blocked, holds_pdb || refuses_pods || (!node.is_ready(now) && lacks_budget()), now);
         remember(&mut self.not_serving, !node.movable_pods().any(is_ready), now);

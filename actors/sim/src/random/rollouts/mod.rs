@@ -195,7 +195,7 @@ impl Generator {
             (end, wait),
             (end, json!({"expect": rolled})),
         ]);
-        if !self.cluster.has_churn() {
+        if !self.cluster.has_churn() && self.workloads.values().all(|it| it["restartsEvery"].is_null()) {
             steps.push((end + 15, json!({"expect": {}})));
             steps.push((end + 50, json!({"expect": {"calls": {"patch *": 0, "update *": 0, "delete *": 0}}})));
         }
