@@ -69,7 +69,7 @@ fn a_long_soak_a_pause_and_another_pools_turn_do_not_stall() {
 #[test]
 fn a_stall_ends_when_another_pool_gets_the_turn() {
     let mut cluster = Cluster::of(&[("web", 1), ("api", 1)], &json!({"progressDeadline": "5m"}));
-    cluster.edit_pool("api", &json!({"spec": {"template": {"metadata": {"labels": {"tier": "b"}}}}}));
+    cluster.edit_pool("api", &json!({"template": {"metadata": {"labels": {"tier": "b"}}}}));
     cluster.run("6m");
     assert!(stalled(&cluster).is_some());
     cluster.resolve_images(&["ami-2", "ami-arm-1"]);
