@@ -62,6 +62,7 @@ impl Comparison {
 #[derive(Debug)]
 pub(super) struct Baseline {
     pub on_old_nodes: BTreeSet<String>,
+    /// Also those that have only just begun.
     pub anywhere: BTreeSet<String>,
 }
 
@@ -76,7 +77,7 @@ impl Group {
         for pool in &mut self.pools {
             let has_nodes = pool.not_deleting().any(|claim| claim.initialized);
             if let Some(Baseline { on_old_nodes, anywhere }) = &mut pool.baseline {
-                let may_fail = |key: &&String| anywhere.contains(*key) || (!has_nodes && key.contains("/DaemonSet/"));
+                let may_fail = |key: &&String| !has_nodes || anywhere.contains(*key);
                 on_old_nodes.extend(before.iter().chain(&since).filter(may_fail).cloned());
             }
             pool.failing_in_any_pool.clone_from(&before);
@@ -106,13 +107,9 @@ impl PoolRollout {
 
     /// The ledger's names for the problems that these pods have on old nodes.
     pub(super) fn failing_on_old_nodes(&self, pods: &[Pod], view: &View) -> BTreeSet<String> {
-        self.failing(self.on_old_nodes(pods, view).into_iter().map(|(pod, _)| pod))
-    }
-
-    pub(super) fn failing<'a>(&self, pods: impl Iterator<Item = &'a Pod>) -> BTreeSet<String> {
         let (now, timeout) = (self.clock.now, self.policy.halt.initialize_within.get());
         let mut keys = BTreeSet::new();
-        for trouble in pods.flat_map(Trouble::of) {
+        for trouble in self.on_old_nodes(pods, view).into_iter().flat_map(|(pod, _)| Trouble::of(pod)) {
             if trouble.is_lasting(now, timeout) {
                 keys.insert(trouble.problem.key(&trouble.workload));
                 // It keeps its name and its volume when it moves, so its fault may be its own.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use super::{
     NodeRead, PoolRollout,
     excuses::Baseline,
-    health::{Health, NodeHistory, is_overdue},
+    health::{Health, NodeHistory, is_overdue, workload::Trouble},
     trial::{Role, TrialNode},
     wait::Wait,
 };
@@ -75,7 +75,9 @@ impl PoolRollout {
 
     pub fn record_baseline(&mut self, unhealthy_pods: &[Pod], view: &View) {
         let on_old_nodes = self.failing_on_old_nodes(unhealthy_pods, view);
-        self.baseline = Some(Baseline { on_old_nodes, anywhere: self.failing(unhealthy_pods.iter()) });
+        let troubles = unhealthy_pods.iter().flat_map(Trouble::of);
+        let anywhere = troubles.flat_map(|it| [it.problem.key(&it.workload), it.problem.key(&it.pod)]).collect();
+        self.baseline = Some(Baseline { on_old_nodes, anywhere });
     }
 
     /// At most [`NODES_PER_PASS`]. Those that are not known to be healthy get at least half of the reads, and the

@@ -48,14 +48,15 @@ impl PoolRollout {
         let running = || self.claims.iter().filter(|claim| claim.initialized && !self.is_bad(claim));
         let is_outdated =
             |claim: &&Arc<Claim>| claim.mark.is_some() || !self.claim_parts(claim).is_subset(&self.record.parts);
-        // The change came after the launch of every node that it made drift.
-        let newest_outdated = running().filter(is_outdated).map(|claim| claim.meta.created).max();
-        if newest_outdated.is_some() || old_until.is_some() {
-            let is_old = |claim: &&Arc<Claim>| {
-                (Some(claim.meta.created) < newest_outdated || is_outdated(claim))
-                    && old_until.is_none_or(|until| claim.meta.created <= until)
+        if old_until.is_some() || running().any(|claim| is_outdated(&claim)) {
+            // A part that no replacement will get, such as the image of another architecture, is not the change.
+            let changed = self.untried_parts_for(running().filter(is_outdated));
+            let old_parts = |claim: &Arc<Claim>| match self.claim_parts(claim) {
+                parts if is_outdated(&claim) => parts,
+                parts => &parts - &changed,
             };
-            let mut good: Parts = running().filter(is_old).flat_map(|claim| self.claim_parts(claim)).collect();
+            let is_old = |claim: &&Arc<Claim>| old_until.is_none_or(|until| claim.meta.created <= until);
+            let mut good: Parts = running().filter(is_old).flat_map(old_parts).collect();
             // Which subnets and groups the old nodes have was never read. If those changed, steps count by date.
             good.extend(self.record.parts.iter().filter(|part| part.is_network()).cloned());
             self.trust(good);

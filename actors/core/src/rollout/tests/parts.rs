@@ -270,9 +270,8 @@ fn a_pool_that_opts_in_during_a_change_trusts_only_what_its_old_nodes_have() {
 }
 
 #[test]
-fn a_pool_that_opts_in_trusts_the_nodes_that_are_older_than_a_drifted_one() {
+fn a_pool_that_opts_in_trusts_the_image_of_an_architecture_that_has_not_drifted() {
     let mut cluster = Cluster::unmanaged(&[("web", 2)]);
-    cluster.skip("1m");
     cluster.scale_up_as("web", "arm64", "a");
     cluster.resolve_images(&["ami-1", "ami-arm-2"]);
     cluster.skip("1m");

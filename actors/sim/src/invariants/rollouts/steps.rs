@@ -148,6 +148,8 @@ impl PoolState {
         let gone = period.released.iter().filter(|name| living(state, name).is_none()).count();
         let filled = new.len() + if period.steps.step > 0 { gone } else { 0 };
         let goal = goal(&spec.policy, period.steps.step, period.surely_drifted(evidence, state.fleet.nodes_of(name)));
+        // Going back has no soak to serve before only blocked nodes are left.
+        let goes_back = !drifted.is_empty() && drifted.iter().all(|node| period.may_go_back(node));
 
         let steps = &mut period.steps;
         steps.had_new_node |= is_up;
@@ -161,7 +163,7 @@ impl PoolState {
             }
         }
         steps.may_have_ended |=
-            is_exhausted && (steps.step > 0 || (drifted.is_empty() && new.is_empty() && failing == 0));
+            is_exhausted && (steps.step > 0 || goes_back || (drifted.is_empty() && new.is_empty() && failing == 0));
 
         if drifted.is_empty() {
             self.changes_behind = 0;
