@@ -100,7 +100,9 @@ impl RolloutInvariants {
             }
             Some(WaitingReason::DisruptionBlocked) => drifted()
                 .any(|node| is_within(node.blocked_event.as_ref().map(|(_, at)| *at), Duration::from_mins(3), now)),
-            Some(WaitingReason::BlockedNodes) => drifted().any(|node| fleet.blocker(node, now).is_some()),
+            Some(WaitingReason::BlockedNodes) => {
+                drifted().any(|node| node.stage < Stage::Initialized || fleet.blocker(node, now).is_some())
+            }
             Some(WaitingReason::NodeStarting) => new().any(|node| node.stage < Stage::Initialized || is_unready(node)),
             Some(WaitingReason::NodeUnhealthy) => new().any(is_faulty),
             Some(WaitingReason::BadNodeRemoval) => own().any(is_faulty),
