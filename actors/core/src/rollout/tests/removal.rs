@@ -1,6 +1,6 @@
 //! What nodeward deletes, and above all what it must not.
 
-use super::prelude::*;
+use super::{prelude::*, signals::launching};
 
 /// Does something to one node.
 type Change = fn(&mut Cluster, &str);
@@ -41,6 +41,16 @@ fn a_failed_claim_with_no_workload_is_deleted_after_a_revert_a_fix_or_a_resume()
             assert_eq!(cluster.written(Write::Delete), [claim]);
         }
     }
+}
+
+#[test]
+fn a_claim_of_an_earlier_target_is_not_deleted_while_it_still_has_time_to_come_up() {
+    let (mut cluster, claim) = launching(&json!({}));
+    cluster.push("ami-3");
+    cluster.run("3m");
+    assert_eq!(cluster.written(Write::Delete), NONE);
+    cluster.run("2m");
+    assert!(cluster.written(Write::Delete).contains(&&*claim));
 }
 
 #[test]
@@ -112,8 +122,8 @@ fn a_bad_node_is_left_to_karpenter_unless_its_own_failure_blocks_it() {
 }
 
 #[test]
-fn a_bad_node_that_keeps_refusing_pods_is_deleted_unless_it_serves_another() {
-    for serves in [false, true] {
+fn a_bad_node_is_deleted_while_it_keeps_refusing_pods_and_serves_none() {
+    for (app, last_refusal, is_deleted) in [("web", 9, true), ("db", 9, false), ("web", 3, false)] {
         let (mut cluster, canary) = soaking(&json!({"steps": [{"nodes": 1, "soak": "1h"}]}));
         let refused = json!({"status": {"phase": "Failed", "reason": "Evicted", "conditions": null}});
         for minute in 0..9 {
@@ -121,10 +131,12 @@ fn a_bad_node_that_keeps_refusing_pods_is_deleted_unless_it_serves_another() {
                 assert_eq!(cluster.bad(), [(&*canary, Signal::PodRefused)]);
                 cluster.push("ami-1");
             }
-            cluster.set_pod(if serves { "db" } else { "web" }, &canary, &refused);
+            if minute <= last_refusal {
+                cluster.set_pod(app, &canary, &refused);
+            }
             cluster.run("1m");
         }
-        assert_eq!(cluster.written(Write::Evict).contains(&&*canary), !serves);
+        assert_eq!(cluster.written(Write::Evict).contains(&&*canary), is_deleted, "{app} {last_refusal}");
     }
 }
 

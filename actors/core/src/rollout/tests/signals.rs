@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 /// The first release has brought a claim that has just launched.
-fn launching(spec: &Value) -> (Cluster, String) {
+pub(super) fn launching(spec: &Value) -> (Cluster, String) {
     let mut cluster = Cluster::rolling(spec);
     cluster.begin("web-1");
     let claim = cluster.launch("web");

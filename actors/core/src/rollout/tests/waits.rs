@@ -72,8 +72,9 @@ fn a_stall_ends_when_another_pool_gets_the_turn() {
     cluster.edit_pool("api", &json!({"template": {"metadata": {"labels": {"tier": "b"}}}}));
     cluster.run("6m");
     assert!(stalled(&cluster).is_some());
-    cluster.resolve_images(&["ami-2", "ami-arm-1"]);
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"tier": "b"}}}}));
     cluster.run("1m");
+    assert_eq!(cluster.status().pool, "web");
     assert_eq!((stalled(&cluster), cluster.released()), (None, vec!["web-1".to_owned()]));
 }
 
