@@ -10,7 +10,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    EventReason, PoolRollout, RolloutSet,
+    EventReason, PoolRollout,
     group::Group,
     health::{
         Blame,
@@ -19,7 +19,7 @@ use super::{
     trial::{Role, TrialNode},
 };
 use crate::{
-    api::{Part, Parts},
+    api::Part,
     model::{Claim, View, listed, wire::Pod},
     time::between,
 };
@@ -227,7 +227,7 @@ impl PoolRollout {
         node.role != Role::Sample && node.image().is_some_and(is_working)
     }
 
-    fn own_working_images(&self) -> impl Iterator<Item = &Part> {
+    pub(super) fn own_working_images(&self) -> impl Iterator<Item = &Part> {
         let is_working = |node: &&TrialNode| {
             let reading = self.memory.nodes.get(&node.claim.meta.uid).and_then(|history| history.reading.as_ref());
             node.role.can_halt() && reading.is_some_and(|reading| reading.is_working)
@@ -235,14 +235,5 @@ impl PoolRollout {
         let soaked = self.attempt().into_iter().flat_map(|attempt| &attempt.soaked);
         let on_trial = self.trial.iter().filter(is_working).filter_map(TrialNode::image);
         self.record.verdicts.good.iter().chain(soaked).chain(on_trial)
-    }
-}
-
-impl RolloutSet {
-    /// The images on which a workload runs well, or has run well, in any pool.
-    pub(super) fn working_images(&self) -> Rc<Parts> {
-        let images: BTreeSet<&Part> =
-            self.pools().flat_map(PoolRollout::own_working_images).filter(|it| it.image().is_some()).collect();
-        Rc::new(images.into_iter().cloned().collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
     sync::Arc,
 };
 
@@ -13,7 +14,7 @@ use super::{
     target,
 };
 use crate::{
-    api::{Gate, Ignore, Ledger, NodeRollout, RolloutStatus, WebhookScope},
+    api::{Gate, Ignore, Ledger, NodeRollout, Part, Parts, RolloutStatus, WebhookScope},
     disruption::pace::StaticPool,
     model::{Claim, ClusterIdentity, Key, View},
 };
@@ -136,6 +137,13 @@ impl RolloutSet {
         for group in self.groups.iter_mut().filter(|group| restarted.contains(group.rollout.name())) {
             group.restart_progress();
         }
+    }
+
+    /// The images on which a workload runs well, or has run well, in any pool.
+    fn working_images(&self) -> Rc<Parts> {
+        let images: BTreeSet<&Part> =
+            self.pools().flat_map(PoolRollout::own_working_images).filter(|it| it.image().is_some()).collect();
+        Rc::new(images.into_iter().cloned().collect())
     }
 
     fn entries(&self, present: Option<&WebhookScope>) -> WebhookScope {

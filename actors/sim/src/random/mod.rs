@@ -2,13 +2,12 @@
 
 mod rare_events;
 mod rollouts;
-
-use std::time::Duration;
+mod timeline;
 
 use fastrand::Rng;
-use nodeward_core::time::after;
 use serde_json::{Value, json};
 
+use self::timeline::{Events, dated, seconds, time_of_day};
 use crate::{
     scenario::{BadScenario, Scenario},
     starter::Starter,
@@ -87,27 +86,6 @@ fn takeover(mut rng: Rng) -> Result<Value, BadScenario> {
     Ok(json!({"config": config, "referee": {"foreign": FOREIGN}, "steps": steps}))
 }
 
-fn dated(mut steps: Vec<(u64, Value)>) -> Vec<Value> {
-    steps.sort_by_key(|(at, _)| *at);
-    let date = |(at, mut step): (u64, Value)| {
-        step["at"] = seconds(at);
-        step
-    };
-    steps.into_iter().map(date).collect()
-}
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())]
-}
-
-fn seconds(seconds: u64) -> Value {
-    format!("{seconds}s").into()
-}
-
-fn time_of_day(seconds: u64) -> Value {
-    json!(after(Scenario::START, Duration::from_secs(seconds)))
-}
-
 /// Faults stop. One more block falls due, on time; then everything must be right, and stay so in silence.
 fn settle() -> [Value; 4] {
     let due = FAULTS_END + 600;
@@ -128,9 +106,6 @@ struct Generator {
     starter_spec: Value,
     rollbacks: u64,
 }
-
-/// Steps, each with the seconds until it happens.
-type Events = Vec<(u64, Value)>;
 
 impl Generator {
     fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Events, FAULTS_END, Generator, seconds};
-use crate::random::time_of_day;
+use crate::random::timeline::time_of_day;
 
 /// How long the manager and Karpenter may take to see a release, and to give it to the class once it is of age.
 const TAKEN_WITHIN: u64 = 200;

@@ -13,7 +13,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use self::{cluster::Cluster, image_releases::ImageReleases};
-use super::{Events, dated, pick, seconds};
+use super::timeline::{Events, dated, pick, seconds};
 
 const FIRST_CHANGE: u64 = 90;
 const FAULTS_END: u64 = 720;
