@@ -213,8 +213,8 @@ impl PoolRollout {
         let has_idle_extras = self
             .goal(attempt)
             .is_some_and(|goal| self.new_nodes().filter(|it| it.is_idle()).count() >= goal + MAX_TRIES);
-        let is_emptying_pool =
-            attempt.step == 0 && !attempt.going_back && attempt.without_new_node >= MAX_TRIES.max(attempt.total / 2);
+        let is_first_step = attempt.step == 0 && !attempt.going_back && attempt.ended.is_none();
+        let is_emptying_pool = is_first_step && attempt.without_new_node >= MAX_TRIES.max(attempt.total / 2);
 
         let mut hold_up = if is_emptying_pool {
             Some(Wait::NoNewNodes(attempt.without_new_node))
