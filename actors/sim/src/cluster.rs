@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use crate::{
     effects,
     faults::About,
+    rollouts::apply_patch,
     transcript::LineKind,
     world::{World, WorldState},
 };
@@ -39,7 +40,8 @@ impl Cluster for World {
             Request::Patch { patch } | Request::Restore { patch } | Request::TryPatch { patch } => About::Patch(patch),
             _ => subject.as_deref().map_or(About::Nothing, About::Name),
         };
-        if matches!(request, Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. }) {
+        let creates = matches!(request, Request::CopyClass { .. } | Request::CreateClaim { .. });
+        if creates || matches!(request, Request::Patch { .. } | Request::Restore { .. } | Request::Delete { .. }) {
             self.state().writes += 1;
         }
         self.call(&request.action(), about, |state, now| self.answer(state, request, now)).await
@@ -59,7 +61,8 @@ pub fn subject_of(request: Request<'_>) -> Option<String> {
         Request::SavePage { page } => page.page_meta().name(),
         Request::DeletePage { page } => page.name(),
         Request::WriteStatus { rollout, .. } => rollout.name().to_owned(),
-        Request::Node { name } | Request::Pdbs { namespace: name } => name.to_owned(),
+        Request::CopyClass { copy } => copy.name.clone(),
+        Request::Node { name } | Request::PatchNode { name, .. } | Request::Pdbs { namespace: name } => name.to_owned(),
         Request::Pods { of: PodsOf::Node(node) } => node.clone(),
         Request::Pods { of: PodsOf::Workload { namespace, key, value } } => format!("{namespace}/{key}={value}"),
         Request::Pods { of: PodsOf::Unhealthy } => "cluster/unhealthy".to_owned(),
@@ -131,6 +134,12 @@ impl World {
             Request::Pods { of } => {
                 Response::Pods(state.recorded_or(request, || state.fleet.show_pods(of, now).into())?)
             }
+            Request::CopyClass { copy } => Response::CopyClass(state.copy_class(copy, now)?),
+            Request::CreateClaim { claim } => Response::CreateClaim(state.create_claim(claim, now)?),
+            Request::PatchNode { name, patch } => Response::PatchNode(state.patch_node(name, patch, now)?),
+            Request::ClassSelectors {} => {
+                Response::ClassSelectors(state.recorded_or(request, || json!(state.fleet.class_selectors()))?)
+            }
             Request::Pdbs { namespace } => {
                 Response::Pdbs(state.recorded_or(request, || state.fleet.show_pdbs(namespace, now).into())?)
             }
@@ -198,13 +207,7 @@ impl WorldState {
     pub(super) fn patched(&mut self, patch: &Patch, now: Timestamp) -> Result<(Value, Value), ErrorKind> {
         let before = self.store.json(&Key::new(patch.resource.kind, &patch.name)).ok_or(ErrorKind::NotFound)?;
         let mut after = before.clone();
-        if patch.body.is_array() {
-            let operations: json_patch::Patch =
-                serde_json::from_value(patch.body.clone()).map_err(|_| ErrorKind::Invalid)?;
-            json_patch::patch(&mut after, &operations).map_err(|_| ErrorKind::Invalid)?;
-        } else {
-            json_patch::merge(&mut after, &patch.body);
-        }
+        apply_patch(&mut after, &patch.body)?;
         if after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"] {
             return Err(ErrorKind::Conflict);
         }

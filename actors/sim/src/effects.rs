@@ -18,7 +18,10 @@ pub fn of_delete(key: &Key) -> String {
 pub fn of_entries(entries: &WebhookScope) -> String {
     let crowded = (!entries.crowded_pools.is_empty()).then(|| format!("; crowded: {}", listed(&entries.crowded_pools)));
     let images = (!entries.image_classes.is_empty()).then(|| format!("; images: {}", listed(&entries.image_classes)));
-    format!("gate the pools: {}{}{}", listed(&entries.pools), crowded.unwrap_or_default(), images.unwrap_or_default())
+    let redirected = &entries.redirected_pools;
+    let redirected = (!redirected.is_empty()).then(|| format!("; redirected: {}", listed(redirected)));
+    let others: String = [crowded, images, redirected].into_iter().flatten().collect();
+    format!("gate the pools: {}{others}", listed(&entries.pools))
 }
 
 /// `None` if no more than counts and words change.

@@ -87,8 +87,13 @@ impl World {
 impl WorldState {
     pub(super) fn launchable(&self, pool: &Key) -> Result<Arc<Class>, String> {
         let Some(Object::Pool(found)) = self.store.get(pool) else { return Err(format!("there is no {pool}")) };
-        let Some(Object::Class(class)) = found.class.as_ref().and_then(|key| self.store.get(key)) else {
-            return Err(format!("{pool} has no class"));
+        self.ready_class(found.class.as_ref(), pool)
+    }
+
+    /// `user` is the pool or claim that names the class.
+    pub(super) fn ready_class(&self, class: Option<&Key>, user: &Key) -> Result<Arc<Class>, String> {
+        let Some(Object::Class(class)) = class.and_then(|key| self.store.get(key)) else {
+            return Err(format!("{user} has no class"));
         };
         let is_ready = class.status.condition(READY).is_some_and(|ready| ready.holds_for(class.meta.generation));
         if class.meta.deleting || (class.features.dated_status && !is_ready) {

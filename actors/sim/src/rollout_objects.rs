@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use nodeward_actors::runtime::held_images::HeldImages;
-use nodeward_core::api::{Gate, NodeRollout, StoredLedger, WebhookScope};
+use nodeward_core::{
+    api::{Gate, NodeRollout, StoredLedger, WebhookScope},
+    rollout::launches::Redirector,
+};
 use serde_json::Value;
 
 use crate::scenario::rollouts::Answers;
@@ -48,6 +51,8 @@ pub struct Webhooks {
     pub former: (WebhookScope, Timestamp),
     /// The replicas' image holds, and when they next read the ledger. A replica that is denied its watch polls.
     pub polled: (HeldImages, Timestamp),
+    /// The replicas' redirect, and the version of the ledger that it has.
+    pub redirector: (Redirector, Option<String>),
     pub answers: Answers,
     /// The process runs, with rollouts on.
     pub is_served: bool,
@@ -60,6 +65,7 @@ impl Default for Webhooks {
             configuration: Some(Gate::default()),
             former,
             polled: (HeldImages::default(), Timestamp::MIN),
+            redirector: Default::default(),
             answers: Answers::default(),
             is_served: false,
         }

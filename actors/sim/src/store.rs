@@ -20,7 +20,8 @@ pub struct Store {
     objects: BTreeMap<Key, (Box<str>, Object)>,
     served: Vec<Resource>,
     version: u64,
-    purges: u64,
+    /// The purges, and the changes to what is not stored here.
+    other_changes: u64,
     watches: Vec<(Role, mpsc::UnboundedSender<Pending>)>,
     /// Goes up with each relist. Events from before it are lost.
     epoch: Rc<Cell<u64>>,
@@ -40,7 +41,7 @@ impl Default for Store {
             objects: BTreeMap::new(),
             served,
             version: 0,
-            purges: 0,
+            other_changes: 0,
             watches: Vec::new(),
             epoch: Rc::default(),
             lag: Lag::default(),
@@ -59,7 +60,11 @@ impl Store {
 
     /// Goes up with each change to an object.
     pub fn changes(&self) -> u64 {
-        self.version + self.purges
+        self.version + self.other_changes
+    }
+
+    pub fn count_change(&mut self) {
+        self.other_changes += 1;
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
@@ -130,7 +135,7 @@ impl Store {
     pub fn purge(&mut self, key: &Key) -> bool {
         let existed = self.objects.remove(key).is_some();
         if existed {
-            self.purges += 1;
+            self.count_change();
             self.send(key.kind.role(), &Observed::Deleted(key.clone()));
         }
         existed

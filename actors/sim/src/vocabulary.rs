@@ -23,7 +23,8 @@ const REASONS: &str = "\
     YieldingToKarpenter Approved AwaitingApproval BadClaimDeleted BadNode HaltLifted Halted HeldWithoutRollout \
     NodesAdopted Paused Resumed RolloutFinished RolloutHindered RolloutStarted StepSoaked StepStarted \
     WorkloadExcused HistoryIncomplete HistoryNotStored ImageDenied ImageLetGo ImageOfAge ImageTakenOut ImageWaiting \
-    ImageWentBack DrainForced SoakRestarted Stalled";
+    ImageWentBack DrainForced SoakRestarted Stalled Aborted BootCheckSkipped CanaryCreated CanaryDeleted CanaryPassed \
+    CopyFails RollbackStopped RollingBack";
 
 /// Every call that the controller can make.
 pub fn actions() -> impl Iterator<Item = String> {

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use nodeward_core::{
     api::Ledger,
-    rollout::images::{Holds, KnownHolds},
+    rollout::{
+        images::{Holds, KnownHolds},
+        launches::holds_in,
+    },
 };
 use tokio::time::Instant;
 
@@ -22,7 +25,7 @@ pub enum LedgerRead {
 
 impl From<Result<Ledger, String>> for LedgerRead {
     fn from(parsed: Result<Ledger, String>) -> Self {
-        parsed.map_or(Self::Unparsable, |ledger| Self::Parsed(ledger.classes))
+        parsed.map_or(Self::Unparsable, |ledger| Self::Parsed(holds_in(&ledger)))
     }
 }
 

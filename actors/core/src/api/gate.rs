@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Class;
+
 /// What the webhooks are registered for. With the default, the configuration has no entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -16,6 +18,16 @@ pub struct WebhookScope {
     /// The classes whose images are held.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub image_classes: BTreeSet<String>,
+    /// The pools whose new claims can be redirected to a copy. While there are any, the images of all copies are held.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub redirected_pools: BTreeSet<String>,
+}
+
+impl WebhookScope {
+    pub fn holds_images_of(&self, class: &Class) -> bool {
+        self.image_classes.contains(class.meta.name())
+            || (class.copy_of().is_some() && !self.redirected_pools.is_empty())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,8 +2,10 @@
 //!
 //! ```text
 //! Ledger ─┬─ pools ──▶ PoolRecord ─┬─▶ Run ─▶ Attempt ─▶ Soak
-//!         │                        └─▶ Verdicts ─▶ Part
-//!         └─ classes ▶ ImageHold
+//!         │                        ├─▶ Verdicts ─▶ Part
+//!         │                        └─▶ LaunchRecord
+//!         ├─ classes ▶ ImageHold
+//!         └─ copies ─▶ CopyRecord
 //! ```
 //!
 //! Records are keyed by pool and not by NodeRollout, so replacing or renaming a NodeRollout loses none. A field may be
@@ -17,7 +19,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{BadNode, Ignore, ImageHold, Parts, Phase, Verdicts};
+use super::{BadNode, BootCheck, CopyRecord, Ignore, ImageHold, LaunchRecord, Parts, Phase, Verdicts};
 use crate::model::{Uid, UnknownFields, Verbatim, wire::PodsOf};
 
 /// The text of the ledger, and the `resourceVersion` that it was read at. Both are `None` until the first save.
@@ -38,6 +40,8 @@ pub struct Ledger {
     pub pools: BTreeMap<String, PoolRecord>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub classes: BTreeMap<String, ImageHold>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub copies: BTreeMap<String, CopyRecord>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -48,6 +52,7 @@ impl Default for Ledger {
             version: Self::VERSION,
             pools: BTreeMap::new(),
             classes: BTreeMap::new(),
+            copies: BTreeMap::new(),
             unknown: UnknownFields::default(),
         }
     }
@@ -110,6 +115,9 @@ pub struct PoolRecord {
     /// By claim name. An entry is saved before the claim is annotated, and stays while the claim can cause a launch.
     pub releases: BTreeMap<String, Release>,
     pub run: Option<Run>,
+    /// `None` with `launches: Latest`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launches: Option<LaunchRecord>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -137,7 +145,7 @@ impl PoolRecord {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Halt {
     pub target: String,
     /// The pool's `spec` digest at the halt.
@@ -148,11 +156,26 @@ pub struct Halt {
     pub parts: Parts,
     pub since: Timestamp,
     pub nodes: Vec<Verbatim<BadNode>>,
+    /// The reason that a person gave, if it is theirs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aborted: Option<String>,
+    /// Every node with the change is to go, and not only those that fail. A resume then starts at the first step.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub rolls_back_all: bool,
+    /// A replacement that came with the bad parts, which has stopped the rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bad_replacement: Option<String>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
 
 impl Halt {
+    /// The reason for the abort, or else the first bad node.
+    pub fn cause(&self) -> Option<String> {
+        let aborted = self.aborted.as_ref().map(|reason| format!("it was aborted: {reason}"));
+        aborted.or_else(|| Some(self.nodes.first()?.to_string()))
+    }
+
     pub fn bad_nodes(&self) -> Vec<BadNode> {
         self.nodes.iter().map(Verbatim::to_known).collect()
     }
@@ -166,6 +189,9 @@ pub struct Release {
     /// The node ran no workload, so Karpenter launches nothing for it.
     #[serde(default, rename = "empty", skip_serializing_if = "Not::not")]
     pub is_empty: bool,
+    /// The node was released to be replaced from the last good copy.
+    #[serde(default, rename = "rollback", skip_serializing_if = "Not::not")]
+    pub is_rollback: bool,
     /// The node was released to get one of these parts onto a new node.
     #[serde(default, skip_serializing_if = "Parts::is_empty")]
     pub wanted: Parts,
@@ -182,7 +208,17 @@ pub struct Release {
 impl Release {
     pub fn open(uid: Uid, since: Timestamp) -> Self {
         let (wanted, unknown) = Default::default();
-        Self { uid, state: ReleaseState::Open, since, is_empty: false, wanted, began: None, replacement: None, unknown }
+        Self {
+            uid,
+            state: ReleaseState::Open,
+            since,
+            is_empty: false,
+            is_rollback: false,
+            wanted,
+            began: None,
+            replacement: None,
+            unknown,
+        }
     }
 
     pub fn is_being_taken_back(&self) -> bool {
@@ -302,6 +338,8 @@ pub struct Attempt {
     pub forgiven: BTreeSet<String>,
     /// Released claims that Karpenter did not begin to replace in time, the latest last.
     pub passed_over: Vec<String>,
+    #[serde(skip_serializing_if = "BootCheck::is_unused")]
+    pub boot_check: BootCheck,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }

@@ -1,8 +1,10 @@
 //! Staged rollouts: what the user asks for, how far it has come, and what is shown of that.
 
+mod class_copy;
 mod crd;
 mod gate;
 mod images;
+mod launches;
 mod ledger;
 mod parts;
 mod schema;
@@ -15,9 +17,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
+    class_copy::*,
     crd::crd,
     gate::*,
     images::*,
+    launches::*,
     ledger::*,
     parts::*,
     spec::*,
@@ -42,6 +46,10 @@ pub const APPROVE_ANNOTATION: &str = "nodeward.io/approve";
 pub const PAUSE_ANNOTATION: &str = "nodeward.io/pause";
 /// On a NodeRollout: the `status.stop` that is to end.
 pub const RESUME_ANNOTATION: &str = "nodeward.io/resume";
+/// On a NodeRollout: the `status.target` whose change is bad.
+pub const ABORT_ANNOTATION: &str = "nodeward.io/abort";
+/// On a NodeRollout: why it is aborted, in a person's words.
+pub const REASON_ANNOTATION: &str = "nodeward.io/reason";
 /// On a class or pool: the one spec, or the deletion, that may pass `edits.denyAbove`.
 pub const ALLOW_ANNOTATION: &str = "nodeward.io/allow";
 
@@ -68,7 +76,7 @@ pub struct RolloutMeta {
     pub annotations: Requests,
 }
 
-/// What people have asked for. Approving and resuming name what they apply to, so one that is left behind, or that
+/// What people have asked for. Approving, aborting and resuming name what they apply to, so one that is left behind, or that
 /// comes back with a backup, does nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requests {
@@ -78,6 +86,10 @@ pub struct Requests {
     pub pause: Option<String>,
     #[serde(rename = "nodeward.io/resume", skip_serializing_if = "Option::is_none")]
     pub resume: Option<String>,
+    #[serde(rename = "nodeward.io/abort", skip_serializing_if = "Option::is_none")]
+    pub abort: Option<String>,
+    #[serde(rename = "nodeward.io/reason", skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 impl NodeRollout {

@@ -22,7 +22,8 @@ pub struct Policy {
     #[schemars(length(min = 1, max = 100), inner(length(max = 63)), transform = satisfying(DISTINCT_POOLS))]
     #[schemars(transform = each(matching(OBJECT_NAME, "a pool's name has only lower-case letters, digits, - and . (no wildcards)")))]
     pub pools: Vec<String>,
-    /// What new nodes are launched from during a rollout. `Latest` is the class as it is now.
+    /// What new nodes are launched from during a rollout. `LastGood` is a copy of the class as the pool last ran it
+    /// well, with a boot check and a rollback. `Latest`, the default, is the class as it is now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launches: Option<Launches>,
     /// Makes a large change wait for `nodeward rollout approve`.
@@ -51,6 +52,7 @@ pub struct Policy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Launches {
+    LastGood,
     Latest,
 }
 
@@ -196,6 +198,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Policy {
+    pub fn launches_from_last_good(&self) -> bool {
+        self.launches == Some(Launches::LastGood)
+    }
+
     /// The steps of a pool that goes back to what it has run well: one node, and then the rest, with no soak.
     pub fn going_back() -> Self {
         Self { steps: vec![Step { nodes: Share::Nodes(1), soak: Period::seconds(0) }], ..Self::default() }

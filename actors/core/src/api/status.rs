@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{ImageStatus, or_default};
+use super::{ImageStatus, LaunchStatus, or_default};
 use crate::model::{Condition, READY, Truth};
 
 /// The condition of a rollout that has made no progress for `progressDeadline`. It is present only while it is True.
@@ -59,6 +59,7 @@ pub enum WaitingReason {
     BadNodeRemoval,
     ImageChange,
     InvalidSpec,
+    BootCheck,
 }
 
 impl WaitingReason {
@@ -129,6 +130,7 @@ pub struct RolloutStatus {
     pub images: Vec<ImageStatus>,
     /// `Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition.
     /// `Stalled` is present while the rollout has made no progress for `progressDeadline`.
+    /// `LaunchesProtected` is present, and False, while a pool with `launches: LastGood` has no copy that it can use.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
     pub conditions: Vec<Condition>,
@@ -206,6 +208,12 @@ pub struct PoolStatus {
     /// When the node that has been held longest drifted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_since: Option<Timestamp>,
+    /// It has a change that `rollout abort` can call bad.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub can_abort: bool,
+    /// `None` with `launches: Latest`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launches: Option<LaunchStatus>,
 }
 
 /// The ledger stores this too, so a field may be added but never renamed.
@@ -238,6 +246,7 @@ pub enum Signal {
     NodeUnhealthy,
     PodRestarting,
     PodRefused,
+    LaunchFailed,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

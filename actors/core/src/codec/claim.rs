@@ -10,9 +10,9 @@ use super::{
     },
 };
 use crate::{
-    api::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
+    api::{CANARY_LABEL, LAUNCH_ANNOTATION, PROTECTED_ANNOTATION, RELEASE_ANNOTATION},
     hash::duration::nanoseconds,
-    model::{Api, Claim, DriftCondition, DriftReason, Key, Launch, Resource, Termination, interned},
+    model::{Api, Claim, DriftCondition, DriftReason, Key, Launch, LaunchError, Resource, Termination, interned},
 };
 
 pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
@@ -23,7 +23,8 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         status.conditions.iter().position(|found| found.name.strip_prefix(dialect.condition_prefix) == Some(name))
     };
     let if_true = |name: &str| status.conditions.get(index_of(name)?).filter(|found| found.is_true());
-    let held = index_of("Drifted").and_then(|index| status.conditions.get(index)).filter(|found| found.is_held());
+    let held =
+        index_of("Drifted").and_then(|index| status.conditions.get(index)).filter(|found| found.has_own_reason());
     let held = held.filter(|_| resource.api == Api::V1);
     let mark = if_true("Drifted").or(held).map(|condition| DriftCondition {
         reason: condition.reason.as_str().into(),
@@ -43,6 +44,12 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         instance_terminating: if_true("InstanceTerminating").is_some(),
     });
     let created = meta.created;
+    let launch_error =
+        index_of("Launched").and_then(|index| status.conditions.get(index)).filter(|it| it.has_own_reason());
+    let launch_error = launch_error.map(|condition| LaunchError {
+        reason: condition.reason.as_str().into(),
+        since: condition.last_transition_time.unwrap_or_default().max(created),
+    });
 
     Ok(Claim {
         meta,
@@ -57,6 +64,7 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         reservation: label(RESERVATION_LABEL).map(Into::into),
         placement_group: label(PLACEMENT_GROUP_LABEL).map(Into::into),
         launched: if_true("Launched").map(|launched| launched.last_transition_time.unwrap_or_default().max(created)),
+        launch_error: launch_error.map(Box::new),
         initialized: if_true("Initialized").is_some(),
         mark,
         mark_index: index_of("Drifted"),
@@ -64,6 +72,8 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         release: metadata.annotation_or_empty(RELEASE_ANNOTATION).map(interned),
         disruption: if_true(DISRUPTION_REASON).map(|condition| interned(&condition.reason)),
         do_not_disrupt: metadata.annotation(DO_NOT_DISRUPT_ANNOTATION) == Some("true"),
+        is_protected_by_us: metadata.annotation(PROTECTED_ANNOTATION).is_some(),
+        is_canary: label(CANARY_LABEL).is_some(),
         pool_stamp: metadata.pool_stamp(),
         grace_period: spec.termination_grace_period.as_deref().map(interned),
         termination: termination.map(Box::new),

@@ -24,7 +24,10 @@ use serde_json::{Value, json};
 use self::wire::ClaimSpec;
 pub(crate) use self::{
     v1alpha::WELL_KNOWN_LABELS,
-    wire::{DEADLINE_ANNOTATION, POOL_HASH_ANNOTATION},
+    wire::{
+        DEADLINE_ANNOTATION, DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION, POOL_VERSION_ANNOTATION,
+        RESERVATION_LABEL,
+    },
 };
 use crate::model::{
     Api, ApiFeatures, ClassStatus, DriftReason, Key, Kind, Meta, Object, Pool, Resource, Role, Selectors, Unreadable,
@@ -118,7 +121,13 @@ fn decode_pool(resource: Resource, json: &str) -> Result<Pool, String> {
         labels: metadata.labels(),
         stamp: metadata.pool_stamp(),
         not_ready: status.conditions.pop().map(|ready| ready.reason),
+        usage: status.resources.iter().map(|(name, amount)| (name.clone(), quantity_text(amount))).collect(),
     })
+}
+
+/// A quantity can be stored as a number or as text.
+pub(crate) fn quantity_text(quantity: &Value) -> String {
+    quantity.as_str().map_or_else(|| quantity.to_string(), str::to_owned)
 }
 
 /// Tracking the JSON path is slow, so only an object that fails to parse is parsed again with it.

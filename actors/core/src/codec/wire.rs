@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{BASIS_ANNOTATION, Dialect};
 use crate::{
-    api::{LAUNCH_ANNOTATION, RELEASE_ANNOTATION},
+    api::{LAUNCH_ANNOTATION, PROTECTED_ANNOTATION, RELEASE_ANNOTATION},
     model::{
         ClassStatus, HashAnnotation, Key, Kind, Labels, Meta, READY, Resource, Spec, Uid, interned,
         wire::null_as_default,
@@ -147,6 +147,7 @@ impl WireMeta {
             POOL_VERSION_ANNOTATION,
             RELEASE_ANNOTATION,
             LAUNCH_ANNOTATION,
+            PROTECTED_ANNOTATION,
             DEADLINE_ANNOTATION,
             DO_NOT_DISRUPT_ANNOTATION,
         ];
@@ -195,11 +196,14 @@ pub struct WirePool {
 pub struct PoolStatus {
     #[serde(deserialize_with = "null_as_default")]
     pub conditions: Vec<ClaimCondition>,
+    /// A quantity can be a number or text.
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Map::is_empty")]
+    pub resources: Map<String, Value>,
 }
 
 impl PoolStatus {
     fn is_empty(&self) -> bool {
-        self.conditions.is_empty()
+        self.conditions.is_empty() && self.resources.is_empty()
     }
 }
 
@@ -207,6 +211,8 @@ impl WirePool {
     pub fn slim(mut self, dialect: &Dialect) -> Self {
         self.metadata.slim(dialect);
         self.status.conditions.retain(|condition| condition.name == READY && !condition.is_true());
+        let limits = self.spec.get("limits").and_then(Value::as_object).filter(|limits| !limits.is_empty());
+        self.status.resources.retain(|name, _| limits.is_some_and(|it| it.contains_key(name) || name == "nodes"));
         // An inline provider is free-form, so it could hold anything. Only its presence matters.
         if let Some(provider) = self.spec.get_mut("provider") {
             *provider = Map::new().into();
@@ -310,8 +316,9 @@ impl ClaimCondition {
         self.status == "True"
     }
 
-    /// Whether the gate holds this condition. It then is Unknown with a drift reason, unlike Karpenter's initial Unknown.
-    pub fn is_held(&self) -> bool {
+    /// Whether it is Unknown for another reason than that Karpenter has yet to look at it. A `Drifted` condition that the
+    /// gate holds is, and so is `Launched` after an error.
+    pub fn has_own_reason(&self) -> bool {
         self.status == "Unknown" && !matches!(self.reason.as_str(), "" | "AwaitingReconciliation")
     }
 }

@@ -9,7 +9,11 @@ use super::{
     ReservationId, Uid, labels,
 };
 
+/// Put before a claim's class hash, so that Karpenter finds the claim drifted. It is stored, so it has a version.
+pub const ROLLBACK_PREFIX: &str = "nodeward-rollback-v1:";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct Claim {
     pub meta: Meta,
     /// The class it was launched from. `None` when it is another provider's claim.
@@ -25,6 +29,8 @@ pub struct Claim {
     pub placement_group: Option<PlacementGroupId>,
     /// When its instance was launched, if it has been.
     pub launched: Option<Timestamp>,
+    /// Why Karpenter's last try to launch it failed. A lack of capacity deletes the claim instead.
+    pub launch_error: Option<Box<LaunchError>>,
     pub initialized: bool,
     pub mark: Option<DriftCondition>,
     /// Where the drift condition is in the list, whatever its status, so that a patch touches no other.
@@ -37,6 +43,10 @@ pub struct Claim {
     pub disruption: Option<Arc<str>>,
     /// Its own `karpenter.sh/do-not-disrupt` annotation is `true`.
     pub do_not_disrupt: bool,
+    /// That annotation is ours, which keeps a canary until its first soak ends.
+    pub is_protected_by_us: bool,
+    /// We created it for a boot check, and have not uncordoned it.
+    pub is_canary: bool,
     /// The `karpenter.sh/nodepool-hash` annotation and its version.
     pub pool_stamp: Option<HashAnnotation>,
     /// Its `terminationGracePeriod`, as written. With one, its pods can delay its end but not prevent it.
@@ -48,6 +58,15 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// Its true class hash, if we have changed that to have it replaced from a copy.
+    pub fn hash_before_rollback(&self) -> Option<&str> {
+        self.stamp.as_ref()?.hash.strip_prefix(ROLLBACK_PREFIX)
+    }
+
+    pub fn is_rolled_back(&self) -> bool {
+        self.hash_before_rollback().is_some()
+    }
+
     pub fn zone(&self) -> Option<&str> {
         self.labels.get(labels::ZONE).filter(|zone| !zone.is_empty())
     }
@@ -66,6 +85,13 @@ impl Claim {
     pub fn has_foreign_mark(&self) -> bool {
         self.mark.as_ref().is_some_and(|mark| mark.ours.is_none())
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LaunchError {
+    /// Karpenter's word for it, such as `AMINotFound`.
+    pub reason: Box<str>,
+    pub since: Timestamp,
 }
 
 /// How far the deletion of a claim has come.

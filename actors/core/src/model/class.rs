@@ -28,6 +28,11 @@ pub struct Class {
 }
 
 impl Class {
+    /// The name of the user's class, if this is one of our copies.
+    pub fn copy_of(&self) -> Option<&str> {
+        self.labels.get(super::labels::COPY_OF)
+    }
+
     pub fn has_finalizer(&self) -> bool {
         self.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
     }

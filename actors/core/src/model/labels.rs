@@ -14,6 +14,10 @@ pub const ACCELERATOR_COUNT: &str = "karpenter.k8s.aws/instance-accelerator-coun
 pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+pub const NODE_POOL: &str = "karpenter.sh/nodepool";
+pub const NODE_CLASS: &str = "karpenter.k8s.aws/ec2nodeclass";
+/// On a class that nodeward has made: the name of the class that it is a copy of.
+pub const COPY_OF: &str = "nodeward.io/copy-of";
 
 /// A key and its value.
 type Label = (String, String);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Api, Claim, Class, HashAnnotation, Key, Labels, Resource, Uid};
+use super::{Api, Claim, Class, HashAnnotation, Key, Labels, Resource, Tags, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
@@ -45,12 +45,14 @@ pub struct Pool {
     pub stamp: Option<HashAnnotation>,
     /// The reason of a `Ready` condition that is there and is not True.
     pub not_ready: Option<String>,
+    /// What its nodes add up to, of each resource that it has a limit for, and of `nodes`.
+    pub usage: Tags,
 }
 
 impl Pool {
     /// One that Karpenter has not seen yet.
     pub fn new(meta: Meta, class: Option<Key>, spec: Value) -> Self {
-        Self { meta, class, spec, labels: Labels::default(), stamp: None, not_ready: None }
+        Self { meta, class, spec, labels: Labels::default(), stamp: None, not_ready: None, usage: Tags::new() }
     }
 }
 

@@ -79,7 +79,10 @@ wire! {
     pub(crate) NodeSpec {
         #[serde(rename = "providerID")]
         provider_id: String,
+        unschedulable: bool,
+        taints: Vec<Taint>,
     }
+    pub(crate) Taint { key: String, }
     pub(crate) NodeStatus { conditions: Vec<WireCondition>, }
 }
 

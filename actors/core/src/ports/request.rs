@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{CALL_TIMEOUT, Cluster, ErrorKind, FLEET_TIMEOUT, Lease, Patch, PortError, PortResult};
 use crate::{
-    api::{Gate, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
+    api::{ClassCopy, ClassSelector, Gate, NodeRollout, RolloutStatus, StoredLedger, WebhookScope},
     model::{
         Kind, KubernetesVersion, Meta, Object, Revision, Role,
         history::{Authors, Page, PageMeta, Warning},
@@ -132,6 +133,15 @@ requests! {
     Pdbs: Read, "list poddisruptionbudgets", fn pdbs(namespace: &'a str) -> Vec<Pdb>;
     /// The Events of NodeClaims that have this reason.
     ClaimEvents: Read, "list events", fn claim_events(reason: &'a str) -> Vec<ClaimEvent>;
+
+    /// Reads the original live, and creates its copy. Fails with `Conflict` if the original has been edited.
+    CopyClass: Manage, "create ec2nodeclasses", fn copy_class(copy: &'a ClassCopy) -> ();
+    /// Takes a whole v1 NodeClaim.
+    CreateClaim: Manage, "create nodeclaims", fn create_claim(claim: &'a Value) -> ();
+    /// Cordons a canary's Node, or undoes what we did to it. An object is a merge patch and an array a JSON patch.
+    PatchNode: OwnWrite, "patch nodes", fn patch_node(name: &'a str, patch: &'a Value) -> ();
+    /// The DaemonSets that select nodes by the name of their class.
+    ClassSelectors: Read, "list daemonsets", fn class_selectors() -> Vec<ClassSelector>;
 }
 
 impl Request<'_> {

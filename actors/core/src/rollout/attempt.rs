@@ -12,7 +12,7 @@ use super::{
     target,
 };
 use crate::{
-    api::{Attempt, Part, Parts, Run},
+    api::{Attempt, BootCheck, Part, Parts, Run},
     model::{ClusterIdentity, Key, Kind, View},
     time::{before, between, whole_seconds},
 };
@@ -159,6 +159,9 @@ impl PoolRollout {
             run.next_old_until = Some(unchanged_at);
         }
         run.on_trial_after = run.on_trial_after.or(earlier.new_after.filter(|_| earlier.counts_by_date));
+        if change == Change::None {
+            run.attempt.boot_check = earlier.boot_check;
+        }
         run.bad_earlier.extend(earlier.bad.iter().map(|bad| bad.claim.clone()));
         if matches!(change, Change::Other { is_edit: true, .. }) {
             (run.edited, self.record.waiting_since) = (now, None);
@@ -168,6 +171,16 @@ impl PoolRollout {
         self.memory.candidates.clear();
         self.memory.nodes.values_mut().for_each(|history| history.last_judged = None);
         self.has_more = true;
+    }
+
+    /// After a rollback, the change is tried again from its boot check and its first step.
+    pub(super) fn restart_attempt(&mut self) {
+        let Some(earlier) = self.attempt().cloned() else { return };
+        self.begin_attempt(Change::None, false, self.clock.now);
+        let Some(run) = &mut self.record.run else { return };
+        let attempt = &mut run.attempt;
+        (attempt.approved, attempt.forgiven, attempt.boot_check) =
+            (earlier.approved, earlier.forgiven, BootCheck::default());
     }
 
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
@@ -216,7 +229,7 @@ impl PoolRollout {
     fn has_late_marks(&self, cluster_identity: &ClusterIdentity) -> bool {
         let Some((pool, class)) = self.pool.as_ref().zip(self.class.as_ref()) else { return false };
         let expected_drift = ExpectedDrift::of(pool, class, cluster_identity);
-        self.not_deleting().any(|claim| expected_drift.finds_mark_late(claim))
+        self.not_deleting().any(|claim| !claim.is_canary && expected_drift.finds_mark_late(claim))
     }
 
     pub(super) fn end_attempt(&mut self) {

@@ -27,6 +27,14 @@ pub enum EventReason {
     BadClaimDeleted,
     DrainForced,
     Stalled,
+    Aborted,
+    CanaryCreated,
+    CanaryPassed,
+    CanaryDeleted,
+    BootCheckSkipped,
+    CopyFails,
+    RollingBack,
+    RollbackStopped,
     #[strum(serialize = "NodesAdopted")]
     Adopted,
     #[strum(serialize = "RolloutFinished")]
@@ -46,7 +54,17 @@ impl EventReason {
     }
 
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::BadNode | Self::Halted | Self::Stalled | Self::DrainForced | Self::ImageWentBack)
+        matches!(
+            self,
+            Self::BadNode
+                | Self::Halted
+                | Self::Aborted
+                | Self::Stalled
+                | Self::DrainForced
+                | Self::ImageWentBack
+                | Self::CopyFails
+                | Self::RollbackStopped
+        )
     }
 
     pub fn saying(self, message: impl Into<String>) -> RolloutEvent {

@@ -160,6 +160,9 @@ impl Group {
         }
 
         let token = self.target_token();
+        if requests.abort.as_ref() == Some(&token) {
+            self.abort(requests.reason.as_deref());
+        }
         if requests.approve.as_ref() == Some(&token) {
             let attempts = self.pools.iter_mut().filter_map(PoolRollout::attempt_mut);
             let newly = attempts.map(|attempt| std::mem::replace(&mut attempt.approved, true)).filter(|was| !was);
@@ -172,7 +175,10 @@ impl Group {
     fn stage_of(&self, index: usize) -> Stage {
         let pool = &self.pools[index];
         let Some(attempt) = pool.attempt() else { return Stage::Idle };
-        if self.policy.is_err() || self.halted().is_some() || self.is_paused() {
+        let can_roll_back = pool.record.launches.is_some() && pool.record.halt().is_some() && pool.target.is_ok();
+        if can_roll_back && self.policy.is_ok() && !self.is_paused() {
+            Stage::RollingBack
+        } else if self.policy.is_err() || self.halted().is_some() || self.is_paused() {
             Stage::Stopped
         } else if pool.target.is_err() {
             Stage::NoTarget
@@ -180,16 +186,20 @@ impl Group {
             Stage::Counting
         } else if attempt.ended.is_some() {
             let is_proving = pool.new_nodes().any(|node| !node.is_idle());
-            [(is_proving, Stage::Proving), (pool.has_drift(), Stage::BlockedLeft)]
-                .into_iter()
-                .find_map(|(applies, stage)| applies.then_some(stage))
-                .unwrap_or(Stage::Idle)
+            [
+                (pool.needs_boot_check(), Stage::BootCheck),
+                (is_proving, Stage::Proving),
+                (pool.has_drift(), Stage::BlockedLeft),
+            ]
+            .into_iter()
+            .find_map(|(applies, stage)| applies.then_some(stage))
+            .unwrap_or(Stage::Idle)
         } else if attempt.going_back {
             Stage::GoingBack
         } else if self.awaits_approval() {
             Stage::Stopped
         } else if self.is_counted() && self.turn() == Some(index) {
-            Stage::Stepping
+            if pool.needs_boot_check() { Stage::BootCheck } else { Stage::Stepping }
         } else {
             Stage::Queued
         }
@@ -213,6 +223,8 @@ impl Group {
         for (pool, stage) in self.pools.iter_mut().zip(stages) {
             pool.stage = stage;
             match stage {
+                Stage::BootCheck => pool.check_boot(),
+                Stage::RollingBack => pool.roll_back(),
                 Stage::Stepping => pool.advance(failing.clone()),
                 Stage::GoingBack => pool.advance(None),
                 Stage::Proving => pool.prove(),
@@ -226,8 +238,9 @@ impl Group {
             }
         }
         // A pool can halt as it advances.
-        if self.halted().is_some() {
-            for pool in &mut self.pools {
+        let is_halted = self.halted().is_some();
+        if is_halted {
+            for pool in self.pools.iter_mut().filter(|pool| pool.stage != Stage::RollingBack) {
                 (pool.stage, pool.room) = (Stage::Stopped, 0);
                 pool.stop_releasing();
             }
@@ -236,6 +249,7 @@ impl Group {
         for pool in &mut self.pools {
             removals.extend(pool.remove_bad_nodes());
             pool.select();
+            pool.update_allowance(is_halted);
         }
         self.time_waits();
         self.ask_for_approval();
@@ -248,7 +262,8 @@ impl Group {
         let is_stopped = self.halted().is_some() || self.is_paused();
         for (index, pool) in self.pools.iter_mut().enumerate() {
             let is_moving =
-                matches!(pool.stage, Stage::Stepping | Stage::GoingBack | Stage::Proving) && pool.is_progressing();
+                matches!(pool.stage, Stage::BootCheck | Stage::Stepping | Stage::GoingBack | Stage::Proving)
+                    && pool.is_progressing();
             pool.time_wait(!is_stopped && (is_moving || (is_progressing && shown == Some(index))));
         }
     }
@@ -307,6 +322,6 @@ impl Group {
 
 impl PoolRollout {
     fn is_progressing(&self) -> bool {
-        self.unfinished().is_some() || self.stage == Stage::Proving
+        self.unfinished().is_some() || matches!(self.stage, Stage::BootCheck | Stage::Proving)
     }
 }

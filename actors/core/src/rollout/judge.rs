@@ -70,6 +70,7 @@ impl PoolRollout {
             return;
         }
         let mut found = Vec::from_iter(self.count_removed(exists));
+        found.extend(self.count_unlaunched_canaries());
         self.remember_nodes();
         self.review_unrelated_nodes();
         self.review_earlier_nodes();
@@ -207,6 +208,10 @@ impl PoolRollout {
             attempt.forgiven.extend(claims.iter().cloned());
             (attempt.suspects, attempt.died_at_launch, attempt.vanished) = (Parts::new(), 0, 0);
             run.bad_earlier.retain(|claim| !claims.contains(claim));
+            attempt.boot_check.refused = 0;
+        }
+        if ended.iter().any(|halt| halt.rolls_back_all) {
+            self.restart_attempt();
         }
         claims
     }

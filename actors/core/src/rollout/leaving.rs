@@ -43,7 +43,10 @@ impl RolloutSet {
                 || pool.record.stopped().is_some()
                 || (stopped.contains(&pool.record.rollout) && pool.has_drift())
         });
-        self.orphans.iter_mut().for_each(PoolRollout::stop_releasing);
+        for pool in &mut self.orphans {
+            pool.stop_releasing();
+            pool.stop_boot_check();
+        }
     }
 
     /// The pools that stay held although no NodeRollout names them, each with the one that last did.

@@ -9,7 +9,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    candidate::Candidate, excuses::Comparison, health::NodeHistory, parts::KnownTarget, soak::HealthyInterval,
+    candidate::Candidate, excuses::Comparison, health::NodeHistory, launches::LaunchMemory, parts::KnownTarget,
+    soak::HealthyInterval,
 };
 use crate::{
     api::{BadNode, Parts},
@@ -56,4 +57,6 @@ pub struct Memory {
     /// When the nodes of a rollout that has ended were last sampled, and those that failed if most did.
     pub(super) sampled: Option<Timestamp>,
     pub(super) late_failures: Vec<BadNode>,
+
+    pub(super) launches: LaunchMemory,
 }

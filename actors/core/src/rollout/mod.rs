@@ -9,7 +9,7 @@
 //!             └─ ImagePins: the classes whose images are held
 //! ```
 //!
-//! Nothing here does I/O. A pass of the rollout job has four phases:
+//! The rules do no I/O. A pass of the rollout job has four phases:
 //!
 //! 1. **Observe.** It builds a [`RolloutSet`] from the ledger, and makes the reads that `observe` asks for.
 //! 2. **Plan.** It calls [`plan`], which makes every decision and returns them as a [`Plan`].
@@ -30,6 +30,7 @@ mod health;
 mod ignore;
 pub mod images;
 mod judge;
+pub mod launches;
 mod leaving;
 mod marks;
 mod memory;

@@ -70,7 +70,7 @@ impl PoolRollout {
     /// Whether all pods are to be listed, to learn which were failing before the change.
     pub fn needs_baseline(&self) -> bool {
         self.run().is_some_and(|run| run.baseline_taken.is_none() && run.next_old_until.is_none())
-            && (self.unfinished().is_some() || self.new_nodes().next().is_some())
+            && (self.unfinished().is_some() || self.new_nodes().next().is_some() || self.canaries().next().is_some())
     }
 
     pub fn record_baseline(&mut self, unhealthy_pods: &[Pod], view: &View) {
@@ -92,7 +92,7 @@ impl PoolRollout {
             _ if !node.claim.initialized => {
                 is_overdue(&node.claim, self.policy.halt.initialize_within.get(), self.clock)
             }
-            Health::Healthy if is_moving && node.role.fills_step() => true,
+            Health::Healthy if is_moving && (node.role.fills_step() || node.role == Role::Canary) => true,
             Health::Healthy => self.clock.is_due(read_at(node), REREAD),
             Health::Failed(..) if self.is_bad(&node.claim) => self.clock.is_due(read_at(node), REREAD),
             _ => true,
@@ -157,9 +157,9 @@ impl PoolRollout {
     /// The nodes whose blockers are to be read: the likely next ones, the released ones that are still here, slow
     /// drains, and the bad ones that we may have to delete.
     pub fn candidates_to_read(&self) -> Vec<Arc<Claim>> {
-        let period = if self.unfinished().is_some() { REREAD } else { SLOW_REREAD };
+        let period = if self.unfinished().is_some() || self.record.halt().is_some() { REREAD } else { SLOW_REREAD };
         let is_stale = |claim: &&Arc<Claim>| self.clock.is_due(self.candidate(claim).map(|it| it.at), period);
-        let room = self.memory.unused_room;
+        let room = self.memory.unused_room.max(usize::from(self.memory.launches.reads_models));
         let ranked = if room > 0 || self.memory.blocked_since.is_some() { self.ranked() } else { Vec::new() };
         let next = ranked.into_iter().filter(|claim| room > 0 || is_stale(claim));
         let not_ready = self.drifted().filter(|claim| self.candidate(claim).is_some_and(|it| !it.is_ready));

@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{PoolRollout, digest, target::template_of};
+use super::{PoolRollout, digest, launches::ClassState, target::template_of};
 use crate::{
     api::{Ignore, Part, Parts},
     hash::pool_hash,
-    model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool},
+    model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool, ROLLBACK_PREFIX},
     nodeclass::images::expected_for,
 };
 
@@ -31,23 +31,33 @@ pub(super) struct Digests {
 
 impl Digests {
     pub fn of(pool: &Pool, class: &Class, ignore: &Ignore) -> Self {
-        let (mut template, mut class_spec) = (template_of(pool, ignore), ignore.strip(class.spec.as_value()));
-        let spec = digest(json!([template, class_spec]));
+        let mut template = template_of(pool, ignore);
+        let spec = digest(json!([template, ignore.strip(class.spec.as_value())]));
         let requirements = template.pointer_mut("/spec/requirements").map(Value::take).unwrap_or_default();
-        // The alias's family picks the userData that Karpenter generates.
-        let alias = class_spec["amiSelectorTerms"][0]["alias"].as_str().and_then(|alias| alias.split('@').next());
-        let family = class_spec["amiFamily"].as_str().or(alias).map(str::to_lowercase);
-        if let Some(fields) = class_spec.as_object_mut() {
-            fields.retain(|field, _| !SELECTORS.contains(&field.as_str()) && field != "amiFamily");
-        }
         Self {
             spec,
             requirements: digest(requirements),
             template: digest(template),
-            class: digest(json!([family, class_spec])),
-            groups: groups_digest(class.status.security_groups.iter().map(|group| (&group.id, &*group.name)), ignore),
+            class: class_digest(class, ignore),
+            groups: groups_of(class, ignore),
         }
     }
+}
+
+/// Of the class's spec without its selectors.
+pub(super) fn class_digest(class: &Class, ignore: &Ignore) -> String {
+    let mut spec = ignore.strip(class.spec.as_value());
+    // The alias's family picks the userData that Karpenter generates.
+    let alias = spec["amiSelectorTerms"][0]["alias"].as_str().and_then(|alias| alias.split('@').next());
+    let family = spec["amiFamily"].as_str().or(alias).map(str::to_lowercase);
+    if let Some(fields) = spec.as_object_mut() {
+        fields.retain(|field, _| !SELECTORS.contains(&field.as_str()) && field != "amiFamily");
+    }
+    digest(json!([family, spec]))
+}
+
+pub(super) fn groups_of(class: &Class, ignore: &Ignore) -> String {
+    groups_digest(class.status.security_groups.iter().map(|group| (&group.id, &*group.name)), ignore)
 }
 
 /// A target with all that is computed from it, and what it was computed from.
@@ -58,13 +68,15 @@ pub(super) struct KnownTarget {
     pub ignore: Ignore,
     pub target: String,
     pub digests: Digests,
-    pool_hash: Option<String>,
+    pub state: ClassState,
+    pub pool_hash: Option<String>,
 }
 
 impl KnownTarget {
     pub fn of(target: String, pool: &Arc<Pool>, class: &Arc<Class>, ignore: &Ignore) -> Self {
         let (digests, pool_hash) = (Digests::of(pool, class, ignore), hash_for_claims(pool));
-        Self { pool: pool.clone(), class: class.clone(), ignore: ignore.clone(), target, digests, pool_hash }
+        let state = ClassState::of(class, ignore);
+        Self { pool: pool.clone(), class: class.clone(), ignore: ignore.clone(), target, digests, state, pool_hash }
     }
 }
 
@@ -163,16 +175,20 @@ impl PoolRollout {
         let specs = &mut self.record.verdicts.specs;
         let stamps =
             || [&class.stamp].into_iter().chain(self.claims.iter().flat_map(|claim| [&claim.stamp, &claim.pool_stamp]));
-        specs.retain(|hash, _| pool_hash.as_ref() == Some(hash) || stamps().flatten().any(|it| *it.hash == **hash));
+        specs.retain(|hash, _| {
+            pool_hash.as_ref() == Some(hash)
+                || stamps().flatten().any(|it| it.hash.trim_start_matches(ROLLBACK_PREFIX) == hash)
+        });
     }
 
     /// The parts that the claim shows. One that has not launched has only its template.
     pub(super) fn claim_parts(&self, claim: &Claim) -> Parts {
         let specs = &self.record.verdicts.specs;
-        let spec_of = |hash: &Arc<str>| specs.get(&**hash).cloned().unwrap_or_else(|| hash.to_string());
+        let spec_of = |hash: &str| specs.get(hash).cloned().unwrap_or_else(|| hash.to_owned());
         // Karpenter compares hashes only where both sides have one.
         let is_hashed = self.class.as_ref().is_some_and(|class| class.stamp.is_some());
-        let class_spec = claim.stamp.as_ref().filter(|_| is_hashed).map(|stamp| spec_of(&stamp.hash));
+        let class_hash = claim.hash_before_rollback().or(claim.stamp.as_ref().map(|stamp| &*stamp.hash));
+        let class_spec = class_hash.filter(|_| is_hashed).map(spec_of);
         let class_spec = class_spec.or_else(|| self.target_class_spec().map(str::to_owned));
         let image = class_spec.zip(claim.image.clone()).map(|(spec, image)| Part::Image(spec, image));
         image.into_iter().chain(claim.pool_stamp.as_ref().map(|stamp| Part::Template(spec_of(&stamp.hash)))).collect()
@@ -188,7 +204,12 @@ impl PoolRollout {
         }
         // Without EC2's answer, a node that Karpenter finds current has the class's groups, and one of its subnets.
         let is_later = self.attempt().and_then(|attempt| attempt.new_after).is_some_and(|it| claim.meta.created > it);
-        if !is_later || claim.meta.created <= changed || claim.launched.is_none() || claim.mark.is_some() {
+        if !is_later
+            || claim.meta.created <= changed
+            || claim.launched.is_none()
+            || claim.mark.is_some()
+            || self.is_redirected(claim)
+        {
             return Parts::new();
         }
         let mut parts = self.subnets_in(claim.zone());

@@ -10,6 +10,7 @@ use super::{
     Adoption, ClaimWrite, EventReason, Memory, PoolRollout, RolloutEvent, RolloutSet, Unready, WebhookProbe,
     attempt::Change,
     images::{Correction, ImageMemory, ImageRequest},
+    launches::{LaunchWrite, clean_up},
     leaving::writes_for_the_rest,
     target,
 };
@@ -29,6 +30,7 @@ pub struct Plan {
     /// What the webhooks should be registered for.
     pub entries: WebhookScope,
     pub writes: Vec<ClaimWrite>,
+    pub launch_writes: Vec<LaunchWrite>,
     /// By pool.
     pub adoptions: BTreeMap<String, Vec<(Arc<Claim>, Adoption)>>,
     pub image_corrections: Vec<Correction>,
@@ -67,7 +69,10 @@ impl Plan {
     }
 
     pub fn changes_objects(&self) -> bool {
-        !self.writes.is_empty() || !self.adoptions.is_empty() || !self.image_corrections.is_empty()
+        !self.writes.is_empty()
+            || !self.launch_writes.is_empty()
+            || !self.adoptions.is_empty()
+            || !self.image_corrections.is_empty()
     }
 }
 
@@ -80,6 +85,7 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
     }
     set.drop_orphans();
     set.images.drop_orphans(&set.orphans);
+    set.follow_copies(gate);
 
     let (working, mut removals) = (set.working_images(), Vec::new());
     for group in &mut set.groups {
@@ -91,8 +97,11 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
         }
         removals.extend(group.advance());
     }
+    set.pools_mut().for_each(PoolRollout::review_redirected_claims);
+    let copies = set.keep_copies(gate);
     set.images.learn(&set.groups, &set.orphans, view);
 
+    let launch_writes = set.take_launch_writes();
     let held = set.pools().map(|pool| pool.name.as_str()).collect();
     let corrections = set.pools().flat_map(PoolRollout::corrections);
     let corrections: Vec<_> =
@@ -100,7 +109,9 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
     let mut ledger = Ledger::default();
     ledger.pools.extend(set.pools().map(|pool| (pool.name.clone(), pool.record.clone())));
     (ledger.classes, ledger.unknown) = (set.images.holds(), set.unknown_ledger_fields.clone());
+    ledger.copies = copies;
     let plan = Plan {
+        launch_writes: [launch_writes, clean_up(&ledger, view)].concat(),
         ledger,
         entries: set.images.enter(set.entries(gate.map(|gate| &gate.entries))),
         writes: [corrections, removals, writes_for_the_rest(&held, gate, view)].concat(),
@@ -114,13 +125,26 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
 /// For `observe` mode, and after `release-all`: gives every pool back to Karpenter, and says what would be held.
 pub fn plan_without_holding(mut set: RolloutSet, why: &Unready, gate: Option<&Gate>, view: &View) -> Plan {
     set.images.follow_without_holding();
-    let plan = Plan { writes: writes_for_the_rest(&BTreeSet::new(), gate, view), ..Plan::default() };
+    let launch_writes = clean_up(&Ledger::default(), view);
+    let plan = Plan { writes: writes_for_the_rest(&BTreeSet::new(), gate, view), launch_writes, ..Plan::default() };
     let mut plan = set.finish(plan, Some(why), view);
     plan.memories.clear();
     plan
 }
 
 impl RolloutSet {
+    /// Pools that share a copy ask for the same writes to it.
+    fn take_launch_writes(&mut self) -> Vec<LaunchWrite> {
+        let mut all = Vec::new();
+        for write in self.pools_mut().flat_map(|pool| std::mem::take(&mut pool.launches.writes)) {
+            let is_shared = matches!(write, LaunchWrite::CreateCopy(_) | LaunchWrite::RestoreImages(..));
+            if !is_shared || !all.contains(&write) {
+                all.push(write);
+            }
+        }
+        all
+    }
+
     fn follow_targets(&mut self, view: &View, cluster_identity: &ClusterIdentity) {
         self.hand_over_halts();
         for group in &mut self.groups {
@@ -150,6 +174,7 @@ impl RolloutSet {
         let mut entries = WebhookScope::default();
         for pool in self.pools() {
             entries.pools.insert(pool.name.clone());
+            entries.redirected_pools.extend(pool.record.launches.as_ref().map(|_| pool.name.clone()));
             let is_frozen = present.is_some_and(|present| present.crowded_pools.contains(&pool.name));
             let most = if is_frozen { FREEZE_COUNTERS.1 } else { FREEZE_COUNTERS.0 };
             let has_many_held = pool.not_deleting().filter(|claim| claim.held).count() > most;
@@ -206,6 +231,7 @@ impl PoolRollout {
         self.judge(|claim| {
             view.claims.get(&claim.meta.key).is_some_and(|it| it.meta.uid == claim.meta.uid && !it.meta.deleting)
         });
+        self.review_canaries();
         self.follow_up();
         if self.target.is_ok() && self.unfinished().is_none() {
             self.update_last_good();

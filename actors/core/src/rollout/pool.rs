@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 use super::{
-    Adoption, Clock, EventReason, Memory, NoTarget, RolloutEvent, WebhookProbe, excuses::Baseline, parts::KnownTarget,
-    target, trial::TrialNode, wait::Wait,
+    Adoption, Clock, EventReason, Memory, NoTarget, RolloutEvent, WebhookProbe, excuses::Baseline, launches::Launches,
+    parts::KnownTarget, target, trial::TrialNode, wait::Wait,
 };
 use crate::{
     api::{Attempt, Parts, Policy, PoolRecord, Run},
@@ -24,6 +24,10 @@ pub(super) enum Stage {
     Counting,
     /// It is another pool's turn.
     Queued,
+    /// Its canaries boot, and no node is released.
+    BootCheck,
+    /// It is halted, and the nodes that have the change are replaced from its good copy.
+    RollingBack,
     /// It releases nodes and soaks them, step by step.
     Stepping,
     /// It returns to a target that it has run well, with no soak.
@@ -78,6 +82,7 @@ pub struct PoolRollout {
     pub(super) has_more: bool,
     /// It has room, and the next pass is to read the nodes that may go.
     pub(super) is_about_to_release: bool,
+    pub(super) launches: Launches,
 }
 
 impl PoolRollout {
@@ -119,6 +124,7 @@ impl PoolRollout {
             events: Vec::new(),
             has_more: false,
             is_about_to_release: false,
+            launches: Launches::default(),
         };
         pool.see(Ok(view));
         pool
@@ -196,8 +202,9 @@ impl PoolRollout {
         self.claims.iter().filter(|claim| !claim.meta.deleting)
     }
 
+    /// A canary and a node that is rolled back are no part of any step.
     pub(super) fn drifted(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        self.not_deleting().filter(|claim| claim.mark.is_some())
+        self.not_deleting().filter(|claim| claim.mark.is_some() && !claim.is_canary && !claim.is_rolled_back())
     }
 
     pub(super) fn has_drift(&self) -> bool {

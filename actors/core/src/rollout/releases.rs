@@ -58,6 +58,10 @@ impl Write {
 
 pub type ClaimWrite = (Write, Arc<Claim>);
 
+pub(super) fn release_of(claim: &Claim, now: Timestamp) -> Release {
+    Release { is_rollback: claim.is_rolled_back(), ..Release::open(claim.meta.uid.clone(), now) }
+}
+
 impl PoolRollout {
     /// The claims whose release is being taken back. Only a live read shows that it has been.
     pub fn to_confirm(&self) -> Vec<Arc<Claim>> {
@@ -90,9 +94,13 @@ impl PoolRollout {
             } else {
                 (release.began, release.replacement) = (None, None);
             }
-            let is_wanted = claim.mark.is_some()
-                && !self.harmless.contains(&release.uid)
-                && attempt_began.is_some_and(|began| release.since >= began);
+            let is_wanted = if release.is_rollback {
+                claim.is_rolled_back() && self.record.halt().is_some()
+            } else {
+                claim.mark.is_some()
+                    && !self.harmless.contains(&release.uid)
+                    && attempt_began.is_some_and(|began| release.since >= began)
+            };
             (release.state, release.since) = match release.state {
                 ReleaseState::Draining => (release.state, release.since),
                 _ if claim.meta.deleting => {

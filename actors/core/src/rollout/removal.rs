@@ -10,15 +10,12 @@ use super::{
     claims::{has_begun, node_name},
     health::{Health, NodeHistory, workload::Problem},
     pool::Stage,
+    releases::release_of,
     select::START_TIMEOUT,
     trial::{Role, TrialNode},
     wait::Wait,
 };
-use crate::{
-    api::{Release, ReleaseState},
-    model::Claim,
-    time::between,
-};
+use crate::{api::ReleaseState, model::Claim, time::between};
 
 /// A drain that takes longer than this is read, to see what it waits for.
 const SLOW_DRAIN: Duration = Duration::from_secs(30);
@@ -32,7 +29,8 @@ impl PoolRollout {
             _ => false,
         };
         let is_own = self.claim(node.claim.meta.name()).is_some();
-        is_failing && is_own && matches!(node.role, Role::Earlier | Role::Related) && self.record.stopped().is_none()
+        let may_go = self.record.stopped().is_none() || node.claim.is_rolled_back();
+        is_failing && is_own && matches!(node.role, Role::Earlier | Role::Related) && may_go && !node.claim.is_canary
     }
 
     pub(super) fn slow_drains(&self) -> impl Iterator<Item = &Arc<Claim>> {
@@ -47,7 +45,12 @@ impl PoolRollout {
 
     /// Decides on this pass's deletions and forced drains.
     pub(super) fn remove_bad_nodes(&mut self) -> Vec<(Write, Arc<Claim>)> {
-        if matches!(self.stage, Stage::Stopped | Stage::NoTarget | Stage::Counting) || self.record.halt().is_some() {
+        let is_stopped = match self.stage {
+            Stage::Stopped | Stage::NoTarget | Stage::Counting => true,
+            Stage::RollingBack => !self.launches.is_rolling_back,
+            _ => self.record.halt().is_some(),
+        };
+        if is_stopped {
             return Vec::new();
         }
         let failed = self.trial.iter().filter(|node| self.may_need_removal(node));
@@ -67,7 +70,7 @@ impl PoolRollout {
         let self_blocked = self.self_blocked(up);
         for claim in &self_blocked {
             // Its pods bring a new node, as those of a released node do.
-            let release = Release::open(claim.meta.uid.clone(), self.clock.now);
+            let release = release_of(claim, self.clock.now);
             self.record.releases.entry(claim.meta.name().to_owned()).or_insert(release);
         }
         if let Some(claim) = self_blocked.first() {
@@ -80,10 +83,6 @@ impl PoolRollout {
     /// Those of the bad nodes whose own failure blocks their replacement, as many as may go now. Their failing pods
     /// use up a PDB, or they are NotReady and use up the pool's budget, or they refuse the pods that keep coming.
     fn self_blocked(&self, mut failed: Vec<(&Arc<Claim>, &Candidate)>) -> Vec<Arc<Claim>> {
-        let has_waited = self.attempt().is_some_and(|attempt| between(attempt.since, self.clock.now) >= START_TIMEOUT);
-        if !has_waited || self.probe != WebhookProbe::Shown || self.open_problem().is_some() {
-            return Vec::new();
-        }
         failed.retain(|(claim, _)| claim.mark.is_some() && !has_begun(claim) && self.is_bad(claim));
         let (budget, not_ready) = (self.budget_left(), self.not_ready_nodes().count());
         failed.retain(|(claim, it)| {
@@ -91,6 +90,14 @@ impl PoolRollout {
                 || (!it.is_ready && not_ready >= budget)
                 || (!it.has_healthy_workload && self.refuses_pods(claim))
         });
+
+        if self.stage == Stage::RollingBack {
+            return self.pace_rollback(failed);
+        }
+        let has_waited = self.attempt().is_some_and(|attempt| between(attempt.since, self.clock.now) >= START_TIMEOUT);
+        if !has_waited || self.probe != WebhookProbe::Shown || self.open_problem().is_some() {
+            return Vec::new();
+        }
 
         let is_quiet =
             self.replacement_under_way().is_none() && !self.claims.iter().any(|it| it.meta.deleting && self.is_bad(it));

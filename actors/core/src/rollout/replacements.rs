@@ -79,10 +79,18 @@ impl PoolRollout {
 
         let class = self.class.as_ref().map(|class| &class.meta.key);
         let is_other_pool = |claim: &Claim| pool_of(claim) != Some(&self.name);
+        let is_redirected = |claim: &Claim| {
+            !is_other_pool(claim) && claim.class.as_ref().is_some_and(|it| self.launches.copies.contains_key(&*it.name))
+        };
         let recent = view.claims.values().filter(|claim| claim.meta.created >= earliest && !claim.meta.deleting);
-        let mut recent: Vec<&Arc<Claim>> =
-            recent.filter(|claim| claim.mark.is_none() && !taken.contains(claim.meta.name())).collect();
-        recent.sort_by_key(|claim| (is_other_pool(claim), claim.class.as_ref() != class, claim.meta.created));
+        let mut recent: Vec<&Arc<Claim>> = recent
+            .filter(|claim| {
+                (claim.mark.is_none() || is_redirected(claim)) && !claim.is_canary && !taken.contains(claim.meta.name())
+            })
+            .collect();
+        recent.sort_by_key(|claim| {
+            (is_other_pool(claim), claim.class.as_ref() != class && !is_redirected(claim), claim.meta.created)
+        });
         for release in self.record.releases.values_mut() {
             let Some(began) = open(release) else { continue };
             let Some(index) = recent.iter().position(|claim| claim.meta.created >= began) else { continue };

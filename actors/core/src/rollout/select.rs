@@ -3,7 +3,10 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{PoolRollout, candidate::MAX_FOLLOWED, claims::has_begun, health::Health, trial::Role, wait::Wait};
+use super::{
+    PoolRollout, candidate::MAX_FOLLOWED, claims::has_begun, health::Health, releases::release_of, trial::Role,
+    wait::Wait,
+};
 use crate::{
     api::{BlockedNode, Release},
     model::Claim,
@@ -17,19 +20,18 @@ const MAX_BLOCKED_SHOWN: usize = 20;
 
 impl PoolRollout {
     fn releasable(&self) -> impl Iterator<Item = &Arc<Claim>> {
-        let is_wanted = |claim: &Claim| match &self.memory.wanted_parts {
+        let is_wanted = move |claim: &Claim| match &self.memory.wanted_parts {
             Some(parts) => {
                 self.can_test(claim) && (parts.is_empty() || self.parts_for(claim).any(|it| parts.contains(it)))
             }
             None => true,
         };
-        self.drifted().filter(move |claim| {
+        let is_halted = self.record.halt().is_some();
+        let drifted = self.drifted().filter(move |claim| !is_halted && is_wanted(claim));
+        drifted.chain(self.rolled_back().filter(move |_| is_halted)).filter(move |claim| {
             let is_at_rest = claim.held && claim.release.is_none() && !has_begun(claim);
             // Until it has registered it cannot go, and Karpenter would copy the release to its Node.
-            is_at_rest
-                && claim.node.is_some()
-                && !self.record.releases.contains_key(claim.meta.name())
-                && is_wanted(claim)
+            is_at_rest && claim.node.is_some() && !self.record.releases.contains_key(claim.meta.name())
         })
     }
 
@@ -49,6 +51,7 @@ impl PoolRollout {
                 // What an earlier target launched has not proved itself either.
                 !is_failing.contains_key(name),
                 !self.can_test(claim),
+                !self.is_awaited_by_canary(claim),
             )
         };
         let mut ranked: Vec<_> = self.releasable().map(|claim| (standing(claim), 0, claim)).collect();
@@ -97,8 +100,7 @@ impl PoolRollout {
         let (now, candidate) = (self.clock.now, self.memory.candidates.get(&claim.meta.uid));
         let (Some(candidate), Some(run)) = (candidate, &mut self.record.run) else { return };
         let wanted = self.memory.wanted_parts.clone().unwrap_or_default();
-        let release =
-            Release { is_empty: !candidate.has_workload, wanted, ..Release::open(claim.meta.uid.clone(), now) };
+        let release = Release { is_empty: !candidate.has_workload, wanted, ..release_of(claim, now) };
         self.record.releases.insert(claim.meta.name().to_owned(), release);
         run.baseline_taken.get_or_insert(now);
         let moved = &mut run.attempt.moved;
@@ -127,7 +129,7 @@ impl PoolRollout {
             let is_released = self.record.releases.get(claim.meta.name()).is_some_and(|it| !it.is_being_taken_back());
             !has_begun(claim) && (is_released || self.is_bad(claim) || self.only_blocked_left())
         };
-        let blocked = self.drifted().filter(|claim| self.is_blocked(claim)).filter(is_shown);
+        let blocked = self.drifted().chain(self.rolled_back()).filter(|claim| self.is_blocked(claim)).filter(is_shown);
         blocked.take(MAX_BLOCKED_SHOWN).map(|claim| BlockedNode {
             claim: claim.meta.name().to_owned(),
             node: claim.node.as_deref().unwrap_or_default().to_owned(),

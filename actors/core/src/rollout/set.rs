@@ -1,17 +1,18 @@
 //! Everything that one pass decides on: the pools and classes that are held, with what was read about them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     Clock, Memory, PoolRollout,
     claims::pool_of,
     group::Group,
     images::{ImageMemory, ImagePins},
+    launches::Launches,
     ownership::assign,
     policy_of,
 };
 use crate::{
-    api::{Ledger, NodeRollout},
+    api::{CopyRecord, Ledger, NodeRollout},
     model::{UnknownFields, View},
 };
 
@@ -22,6 +23,8 @@ pub struct RolloutSet {
     pub(super) groups: Vec<Group>,
     pub(super) orphans: Vec<PoolRollout>,
     pub images: ImagePins,
+    /// By name.
+    pub(super) copies: BTreeMap<String, CopyRecord>,
     pub(super) clock: Clock,
     pub(super) unknown_ledger_fields: UnknownFields,
 }
@@ -36,9 +39,12 @@ impl RolloutSet {
     ) -> Self {
         let max_excuses = MAX_EXCUSES / ledger.pools.len().max(8);
         let (shares, orphans) = assign(rollouts, ledger.pools, clock.now);
+        let copies = view.classes.values().filter(|class| class.copy_of().is_some());
+        let copies: Rc<BTreeMap<_, _>> = Rc::new(copies.map(|it| (it.meta.name().to_owned(), it.clone())).collect());
         let mut new_pool = |name: String, record, policy| {
             let memory = memories.remove(&name).unwrap_or_default();
-            PoolRollout { max_excuses, ..PoolRollout::new(name, record, policy, memory, view, clock) }
+            let launches = Launches { copies: copies.clone(), ..Launches::default() };
+            PoolRollout { max_excuses, launches, ..PoolRollout::new(name, record, policy, memory, view, clock) }
         };
         let mut groups = Vec::new();
         for (rollout, share) in rollouts.iter().zip(shares) {
@@ -48,7 +54,8 @@ impl RolloutSet {
         }
         let orphans = orphans.into_iter().map(|(name, record)| new_pool(name, record, None)).collect();
         let images = ImagePins::new((rollouts, &groups), ledger.classes, image_memory, view, clock.now);
-        let mut rollout_set = Self { groups, orphans, images, clock, unknown_ledger_fields: ledger.unknown };
+        let mut rollout_set =
+            Self { groups, orphans, images, copies: ledger.copies, clock, unknown_ledger_fields: ledger.unknown };
 
         let mut by_pool: BTreeMap<&str, _> =
             rollout_set.pools_mut().map(|pool| (&*pool.name, &mut pool.claims)).collect();

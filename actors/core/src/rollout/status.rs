@@ -61,6 +61,8 @@ impl PoolRollout {
                 ignored: self.ignored,
             },
             held_since: held().filter_map(|claim| claim.mark.as_ref()?.since).min(),
+            can_abort: self.can_abort(),
+            launches: self.launch_status(),
         }
     }
 }
@@ -78,8 +80,8 @@ impl Group {
             ignored: sum(|it| it.ignored),
         };
         let pool = self.shown().map(|index| &self.pools[index]);
-        let cause = match pool.and_then(|pool| pool.record.halt()?.nodes.first()) {
-            Some(bad) => bad.to_string(),
+        let cause = match pool.and_then(|pool| pool.record.halt()?.cause()) {
+            Some(cause) => cause,
             None => {
                 pool.or(self.pools.iter().find(|pool| pool.has_drift())).map(PoolRollout::cause).unwrap_or_default()
             }
@@ -117,7 +119,11 @@ impl Group {
             blocked: self.pools.iter().flat_map(PoolRollout::blocked).collect(),
             pools: statuses,
             images: Vec::new(),
-            conditions: [ready(&self.rollout, unready, now)].into_iter().chain(stalled).collect(),
+            conditions: [ready(&self.rollout, unready, now)]
+                .into_iter()
+                .chain(stalled)
+                .chain(self.unprotected(now))
+                .collect(),
         }
     }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The most releases in one pool that Karpenter has not begun on. No more nodes can go after our last replica has died.
-const MAX_NOT_STARTED: usize = 10;
+pub(super) const MAX_NOT_STARTED: usize = 10;
 /// Keeps the ledger small when drains are slow.
 const MAX_RELEASES: usize = 500;
 /// How many releases may fail to bring what the first step needs, and how many extra nodes a step may get.
@@ -226,8 +226,17 @@ impl PoolRollout {
         } else {
             self.memory.quiet_since = None;
         }
+        self.want_claims_for(&need);
+        if hold_up.is_none() && self.uncordon_for(&need) {
+            return self.withdraw_down_to(0);
+        }
         let wanted = match need {
-            Need::Workload(parts) => {
+            Need::Workload(mut parts) => {
+                // Any other node's replacement would be redirected.
+                if self.is_protected() && self.launches.wanted == 0 && self.idle_nodes_with(&parts).next().is_some() {
+                    let on_idle: Parts = self.idle_nodes_with(&parts).flat_map(|it| it.parts.iter().cloned()).collect();
+                    parts = &parts & &on_idle;
+                }
                 self.memory.wanted_parts = Some(parts);
                 Some(1)
             }

@@ -11,7 +11,7 @@ use super::{
     wait::Wait,
 };
 use crate::{
-    api::{Part, Parts, Run},
+    api::{CanaryState, Part, Parts, Run},
     model::{Claim, Key, Kind, View},
     time::after,
 };
@@ -23,6 +23,8 @@ pub(super) enum Role {
     /// It has the target's untried parts, so its failure halts the rollout. But it fills no step, because it is bad
     /// already or has other subnets or groups than the target.
     Related,
+    /// It is cordoned for the boot check. Its failure halts the rollout, and it fills no step yet.
+    Canary,
     /// A replacement in another pool, with none of the untried parts. It fills the step, and its failure stops
     /// releases, but the change cannot explain that.
     Unrelated,
@@ -40,7 +42,7 @@ impl Role {
     }
 
     pub fn can_halt(self) -> bool {
-        matches!(self, Self::New | Self::Related)
+        matches!(self, Self::New | Self::Related | Self::Canary)
     }
 }
 
@@ -116,8 +118,13 @@ impl PoolRollout {
 
     fn role_of(&self, run: &Run, claim: &Claim, parts: &Parts, untried: &Parts) -> Option<Role> {
         let (attempt, created, target) = (&run.attempt, claim.meta.created, &self.record.parts);
+        if claim.is_canary && self.canary(claim)?.state != CanaryState::Uncordoned {
+            return Some(self.role_after_verdict(claim).unwrap_or(Role::Canary));
+        }
         let is_later = attempt.new_after.is_some_and(|time| created > time);
-        let has_spec = untried.is_subset(target) && parts.iter().all(|part| part.is_network() || target.contains(part));
+        let has_spec = !self.is_redirected(claim)
+            && untried.is_subset(target)
+            && parts.iter().all(|part| part.is_network() || target.contains(part));
         // A node that was launched well after the change is new even if it drifts at once. Otherwise each of its
         // replacements would be released in turn, without end.
         let is_current = parts.is_subset(target) && (claim.mark.is_none() || created > after(attempt.since, SETTLE));
@@ -136,8 +143,8 @@ impl PoolRollout {
                 return Some(self.role_after_verdict(claim).unwrap_or(role));
             }
         }
-        let is_of_earlier_target =
-            claim.mark.is_some() && (!untried.is_empty() || self.was_on_trial(claim) || !claim.initialized);
+        let is_of_earlier_target = claim.mark.is_some()
+            && (!untried.is_empty() || self.was_on_trial(claim) || (!claim.initialized && !self.is_redirected(claim)));
         if is_of_earlier_target || self.is_bad(claim) {
             return Some(Role::Earlier);
         }
@@ -156,6 +163,7 @@ impl PoolRollout {
 
     pub(super) fn was_on_trial(&self, claim: &Claim) -> bool {
         self.run().and_then(|run| run.on_trial_after).is_some_and(|time| claim.meta.created > time)
+            && !self.is_redirected(claim)
     }
 
     /// The nodes that count towards a step.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{PoolRollout, RolloutSet};
 use crate::{
-    api::{GoodTarget, Part, Parts},
+    api::{GoodTarget, LaunchRecord, Part, Parts},
     model::{Claim, Key},
     time::between,
 };
@@ -161,6 +161,9 @@ impl PoolRollout {
         verdicts.previous.take_if(|it| it.until.is_none_or(|until| between(until, now) >= PREVIOUS_LASTS));
         let previous = verdicts.previous.as_ref().map(|previous| &previous.parts);
         let in_use = [Some(on_nodes), Some(&self.record.parts), Some(&verdicts.last_good.parts), previous];
-        verdicts.good.retain(|part| in_use.iter().flatten().any(|parts| parts.contains(part)));
+        let of_copies = || self.record.launches.iter().flat_map(LaunchRecord::used).map(|copy| &copy.parts);
+        verdicts
+            .good
+            .retain(|part| in_use.iter().flatten().copied().chain(of_copies()).any(|parts| parts.contains(part)));
     }
 }

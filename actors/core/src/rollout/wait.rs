@@ -49,6 +49,8 @@ pub(super) enum Wait {
     NoNewNodes(usize),
     #[error("the bad node {0} to be deleted")]
     BadNodeRemoval(String),
+    #[error("{0}")]
+    BootCheck(String),
 }
 
 impl Wait {
@@ -82,6 +84,7 @@ impl Wait {
             }
             Self::NoNewNodes(_) => (Reason::NoNewNodes, "Scale up a workload of the pool, so that a node launches"),
             Self::BadNodeRemoval(_) => (Reason::BadNodeRemoval, "Delete its claim yourself"),
+            Self::BootCheck(_) => (Reason::BootCheck, "Check the canary's claim, and the DaemonSets' pods on its Node"),
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::scenario::karpenter::{Behavior, LaunchedWith};
 pub struct Origin {
     /// The pool's template when the claim was made. The other fields are empty until the launch.
     pub template: Rc<Value>,
+    /// The name of the class that the claim names.
+    pub class: String,
     pub class_spec: Rc<Value>,
     pub image: String,
     pub subnet: String,

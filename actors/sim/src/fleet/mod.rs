@@ -20,7 +20,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nodeward_core::model::wire::ClaimEvent;
+use nodeward_core::{api::ClassSelector, model::wire::ClaimEvent};
 
 use self::workloads::Deployed;
 pub use self::{
@@ -88,7 +88,17 @@ impl Fleet {
     }
 
     pub fn room(&self, node: &Node) -> usize {
-        if node.is_leaving() { 0 } else { self.pods_per_node.saturating_sub(node.load()) }
+        let is_closed = node.is_leaving() || node.is_cordoned || node.has_canary_taint;
+        if is_closed { 0 } else { self.pods_per_node.saturating_sub(node.load()) }
+    }
+
+    /// The DaemonSets that select nodes by their class.
+    pub fn class_selectors(&self) -> Vec<ClassSelector> {
+        let selector = |(name, deployed): (&Rc<str>, &Deployed)| {
+            let classes = vec![deployed.current.spec.selects_class.clone()?];
+            Some(ClassSelector { name: format!("{NAMESPACE}/{name}"), classes })
+        };
+        self.workloads.iter().filter_map(selector).collect()
     }
 
     pub fn has_capacity_for(&self, pool: &str) -> bool {

@@ -43,6 +43,7 @@ impl Placement {
     }
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct Node {
     /// The claim's key.
     pub key: Key,
@@ -64,6 +65,9 @@ pub struct Node {
     /// When a scenario gave it this behavior, if that was after its launch.
     pub changed: Option<Timestamp>,
     pub do_not_disrupt: bool,
+    pub is_cordoned: bool,
+    /// Unlike a cordon, it also keeps DaemonSets off.
+    pub has_canary_taint: bool,
     /// Karpenter has begun to replace it.
     pub tainted: bool,
     /// Since when its claim has been deleted.
@@ -96,6 +100,8 @@ impl Node {
             cause: None,
             changed: None,
             do_not_disrupt: false,
+            is_cordoned: false,
+            has_canary_taint: false,
             tainted: false,
             draining: None,
             reclaimed: None,

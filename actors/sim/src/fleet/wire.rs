@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodeward_core::{
+    api::CANARY_LABEL,
     model::wire::{ClaimEvent, PodsOf},
     time::{between, whole_seconds},
 };
@@ -67,7 +68,13 @@ impl Fleet {
         if node.do_not_disrupt {
             metadata["annotations"] = json!({"karpenter.sh/do-not-disrupt": "true"});
         }
-        let spec = object([("providerID", format!("aws:///zone/i-{}", node.name()).into())]);
+        let mut spec = object([("providerID", format!("aws:///zone/i-{}", node.name()).into())]);
+        if node.is_cordoned {
+            spec["unschedulable"] = true.into();
+        }
+        if node.has_canary_taint {
+            spec["taints"] = json!([{"key": CANARY_LABEL, "effect": "NoSchedule"}]);
+        }
         Some(object([("metadata", metadata), ("spec", spec), ("status", object([("conditions", conditions.into())]))]))
     }
 

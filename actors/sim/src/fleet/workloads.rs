@@ -210,8 +210,9 @@ impl Fleet {
         let template = &deployed.current;
         for node in &mut self.nodes {
             let has_one = node.pods.iter().any(|pod| pod.template.workload == template.workload);
-            if !has_one && node.stage >= Stage::Registered && node.placement.suits(&template.spec) && node.is_ready(now)
-            {
+            let has_class = template.spec.selects_class.as_ref().is_none_or(|class| *class == node.origin.class);
+            let fits = has_class && !node.has_canary_taint && node.placement.suits(&template.spec);
+            if !has_one && node.stage >= Stage::Registered && fits && node.is_ready(now) {
                 deployed.pods_made += 1;
                 node.bind(new_pod(template, deployed.pods_made, now), now);
             }

@@ -4,14 +4,14 @@ use std::{rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Key, Tags, labels, wire::ClaimEvent},
+    model::{Class, Key, Tags, labels, wire::ClaimEvent},
     time::{after, before, between, whole_seconds},
 };
 use serde_json::json;
 
 use super::{conditions::condition, provisioning::Provisioner};
 use crate::{
-    fleet::{Node, Origin, Stage},
+    fleet::{Node, Origin, Placement, Stage},
     scenario::{
         Launch,
         karpenter::{Age, Defect},
@@ -92,7 +92,9 @@ fn bring_up(state: &mut WorldState, provisioner: &mut Provisioner, index: usize,
             let name = node.node_name();
             if state.set_condition(&key, "Registered", Some("Registered"), now).is_ok() {
                 state.store.merge(&key, &json!({"status": {"nodeName": name}}), now);
+                let is_protected = state.claim(&key).is_some_and(|claim| claim.is_protected_by_us);
                 let node = &mut state.fleet.nodes[index];
+                node.do_not_disrupt |= is_protected;
                 (node.stage, node.registered) = (Stage::Registered, node.registered.or(Some(now)));
             }
         }
@@ -113,7 +115,15 @@ fn bring_up(state: &mut WorldState, provisioner: &mut Provisioner, index: usize,
 /// `None` while the node's class is not ready, or EC2 refuses the launch.
 fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let node = &state.fleet.nodes[index];
-    let (key, class) = (node.key.clone(), state.launchable(node.pool()).ok()?);
+    let key = node.key.clone();
+    let named = state.claim(&key)?.class.clone();
+    let class = state.ready_class(named.as_ref(), &key).ok();
+    // Karpenter takes each of these for a lack of capacity, and asks for the same again.
+    if named != state.pool(node.pool())?.class && class.as_ref().is_none_or(|class| !can_place(class, node)) {
+        state.karpenter_deletes(&key, "its class cannot launch it", now);
+        return None;
+    }
+    let class = class?;
     let subnets = &class.status.subnets;
     let in_zone = node.placement.zone.as_ref().and_then(|zone| subnets.iter().position(|subnet| subnet.zone == *zone));
     let subnet = in_zone.or((node.number - 1).checked_rem(subnets.len()))?;
@@ -124,6 +134,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let (instance, mut launched) = state.read_class(&Launch::default(), &class, &node_labels, &key, subnet).ok()?;
     let origin = Origin {
         template: node.origin.template.clone(),
+        class: class.meta.name().to_owned(),
         class_spec: Rc::new(class.spec.as_value().clone()),
         image: instance.image.to_string(),
         subnet: instance.subnet.to_string(),
@@ -150,6 +161,13 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     state.cloud.instances.put(instance);
     state.with_invariants(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
     Some(())
+}
+
+fn can_place(class: &Class, node: &Node) -> bool {
+    let Placement { arch, zone, .. } = &node.placement;
+    let mut required = class.status.amis.iter().flat_map(|image| &image.requirements);
+    required.any(|it| it.key == labels::ARCH && it.values.contains(arch))
+        && zone.as_ref().is_none_or(|zone| class.status.subnets.iter().any(|subnet| subnet.zone == *zone))
 }
 
 fn refuse_launch(state: &mut WorldState, index: usize, reason: &str, now: Timestamp) {

@@ -7,7 +7,7 @@ use nodeward_core::{
     model::{Key, Kind, Object, Pool, labels},
     time::after,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     classes::hash_annotations,
@@ -17,6 +17,7 @@ use super::{
 use crate::{
     fleet::{Node, Placement},
     scenario::karpenter::Workload,
+    transcript::LineKind,
     world::WorldState,
 };
 
@@ -117,11 +118,42 @@ impl Provisioner {
         if lifetime.is_some() {
             spec["expireAfter"] = template["spec"]["expireAfter"].clone();
         }
-        state
-            .store
-            .save(json!({"apiVersion": "karpenter.sh/v1", "kind": key.kind, "metadata": metadata, "spec": spec}), now);
+        let zone = placement.zone.as_ref().map(|zone| (labels::ZONE, zone));
+        let exactly = |(key, value)| json!({"key": key, "operator": "In", "values": [value]});
+        let mut claim = json!({"apiVersion": "karpenter.sh/v1", "kind": key.kind, "metadata": metadata, "spec": spec});
+        // Only the redirect reads them.
+        claim["spec"]["requirements"] =
+            [(labels::ARCH, &placement.arch)].into_iter().chain(zone).map(exactly).collect();
+        if let Some(copy) = state.admit_claim(&mut claim, now) {
+            state.log(now, LineKind::Effect, format!("redirect {key} to {copy}"));
+        }
+        claim["spec"].as_object_mut().and_then(|spec| spec.remove("requirements"));
+        state.store.save(claim, now);
         let node = Node::requested(key.clone(), placement, *made, template, now);
         state.fleet.nodes.push(Node { expires: lifetime.map(|lifetime| after(now, lifetime)), ..node });
         Some(key)
+    }
+}
+
+impl WorldState {
+    /// Karpenter launches a claim that someone else has made, if that names one of its pools.
+    pub fn take_up_claim(&mut self, key: Key, claim: &Value, now: Timestamp) {
+        let pool = self.claim(&key).and_then(|claim| self.pool(claim.pool.as_ref()?));
+        let Some(pool) = pool else { return };
+        let required = |label: &str| {
+            let last = claim["spec"]["requirements"].as_array()?.iter().rfind(|it| it["key"] == label)?;
+            last["values"][0].as_str().filter(|_| last["operator"] == "In").map(str::to_owned)
+        };
+        let usual = default_placement(pool);
+        let placement =
+            Placement { arch: required(labels::ARCH).unwrap_or(usual.arch), zone: required(labels::ZONE), ..usual };
+        let has_canary_taint = claim["spec"]["taints"].as_array().is_some_and(|taints| !taints.is_empty());
+        // Karpenter's launch gives a claim the labels that its pool requires.
+        let of_pool = requirements(pool).iter().filter(|it| it["operator"] == "In");
+        let of_pool: serde_json::Map<_, _> =
+            of_pool.filter_map(|it| Some((it["key"].as_str()?.to_owned(), it["values"][0].clone()))).collect();
+        let node = Node::requested(key, placement, 1, pool.spec["template"].clone(), now);
+        self.store.merge(&node.key, &json!({"metadata": {"labels": of_pool}}), now);
+        self.fleet.nodes.push(Node { has_canary_taint, ..node });
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodeward_core::{
     api::Ledger,
+    model::{Key, Kind, Object},
     ports::ErrorKind,
     rollout::{gate::hold_drift, images::keep_images},
     time::after,
@@ -37,7 +38,8 @@ impl WorldState {
     /// It fails open.
     fn admit_images(&mut self, old: &Value, new: &mut Value, now: Timestamp) {
         let (webhooks, class) = (&mut self.rollouts.webhooks, old["metadata"]["name"].as_str().unwrap_or_default());
-        if webhooks.is_down() || !webhooks.entries(now).is_some_and(|entries| entries.image_classes.contains(class)) {
+        let Some(Object::Class(class)) = self.store.get(&Key::new(Kind::EC2NodeClass, class)) else { return };
+        if webhooks.is_down() || !webhooks.entries(now).is_some_and(|entries| entries.holds_images_of(class)) {
             return;
         }
         if now >= webhooks.polled.1 {

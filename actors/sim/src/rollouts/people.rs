@@ -63,6 +63,12 @@ impl WorldState {
         for name in &step.resume {
             self.resume(name, now);
         }
+        for (name, reason) in &step.abort {
+            self.annotate("abort", name, now, |rollout| {
+                let requests = &mut rollout.metadata.annotations;
+                (requests.abort, requests.reason) = (Some(rollout.status.target.clone()), Some(reason.clone()));
+            });
+        }
         if step.release_all {
             self.release_all(now);
         }

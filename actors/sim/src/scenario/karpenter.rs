@@ -100,6 +100,8 @@ part!(
         /// Its pods run only on nodes of this architecture, and in this zone.
         arch: Option<String>,
         zone: Option<String>,
+        /// A DaemonSet's pods run only on the nodes whose claim names this class.
+        selects_class: Option<String>,
         replicas: usize,
         /// The same as `kind: DaemonSet`.
         daemon: bool,

@@ -149,6 +149,8 @@ part!(
         approve: Vec<String>,
         pause: Vec<String>,
         resume: Vec<String>,
+        /// By NodeRollout, the reason.
+        abort: BTreeMap<String, String>,
         release_all: bool,
         seen: Option<Seen>,
         /// These jobs reconcile now, and not at their next interval.

@@ -13,7 +13,7 @@ use nodeward_core::{
         status::Assessment,
     },
     ports::{ClusterExt as _, ErrorKind, Patch, PortError, PortResult},
-    rollout::images::KnownHolds,
+    rollout::{images::KnownHolds, launches::holds_in},
     time::between,
 };
 
@@ -132,10 +132,10 @@ impl Pass {
             && let Ok(stored) = env.ledger().await
         {
             let known = if let Ok(ledger) = Ledger::read(&stored) {
-                KnownHolds { holds: ledger.classes, is_frozen: false }
+                KnownHolds { holds: holds_in(&ledger), is_frozen: false }
             } else {
                 let gate = env.gate().await.ok().flatten();
-                let has_entry = gate.is_some_and(|gate| gate.entries.image_classes.contains(class.meta.name()));
+                let has_entry = gate.is_some_and(|gate| gate.entries.holds_images_of(class));
                 KnownHolds { is_frozen: has_entry, ..KnownHolds::default() }
             };
             *found = known.admit(class, found);

@@ -25,7 +25,7 @@ use super::{
 use crate::runtime::env::Env;
 
 /// The rest wait for the next pass, so that a fleet that is being held or let go delays no halt.
-const WRITES_PER_PASS: usize = 500;
+pub(super) const WRITES_PER_PASS: usize = 500;
 /// The value of a release that no step asked for.
 const NO_TARGET: &str = "none";
 /// How long the pods of a node that is drained by force have to stop.
@@ -54,6 +54,9 @@ impl Pass {
         writes.retain(|(write, _)| is_saved || !write.lets_a_node_go());
         self.write_claims(writes, plan).await;
         self.adopt(plan).await;
+        if is_saved {
+            self.write_launches(plan).await;
+        }
         for correction in plan.image_corrections.iter().filter(|_| is_saved) {
             let written = self.env.patch(&images(&correction.class, &correction.images)).await;
             if let Some((_, rollout_event)) = self.unless_failed(written).zip(correction.event.as_ref()) {
@@ -113,7 +116,7 @@ impl Pass {
         }
     }
 
-    fn announce_in(&self, plan: &Plan, pool: &str, reason: EventReason, message: &str) {
+    pub(super) fn announce_in(&self, plan: &Plan, pool: &str, reason: EventReason, message: &str) {
         if let Some(record) = plan.ledger.pools.get(pool) {
             self.announce_for(plan, &record.rollout, &reason.saying(format!("{pool}: {message}")));
         }

@@ -6,6 +6,7 @@
 mod apply;
 mod ignore;
 mod image_poller;
+mod launches;
 mod observe;
 mod pass;
 mod report;
@@ -111,13 +112,19 @@ impl RolloutManager {
             self.held_objects.contains(key)
                 && old.map(|pool| pool.meta.generation) != new.map(|pool| pool.meta.generation)
         };
-        let was_given_up = |Changed { old, new, .. }: Changed<'_, Claim>| {
+        let was_given_up = |&Changed { old, new, .. }: &Changed<'_, Claim>| {
             old.zip(new)
                 .is_some_and(|(old, new)| new.release.is_some() && old.disruption.is_some() && new.disruption.is_none())
         };
+        // A canary's DaemonSets wait for its cordon.
+        let is_canary_up = |&Changed { old, new, .. }: &Changed<'_, Claim>| {
+            old.zip(new).is_some_and(|(old, new)| {
+                new.is_canary && (old.node.is_some(), old.initialized) != (new.node.is_some(), new.initialized)
+            })
+        };
         changes(&old.classes, &new.classes).any(|class| self.held_objects.contains(class.key))
             || changes(&old.pools, &new.pools).any(was_edited)
-            || changes(&old.claims, &new.claims).any(was_given_up)
+            || changes(&old.claims, &new.claims).any(|claim| was_given_up(&claim) || is_canary_up(&claim))
     }
 
     fn start_pass(&mut self, ctx: &mut Context<Self>) {

@@ -54,6 +54,10 @@ impl Pass {
             self.read_trial_nodes(pool).await;
             self.read_candidates(pool).await;
         }
+        if set.needs_class_selectors() {
+            let listed = self.env.class_selectors().await;
+            set.record_class_selectors(self.noted(listed).ok());
+        }
         self.read_baseline(set.judged_pools().filter(|pool| pool.needs_baseline()).collect()).await;
         self.read_events(set.judged_pools().filter(|pool| pool.needs_events()).collect()).await;
     }

@@ -68,7 +68,7 @@ pub(crate) fn launcher_disagrees(claim: &Claim, expected: &Expected) -> bool {
     let (Ok(Some(target)), Some(stamp)) = (&expected.hash, &claim.stamp) else { return false };
     let arrived_late = claim.class.as_ref() == Some(&expected.class)
         && target.since.is_some_and(|since| claim.meta.created > time::after(since, LAUNCH_GRACE));
-    target.stamp != *stamp && (arrived_late || target.our_hash.as_ref() == Some(stamp))
+    target.stamp != *stamp && !claim.is_rolled_back() && (arrived_late || target.our_hash.as_ref() == Some(stamp))
 }
 
 fn hash(claim: &Claim, expected: &Expected) -> Checked {

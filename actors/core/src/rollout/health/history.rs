@@ -14,6 +14,7 @@ use crate::{
         Claim,
         wire::{Node, Pod},
     },
+    rollout::launches::patch::is_cordoned_canary,
 };
 
 /// More would change no verdict.
@@ -31,10 +32,12 @@ pub struct NodeRead {
 
 /// What the last good read showed.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub struct Reading {
     pub at: Timestamp,
     pub was_initialized: bool,
     pub has_node: bool,
+    pub is_cordoned_canary: bool,
     pub not_ready_since: Option<Timestamp>,
     pub broken_conditions: Vec<(String, Timestamp)>,
     pub troubles: Vec<Trouble>,
@@ -107,6 +110,7 @@ impl NodeHistory {
             at: now,
             was_initialized: claim.initialized,
             has_node: node.is_some(),
+            is_cordoned_canary: claim.is_canary && node.as_ref().is_some_and(is_cordoned_canary),
             not_ready_since: (!is_ready).then(|| changed.unwrap_or(now)),
             broken_conditions: node.iter().flat_map(broken_conditions).collect(),
             troubles,

@@ -129,7 +129,7 @@ impl Evidence<'_> {
             |note: &str| Wait::NodeUnhealthy(format!("pod {} on {} to {awaited}{note}", trouble.pod, self.node()));
         match ((self.blame)(trouble), verdict) {
             (Blame::FailedBefore, _) => Health::Healthy,
-            (Blame::FailsOnOldNodes, _) if reading.is_working => Health::Healthy,
+            (Blame::FailsOnOldNodes, _) if reading.is_working || self.claim.is_canary => Health::Healthy,
             (Blame::FailsOnOldNodes, _) => Health::Unknown(wait("; it fails on old nodes too")),
             (Blame::Unclear, Some(_)) => {
                 Health::Unknown(wait("; it has not run on an old node, so the fault may be its own"))

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{ImageHold, KnownImage},
+    api::{ImageHold, KnownImage, VariantPin},
     model::{AMIS_READY, Class, ImageEntry, Requirement, labels},
     rollout::target::digest,
 };
@@ -29,7 +29,7 @@ pub fn selectors_of(spec: &Value) -> String {
 }
 
 /// Names the machines that an image is for, as `amd64 gpu` or `arm64 !accelerator !gpu`. The ledger stores it too.
-pub(super) fn variant_of(requirements: &[Requirement]) -> String {
+pub fn variant_of(requirements: &[Requirement]) -> String {
     let word = |Requirement { key, operator, values }: &Requirement| {
         let short = key.rsplit('/').next().unwrap_or(key).trim_start_matches("instance-").trim_end_matches("-count");
         match operator.as_str() {
@@ -46,6 +46,17 @@ pub(super) fn variant_of(requirements: &[Requirement]) -> String {
 
 pub(super) fn entry_for(image: &KnownImage, like: &ImageEntry) -> ImageEntry {
     ImageEntry { id: image.id.clone(), name: image.name.clone(), deprecated: image.deprecated, ..like.clone() }
+}
+
+pub(super) fn as_known(entry: &ImageEntry) -> KnownImage {
+    KnownImage { id: entry.id.clone(), name: entry.name.clone(), deprecated: entry.deprecated, ..KnownImage::default() }
+}
+
+/// A hold that keeps exactly these images, for a class with this digest of its selectors.
+pub fn hold_of(selectors: String, images: &[ImageEntry]) -> ImageHold {
+    let pin = |entry: &ImageEntry| VariantPin { in_force: as_known(entry), ..VariantPin::default() };
+    let variants = images.iter().map(|entry| (variant_of(&entry.requirements), pin(entry))).collect();
+    ImageHold { selectors, variants, ..ImageHold::default() }
 }
 
 impl ImageHold {

@@ -55,7 +55,7 @@ impl ClassPin {
                 self.stays_halted = Some(format!("it does not go back after the halt, since {why}"));
                 continue;
             }
-            let cause = halt.nodes.first().map(|bad| bad.to_string()).unwrap_or_default();
+            let cause = halt.cause().unwrap_or_default();
             let failed = &mut self.hold.failed;
             failed.extend(suspects.into_iter().map(|id| FailedImage {
                 id,

@@ -5,7 +5,7 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    admit::{entry_for, selectors_of, variant_of},
+    admit::{as_known, entry_for, selectors_of, variant_of},
     available::{AvailableImages, ImageRequest, PollResult},
     variant::{Criteria, Move, Rejection},
 };
@@ -56,10 +56,6 @@ pub(super) fn class_in(key: &Key, view: &View) -> Result<Arc<Class>, Unready> {
 
 fn is_resolved(class: &Class) -> bool {
     class.status.condition(AMIS_READY).is_some_and(|ready| ready.holds_for(class.meta.generation))
-}
-
-fn as_known(entry: &ImageEntry) -> KnownImage {
-    KnownImage { id: entry.id.clone(), name: entry.name.clone(), deprecated: entry.deprecated, ..KnownImage::default() }
 }
 
 impl ClassPin {

@@ -18,6 +18,7 @@ mod status;
 mod tests;
 mod variant;
 
+pub(super) use self::admit::{hold_of, variant_of};
 pub use self::{
     admit::{Holds, KnownHolds, keep_images, selectors_of},
     available::{AvailableImages, ImageRequest, PollResult},

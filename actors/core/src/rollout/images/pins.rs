@@ -6,11 +6,13 @@ use jiff::Timestamp;
 
 use super::{
     ClassPin, Correction, Holds,
+    admit::as_known,
     available::{ImageRequest, PollResult},
+    variant::Rejection,
 };
 use crate::{
     api::{ImageHold, NodeRollout, WebhookScope},
-    model::{Key, View},
+    model::{ImageEntry, Key, View},
     rollout::{
         EventReason, NoTarget, PoolRollout, RolloutEvent, Unready, WebhookProbe,
         group::Group,
@@ -126,6 +128,13 @@ impl ImagePins {
                 .for_each(|rollout_event| rollout_event.message.push_str(", but nothing holds it back"));
             pin.proven = None;
         }
+    }
+
+    /// The first of these images that the class's NodeRollout denies.
+    pub(crate) fn first_denied(&self, class: &str, images: &[ImageEntry]) -> Option<String> {
+        let criteria = self.all.iter().find(|pin| &*pin.key.name == class)?.criteria();
+        let is_denied = |it: &&ImageEntry| matches!(criteria.rejection(&as_known(it)), Some(Rejection::Denied(_)));
+        images.iter().find(is_denied).map(|image| image.id.to_string())
     }
 
     pub fn holds(&self) -> Holds {

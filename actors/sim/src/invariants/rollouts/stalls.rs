@@ -103,6 +103,9 @@ impl RolloutInvariants {
             Some(WaitingReason::BlockedNodes) => {
                 drifted().any(|node| node.stage < Stage::Initialized || fleet.blocker(node, now).is_some())
             }
+            Some(WaitingReason::BootCheck) => {
+                fleet.is_karpenter_down || own().any(|node| node.is_cordoned || node.has_canary_taint)
+            }
             Some(WaitingReason::NodeStarting) => new().any(|node| node.stage < Stage::Initialized || is_unready(node)),
             Some(WaitingReason::NodeUnhealthy) => new().any(is_faulty),
             Some(WaitingReason::BadNodeRemoval) => own().any(is_faulty),

@@ -1,0 +1,144 @@
+//! After a halt, the nodes that have the change are replaced from the good copy. The user's class is not touched.
+//!
+//! Karpenter finds such a node current, so we change the class hash on its claim. It is then released through the gate
+//! like any drifted node, and the redirect gives its replacement the copy.
+
+use std::sync::Arc;
+
+use super::{LaunchWrite, fit::can_launch};
+use crate::{
+    api::{Halt, Parts, ReleaseState},
+    model::{Claim, labels},
+    rollout::{
+        EventReason, PoolRollout, WebhookProbe,
+        candidate::Candidate,
+        claims::{has_begun, node_name},
+        events::nodes,
+        steps::MAX_NOT_STARTED,
+        trial::TrialNode,
+    },
+};
+use serde_json::json;
+
+impl PoolRollout {
+    fn halt_mut(&mut self) -> Option<&mut Halt> {
+        let index = self.record.halts.iter().position(|halt| self.record.is_halted_by(halt))?;
+        self.record.halts.get_mut(index)
+    }
+
+    pub(in crate::rollout) fn rolled_back(&self) -> impl Iterator<Item = &Arc<Claim>> {
+        self.not_deleting().filter(|claim| claim.is_rolled_back())
+    }
+
+    fn nodes_with<'a>(&'a self, parts: &'a Parts) -> impl Iterator<Item = &'a TrialNode> {
+        let is_own = |node: &&TrialNode| self.claim(node.claim.meta.name()).is_some() && !node.claim.is_canary;
+        self.trial.iter().filter(is_own).filter(|node| !node.parts.is_disjoint(parts))
+    }
+
+    /// For a halted pool with `launches: LastGood`.
+    pub(in crate::rollout) fn roll_back(&mut self) {
+        self.stop_clock();
+        let others: Vec<Arc<Claim>> =
+            self.not_started().map(|(it, _)| it.clone()).filter(|it| !it.is_rolled_back()).collect();
+        others.iter().for_each(|claim| self.withdraw(claim));
+
+        let bad_parts = self.good_copy().map(|copy| copy.lacks(&self.bad_parts())).unwrap_or_default();
+        self.widen_rollback(&bad_parts);
+        self.check_replacements(&bad_parts);
+        self.launches.rollback_note = self.why_no_rollback(&bad_parts);
+        if self.launches.rollback_note.is_some() {
+            return self.withdraw_down_to(0);
+        }
+        self.launches.is_rolling_back = true;
+        self.mark_nodes(&bad_parts);
+
+        let at_once = self.budget_left().saturating_sub(self.not_ready_nodes().count()).min(MAX_NOT_STARTED);
+        self.withdraw_down_to(at_once);
+        self.pass_over_slow_releases();
+        let pending = self.entries().filter(|(claim, it)| it.state != ReleaseState::Draining && !has_begun(claim));
+        self.room = at_once.saturating_sub(pending.count());
+    }
+
+    /// In the first step every node with the change goes. Later, one faulty instance must not undo a good fleet.
+    fn widen_rollback(&mut self, bad_parts: &Parts) {
+        let Some(attempt) = self.attempt() else { return };
+        let healthy = self.nodes_with(bad_parts).filter(|node| !self.is_bad(&node.claim)).count();
+        let is_all = (attempt.step == 0 && attempt.ended.is_none()) || attempt.bad.len() > healthy;
+        if let Some(halt) = self.halt_mut().filter(|_| !bad_parts.is_empty()) {
+            halt.rolls_back_all |= is_all;
+        }
+    }
+
+    /// A replacement with the bad parts shows that the redirect has not worked, and the next would fare no better.
+    fn check_replacements(&mut self, bad_parts: &Parts) {
+        let Some(halt) = self.record.halt().filter(|halt| halt.bad_replacement.is_none()) else { return };
+        let releases = self.record.releases.values().filter(|release| release.since >= halt.since);
+        let replacements: Vec<&str> =
+            releases.filter(|it| it.is_rollback).filter_map(|it| it.replacement.as_deref()).collect();
+        let is_replacement =
+            |node: &&TrialNode| node.claim.meta.created > halt.since && replacements.contains(&node.claim.meta.name());
+        let Some(name) = self.nodes_with(bad_parts).find(is_replacement).map(|it| node_name(&it.claim).to_owned())
+        else {
+            return;
+        };
+        self.add_event(EventReason::RollbackStopped, &format!("the replacement {name} came with the bad change"));
+        if let Some(halt) = self.halt_mut() {
+            halt.bad_replacement = Some(name);
+        }
+    }
+
+    fn why_no_rollback(&self, bad_parts: &Parts) -> Option<String> {
+        let why = if let Some(unusable) = &self.launches.unusable {
+            unusable.to_string()
+        } else if bad_parts.is_empty() {
+            "a node from the last good copy would have the same change, as after an edit of the pool's template"
+                .to_owned()
+        } else if let Some(name) = &self.record.halt()?.bad_replacement {
+            format!("the replacement {name} came with the bad change")
+        } else {
+            (self.probe != WebhookProbe::Shown).then(|| "no dry run has shown that the webhooks work".to_owned())?
+        };
+        Some(format!("no node is rolled back, since {why}"))
+    }
+
+    fn mark_nodes(&mut self, bad_parts: &Parts) {
+        let is_all = self.record.halt().is_some_and(|halt| halt.rolls_back_all);
+        let unmarked = self.nodes_with(bad_parts).map(|node| &node.claim).filter(|claim| !claim.is_rolled_back());
+        let wanted = unmarked.filter(|claim| claim.stamp.is_some() && (is_all || self.is_bad(claim)));
+        let (marked, left): (Vec<_>, Vec<_>) = wanted.cloned().partition(|claim| self.copy_can_replace(claim));
+        if let Some(first) = left.first() {
+            let note =
+                format!("the last good copy has no image for the architecture of {}, which stays", node_name(first));
+            self.launches.rollback_note = Some(note);
+        }
+        if !marked.is_empty() && self.rolled_back().next().is_none() {
+            let copy = self.good_copy().map(|copy| copy.name.clone()).unwrap_or_default();
+            self.add_event(
+                EventReason::RollingBack,
+                &format!("replacing {} from the copy {copy}", nodes(marked.len())),
+            );
+        }
+        self.launches.writes.extend(marked.into_iter().map(LaunchWrite::MarkForRollback));
+    }
+
+    /// A node's pods can seldom change their architecture, and often can change their zone.
+    fn copy_can_replace(&self, claim: &Claim) -> bool {
+        let copy = self.good_copy().and_then(|copy| self.launches.copies.get(&copy.name));
+        let same =
+            claim.labels.get(labels::ARCH).map(|arch| json!({"key": labels::ARCH, "operator": "In", "values": [arch]}));
+        let like_it = json!({"spec": {"requirements": Vec::from_iter(same)}});
+        copy.zip(self.class.as_ref()).is_some_and(|(copy, class)| can_launch(copy, class, &like_it))
+    }
+
+    /// Those of the nodes that block their own replacement which may go now. Nodes that serve nothing go together.
+    pub(in crate::rollout) fn pace_rollback(&self, blocking: Vec<(&Arc<Claim>, &Candidate)>) -> Vec<Arc<Claim>> {
+        let (serving, unused): (Vec<_>, Vec<_>) = blocking.into_iter().partition(|(_, it)| it.has_healthy_workload);
+        let is_under_way = |it: &Arc<Claim>| {
+            (it.meta.deleting && it.is_rolled_back())
+                || (!it.meta.deleting && !it.initialized && self.is_redirected(it))
+        };
+        let one_serving =
+            serving.into_iter().take(usize::from(unused.is_empty() && !self.claims.iter().any(is_under_way)));
+        unused.into_iter().chain(one_serving).take(self.budget_left()).map(|(claim, _)| claim.clone()).collect()
+    }
+}
