@@ -67,7 +67,7 @@ impl PoolRollout {
     }
 
     /// Treats the claim as not drifted. While its `Drifted` condition is True it still counts, so that it gets held.
-    fn set_aside(&mut self, claim: &Claim) {
+    pub(super) fn set_aside(&mut self, claim: &Claim) {
         self.harmless.insert(claim.meta.uid.clone());
         if let Some(index) = self.index_of(claim.meta.name()).filter(|_| claim.held) {
             self.claims[index] = Arc::new(Claim { mark: None, ..claim.clone() });

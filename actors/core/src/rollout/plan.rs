@@ -78,6 +78,7 @@ impl Plan {
 
 pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_identity: &ClusterIdentity) -> Plan {
     set.images.follow(&mut set.groups, &mut set.orphans);
+    set.pools_mut().for_each(|pool| pool.set_stale_marks_aside(cluster_identity));
     set.follow_targets(view, cluster_identity);
     for pool in set.pools_mut() {
         pool.count_drifted(view, cluster_identity);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use nodeward_core::model::wire::PodsOf;
+use nodeward_core::model::{listed, wire::PodsOf};
 use serde_json::Value;
 
 use super::Checker;
@@ -24,6 +24,10 @@ impl Checker {
                 *found.entry(state_of(&pod).to_owned()).or_default() += 1;
             }
             self.compare(&format!("the pods of {workload}"), wanted, &found);
+        }
+        if let Some(wanted) = &expect.reached {
+            let what = format!("the count of bad nodes that a workload reached ({})", listed(&fleet.reached));
+            self.compare(&what, wanted, &fleet.reached.len());
         }
         for (name, fields) in &expect.shows {
             let object = match name.split_once('/') {

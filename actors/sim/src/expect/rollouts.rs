@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nodeward_core::{
-    api::RolloutStatus,
+    api::{LAUNCHES_PROTECTED, RolloutStatus},
     model::{Claim, Object, Truth, listed},
 };
 
@@ -38,6 +38,10 @@ impl Checker {
         }
         if let Some((wanted, found)) = expect.traces.map(|wanted| (wanted, state.traces())) {
             self.compare(&format!("the count of traces ({})", listed(&found)), &wanted, &found.len());
+        }
+        if let Some(wanted) = &expect.copies {
+            let is_copy = |object: &&Object| matches!(object, Object::Class(class) if class.copy_of().is_some());
+            self.compare("the count of copies", wanted, &state.store.objects().filter(is_copy).count());
         }
         if expect.rolled {
             self.unmet.extend(
@@ -82,7 +86,14 @@ impl Checker {
             other => format!("{other:?}/{}", ready.reason),
         });
         let images = || status.images.iter();
+        let launches = || status.pools.iter().filter_map(|pool| pool.launches.as_ref());
+        let unprotected = status.conditions.iter().find(|condition| condition.name == LAUNCHES_PROTECTED);
         let mut found = RolloutExpect {
+            unprotected: Some(unprotected.map(|condition| condition.reason.clone()).unwrap_or_default()),
+            redirected: Some(launches().any(|it| it.redirected)),
+            canaries: Some(launches().map(|it| it.canaries.len()).sum()),
+            rolling_back: Some(launches().map(|it| it.rolling_back).sum()),
+            launch_notes: Some(listed(launches().map(|it| &it.note))),
             phase: Some(status.phase),
             ready,
             ready_message: status.ready().map(|ready| ready.message.clone()),
@@ -109,6 +120,7 @@ impl Checker {
         };
         for (part, whole) in [
             (&wanted.ready_message, &mut found.ready_message),
+            (&wanted.launch_notes, &mut found.launch_notes),
             (&wanted.cause, &mut found.cause),
             (&wanted.waiting_for, &mut found.waiting_for),
             (&wanted.image_notes, &mut found.image_notes),

@@ -46,6 +46,8 @@ pub struct Fleet {
     pub pods_per_node: usize,
     /// By pool, the nodes launched in place of drifted ones since the last `expect`.
     pub replacements: BTreeMap<String, usize>,
+    /// The nodes with the defect of a bad change that a workload has been given to.
+    pub reached: BTreeSet<String>,
 }
 
 impl Default for Fleet {
@@ -61,6 +63,7 @@ impl Default for Fleet {
             is_karpenter_down: false,
             pods_per_node: 1,
             replacements: BTreeMap::new(),
+            reached: BTreeSet::new(),
         }
     }
 }
@@ -116,7 +119,10 @@ impl Fleet {
             };
             let hosts = self.nodes.iter().enumerate().filter(|(_, node)| fits(node));
             match hosts.min_by_key(|(_, node)| node.load()) {
-                Some((index, _)) => self.nodes[index].bind(pod, now),
+                Some((index, node)) => {
+                    self.reached.extend(node.cause.as_ref().map(|_| node.name().to_owned()));
+                    self.nodes[index].bind(pod, now);
+                }
                 None => self.pending.push(pod),
             }
         }

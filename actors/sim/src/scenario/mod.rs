@@ -275,6 +275,10 @@ part!(
         nodes: BTreeMap<String, BTreeMap<String, usize>>,
         /// By pool, how many nodes Karpenter has launched in place of drifted ones.
         new_nodes: BTreeMap<String, usize>,
+        /// How many nodes with the defect of a bad change have been given a workload, since the start.
+        reached: Option<usize>,
+        /// How many copies of classes there are.
+        copies: Option<usize>,
         /// By workload, exactly how many pods are in each state.
         pods: BTreeMap<String, BTreeMap<String, usize>>,
         /// As `fields`, for `Pod/NAME` and `Node/NAME`.
@@ -289,7 +293,7 @@ part!(
         gated: Option<Vec<String>>,
         /// Exactly the pools that are held although their NodeRollout is gone.
         orphans: Option<Vec<String>>,
-        /// How many releases, held conditions, webhook entries and ledger records there are.
+        /// How many releases, held conditions, copies, changes to nodes, webhook entries and ledger records there are.
         traces: Option<usize>,
         /// Every node is what its pool asks for, and no rollout has anything left to do.
         rolled: bool,

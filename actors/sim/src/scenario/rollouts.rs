@@ -84,7 +84,14 @@ part!(
         /// Exactly these images are the next to come of age, and will drift so many nodes.
         waiting: Option<BTreeMap<String, usize>>,
         kept_out: Option<Vec<String>>,
-        /// These four need only contain the given text.
+        /// The reason of the condition `LaunchesProtected`. Empty if that is absent.
+        unprotected: Option<String>,
+        /// These three are of all its pools.
+        redirected: Option<bool>,
+        canaries: Option<usize>,
+        rolling_back: Option<usize>,
+        /// These five need only contain the given text.
+        launch_notes: Option<String>,
         ready_message: Option<String>,
         image_notes: Option<String>,
         cause: Option<String>,

@@ -3,7 +3,7 @@
 use nodeward_core::{
     history::HistoryEvent,
     model::{Claim, history::Reason},
-    ports::{ClusterExt as _, ErrorKind, unless},
+    ports::{ErrorKind, unless},
     rollout::{
         EventReason, Plan,
         launches::{LaunchWrite, Written, send},

@@ -12,8 +12,8 @@ use serde_json::json;
 use super::{
     LaunchWrite,
     canary::{claim_for, limit_passed_by},
-    failures::may_be_from_class,
     fit::allows,
+    redirected::may_be_from_class,
 };
 use crate::{
     api::{BadNode, BootCheck, Canary, CanaryState, Part, Parts, Signal},

@@ -1,11 +1,11 @@
-//! The redirected claims that fail. The old spec can go stale, as when a token in its userData has been rotated.
+//! The claims that were redirected. They can fail, since the old spec can go stale, as when a token in its userData has been rotated.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use super::{LaunchWrite, copy::MAX_FAILURES};
 use crate::{
-    model::{Claim, LaunchError},
-    rollout::{EventReason, PoolRollout, health::is_overdue},
+    model::{Claim, ClusterIdentity, LaunchError},
+    rollout::{EventReason, PoolRollout, health::is_overdue, marks::ExpectedDrift},
 };
 
 /// One claim that has not launched stops Karpenter's provisioning in every pool, so ours get only this long.
@@ -28,6 +28,17 @@ pub(super) fn may_be_from_class(error: &LaunchError) -> bool {
 impl PoolRollout {
     pub(super) fn lasting_launch_error<'a>(&self, claim: &'a Claim) -> Option<&'a LaunchError> {
         claim.launch_error.as_deref().filter(|it| self.clock.lasted(it.since, self.clock.now) >= LAUNCH_ERROR_LIMIT)
+    }
+
+    /// An edit of a class makes Karpenter look at the claims that name it. One that names a copy keeps its `Drifted`
+    /// condition for up to five minutes after a revert.
+    pub(in crate::rollout) fn set_stale_marks_aside(&mut self, cluster_identity: &ClusterIdentity) {
+        let marked: Vec<Arc<Claim>> = self.drifted().filter(|claim| self.is_redirected(claim)).cloned().collect();
+        let Some(known) = self.known_target().filter(|_| !marked.is_empty()) else { return };
+        let expected_drift = ExpectedDrift::of(&known.pool, &known.class, cluster_identity);
+        for claim in marked.iter().filter(|claim| expected_drift.finds_mark_late(claim)) {
+            self.set_aside(claim);
+        }
     }
 
     /// Counts the redirected claims that fail in a row, and deletes those that Karpenter would go on waiting for.

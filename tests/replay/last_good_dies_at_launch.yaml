@@ -1,0 +1,16 @@
+version: 1
+about: >-
+  Three canaries that EC2 ends before they register halt the rollout.
+starter: true
+config: {mode: "off", rollout: {mode: manage}}
+stock: {}
+steps:
+  - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
+    pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
+    workloads: {web: {replicas: 4, maxUnavailable: 1}}
+    images: {ami-bad: {defect: diesAtLaunch, after: 30s}}
+    rollouts:
+      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+  - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
+  - {at: 2m 20s, workloads: {web: {replicas: 6, maxUnavailable: 1}}, interrupt: {default: oldest}}
+  - {at: 8m, expect: {rollouts: {prod: {phase: Halted, cause: removed before they initialized}}, nodes: {default: {ami-x86-1: 6}}, pods: {web: {Ready: 6}}}}
