@@ -8,13 +8,13 @@ use k8s_openapi::api::{coordination::v1 as coordination, core::v1::Node, policy:
 use kube::core::params::ListParams;
 use nodeward_core::{
     codec,
-    model::{Meta, Object, Resource, Role},
+    model::{Api::V1, Kind, Meta, Object, Resource, Role},
     ports::{
         Cluster, ErrorKind, Event, Lease, Observed, Patch, PortError, PortResult, Request, Response, fence::Fence,
     },
     settings::AdmissionSettings,
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::{
     Connection, Tap, WatchHealth,
@@ -23,11 +23,11 @@ use super::{
     discovery::Discovery,
     events::{self, Publisher},
     failure::ApiFailure,
-    history, list, pods,
-    request::{Collection, named},
+    history, launches, list, pods,
+    request::{Collection, HttpRequest, named},
     revisions,
     rollouts::{ManagedBy, RolloutObjects},
-    watch::SharedWatch,
+    watch::{ClassesAndPools, SharedWatch},
 };
 
 pub struct Options {
@@ -97,6 +97,11 @@ impl Kubernetes {
         stream::poll_fn(move |context| observed.poll_recv(context)).boxed_local()
     }
 
+    /// Starts a watch that is apart from the shared one, and that ends when it is dropped.
+    pub fn watch_classes_and_pools(&self) -> ClassesAndPools {
+        ClassesAndPools::start(&self.api)
+    }
+
     /// A live list that gives each object's whole JSON, userData included, on the caller's thread.
     pub async fn list_raw(&self, resource: Resource, each: impl FnMut(&str)) -> PortResult<()> {
         list::for_each(&self.api.client, &Collection::of(resource), ListParams::default(), each).await?;
@@ -119,11 +124,16 @@ impl Kubernetes {
     }
 
     async fn patch_object(&self, patch: &Patch) -> PortResult<Object> {
-        match self.api.write(Collection::of(patch.resource).apply(patch)).await {
-            Ok(body) => Ok(decode(patch.resource, &body)),
+        let body = self.send_patch(Collection::of(patch.resource).apply(patch), &patch.body).await?;
+        Ok(decode(patch.resource, &body))
+    }
+
+    async fn send_patch(&self, request: HttpRequest, patch: &Value) -> PortResult<Vec<u8>> {
+        match self.api.write(request).await {
+            Ok(body) => Ok(body),
             // The server applies a JSON patch before it compares versions, so an index that another
             // writer has removed fails first.
-            Err(failure) if patch.body.is_array() && failure.code == Some(422) && !failure.names_fields => {
+            Err(failure) if patch.is_array() && failure.code == Some(422) && !failure.names_fields => {
                 Err(PortError { kind: ErrorKind::Conflict, ..failure.error })
             }
             Err(failure) => Err(failure.into()),
@@ -205,6 +215,16 @@ impl Cluster for Kubernetes {
                 let pdbs = Collection::builtin::<PodDisruptionBudget>(Some(namespace));
                 Response::Pdbs(api.list(pdbs, ListParams::default()).await?)
             }
+
+            Request::CopyClass { copy } => Response::CopyClass(launches::copy_class(api, copy).await?),
+            Request::CreateClaim { claim } => {
+                Response::CreateClaim(write(Collection::of(Resource::new(Kind::NodeClaim, V1)).create(claim)).await?)
+            }
+            Request::PatchNode { name, patch } => {
+                let request = Collection::builtin::<Node>(None).patch(name, patch);
+                Response::PatchNode(self.send_patch(request, patch).await.map(drop)?)
+            }
+            Request::ClassSelectors {} => Response::ClassSelectors(launches::class_selectors(api).await?),
         })
     }
 

@@ -49,8 +49,11 @@ impl HeldImages {
     }
 
     pub fn current(&self) -> Option<Arc<KnownHolds>> {
-        let has_expired = self.failing_since.is_some_and(|since| since.elapsed() >= MAX_FAILURE);
-        if has_expired { Some(Arc::default()) } else { self.known.clone() }
+        if self.has_expired() { Some(Arc::default()) } else { self.known.clone() }
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.failing_since.is_some_and(|since| since.elapsed() >= MAX_FAILURE)
     }
 }
 

@@ -11,7 +11,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta},
 };
-use nodeward_core::api::WebhookScope;
+use nodeward_core::{api::WebhookScope, model::labels::NODE_POOL};
 use serde::Deserialize;
 use serde_json::json;
 use strum::{EnumIter, IntoEnumIterator as _, IntoStaticStr};
@@ -24,7 +24,6 @@ pub const URL_ANNOTATION: &str = "nodeward.io/url";
 pub const RELEASED_ALL_ANNOTATION: &str = "nodeward.io/released-all";
 
 const TEMPLATES: &str = include_str!("../../../deploy/helm/nodeward/rollout/webhooks.yaml");
-const POOL_LABEL: &str = "karpenter.sh/nodepool";
 /// Followed by a list in JSON, which is CEL too.
 const NAMED: &str = "request.name in ";
 
@@ -36,6 +35,8 @@ pub enum Webhook {
     Counters,
     Subnets,
     Images,
+    Launches,
+    Copies,
 }
 
 impl Webhook {
@@ -53,27 +54,38 @@ impl Webhook {
             Self::Counters => &mut entries.crowded_pools,
             Self::Subnets => &mut entries.crowded_classes,
             Self::Images => &mut entries.image_classes,
+            Self::Launches | Self::Copies => &mut entries.redirected_pools,
         }
     }
 
     fn select(self, entry: &mut MutatingWebhook, names: &BTreeSet<String>) {
-        if self == Self::Drift {
-            let values = Some(names.iter().cloned().collect());
-            let pools = LabelSelectorRequirement { key: POOL_LABEL.to_owned(), operator: "In".to_owned(), values };
-            entry.object_selector = Some(LabelSelector { match_expressions: Some(vec![pools]), match_labels: None });
-        } else {
-            let condition = MatchCondition { name: "named".to_owned(), expression: format!("{NAMED}{}", json!(names)) };
-            entry.match_conditions = Some(vec![condition]);
+        match self {
+            Self::Drift | Self::Launches => {
+                let values = Some(names.iter().cloned().collect());
+                let pools = LabelSelectorRequirement { key: NODE_POOL.to_owned(), operator: "In".to_owned(), values };
+                entry.object_selector =
+                    Some(LabelSelector { match_expressions: Some(vec![pools]), match_labels: None });
+            }
+            Self::Counters | Self::Subnets | Self::Images => {
+                let expression = format!("{NAMED}{}", json!(names));
+                entry.match_conditions = Some(vec![MatchCondition { name: "named".to_owned(), expression }]);
+            }
+            // Its template selects every copy, so that a new one is held from its first status.
+            Self::Copies => {}
         }
     }
 
     fn selected(self, entry: &MutatingWebhook) -> Option<BTreeSet<String>> {
-        if self == Self::Drift {
-            let requirements = entry.object_selector.as_ref()?.match_expressions.as_ref()?;
-            let pools = requirements.iter().find(|found| found.key == POOL_LABEL && found.operator == "In")?;
-            Some(pools.values.iter().flatten().cloned().collect())
-        } else {
-            serde_json::from_str(entry.match_conditions.as_ref()?.first()?.expression.strip_prefix(NAMED)?).ok()
+        match self {
+            Self::Drift | Self::Launches => {
+                let requirements = entry.object_selector.as_ref()?.match_expressions.as_ref()?;
+                let pools = requirements.iter().find(|found| found.key == NODE_POOL && found.operator == "In")?;
+                Some(pools.values.iter().flatten().cloned().collect())
+            }
+            Self::Counters | Self::Subnets | Self::Images => {
+                serde_json::from_str(entry.match_conditions.as_ref()?.first()?.expression.strip_prefix(NAMED)?).ok()
+            }
+            Self::Copies => None,
         }
     }
 }
@@ -152,7 +164,7 @@ impl Configuration {
         let mut entries = WebhookScope::default();
         for webhook in Webhook::iter() {
             let entry = self.stored().iter().find(|entry| entry.name == format!("{}.nodeward.io", webhook.name()));
-            *webhook.subjects(&mut entries) = entry.and_then(|entry| webhook.selected(entry)).unwrap_or_default();
+            webhook.subjects(&mut entries).extend(entry.and_then(|entry| webhook.selected(entry)).unwrap_or_default());
         }
         entries
     }
@@ -203,8 +215,10 @@ mod tests {
     }
 
     fn crowded() -> WebhookScope {
-        let entries =
-            json!({"pools": ["a", "b"], "crowdedPools": ["b"], "crowdedClasses": ["c"], "imageClasses": ["d"]});
+        let entries = json!({
+            "pools": ["a", "b"], "crowdedPools": ["b"], "crowdedClasses": ["c"], "imageClasses": ["d"],
+            "redirectedPools": ["a"],
+        });
         serde_json::from_value(entries).unwrap()
     }
 
@@ -213,7 +227,7 @@ mod tests {
         let configuration = written(&crowded(), "one");
         assert_eq!(configuration.entries(), crowded());
         let policies: Vec<_> = configuration.stored().iter().filter_map(|it| it.failure_policy.as_deref()).collect();
-        assert_eq!(policies, ["Fail", "Ignore", "Ignore", "Ignore"]);
+        assert_eq!(policies, ["Fail", "Ignore", "Ignore", "Ignore", "Ignore", "Ignore"]);
         assert_eq!(written(&WebhookScope::default(), "one").stored(), []);
     }
 

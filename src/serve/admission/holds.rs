@@ -1,35 +1,42 @@
-//! Keeps this replica's copy of the image holds in step with the ledger.
+//! Keeps this replica's image holds and redirects in step with the ledger.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use nodeward_actors::runtime::held_images::LedgerRead;
-use nodeward_core::api::Ledger;
+use nodeward_core::{api::Ledger, rollout::launches::holds_in};
 use tokio::sync::watch;
 
 use super::{
     Status,
     supervise::{Reconciler, next_change},
 };
-use crate::k8s::rollouts::RolloutObjects;
+use crate::k8s::Kubernetes;
 
 #[derive(Clone)]
-pub struct ImageHoldSync {
-    pub objects: Arc<RolloutObjects>,
+pub struct LedgerSync {
+    pub kubernetes: Kubernetes,
     pub changes: watch::Receiver<()>,
     pub status: Status,
     pub interval: Duration,
 }
 
-impl Reconciler for ImageHoldSync {
+impl Reconciler for LedgerSync {
     const NAME: &'static str = "image-holds";
-    const ON_FAILURE: &'static str = "cannot read which images are held";
+    const ON_FAILURE: &'static str = "cannot read which images are held, and which launches are redirected";
 
     async fn reconcile(&mut self) -> anyhow::Result<()> {
-        let fetched = self.objects.ledger().await;
+        let fetched = self.kubernetes.rollout_objects.ledger().await;
         let parsed = Ledger::read(&fetched.inspect_err(|_| self.status.update_holds(LedgerRead::NotFetched))?);
-        let problem = parsed.as_ref().err().cloned();
-        self.status.update_holds(parsed.into());
-        problem.map_or(Ok(()), |problem| Err(anyhow::Error::msg(problem)))
+        let ledger = parsed.inspect_err(|_| self.status.update_holds(LedgerRead::Unparsable));
+        let (ledger, redirects) = (ledger.map_err(anyhow::Error::msg)?, self.status.redirects());
+
+        redirects.follow(&ledger, || self.kubernetes.watch_classes_and_pools());
+        // The first holds make the replica ready. Later nothing is awaited here, so no review sees only half a ledger.
+        if self.status.holds().is_none() {
+            redirects.wait_for_view().await;
+        }
+        self.status.update_holds(LedgerRead::Parsed(holds_in(&ledger)));
+        Ok(())
     }
 
     async fn wait(&mut self) {

@@ -3,13 +3,14 @@
 //! ```text
 //! Secret ──▶ CertificateRotator ──▶ Status ──▶ tls ──▶ review ──▶ rollout::gate
 //!               └─ CA bundle ─▶ the leader, which writes it into the entries
-//! ledger ──▶ ImageHoldSync ──▶ Status
+//! ledger ──▶ LedgerSync ──▶ Status: the image holds, and the Redirects with their view of classes and pools
 //! ```
 
 mod body;
 mod certificates;
 mod edits;
 mod holds;
+mod redirects;
 mod refresh;
 mod review;
 mod rotator;
@@ -33,7 +34,7 @@ use tokio::{
 };
 
 pub use self::status::Status;
-use self::{holds::ImageHoldSync, rotator::CertificateRotator, status::Stage, supervise::supervise};
+use self::{holds::LedgerSync, rotator::CertificateRotator, status::Stage, supervise::supervise};
 use super::listen::Addresses;
 use crate::{
     k8s::{
@@ -110,7 +111,7 @@ impl Admission {
         self.rotator = Some(self.worker.spawn(supervise(rotator, metrics.clone())));
 
         if let Some(changes) = objects.ledger_changes().filter(|_| mode == Mode::Manage) {
-            let holds = ImageHoldSync { objects: objects.clone(), changes, status: status.clone(), interval };
+            let holds = LedgerSync { kubernetes: kubernetes.clone(), changes, status: status.clone(), interval };
             self.holds = Some(self.worker.spawn(supervise(holds, metrics.clone())));
         } else {
             status.update_holds(LedgerRead::Parsed(Holds::new()));

@@ -15,7 +15,7 @@ use kube::core::{
 };
 use nodeward_core::rollout::{gate, images::keep_images};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::IntoEnumIterator as _;
 use tokio::{sync::Semaphore, time::Instant};
 
@@ -42,9 +42,13 @@ pub fn routes(status: Status) -> Router {
 impl Reviewer {
     /// What cannot be read is answered with an error, so the entry's `failurePolicy` decides.
     async fn answer(&self, webhook: Webhook, body: Body) -> Response {
-        let decided = read(body, self.reading.clone()).await.and_then(|(body, _turn)| {
-            self.decide(webhook, &body).ok_or((StatusCode::BAD_REQUEST, "not a review of an update"))
-        });
+        let decided = match read(body, self.reading.clone()).await {
+            Ok((body, _turn)) => {
+                let decided = self.decide(webhook, &body).await;
+                decided.ok_or((StatusCode::BAD_REQUEST, "not a review of what this webhook is for"))
+            }
+            Err(refusal) => Err(refusal),
+        };
         match decided {
             Ok(response) => {
                 self.status.count(webhook, if response.patch.is_some() { Outcome::Changed } else { Outcome::Passed });
@@ -58,27 +62,55 @@ impl Reviewer {
         }
     }
 
-    fn decide(&self, webhook: Webhook, body: &[u8]) -> Option<AdmissionResponse> {
+    async fn decide(&self, webhook: Webhook, body: &[u8]) -> Option<AdmissionResponse> {
         let AdmissionReview::<DynamicObject> { types, request, .. } = serde_json::from_slice(body).ok()?;
         let mut request = request?;
         request.types = types;
         let allowed = AdmissionResponse::from(&request);
-        let (mut stored, proposed) = (request.old_object?, request.object?.data);
-        stored.metadata.managed_fields = None;
+        let mut proposed = request.object?;
+        let stored = request.old_object.map(|mut stored| {
+            stored.metadata.managed_fields = None;
+            json!(stored)
+        });
+        let patch = if webhook == Webhook::Launches {
+            proposed.metadata.managed_fields = None;
+            self.redirect(&json!(proposed), request.dry_run)
+        } else {
+            let stored = stored?;
+            if webhook == Webhook::Copies && stored["status"]["amis"].is_null() {
+                self.status.redirects().wait_for_copy(&request.name).await;
+            }
+            let may_refresh = webhook == Webhook::Counters && !request.dry_run;
+            let patch = self.keep_status(webhook, &stored, &proposed.data);
+            patch.filter(|_| !(may_refresh && self.is_refresh(&request.name)))
+        };
+        match patch {
+            Some(patch) => allowed.with_patch(serde_json::from_value(patch).ok()?).ok(),
+            None => Some(allowed),
+        }
+    }
 
-        let (stored, mut admitted) = (json!(stored), proposed.clone());
+    /// The patch to a new claim, if it needs one.
+    fn redirect(&self, claim: &Value, is_dry_run: bool) -> Option<Value> {
+        if self.status.has_lost_ledger() {
+            return None;
+        }
+        Some(self.status.redirects().review(claim, is_dry_run)?.patch())
+    }
+
+    /// The patch to a proposed status, if it needs one.
+    fn keep_status(&self, webhook: Webhook, stored: &Value, proposed: &Value) -> Option<Value> {
+        let mut admitted = proposed.clone();
         match webhook {
-            Webhook::Drift => gate::hold_drift(&stored, &mut admitted),
-            Webhook::Counters => gate::keep_counters(&stored, &mut admitted),
-            Webhook::Subnets => gate::keep_subnet_order(&stored, &mut admitted),
-            Webhook::Images => keep_images(&self.status.holds().unwrap_or_default(), &stored, &mut admitted),
+            Webhook::Drift => gate::hold_drift(stored, &mut admitted),
+            Webhook::Counters => gate::keep_counters(stored, &mut admitted),
+            Webhook::Subnets => gate::keep_subnet_order(stored, &mut admitted),
+            Webhook::Images | Webhook::Copies => {
+                keep_images(&self.status.holds().unwrap_or_default(), stored, &mut admitted);
+            }
+            Webhook::Launches => {}
         }
-        let may_refresh = webhook == Webhook::Counters && !request.dry_run;
-        if admitted == proposed || (may_refresh && self.is_refresh(&request.name)) {
-            return Some(allowed);
-        }
-        let patch = json!([{"op": "replace", "path": "/status", "value": admitted["status"]}]);
-        allowed.with_patch(serde_json::from_value(patch).ok()?).ok()
+        (admitted != *proposed).then(|| json!([{"op": "replace", "path": "/status", "value": admitted["status"]}]))
     }
 
     fn is_refresh(&self, pool: &str) -> bool {
@@ -91,7 +123,6 @@ mod tests {
     use std::time::Duration;
 
     use axum::body::to_bytes;
-    use serde_json::Value;
     use tower::ServiceExt as _;
 
     use super::{super::body::LARGEST_BODY, *};
@@ -135,6 +166,14 @@ mod tests {
         assert_eq!(replacement(&routes, "/counters", &one, &one).await, None);
         assert_eq!(replacement(&routes, "/counters", &one, &two).await, None);
         assert_eq!(replacement(&routes, "/counters", &two, &one).await, Some(two));
+    }
+
+    #[tokio::test]
+    async fn a_new_claim_passes_as_it_is_while_nothing_is_known() {
+        let created = review(&json!({}), &json!({})).replace("oldObject", "other").replace("UPDATE", "CREATE");
+        let answer = send(&routes(Status::default()), "/launches", created).await;
+        let answer: Value = serde_json::from_slice(&to_bytes(answer.into_body(), usize::MAX).await.unwrap()).unwrap();
+        assert_eq!((&answer["response"]["allowed"], &answer["response"]["patch"]), (&json!(true), &Value::Null));
     }
 
     #[tokio::test(start_paused = true)]

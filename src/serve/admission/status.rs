@@ -13,7 +13,7 @@ use rustls::{
 use strum::IntoEnumIterator as _;
 use strum::{IntoStaticStr, VariantArray};
 
-use super::edits::EditCheck;
+use super::{edits::EditCheck, redirects::Redirects};
 use crate::{
     k8s::{WatchHealth, rollouts::Webhook},
     serve::metrics::Page,
@@ -44,6 +44,7 @@ struct State {
     stage: Stage,
     identity: Option<Arc<CertifiedKey>>,
     holds: HeldImages,
+    redirects: Redirects,
     /// Known only of a certificate that we made.
     expires: Option<Timestamp>,
     reviews: BTreeMap<(Webhook, Outcome), u64>,
@@ -103,6 +104,15 @@ impl Status {
 
     pub(super) fn holds(&self) -> Option<Arc<KnownHolds>> {
         self.state().holds.current()
+    }
+
+    pub(super) fn redirects(&self) -> Redirects {
+        self.state().redirects.clone()
+    }
+
+    /// The leader could not tell a replica that has lost the ledger that a copy fails, so that one redirects nothing.
+    pub(super) fn has_lost_ledger(&self) -> bool {
+        self.state().holds.has_expired()
     }
 
     pub(super) fn count(&self, webhook: Webhook, outcome: Outcome) {

@@ -157,9 +157,11 @@ spec:
                 type: object
               launches:
                 description: >-
-                  What new nodes are launched from during a rollout. `Latest` is the class as it
-                  is now.
+                  What new nodes are launched from during a rollout. `LastGood` is a copy of the
+                  class as the pool last ran it well, with a boot check and a rollback. `Latest`,
+                  the default, is the class as it is now.
                 enum:
+                - LastGood
                 - Latest
                 type: string
               pools:
@@ -256,7 +258,7 @@ spec:
                 description: Why the rollout has halted, or else why nodes have drifted.
                 type: string
               conditions:
-                description: "`Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition. `Stalled` is present while the rollout has made no progress for `progressDeadline`."
+                description: "`Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition. `Stalled` is present while the rollout has made no progress for `progressDeadline`. `LaunchesProtected` is present, and False, while a pool with `launches: LastGood` has no copy that it can use."
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

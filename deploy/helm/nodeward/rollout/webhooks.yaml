@@ -57,3 +57,29 @@ images:
   reinvocationPolicy: Never
   namespaceSelector: {}
   objectSelector: {}
+launches:
+  name: launches.nodeward.io
+  rules:
+    - {operations: [CREATE], apiGroups: [karpenter.sh], apiVersions: [v1], resources: [nodeclaims], scope: Cluster}
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  # A replica counts the claims that it lets through for a step.
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  matchPolicy: Equivalent
+  reinvocationPolicy: Never
+  namespaceSelector: {}
+copies:
+  name: copies.nodeward.io
+  rules:
+    - {operations: [UPDATE], apiGroups: [karpenter.k8s.aws], apiVersions: [v1], resources: [ec2nodeclasses/status], scope: Cluster}
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions: [v1]
+  matchPolicy: Equivalent
+  reinvocationPolicy: Never
+  namespaceSelector: {}
+  objectSelector:
+    matchExpressions:
+      - {key: nodeward.io/copy-of, operator: Exists}
