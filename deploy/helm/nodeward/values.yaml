@@ -40,6 +40,9 @@ rollout:
     crowdedClasses: []
     # The only classes whose images can be held.
     imageClasses: []
+    # Allows `launches: LastGood` in those pools. nodeward may then create and delete EC2NodeClasses, create NodeClaims
+    # and patch Nodes, and the chart adds two entries. Outside the strict form this is always allowed.
+    launches: false
     # A kubernetes.io/tls Secret of yours, for the name <release>-admission.<namespace>.svc.
     secretName: ""
     # The base64 of its CA, or else annotations for the configuration that have something inject it.

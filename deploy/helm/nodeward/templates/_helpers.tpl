@@ -85,6 +85,9 @@ subjects:
 mode: {{ $rollout.mode | default "manage" }}
 {{- if dig "strict" "enabled" false $rollout }}
 strict: {{ toJson $rollout.strict }}
+launches: {{ dig "strict" "launches" false $rollout }}
+{{- else }}
+launches: true
 {{- end }}
 {{- end -}}
 {{- end -}}

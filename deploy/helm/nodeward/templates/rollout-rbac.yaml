@@ -36,6 +36,23 @@ rules:
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses/status]
     verbs: [patch]
+  {{- if $rollout.launches }}
+  # For `launches: LastGood`. The copies of classes; RBAC cannot limit these verbs to them.
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [create, delete]
+  # The canaries, and their cordon.
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # A DaemonSet that selects nodes by the name of their class would not run on a node from a copy.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  {{- end }}
   {{- end }}
   # To choose the next node, and to judge the new ones.
   - apiGroups: [""]

@@ -1,4 +1,5 @@
-{{- if include "nodeward.rollout" . }}
+{{- $rollout := include "nodeward.rollout" . | fromYaml }}
+{{- if $rollout }}
 {{- $name := printf "%s-release-all" (include "nodeward.name" . | trunc 51 | trimSuffix "-") }}
 {{- $hook := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- if .Values.rbac.create }}
@@ -25,8 +26,23 @@ rules:
     resourceNames: [nodeward]
     verbs: [patch]
   - apiGroups: [karpenter.sh]
-    resources: [nodeclaims, machines]
+    resources: [nodeclaims, machines, nodepools, provisioners]
     verbs: [list]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses, awsnodetemplates]
+    verbs: [list]
+  {{- if $rollout.launches }}
+  # To delete the copies of classes, and the canaries that are still cordoned.
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [delete]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [get, delete]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- end }}
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodeclaims/status]
     verbs: [patch]

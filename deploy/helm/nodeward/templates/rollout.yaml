@@ -28,12 +28,15 @@ metadata:
 {{- if eq $rollout.mode "manage" }}
 webhooks:
 {{- $subjects := dict "drift" .pools "counters" .crowdedPools "subnets" .crowdedClasses "images" .imageClasses }}
+{{- if $rollout.launches }}
+{{- $subjects = merge $subjects (dict "launches" .pools "copies" .pools) }}
+{{- end }}
 {{- range $path, $entry := $.Files.Get "rollout/webhooks.yaml" | fromYaml }}
 {{- with $names := get $subjects $path }}
-{{- if eq $path "drift" }}
+{{- if has $path (list "drift" "launches") }}
 {{- $pools := dict "key" "karpenter.sh/nodepool" "operator" "In" "values" $names }}
 {{- $_ := set $entry "objectSelector" (dict "matchExpressions" (list $pools)) }}
-{{- else }}
+{{- else if ne $path "copies" }}
 {{- $_ := set $entry "matchConditions" (list (dict "name" "named" "expression" (print "request.name in " (toJson $names)))) }}
 {{- end }}
 {{- $client := include "nodeward.clientConfig" (list $ $path) | fromYaml }}
