@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use nodeward_core::{
-    api::{BadNode, Counts, Phase},
+    api::{BadNode, Counts, LaunchStatus, Phase, PoolStatus},
     model::listed,
     report::{
         counted,
@@ -65,13 +65,15 @@ impl Report for Receipt {
         document.headline(&match self.action {
             Action::Approve => format!("Approved target {target} of {name}, for {}", counted(self.drifted, "node")),
             Action::Pause => format!("Pausing {name}; replacements that have begun will finish"),
+            Action::Abort => format!("Aborting target {target} of {name}"),
             Action::Resume if self.phase.is_none() => format!("The pools that {name} left behind are no longer held"),
             Action::Resume if self.phase == Some(Phase::Halted) => format!("Resuming {name} in spite of its halt"),
             Action::Resume => format!("Resuming {name}"),
         });
-        if self.action == Action::Approve && !self.cause.is_empty() {
+        if matches!(self.action, Action::Approve | Action::Abort) && !self.cause.is_empty() {
             document.list("Cause", std::slice::from_ref(&self.cause));
         }
+        document.list("Reason", self.reason.as_slice());
         // What was done is never cut short: it cannot be asked for again.
         document.all = true;
         let freed: Vec<_> = self.freed.iter().map(|orphan| orphan.pool.clone()).collect();
@@ -97,6 +99,7 @@ fn one_rollout(rollout: &RolloutReport, document: &mut Document) {
     let facts = [
         ("Stalled", rollout.stalled.clone()),
         ("Not ready", rollout.not_ready.clone()),
+        ("Launches not protected", rollout.launches_unprotected.clone()),
         ("Cause", present(&status.cause)),
         ("Waits for", present(&status.waiting_for)),
         ("Waiting reason", status.waiting_reason.map(|reason| reason.name().to_owned())),
@@ -114,10 +117,34 @@ fn one_rollout(rollout: &RolloutReport, document: &mut Document) {
         vec![cell(&pool.name), cell(&step), cell(&drifted), cell(&held), cell(&released), cell(&new), cell(&since)]
     });
     document.table(&["POOL", "STEP", "DRIFTED", "HELD", "RELEASED", "NEW", "HELD SINCE"], pools);
+    document.list("Launches", &status.pools.iter().flat_map(launches).collect::<Vec<_>>());
     images::lay_out(&status.images, document);
     bad_nodes(&status.bad_nodes, document);
     let blocked = status.blocked.iter().map(|node| vec![cell(&node.claim), cell(&node.node), node.blockers.clone()]);
     document.table(&["BLOCKED", "NODE", "BY"], blocked);
+}
+
+/// What the pool's new nodes come from, and what its boot check and its rollback are doing.
+fn launches(pool: &PoolStatus) -> Vec<String> {
+    let Some(LaunchStatus { copy, redirected, problem, canaries, rolling_back, note }) = &pool.launches else {
+        return Vec::new();
+    };
+    let source = if !problem.is_empty() {
+        format!("new nodes come from the class as it is, since {problem}")
+    } else if *redirected {
+        format!("new nodes come from the last good copy {copy}")
+    } else if copy.is_empty() {
+        "new nodes come from the class as it is".to_owned()
+    } else {
+        format!("new nodes come from the class as it is; its last good copy is {copy}")
+    };
+    let facts = [
+        Some(source),
+        (!canaries.is_empty()).then(|| format!("cordoned for the boot check: {}", listed(canaries))),
+        (*rolling_back > 0).then(|| format!("rolling back {}", counted(*rolling_back, "node"))),
+        (!note.is_empty()).then(|| note.clone()),
+    ];
+    facts.into_iter().flatten().map(|fact| format!("{}: {fact}", pool.name)).collect()
 }
 
 /// The bar is full only when all have gone, and empty only when none has.

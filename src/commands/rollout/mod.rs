@@ -26,7 +26,9 @@ enum Command {
     Approve(steer::ApproveArgs),
     /// Release no more nodes until the rollout is resumed
     Pause(steer::Args),
-    /// End a pause, override a halt, or free the pools of a NodeRollout that is gone
+    /// Call the present change bad, also up to 7 days after its rollout: halt, and roll back
+    Abort(steer::AbortArgs),
+    /// End a pause, override a halt or an abort, or free the pools of a NodeRollout that is gone
     Resume(steer::Args),
     /// Exit 0 once nothing is left to roll, 2 on a halt, or 3 at the timeout
     Wait(wait::Args),
@@ -41,6 +43,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         Command::Status(args) => status::execute(args, cluster),
         Command::Approve(args) => steer::approve(args, cluster),
         Command::Pause(args) => steer::pause(args, cluster),
+        Command::Abort(args) => steer::abort(args, cluster),
         Command::Resume(args) => steer::resume(args, cluster),
         Command::Wait(args) => wait::execute(args, cluster),
         Command::Manifests(args) => cluster.refuse_for("rollout manifests").and_then(|()| manifests::execute(args)),

@@ -1,15 +1,15 @@
 //! `nodeward rollout release-all`: gives every pool back to Karpenter, whether or not a controller runs.
 
-use std::{process::ExitCode, time::Duration};
+use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, bail};
 use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 use nodeward_core::{
-    model::{Claim, Object, Role},
+    model::{Claim, Object, Role, View},
     ports::{ClusterExt as _, ErrorKind, PortResult, unless},
     report::counted,
-    rollout::patch,
+    rollout::{launches, patch},
     settings::AdmissionSettings,
 };
 
@@ -62,12 +62,34 @@ async fn release_all(name: &str, cluster: &ClusterArgs) -> anyhow::Result<()> {
         let undo = format!("kubectl annotate mutatingwebhookconfiguration {name} {RELEASED_ALL_ANNOTATION}-");
         print(&format!("To hold them again: {undo}\n"))?;
     }
-    // Last, so that no lack of a permission here keeps a node held.
+    // After the claims, so that no lack of a permission here keeps a node held.
     if api.remove_entries(Phase::Validating, Timestamp::now()).await.context(unfinished)? {
         let undo = format!("kubectl annotate validatingwebhookconfiguration {name} {RELEASED_ALL_ANNOTATION}-");
         print(&format!("Edits are no longer checked. To check them again: {undo}\n"))?;
     }
+    let copies = delete_copies(&karpenter).await.context(unfinished)?;
+    if copies > 0 {
+        print(&format!("Deleted the copies of classes ({copies}). Karpenter keeps each until its nodes have gone.\n"))?;
+    }
     Ok(())
+}
+
+/// Returns how many. Karpenter launches nothing from a class that is being deleted, so one that a pool names stays.
+async fn delete_copies(karpenter: &Kubernetes) -> PortResult<usize> {
+    let (classes, pools) = futures::try_join!(karpenter.list(Role::Class), karpenter.list(Role::Pool))?;
+    let (view, mut deleted) = (classes.into_iter().chain(pools).collect::<View>(), 0);
+    for copy in view.classes.values().filter(|class| class.copy_of().is_some() && !class.meta.deleting) {
+        if let Some(pool) = view.pools.values().find(|pool| pool.class.as_ref() == Some(&copy.meta.key)) {
+            tell(
+                "warning",
+                &format!("the copy {} stays, since the pool {} names it", copy.meta.name(), pool.meta.name()),
+            );
+        } else {
+            unless(ErrorKind::NotFound, karpenter.delete(&copy.meta).await)?;
+            deleted += 1;
+        }
+    }
+    Ok(deleted)
 }
 
 /// Sweeps until a live list shows no trace of ours. Returns how many claims had one.
@@ -76,7 +98,7 @@ async fn restore_claims(karpenter: &Kubernetes) -> anyhow::Result<usize> {
     for sweep in 0.. {
         tokio::time::sleep(SETTLE).await;
         let objects = karpenter.list(Role::Claim).await?;
-        let touched: Vec<&Claim> = objects.iter().filter_map(if_touched).collect();
+        let touched: Vec<&Arc<Claim>> = objects.iter().filter_map(if_touched).collect();
         let Some(first) = touched.first() else {
             for object in objects.iter().filter(|object| matches!(object, Object::Unreadable(_))) {
                 tell("warning", &format!("the claim {} cannot be read, and was left as it is", object.meta().name()));
@@ -99,13 +121,17 @@ async fn restore_claims(karpenter: &Kubernetes) -> anyhow::Result<usize> {
     Ok(most)
 }
 
-fn if_touched(object: &Object) -> Option<&Claim> {
+fn if_touched(object: &Object) -> Option<&Arc<Claim>> {
     let Object::Claim(claim) = object else { return None };
-    (claim.held || patch::disown(claim).is_some()).then_some(claim)
+    (claim.held || patch::disown(claim).is_some() || launches::leftover(claim, None).is_some()).then_some(claim)
 }
 
-/// Makes one write. A claim that needs two gets the second in the next sweep.
-async fn restore(karpenter: &Kubernetes, claim: &Claim) -> PortResult<()> {
+/// Makes one write. A claim that needs more gets the next in the next sweep.
+async fn restore(karpenter: &Kubernetes, claim: &Arc<Claim>) -> PortResult<()> {
+    // First, so that a claim whose hash we changed is current again before its mark is let through.
+    if let Some(write) = launches::leftover(claim, None) {
+        return launches::send(karpenter, &write).await.map(drop);
+    }
     let Some(patch) = patch::unhold(claim).or_else(|| patch::disown(claim)) else { return Ok(()) };
     karpenter.patch(&patch).await.map(drop)
 }

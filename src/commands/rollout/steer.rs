@@ -1,4 +1,4 @@
-//! `nodeward rollout approve`, `pause` and `resume`.
+//! `nodeward rollout approve`, `pause`, `abort` and `resume`.
 
 use std::process::ExitCode;
 
@@ -41,6 +41,19 @@ pub struct ApproveArgs {
     target: Option<String>,
 }
 
+#[derive(Debug, clap::Args)]
+pub struct AbortArgs {
+    #[command(flatten)]
+    common: Args,
+    /// What is wrong with the change, for the status and the history
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    reason: String,
+}
+
+fn reason(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("must say what is wrong")
+}
+
 pub fn approve(args: &ApproveArgs, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     args.common.run(cluster, async |api, rollouts| {
         let rollout = find(&args.common.name, rollouts)?;
@@ -52,6 +65,12 @@ pub fn pause(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     args.run(cluster, async |api, rollouts| {
         let rollout = find(&args.name, rollouts)?;
         send(api, Request::pause(rollout, Timestamp::now())).await
+    })
+}
+
+pub fn abort(args: &AbortArgs, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
+    args.common.run(cluster, async |api, rollouts| {
+        send(api, Request::abort(find(&args.common.name, rollouts)?, &args.reason)?).await
     })
 }
 

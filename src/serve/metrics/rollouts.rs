@@ -7,6 +7,7 @@ use nodeward_actors::runtime::metrics::RolloutMetrics;
 use nodeward_core::{
     api::{Phase, RolloutStatus},
     model::Truth,
+    report::rollout::unprotected,
     time::between,
 };
 use strum::VariantArray as _;
@@ -38,6 +39,11 @@ fn rollouts(page: &mut Page<'_>, statuses: &[Labelled<'_>]) -> fmt::Result {
     let stalls =
         statuses.iter().filter_map(|&(rollout, status)| Some(([rollout, ("reason", &*status.stalled()?.reason)], 1)));
     page.gauge("rollout_stalled", "1 for a rollout that has made no progress for its progressDeadline.", stalls)?;
+    let unprotected = statuses
+        .iter()
+        .filter_map(|&(rollout, status)| Some(([rollout, ("reason", &*unprotected(status)?.reason)], 1)));
+    let help = "1 for a rollout with a pool whose launches cannot be kept on the last good class.";
+    page.gauge("rollout_launches_unprotected", help, unprotected)?;
     let steps = statuses.iter().map(|&(rollout, status)| ([rollout], status.steps));
     page.gauge("rollout_steps", "Steps that each pool of a rollout has, the rest included.", steps)?;
     let bad = statuses.iter().map(|&(rollout, status)| ([rollout], status.bad_nodes.len()));

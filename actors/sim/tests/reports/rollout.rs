@@ -135,7 +135,10 @@ fn an_approval_names_the_target_that_waits() {
 #[test]
 fn a_resume_names_the_stop_and_a_pause_withdraws_it() {
     let resume = Request::resume(&production(&halted(&json!({"nodeward.io/pause": ""})))).unwrap();
-    assert_eq!(resume.annotations, json!({"nodeward.io/pause": null, "nodeward.io/resume": "s1"}));
+    let expected = json!({
+        "nodeward.io/pause": null, "nodeward.io/abort": null, "nodeward.io/reason": null, "nodeward.io/resume": "s1",
+    });
+    assert_eq!(resume.annotations, expected);
     assert_eq!(resume.receipt.forgiven[0].claim, "a");
     let nothing = Request::resume(&production(&json!({}))).unwrap_err();
     assert_eq!(nothing, Refusal::NothingToResume("production".to_owned(), Phase::Idle));

@@ -169,6 +169,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The gate of the rollout {{ $labels.rollout }} is not shown to be in force.
+      - alert: NodewardLaunchesUnprotected
+        # A new copy is not Ready for a moment. Without its reason, so that a change of reason does not restart the wait.
+        expr: max without (instance, pod, reason) (nodeward_rollout_launches_unprotected) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A bad change would reach new nodes in a pool of the rollout {{ $labels.rollout }}, with no rollback.
       - alert: NodewardNodesHeldTooLong
         # The age leaves out released nodes, and starts again when a release is taken back. So the second part looks
         # for a pool that had drifted nodes a week ago, has some now, and was never seen without any in between.

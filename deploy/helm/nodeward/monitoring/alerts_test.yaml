@@ -317,6 +317,20 @@ tests:
           - exp_labels: {severity: warning, rollout: r}
             exp_annotations: {summary: "The gate of the rollout r is not shown to be in force."}
 
+  - name: one pool has no usable copy for changing reasons, and another's new copy is soon Ready
+    interval: 1m
+    input_series:
+      - {series: 'nodeward_rollout_launches_unprotected{rollout="r",reason="CopyNotReady"}', values: 1x5 stale}
+      - {series: 'nodeward_rollout_launches_unprotected{rollout="r",reason="CopyDeleted"}', values: _x6 1x10}
+      - {series: 'nodeward_rollout_launches_unprotected{rollout="new",reason="CopyNotReady"}', values: 1 stale}
+    alert_rule_test:
+      - {alertname: NodewardLaunchesUnprotected, eval_time: 8m, exp_alerts: []}
+      - alertname: NodewardLaunchesUnprotected
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, rollout: r}
+            exp_annotations: {summary: "A bad change would reach new nodes in a pool of the rollout r, with no rollback."}
+
   - name: a hold turns a week old at 10m, one NodeRollout is renamed, and another is deleted while halted
     interval: 1m
     input_series:

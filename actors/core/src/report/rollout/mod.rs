@@ -19,7 +19,7 @@ pub use self::{
     wait::{Outcome, Waited},
 };
 use crate::{
-    api::NodeRollout,
+    api::{LAUNCHES_PROTECTED, NodeRollout, RolloutStatus},
     model::{Condition, Truth},
     text::nearest,
 };
@@ -63,8 +63,20 @@ pub(super) fn stalled(rollout: &NodeRollout) -> Option<String> {
     rollout.status.stalled().map(reason_and_message)
 }
 
+/// The condition `LaunchesProtected`, if it is False.
+pub fn unprotected(status: &RolloutStatus) -> Option<&Condition> {
+    status.conditions.iter().find(|condition| condition.name == LAUNCHES_PROTECTED && condition.status == Truth::False)
+}
+
 fn reason_and_message(Condition { reason, message, .. }: &Condition) -> String {
     if message.is_empty() { reason.clone() } else { format!("{reason}: {message}") }
+}
+
+/// An abort that the controller has yet to act on.
+fn is_aborting(rollout: &NodeRollout) -> bool {
+    let status = &rollout.status;
+    rollout.metadata.annotations.abort.as_ref() == Some(&status.target)
+        && status.pools.iter().any(|pool| pool.can_abort)
 }
 
 /// A resume that the controller will act on.

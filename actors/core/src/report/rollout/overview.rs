@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Controller, NoSuchRollout, Orphan, find, is_resuming, lag, stalled, unready};
+use super::{
+    Controller, NoSuchRollout, Orphan, find, is_aborting, is_resuming, lag, reason_and_message, stalled, unprotected,
+    unready,
+};
 use crate::{
     api::{Ledger, NodeRollout, Phase, RolloutStatus},
     report::{Conclusion, FORMAT_VERSION},
@@ -25,6 +28,9 @@ pub struct RolloutReport {
     pub not_ready: Option<String>,
     /// Why it is `Stalled`, if it is.
     pub stalled: Option<String>,
+    /// Why its `LaunchesProtected` condition is False, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launches_unprotected: Option<String>,
     /// What people have asked for, and the status does not show yet.
     pub pending: Vec<&'static str>,
     #[serde(flatten)]
@@ -37,12 +43,14 @@ impl RolloutReport {
         let pending = [
             ("approve", status.phase == Phase::AwaitingApproval && asked.approve.as_ref() == Some(&status.target)),
             ("pause", asked.pause.is_some() && !matches!(status.phase, Phase::Paused | Phase::Halted)),
+            ("abort", is_aborting(rollout)),
             ("resume", is_resuming(rollout)),
         ];
         Self {
             name: rollout.name().to_owned(),
             not_ready: unready(rollout),
             stalled: stalled(rollout),
+            launches_unprotected: unprotected(status).map(reason_and_message),
             pending: pending.into_iter().filter_map(|(request, is_pending)| is_pending.then_some(request)).collect(),
             status: status.clone(),
         }

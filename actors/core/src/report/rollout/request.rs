@@ -1,12 +1,15 @@
-//! Approving, pausing and resuming: the annotations to write, and what to say of them.
+//! Approving, pausing, aborting and resuming: the annotations to write, and what to say of them.
 
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Orphan, lag, unready};
+use super::{Orphan, is_aborting, lag, unready};
 use crate::{
-    api::{APPROVE_ANNOTATION, BadNode, NodeRollout, PAUSE_ANNOTATION, Phase, RESUME_ANNOTATION},
+    api::{
+        ABORT_ANNOTATION, APPROVE_ANNOTATION, BadNode, NodeRollout, PAUSE_ANNOTATION, Phase, PoolStatus,
+        REASON_ANNOTATION, RESUME_ANNOTATION,
+    },
     report::FORMAT_VERSION,
     time::whole_seconds,
 };
@@ -23,6 +26,7 @@ pub struct Request {
 pub enum Action {
     Approve,
     Pause,
+    Abort,
     Resume,
 }
 
@@ -37,6 +41,9 @@ pub struct Receipt {
     pub target: String,
     pub cause: String,
     pub drifted: usize,
+    /// Why it is aborted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Bad nodes that no longer halt the rollout.
     pub forgiven: Vec<BadNode>,
     /// Pools that go back to Karpenter's own pace, since their NodeRollout is gone or no longer names them.
@@ -52,6 +59,10 @@ pub enum Refusal {
     Lagging(String, &'static str),
     #[error("{name} waits for approval of target {awaited}, not {given}")]
     OtherTarget { name: String, awaited: String, given: String },
+    #[error(
+        "{0} has nothing to abort: no change is under way or has ended in the last 7 days, or it is aborted already"
+    )]
+    NothingToAbort(String),
     #[error("{0} has nothing to resume: it is {phase}", phase = .1.name())]
     NothingToResume(String, Phase),
 }
@@ -78,17 +89,35 @@ impl Request {
         Self::new(rollout, Action::Pause, json!({PAUSE_ANNOTATION: since, RESUME_ANNOTATION: null}))
     }
 
-    /// Ends the pause or halt that the status shows, and no later one.
+    /// Calls the change that the status shows bad, and no later one. Also withdraws a resume.
+    pub fn abort(rollout: &NodeRollout, reason: &str) -> Result<Self, Refusal> {
+        let status = &rollout.status;
+        let pools: Vec<&PoolStatus> = status.pools.iter().filter(|pool| pool.can_abort).collect();
+        if pools.is_empty() || status.target.is_empty() {
+            return Err(Refusal::NothingToAbort(rollout.name().to_owned()));
+        }
+        let annotations = json!({ABORT_ANNOTATION: status.target, REASON_ANNOTATION: reason, RESUME_ANNOTATION: null});
+        let mut request = Self::new(rollout, Action::Abort, annotations);
+        request.receipt.reason = Some(reason.to_owned());
+        request.receipt.warnings.extend(pools.into_iter().filter_map(why_no_rollback));
+        Ok(request)
+    }
+
+    /// Ends the pause or halt that the status shows, and no later one. An abort that is left on would halt it again.
     pub fn resume(rollout: &NodeRollout) -> Result<Self, Refusal> {
         let status = &rollout.status;
         let stop = Some(&status.stop).filter(|stop| !stop.is_empty());
-        if stop.is_none() && rollout.metadata.annotations.pause.is_none() {
+        let is_paused = rollout.metadata.annotations.pause.is_some();
+        if stop.is_none() && !is_paused && !is_aborting(rollout) {
             return Err(Refusal::NothingToResume(rollout.name().to_owned(), status.phase));
         }
-        let mut request = Self::new(rollout, Action::Resume, json!({PAUSE_ANNOTATION: null, RESUME_ANNOTATION: stop}));
+        let annotations =
+            json!({PAUSE_ANNOTATION: null, ABORT_ANNOTATION: null, REASON_ANNOTATION: null, RESUME_ANNOTATION: stop});
+        let mut request = Self::new(rollout, Action::Resume, annotations);
         if stop.is_none() {
-            let doubt = "the status does not show the pause yet; if it comes to, resume again";
-            request.receipt.warnings.push(doubt.to_owned());
+            let asked = if is_paused { "pause" } else { "abort" };
+            let doubt = format!("the status does not show the {asked} yet; if it comes to, resume again");
+            request.receipt.warnings.push(doubt);
         } else if status.phase == Phase::Halted {
             request.receipt.forgiven.clone_from(&status.bad_nodes);
         }
@@ -108,6 +137,11 @@ impl Request {
         };
         Self { annotations, receipt }
     }
+}
+
+fn why_no_rollback(pool: &PoolStatus) -> Option<String> {
+    let why = pool.launches.as_ref().map_or("it has `launches: Latest`", |launches| &launches.problem);
+    (!why.is_empty()).then(|| format!("{} will halt and not roll back, since {why}", pool.name))
 }
 
 impl Receipt {
@@ -131,6 +165,7 @@ impl Receipt {
             target: String::new(),
             cause: String::new(),
             drifted: 0,
+            reason: None,
             forgiven: Vec::new(),
             freed: Vec::new(),
             warnings: Vec::new(),
