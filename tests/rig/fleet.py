@@ -19,6 +19,7 @@ POOL_LABEL = "karpenter.sh/nodepool"
 POOL_HASH = "karpenter.sh/nodepool-hash"
 POOL_HASH_VERSION = "karpenter.sh/nodepool-hash-version"
 PROFILE_NAME = K + "instance-profile-name"
+CANARY = "nodeward.io/canary"
 KARPENTER_LEASE = "karpenter-leader-election"
 
 _BY_TAG = {"subnetSelectorTerms": [{"tags": DISCOVERY}], "securityGroupSelectorTerms": [{"tags": DISCOVERY}]}

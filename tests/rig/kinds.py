@@ -68,6 +68,7 @@ V1ALPHA = Api(
 )
 
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+DAEMON_SET = Kind("apps/v1", "DaemonSet")
 DEPLOYMENT = Kind("apps/v1", "Deployment")
 EVENT = Kind("v1", "Event")
 LEASE = Kind("coordination.k8s.io/v1", "Lease")

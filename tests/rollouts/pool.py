@@ -86,7 +86,7 @@ class PoolUnderTest:
 
     def new(self, image: str = "") -> list[Launch]:
         """Every instance that was started after the pool was filled, oldest first."""
-        first = max(launch.at for launch in self.old)
+        first = max((launch.at for launch in self.old), default=0)
         return [launch for launch in self.live.launches(self.name, image) if launch.at > first]
 
     def old_running(self) -> list[Launch]:
@@ -192,7 +192,7 @@ class PoolUnderTest:
         launches = self.live.launches(self.name)
         begun, pods = self.live.begun(launches), self.live.kubelets.first_pod_at
         lines = [
-            f"{at(x.at)} {x.instance} {x.image}: first pod {at(pods.get(x.node))}, begun {at(begun.get(x))}"
+            f"{at(x.at)} {x.instance} {x.image} from {x.node_class}: first pod {at(pods.get(x.node))}, begun {at(begun.get(x))}"
             for x in launches
         ]
         lines += sorted(map(line, self.rollout.events()))

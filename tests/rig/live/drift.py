@@ -16,13 +16,16 @@ _AMD64 = [{"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}]
 
 
 def resolve_class(fleet: Fleet, node_class: Json) -> None:
-    """Only the first term of each selector counts: an image by id or name, subnets and groups by tags."""
+    """A term selects by id, name or tags. Only the newest image counts."""
     spec, generation = node_class["spec"], node_class["metadata"]["generation"]
 
     def found(kind: str, terms: str) -> list[Json]:
-        term = spec[terms][0]
+        return [item for term in spec[terms] for item in found_by(kind, term)]
+
+    def found_by(kind: str, term: Json) -> list[Json]:
+        id_filter = {"Images": "image-id", "SecurityGroups": "group-id", "Subnets": "subnet-id"}[kind]
         values = {f"tag:{key}": value for key, value in term.get("tags", {}).items()}
-        values |= {name: term[key] for key, name in (("id", "image-id"), ("name", "name")) if key in term}
+        values |= {name: term[key] for key, name in (("id", id_filter), ("name", "name")) if key in term}
         filters = [{"Name": name, "Values": [value]} for name, value in values.items()]
         return list(fleet.aws.call(f"ec2:Describe{kind}", Filters=filters)[kind])
 

@@ -1,14 +1,15 @@
 """EC2's side of a launch, with a record of every instance that was started."""
 
+import base64
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rig.aws.builders import Aws
 from rig.aws.query import tags_of
 from rig.common import REGION, Json
-from rig.fleet import POOL_LABEL
+from rig.fleet import POOL_LABEL, K
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Launch:
     image: str
     zone: str
     at: float
+    node_class: str
+    user_data: str = field(repr=False)
 
     @property
     def node(self) -> str:
@@ -33,14 +36,23 @@ class Ec2:
         self._aws = aws
         self._turn = itertools.count()
         self.launches: list[Launch] = []
+        # The images that no instance may be launched from.
+        self.refused: set[str] = set()
         self._fleets: dict[str, Json] = {}
         aws.account.overrides["ec2:CreateFleet"] = self._create_fleet_once
 
     def start(
-        self, image: str, subnet: str, zone: str, groups: Sequence[str], profile: str | None, tags: Mapping[str, str]
+        self,
+        image: str,
+        subnet: str,
+        zone: str,
+        groups: Sequence[str],
+        profile: str | None,
+        tags: Mapping[str, str],
+        user_data: str,
     ) -> Launch:
         instance = self._aws.add_instance(image, subnet, groups, zone=zone, profile=profile, tags=tags)
-        launch = Launch(instance, tags[POOL_LABEL], image, zone, time.time())
+        launch = Launch(instance, tags[POOL_LABEL], image, zone, time.time(), tags[K + "ec2nodeclass"], user_data)
         self.launches.append(launch)
         return launch
 
@@ -61,6 +73,12 @@ class Ec2:
             for override in config["Overrides"]
         ]
         offers.sort(key=lambda offer: offer[1]["AvailabilityZone"])
+        if offers[0][1]["ImageId"] in self.refused:
+            error = {
+                "ErrorCode": "InvalidBlockDeviceMapping",
+                "ErrorMessage": "The volume is smaller than the snapshot",
+            }
+            return {"FleetId": "fleet-refused", "Instances": [], "Errors": [error]}
         capacity = params["TargetCapacitySpecification"]
         tags = next(tags_of(entry) for entry in params["TagSpecifications"] if entry["ResourceType"] == "instance")
         started = []
@@ -82,6 +100,7 @@ class Ec2:
         data = versions["LaunchTemplateVersions"][-1]["LaunchTemplateData"]
         groups = data.get("SecurityGroupIds") or data["NetworkInterfaces"][0]["Groups"]
         image, profile = override["ImageId"], data["IamInstanceProfile"]["Name"]
-        launch = self.start(image, override["SubnetId"], override["AvailabilityZone"], groups, profile, tags)
+        user_data = base64.b64decode(data.get("UserData", "")).decode()
+        launch = self.start(image, override["SubnetId"], override["AvailabilityZone"], groups, profile, tags, user_data)
         self._aws.change_instance(launch.instance, InstanceType=override["InstanceType"])
         return launch

@@ -7,10 +7,10 @@ from typing import Any
 
 from rig.common import Json, eventually, merged
 from rig.fleet import POOL_LABEL, Fleet, condition, is_true
-from rig.kinds import CLAIM, DEPLOYMENT, NODE, PDB, POD, SERVICE_ACCOUNT
+from rig.kinds import CLAIM, DAEMON_SET, DEPLOYMENT, NODE, PDB, POD, SERVICE_ACCOUNT
 from rig.live import control_plane
 from rig.live.ec2 import Ec2, Launch
-from rig.live.kubelets import CRASHING, Flaw, Kubelets
+from rig.live.kubelets import CRASHING, Flaw, Kubelets, is_daemon
 from rig.live.mirror import Mirror, deleting, name_of
 
 WORKLOADS = "workloads"
@@ -33,6 +33,9 @@ class LiveFleet:
         self._claim_names: dict[str, str] = {}
         self._begun: dict[str, float] = {}
         self.claims.listeners.append(self._note_claim)
+        # The nodes that a pod was ever scheduled to, other than that of a DaemonSet.
+        self.workload_hosts: set[str] = set()
+        self.pods.listeners.append(self._note_pod)
         self.kubelets = Kubelets(self.cluster, self.ec2, self.nodes, self.pods)
         self.first_image = self.add_image()
         self._control_plane = control_plane.start(self.cluster, folder)
@@ -90,6 +93,13 @@ class LiveFleet:
         deployment = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
         self.cluster.create(DEPLOYMENT.new(name, WORKLOADS, spec=deployment))
 
+    def add_agent(self, name: str, pool: str, **spec: Any) -> None:
+        """A DaemonSet that tolerates only the pool's own taint. `spec` is a merge patch on that of its pods."""
+        pod = {"containers": [{"name": "main", "image": "agent"}], "nodeSelector": {POOL_LABEL: pool}}
+        template = {"metadata": {"labels": {"app": name}}, "spec": merged(pod | {"tolerations": [_DEDICATED]}, spec)}
+        daemon_set = {"selector": {"matchLabels": {"app": name}}, "template": template}
+        self.cluster.create(DAEMON_SET.new(name, WORKLOADS, spec=daemon_set))
+
     def scale(self, workload: str, replicas: int) -> None:
         self.cluster.patch(DEPLOYMENT, workload, {"spec": {"replicas": replicas}}, WORKLOADS)
 
@@ -139,6 +149,10 @@ class LiveFleet:
             return running
 
         return eventually(settled, f"{pool} to settle at {nodes} nodes", timeout, every=0.5)
+
+    def _note_pod(self, pod: Json) -> None:
+        if (node := pod["spec"].get("nodeName")) and not is_daemon(pod):
+            self.workload_hosts.add(node)
 
     def _note_claim(self, claim: Json) -> None:
         if provider_id := claim.get("status", {}).get("providerID"):

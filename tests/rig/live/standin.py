@@ -1,7 +1,8 @@
 """A small stand-in for Karpenter, for where there is none. All that it does goes through the API server.
 
-It resolves classes, launches a node for each pending pod or static replica, marks drift, and replaces marked nodes
-within the pool's first budget. It does not consolidate or expire nodes, and its class hashes are its own.
+It resolves classes, creates a claim for each pending pod or static replica, launches each claim from the class that it
+names, marks drift, and replaces marked nodes within the pool's first budget.
+It does not consolidate or expire nodes, and its class hashes are its own.
 """
 
 import itertools
@@ -12,11 +13,11 @@ from functools import partial
 
 from rig.cluster import ApiError
 from rig.common import Json, merged, now, timestamp
-from rig.fleet import POOL_LABEL, K, condition, instance_tags, is_true, pool_stamps, true_condition
+from rig.fleet import CANARY, POOL_LABEL, K, condition, instance_tags, is_true, pool_stamps, true_condition
 from rig.kinds import CLAIM, CLASS, NODE, POD, POOL
 from rig.live import drift
 from rig.live.fleet import INSTANCE_TYPE, LiveFleet
-from rig.live.kubelets import CAPACITY, UNREGISTERED
+from rig.live.kubelets import CAPACITY, UNREGISTERED, is_daemon
 from rig.live.mirror import Loop, Mirror, attempt, deleting, name_of, version_of
 
 DISRUPTED = {"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}
@@ -32,6 +33,7 @@ class StandIn:
         self._replacements: dict[str, str] = {}
         # Claims that were created and that the watch has yet to show.
         self._unseen: set[str] = set()
+        self._launched: set[str] = set()
         self._done: dict[Hashable, Hashable] = {}
         self._not_before: dict[Hashable, float] = {}
         # How many of its marks have failed because a webhook did not answer.
@@ -73,19 +75,24 @@ class StandIn:
             if deleting(claim):
                 self._once(("end", name), time.time() // 1, partial(self._terminate, claim, node))
                 continue
+            if name not in self._launched:
+                attempt(partial(self._launch, claim))
+                continue
             if node and not is_true(claim, "Initialized"):
                 self._once(("join", name), (version_of(claim), version_of(node)), partial(self._join, claim, node))
             pods = tuple(map(version_of, self._pods_on(node)))
             inputs = (version_of(claim), version_of(pool), version_of(node_class), pods)
             self._once(("mark", name), inputs, partial(self._mark, claim, pool, node_class))
             if node and not self._unseen:
-                attempt(partial(self._disrupt, claim, node, claims, pool, node_class))
+                attempt(partial(self._disrupt, claim, node, claims, pool))
         if not self._unseen:
             for _ in range(self._nodes_wanted(pool) - sum(map(self._stays, claims.values()))):
-                attempt(partial(self._launch, pool, node_class))
+                attempt(partial(self._create_claim, pool))
 
     def _stays(self, claim: Json) -> bool:
-        return not deleting(claim) and name_of(claim) not in self._replacements
+        """A canary is of no use to pods. Karpenter sees that from its taint, and then from its cordon."""
+        is_closed = CANARY in claim["metadata"]["labels"]
+        return not deleting(claim) and name_of(claim) not in self._replacements and not is_closed
 
     def _nodes_wanted(self, pool: Json) -> int:
         """One for each pod that asks for CPU. Others fit beside those."""
@@ -99,13 +106,25 @@ class StandIn:
         return int(pool["spec"].get("replicas", len(pods)))
 
     def _pods_on(self, node: Json | None) -> list[Json]:
-        return [pod for pod in self._live.pods.items() if node and pod["spec"].get("nodeName") == name_of(node)]
+        pods = [pod for pod in self._live.pods.items() if node and pod["spec"].get("nodeName") == name_of(node)]
+        return [pod for pod in pods if not is_daemon(pod)]
 
-    def _launch(self, pool: Json, node_class: Json) -> str:
-        serial, template, status = next(self._serial), pool["spec"]["template"], node_class["status"]
-        name, subnet = f"{name_of(pool)}-{serial:05}", status["subnets"][serial % len(status["subnets"])]
-        labels = template.get("metadata", {}).get("labels", {}) | {
-            POOL_LABEL: name_of(pool),
+    def _create_claim(self, pool: Json) -> str:
+        name, template = f"{name_of(pool)}-{next(self._serial):05}", pool["spec"]["template"]
+        labels = template.get("metadata", {}).get("labels", {}) | {POOL_LABEL: name_of(pool)}
+        metadata = {"labels": labels, "annotations": pool_stamps(pool)}
+        claim = merged(CLAIM.new(name, spec=template["spec"]), {"metadata": metadata})
+        created = self._cluster.send("POST", CLAIM.path(), claim)
+        self._unseen.add(name)
+        self._launch(created)
+        return name
+
+    def _launch(self, claim: Json) -> None:
+        """A webhook may have changed the class that the claim names."""
+        name, node_class = name_of(claim), self._cluster.get(CLASS, claim["spec"]["nodeClassRef"]["name"])
+        status = node_class["status"]
+        subnet = status["subnets"][len(self._launched) % len(status["subnets"])]
+        labels = {
             K + "ec2nodeclass": name_of(node_class),
             "karpenter.sh/capacity-type": "on-demand",
             "kubernetes.io/arch": "amd64",
@@ -115,25 +134,24 @@ class StandIn:
         }
         metadata = {
             "labels": labels,
-            "annotations": self._live.fleet.stamps(node_class) | pool_stamps(pool),
+            "annotations": self._live.fleet.stamps(node_class),
             "finalizers": ["karpenter.sh/termination"],
         }
-        claim = merged(CLAIM.new(name, spec=template["spec"]), {"metadata": metadata})
-        self._cluster.send("POST", CLAIM.path(), claim)
-        self._unseen.add(name)
+        self._cluster.patch(CLAIM, name, {"metadata": metadata})
+        self._launched.add(name)
         image, groups = status["amis"][0]["id"], [group["id"] for group in status["securityGroups"]]
-        tags = instance_tags(name_of(pool), name_of(node_class), name)
-        launch = self._live.ec2.start(image, subnet["id"], subnet["zone"], groups, None, tags)
+        tags = instance_tags(claim["metadata"]["labels"][POOL_LABEL], name_of(node_class), name)
+        user_data = node_class["spec"].get("userData", "")
+        launch = self._live.ec2.start(image, subnet["id"], subnet["zone"], groups, None, tags, user_data)
         waiting = [_unknown(kind, "NodeNotFound") for kind in ("Registered", "Initialized", "Ready")]
         launched = {"providerID": launch.provider_id, "imageID": image, "capacity": CAPACITY, "allocatable": CAPACITY}
         self._cluster.patch_status(CLAIM, name, launched | {"conditions": [true_condition("Launched"), *waiting]})
-        return name
 
     def _join(self, claim: Json, node: Json) -> None:
         """Registers the node, and initializes it if it is Ready."""
         ready = is_true(node, "Ready")
         stages = {"karpenter.sh/registered": "true"} | ({"karpenter.sh/initialized": "true"} if ready else {})
-        own = claim["spec"].get("taints", [])
+        own = [] if is_true(claim, "Registered") else claim["spec"].get("taints", [])
         taints = [taint for taint in node["spec"].get("taints", []) if taint not in [UNREGISTERED, *own]] + own
         self._patch_node(node, taints, claim["metadata"]["labels"] | stages)
         later = [true_condition(kind) if ready else _unknown(kind, "NodeNotReady") for kind in ("Initialized", "Ready")]
@@ -154,7 +172,7 @@ class StandIn:
                 claim, {"conditions": [c for c in claim["status"]["conditions"] if c["type"] != "Drifted"]}
             )
 
-    def _disrupt(self, claim: Json, node: Json, claims: dict[str, Json], pool: Json, node_class: Json) -> None:
+    def _disrupt(self, claim: Json, node: Json, claims: dict[str, Json], pool: Json) -> None:
         name = name_of(claim)
         if name in self._replacements:
             self._finish(claim, node, claims)
@@ -162,7 +180,14 @@ class StandIn:
             self._set_conditions(claim, true_condition("DisruptionReason", "Drifted"))
             self._taint(node, disrupted=True)
             needed = "replicas" in pool["spec"] or self._pods_on(node)
-            self._replacements[name] = self._launch(pool, node_class) if needed else ""
+            self._replacements[name] = (self._spare(claims) or self._create_claim(pool)) if needed else ""
+
+    def _spare(self, claims: dict[str, Json]) -> str:
+        """A current node that has no pod and is no replacement."""
+        hosts = {pod["spec"].get("nodeName") for pod in self._live.pods.items() if not is_daemon(pod)}
+        usable = [c for c in claims.values() if self._stays(c) and is_true(c, "Initialized")]
+        empty = [name_of(c) for c in usable if c["status"]["nodeName"] not in hosts and not condition(c, "Drifted")]
+        return next((name for name in empty if name not in self._replacements.values()), "")
 
     def _budget_left(self, pool: Json, claims: dict[str, Json]) -> bool:
         initialized = [claim for claim in claims.values() if is_true(claim, "Initialized")]

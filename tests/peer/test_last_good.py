@@ -1,0 +1,252 @@
+"""`launches: LastGood` beside Karpenter. The tests run at the same time in one cluster, each in its own pool."""
+
+from typing import Any
+
+import pytest
+
+from rig.common import consistently, eventually
+from rig.fleet import K
+from rig.kinds import CLASS
+from rig.live.ec2 import Launch
+from rig.live.kubelets import BREAKS_AGENTS, Flaw
+from rollouts.last_good import (
+    launch_status,
+    lose,
+    protect,
+    unprotected,
+    wait_halted,
+    wait_no_leftovers,
+    wait_protected,
+    wait_whole,
+    with_workload,
+)
+from rollouts.pool import TWO_POLLS, PoolUnderTest
+from rollouts.rollout import HALTED, WAIT_SECONDS, steps
+
+SOAK = 20
+# While other pools have pending pods, Karpenter can launch a node too many. It then removes that.
+REMOVES_EMPTY_NODES = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "20s"}
+
+
+def begin(pool: PoolUnderTest, nodes: int, pool_spec: dict[str, Any] | None = None, **rollout: Any) -> str:
+    """Returns the name of the copy."""
+    pool.fill(nodes, **{"disruption": REMOVES_EMPTY_NODES} | (pool_spec or {}))
+    copy = protect(pool, **{"steps": steps(1, soak=SOAK), "halt": {"initializeWithin": "60s"}} | rollout)
+    pool.wait_until_all_are_filled()
+    return copy
+
+
+def from_the_class(pool: PoolUnderTest) -> list[Launch]:
+    return [launch for launch in pool.new() if launch.node_class == pool.name]
+
+
+def grow_by_half_and_lose_a_node(pool: PoolUnderTest) -> int:
+    nodes = len(pool.old) * 3 // 2
+    pool.live.scale(pool.name, nodes)
+    lose(pool, pool.old_running()[-1])
+    return nodes
+
+
+def assert_revert_replaces_nothing(pool: PoolUnderTest, **spec: Any) -> None:
+    running, launches = pool.live.running(pool.name), len(pool.new())
+    pool.live.fleet.edit_class(pool.name, **{"amiSelectorTerms": [{"id": pool.live.first_image}]} | spec)
+    pool.rollout.wait_status(phase="Idle")
+    eventually(lambda: pool.marks() == [], "every mark to clear", WAIT_SECONDS)
+    consistently(lambda: not pool.live.begun(running) and len(pool.new()) == launches, "every node to stay", TWO_POLLS)
+    wait_no_leftovers(pool)
+
+
+def test_a_good_change_costs_no_launch_beyond_the_replacements(pool: PoolUnderTest) -> None:
+    first_copy = begin(pool, 4)
+    image = pool.push_image()
+    pool.rollout.wait()
+    running = wait_whole(pool, 4, image)
+    # The canary took the pods of the node that it was modelled on.
+    assert pool.new()[0] in running and with_workload(pool, pool.new()) == running
+    assert pool.rollout.events("CanaryPassed")
+    eventually(lambda: wait_protected(pool) != first_copy, "the change's copy to become the good one")
+    wait_no_leftovers(pool)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "signal"),
+    [(Flaw.NEVER_REGISTERS, "NotRegistered"), (Flaw.NOT_READY, "NotReady"), (None, "PodCrashLooping")],
+    ids=["unregistered", "not-ready", "user-data"],
+)
+def test_a_change_that_fails_at_boot_reaches_no_workload(pool: PoolUnderTest, flaw: Flaw | None, signal: str) -> None:
+    copy = begin(pool, 4)
+    if flaw:
+        pool.push_image(flaw)
+    else:
+        pool.live.fleet.edit_class(pool.name, userData=f"#!/bin/bash\necho {BREAKS_AGENTS}\n")
+    nodes = grow_by_half_and_lose_a_node(pool)
+    assert wait_halted(pool)["signal"] == signal
+
+    running = wait_whole(pool, nodes, pool.live.first_image)
+    assert {launch.node_class for launch in running if launch not in pool.old} == {copy}
+    assert len(from_the_class(pool)) == 1 and with_workload(pool, from_the_class(pool)) == []
+    assert f"new nodes come from the last good copy {copy}" in pool.rollout.run("status", expect=HALTED)
+    assert_revert_replaces_nothing(pool, userData=None)
+
+
+@pytest.mark.parametrize("ending", ["reverted", "fixed"])
+def test_a_crash_looping_image_reaches_one_node_and_is_rolled_back(pool: PoolUnderTest, ending: str) -> None:
+    begin(pool, 4)
+    pool.live.add_pdb(pool.name, max_unavailable=1)
+    bad = pool.push_image(Flaw.CRASH_LOOP)
+    pool.wait_new(1, bad)
+    nodes = grow_by_half_and_lose_a_node(pool)
+    assert wait_halted(pool)["signal"] == "PodCrashLooping"
+    wait_whole(pool, nodes, pool.live.first_image)
+    assert len(with_workload(pool, pool.new(bad))) == 1
+    assert (
+        pool.rollout.status()["phase"] == "Halted" and pool.cluster.get(CLASS, pool.name)["metadata"]["generation"] == 2
+    )
+
+    if ending == "reverted":
+        assert_revert_replaces_nothing(pool)
+    else:
+        wait_whole(pool, nodes, pool.push_image())
+        pool.rollout.wait()
+        wait_no_leftovers(pool)
+
+
+def test_a_static_pool_skips_the_boot_check_and_is_rolled_back(pool: PoolUnderTest) -> None:
+    begin(pool, 3, {"static": True, "disruption": {}})
+    bad = pool.push_image(Flaw.CRASH_LOOP)
+    wait_halted(pool)
+    wait_whole(pool, 3, pool.live.first_image)
+    assert len(with_workload(pool, pool.new(bad))) == 1 and not pool.rollout.events("CanaryCreated")
+    assert "static" in pool.rollout.events("BootCheckSkipped")[0]["message"]
+
+
+def test_a_pool_at_its_limits_gets_no_canary_and_still_replaces_a_lost_node(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 2, {"limits": {"cpu": "16"}})
+    image = pool.push_image()
+    eventually(lambda: "limit of cpu" in launch_status(pool).get("note", ""), "the note", WAIT_SECONDS, every=1)
+    assert pool.new() == []
+    lose(pool, pool.old[0])
+    assert pool.wait_new(1)[0].node_class in (pool.name, copy)
+    wait_whole(pool, 2)
+
+    pool.edit_pool(limits=None)
+    pool.rollout.wait()
+    wait_whole(pool, 2, image)
+
+
+def test_an_empty_pool_launches_from_the_copy_after_a_change_that_cannot_boot(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 0)
+    bad = pool.push_image(Flaw.NOT_READY)
+    wait_halted(pool)
+    pool.live.scale(pool.name, 2)
+    assert {launch.node_class for launch in wait_whole(pool, 2, pool.live.first_image)} == {copy}
+    assert with_workload(pool, pool.new(bad)) == []
+
+
+def test_an_empty_pool_launches_from_the_class_once_a_change_has_booted(pool: PoolUnderTest) -> None:
+    begin(pool, 0)
+    image = pool.push_image()
+    eventually(lambda: pool.rollout.events("CanaryPassed"), "the boot check", WAIT_SECONDS, every=2)
+    eventually(lambda: not launch_status(pool).get("redirected"), "the redirect to end", WAIT_SECONDS, every=1)
+    pool.live.scale(pool.name, 2)
+    wait_whole(pool, 2, image)
+    wait_no_leftovers(pool)
+
+
+def test_a_move_to_another_class_is_contained_and_moving_back_replaces_nothing(pool: PoolUnderTest) -> None:
+    copy, other = begin(pool, 2), f"{pool.name}-other"
+    bad = pool.live.add_image(Flaw.NOT_READY)
+    pool.live.add_class(other, amiSelectorTerms=[{"id": bad}])
+    pool.live.fleet.wait_ready(other, WAIT_SECONDS)
+    pool.edit_pool(template={"spec": {"nodeClassRef": {"name": other}}})
+    pool.live.scale(pool.name, 3)
+    wait_halted(pool)
+    assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
+    assert with_workload(pool, pool.new(bad)) == []
+
+    pool.edit_pool(template={"spec": {"nodeClassRef": {"name": pool.name}}})
+    assert_revert_replaces_nothing(pool)
+
+
+def test_launches_go_on_from_the_class_when_the_copy_is_deleted(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 2, approval={"above": 0})
+    image = pool.push_image()
+    pool.rollout.wait_status(phase="AwaitingApproval")
+    pool.live.scale(pool.name, 3)
+    assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
+
+    # Its finalizer keeps it for that node.
+    pool.cluster.delete(CLASS, copy)
+    pool.live.scale(pool.name, 4)
+    assert wait_whole(pool, 4)[-1].image == image
+    assert eventually(lambda: unprotected(pool), "the condition")["reason"] == "CopyDeleted"
+
+    pool.rollout.run("approve")
+    pool.rollout.wait()
+    wait_whole(pool, 4, image)
+    assert wait_protected(pool) != copy
+
+
+def test_launches_go_on_from_the_class_when_the_copy_has_gone_stale(pool: PoolUnderTest) -> None:
+    old = pool.live.add_image()
+    pool.live.add_class(pool.name, amiSelectorTerms=[{"id": old}])
+    begin(pool, 1, {"node_class": pool.name}, approval={"above": 0}, halt={"initializeWithin": "40s"})
+    pool.live.kubelets.flaws[old] = Flaw.NEVER_REGISTERS
+    image = pool.push_image()
+    pool.rollout.wait_status(phase="AwaitingApproval")
+    pool.live.scale(pool.name, 4)
+
+    assert [launch.image for launch in wait_whole(pool, 4)] == [old, image, image, image]
+    assert (unprotected(pool) or {})["reason"] == "CopyFails" and pool.rollout.events("CopyFails")
+
+
+def test_a_daemonset_that_selects_the_class_ends_the_redirect(pool: PoolUnderTest) -> None:
+    pool.fill(1, disruption=REMOVES_EMPTY_NODES)
+    pool.live.add_agent(f"{pool.name}-picky", pool.name, nodeSelector={K + "ec2nodeclass": pool.name})
+    pool.create_rollout(launches="LastGood", approval={"above": 0})
+    eventually(lambda: f"{pool.name}-picky" in str(unprotected(pool)), "the condition", WAIT_SECONDS, every=1)
+    image = pool.push_image()
+    pool.rollout.wait_status(phase="AwaitingApproval")
+    pool.live.scale(pool.name, 2)
+    assert wait_whole(pool, 2)[-1].image == image
+
+
+def test_an_abort_after_the_end_rolls_every_node_back_and_resume_tries_again(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 2)
+    image = pool.push_image()
+    pool.rollout.wait()
+    wait_whole(pool, 2, image)
+
+    assert "Aborting" in pool.rollout.run("abort", "--reason", "latency has doubled")
+    assert {launch.node_class for launch in wait_whole(pool, 2, pool.live.first_image)} == {copy}
+    assert "latency has doubled" in pool.rollout.run("status", expect=HALTED)
+
+    pool.rollout.run("resume")
+    wait_whole(pool, 2, image)
+    pool.rollout.wait()
+    wait_no_leftovers(pool)
+
+
+def test_one_faulty_instance_late_in_a_good_change_is_the_only_one_to_go(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 4, steps=[*steps(1, soak=SOAK), *steps(3, soak=3600)])
+    image = pool.push_image()
+    eventually(lambda: len(with_workload(pool, pool.new(image))) == 3, "the second step", 2 * WAIT_SECONDS)
+    *sound, faulty = with_workload(pool, pool.new(image))
+    pool.live.kubelets.flaws[faulty.instance] = Flaw.CRASH_LOOP
+
+    assert wait_halted(pool)["node"] == faulty.node
+    eventually(lambda: faulty not in pool.live.running(), "the faulty instance to end", WAIT_SECONDS)
+    assert wait_whole(pool, 4)[-1].node_class == copy
+    assert pool.live.running(pool.name, image) == sound
+
+
+def test_a_change_that_ec2_refuses_halts_and_launches_go_on(pool: PoolUnderTest) -> None:
+    copy = begin(pool, 2)
+    image = pool.live.add_image()
+    pool.live.ec2.refused.add(image)
+    # While a claim has not launched, Karpenter provisions for no pool.
+    with pool.alone():
+        pool.live.use_image(image, pool.name)
+        pool.live.scale(pool.name, 3)
+        assert wait_halted(pool)["signal"] == "LaunchFailed"
+        assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
