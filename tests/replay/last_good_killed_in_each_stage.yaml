@@ -5,6 +5,7 @@ about: >-
 starter: true
 config: {mode: "off", rollout: {mode: manage}}
 stock: {}
+referee: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}

@@ -5,6 +5,7 @@ about: >-
 starter: true
 config: {mode: "off", rollout: {mode: manage}}
 stock: {}
+referee: {}
 steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}

@@ -41,7 +41,7 @@ pub fn reasons() -> impl Iterator<Item = &'static str> {
         .split(' ')
         .chain(FailureReason::VARIANTS.iter().map(|reason| reason.name()))
         .chain(drift)
-        .chain(["Drifted="])
+        .chain(["Drifted=", "redirect NodeClaim"])
 }
 
 #[cfg(test)]

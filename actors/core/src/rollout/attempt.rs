@@ -215,7 +215,7 @@ impl PoolRollout {
         }
         let direction = if attempt.going_back { ", going back to what ran well" } else { "" };
         self.record.run = Some(run);
-        if has_settled && count > 0 {
+        if has_settled && count > 0 && !self.record.halt().is_some_and(|halt| halt.rolls_back_all) {
             self.add_event(EventReason::Started, &format!("{} drifted{direction}: {}", nodes(count), self.cause()));
         }
         let has_nothing_to_try = || self.has_drift() && self.untried_parts_for(self.drifted()).is_empty();

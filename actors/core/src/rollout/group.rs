@@ -68,8 +68,13 @@ impl Group {
 
     /// How many nodes have drifted, leaving out the pools that go back.
     fn total(&self) -> usize {
-        let attempts = self.pools.iter().filter_map(PoolRollout::attempt);
-        attempts.filter(|it| !it.going_back || it.new_after.is_none()).map(|attempt| attempt.total).sum()
+        let count = |pool: &PoolRollout| {
+            let attempt = pool.attempt().filter(|it| !it.going_back || it.new_after.is_none())?;
+            // A node that expires and comes back from the copy drifts twice, and is replaced once.
+            let to_replace = || pool.drifted().count().max(1) + attempt.replaced;
+            Some(if pool.is_protected() { attempt.total.min(to_replace()) } else { attempt.total })
+        };
+        self.pools.iter().filter_map(count).sum()
     }
 
     /// Notes in each pool's record whether it waits for an approval. A pool whose count or policy is not known keeps
@@ -80,7 +85,7 @@ impl Group {
             let is_counted = pool.attempt().is_none_or(|attempt| attempt.new_after.is_some());
             let lacks_it = pool.unfinished().is_some_and(|attempt| !attempt.approved && !attempt.going_back);
             if is_counted {
-                pool.record.awaits_approval = is_large && lacks_it && pool.has_drift();
+                pool.record.awaits_approval = is_large && lacks_it && pool.has_or_expects_drift();
             }
         }
     }

@@ -153,7 +153,7 @@ impl PoolRollout {
         } else {
             self.new_nodes().next().is_some()
         };
-        !self.has_drift() || (self.only_blocked_left() && has_evidence)
+        !self.has_or_expects_drift() || (self.only_blocked_left() && has_evidence)
     }
 
     fn need(&self) -> Option<Need> {

@@ -48,6 +48,8 @@ pub struct Fleet {
     pub replacements: BTreeMap<String, usize>,
     /// The nodes with the defect of a bad change that a workload has been given to.
     pub reached: BTreeSet<String>,
+    /// How many claims have named a class that lacks their architecture or zone.
+    pub unlaunchable: usize,
 }
 
 impl Default for Fleet {
@@ -64,6 +66,7 @@ impl Default for Fleet {
             pods_per_node: 1,
             replacements: BTreeMap::new(),
             reached: BTreeSet::new(),
+            unlaunchable: 0,
         }
     }
 }

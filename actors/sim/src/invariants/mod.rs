@@ -221,8 +221,10 @@ impl InvariantChecker {
 
     /// No claim is deleted early.
     pub fn check_delete(&self, state: &WorldState, key: &Key, now: Timestamp) -> Vec<String> {
-        let Some(Object::Claim(claim)) = state.store.get(key) else {
-            return vec![format!("{key} is no claim, and was deleted")];
+        let claim = match state.store.get(key) {
+            Some(Object::Claim(claim)) => claim,
+            Some(Object::Class(class)) if class.copy_of().is_some() => return Vec::new(),
+            _ => return vec![format!("{key} is no claim, and was deleted")],
         };
         // Those are for the checker of rollouts.
         if claim.reservation.is_none() && state.fleet.node(&key.name).is_some() {

@@ -120,6 +120,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let class = state.ready_class(named.as_ref(), &key).ok();
     // Karpenter takes each of these for a lack of capacity, and asks for the same again.
     if named != state.pool(node.pool())?.class && class.as_ref().is_none_or(|class| !can_place(class, node)) {
+        state.fleet.unlaunchable += usize::from(class.is_some());
         state.karpenter_deletes(&key, "its class cannot launch it", now);
         return None;
     }

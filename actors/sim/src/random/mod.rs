@@ -5,6 +5,7 @@ mod rollouts;
 mod timeline;
 
 use fastrand::Rng;
+use nodeward_core::api::Launches;
 use serde_json::{Value, json};
 
 use self::timeline::{Events, dated, seconds, time_of_day};
@@ -14,6 +15,7 @@ use crate::{
 };
 use nodeward_actors::runtime::messages::ActorName::{Collector, Drift, Guard, Reaper, Resolver, Watcher};
 
+pub const LAST_GOOD: u64 = 1_000_000;
 const FAULTS_END: u64 = 1800;
 /// Time for the last block's claims to drain, for their profile's protection to end, and for a sweep.
 /// No reservation changes state near it, since that would be a reason to write.
@@ -50,9 +52,11 @@ const ACTIONS: [&str; 20] = [
 
 /// The same seed gives the same scenario. An even seed exercises the jobs that nodeward takes over from Karpenter, and
 /// an odd one rollouts beside stock Karpenter. In one of four of the latter, the class's images are held too.
+/// From [`LAST_GOOD`] on, the seeds give the same histories again, with `launches: LastGood`.
 pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
-    let rng = Rng::with_seed(seed);
-    let mut scenario = if seed.is_multiple_of(2) { takeover(rng)? } else { rollouts::generate(rng, seed % 8 == 3) };
+    let (rng, launches) = (Rng::with_seed(seed % LAST_GOOD), (seed >= LAST_GOOD).then_some(Launches::LastGood));
+    let mut scenario =
+        if seed.is_multiple_of(2) { takeover(rng)? } else { rollouts::generate(rng, seed % 8 == 3, launches) };
     json_patch::merge(
         &mut scenario,
         &json!({"version": 1, "about": format!("random history {seed}"), "starter": true}),

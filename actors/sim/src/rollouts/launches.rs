@@ -68,6 +68,7 @@ impl WorldState {
         let node =
             name.strip_prefix("node-").and_then(|claim| self.fleet.node_mut(claim)).ok_or(ErrorKind::NotFound)?;
         let (was_cordoned, was_protected) = (node.is_cordoned, node.do_not_disrupt);
+        let (claim, was_closed) = (node.name().to_owned(), node.is_cordoned || node.has_canary_taint);
         node.is_cordoned = shown["spec"]["unschedulable"] == true;
         node.has_canary_taint = shown["spec"]["taints"].as_array().is_some_and(|taints| !taints.is_empty());
         node.do_not_disrupt = !shown["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"].is_null();
@@ -77,7 +78,11 @@ impl WorldState {
             _ if was_protected && !node.do_not_disrupt => "no do-not-disrupt",
             _ => "with no change",
         };
+        let has_opened = was_closed && !node.is_cordoned && !node.has_canary_taint;
         self.log(now, LineKind::Effect, format!("patch Node/{name} {what}"));
+        if has_opened {
+            self.with_rollout_invariants(now, |invariants, state| invariants.check_opening(state, &claim, now));
+        }
         self.store.count_change();
         Ok(())
     }

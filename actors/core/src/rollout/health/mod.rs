@@ -127,9 +127,11 @@ impl Evidence<'_> {
     ) -> Health {
         let wait =
             |note: &str| Wait::NodeUnhealthy(format!("pod {} on {} to {awaited}{note}", trouble.pod, self.node()));
+        // A canary runs no workload until a node is released for it.
+        let is_on_canary = !trouble.is_workload && (self.claim.is_canary || self.claim.is_protected_by_us);
         match ((self.blame)(trouble), verdict) {
             (Blame::FailedBefore, _) => Health::Healthy,
-            (Blame::FailsOnOldNodes, _) if reading.is_working || self.claim.is_canary => Health::Healthy,
+            (Blame::FailsOnOldNodes, _) if reading.is_working || is_on_canary => Health::Healthy,
             (Blame::FailsOnOldNodes, _) => Health::Unknown(wait("; it fails on old nodes too")),
             (Blame::Unclear, Some(_)) => {
                 Health::Unknown(wait("; it has not run on an old node, so the fault may be its own"))

@@ -218,10 +218,10 @@ impl PoolRollout {
 
     /// Stores what only the leader can know of the good copy, so that every replica's webhook acts on it.
     fn review_good_copy(&mut self, records: &Records, images: &ImagePins) {
-        let Some(record) = self.good_copy().and_then(|good| records.get(&good.name)) else { return };
-        let classes = [Some(record.of.as_str()), self.class.as_ref().map(|class| class.meta.name())];
+        let record = self.good_copy().and_then(|good| records.get(&good.name));
+        let classes = [record.map(|record| record.of.as_str()), self.class.as_ref().map(|class| class.meta.name())];
         let Some(launches) = &mut self.record.launches else { return };
-        launches.denied_image = images.first_denied(&record.of, &record.images);
+        launches.denied_image = record.and_then(|record| images.first_denied(&record.of, &record.images));
         if let Some(selectors) = &self.launches.selectors {
             let names_class = |it: &&ClassSelector| it.classes.iter().any(|class| classes.contains(&Some(class)));
             launches.daemon_set = selectors.iter().find(names_class).map(|it| it.name.clone());

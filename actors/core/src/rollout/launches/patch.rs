@@ -39,13 +39,18 @@ pub fn cordon(node: &Node) -> Option<Value> {
 /// For the Node, and then for the claim.
 pub fn uncordon(claim: &Claim) -> (Value, Patch) {
     let metadata = json!({"labels": {CANARY_LABEL: null}});
-    (json!({"metadata": metadata, "spec": {"unschedulable": null}}), merge(&claim.meta, json!({"metadata": metadata})))
+    (json!({"metadata": metadata, "spec": {"unschedulable": null}}), take_off(claim, &metadata))
 }
 
 /// For the Node, and then for the claim.
 pub fn unprotect(claim: &Claim) -> (Value, Patch) {
-    let body = json!({"metadata": {"annotations": {DO_NOT_DISRUPT_ANNOTATION: null, PROTECTED_ANNOTATION: null}}});
-    (body.clone(), merge(&claim.meta, body))
+    let metadata = json!({"annotations": {DO_NOT_DISRUPT_ANNOTATION: null, PROTECTED_ANNOTATION: null}});
+    (json!({"metadata": metadata}), take_off(claim, &metadata))
+}
+
+/// It only takes off what is ours, so it needs no `resourceVersion`, and does not conflict with the pass's other writes.
+fn take_off(claim: &Claim, metadata: &Value) -> Patch {
+    Patch { body: json!({"metadata": metadata}), ..merge(&claim.meta, json!({})) }
 }
 
 pub fn mark_for_rollback(claim: &Claim) -> Option<Patch> {

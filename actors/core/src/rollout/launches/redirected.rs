@@ -30,6 +30,12 @@ impl PoolRollout {
         claim.launch_error.as_deref().filter(|it| self.clock.lasted(it.since, self.clock.now) >= LAUNCH_ERROR_LIMIT)
     }
 
+    /// Whether nodes have drifted, or are about to because they are being launched from a copy.
+    pub(in crate::rollout) fn has_or_expects_drift(&self) -> bool {
+        let is_of_target = |claim: &Claim| claim.class.as_ref().map(|it| &*it.name) == self.launches.current.as_deref();
+        self.has_drift() || self.not_deleting().any(|it| !it.initialized && self.is_redirected(it) && !is_of_target(it))
+    }
+
     /// An edit of a class makes Karpenter look at the claims that name it. One that names a copy keeps its `Drifted`
     /// condition for up to five minutes after a revert.
     pub(in crate::rollout) fn set_stale_marks_aside(&mut self, cluster_identity: &ClusterIdentity) {

@@ -90,6 +90,9 @@ impl Blame {
                 && !self.failed_before.contains(&revision(pod))
                 && self.failing_on_old_nodes(state, now).all(|old| revision(old) != revision(pod))
         };
+        if node.launch_failed.is_some() && state.claim(&node.key).is_some_and(|claim| claim.is_canary) {
+            return true;
+        }
         let is_new = !self.is_original(node);
         (node.behavior.defect.is_some() && (is_new || node.cause.is_some() || node.stage < Stage::Initialized))
             || (is_new && node.pods.iter().any(is_unexplained))
@@ -97,6 +100,11 @@ impl Blame {
 
     pub fn may_be_bad(&self, claim: &str) -> bool {
         self.may_be_bad.contains(claim)
+    }
+
+    /// Whether any node may have been called bad.
+    pub fn has_suspects(&self) -> bool {
+        !self.may_be_bad.is_empty() || self.died.len() >= DEATHS
     }
 
     pub fn allows(&self, bad: &BadNode) -> bool {

@@ -35,6 +35,7 @@ impl RolloutInvariants {
             let what = leftover.or_else(|| reason_to_replace(state, claim));
             findings.extend(what.map(|what| format!("{} is still there with {what}", claim.meta.key)));
         }
+        findings.extend(Self::leftovers(state));
         let busy = state.rollouts.by_name.values().filter(|rollout| rollout.status.phase != Phase::Idle);
         findings.extend(busy.map(|rollout| {
             format!("{} is still {}: {}", rollout.name(), rollout.status.phase.name(), rollout.status.waiting_for)

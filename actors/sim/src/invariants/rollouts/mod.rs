@@ -13,6 +13,7 @@ mod blame;
 mod gate;
 mod ignored_fields;
 mod images;
+mod launches;
 mod manager;
 mod nodes;
 mod parts;
@@ -38,6 +39,7 @@ use nodeward_core::{
 
 use self::{
     images::ClassState,
+    launches::LaunchFacts,
     manager::Manager,
     nodes::Evidence,
     parts::Parts,
@@ -58,6 +60,7 @@ pub struct RolloutInvariants {
     /// The classes whose images a NodeRollout holds.
     classes: BTreeMap<String, ClassState>,
     images_checked: Timestamp,
+    launches: LaunchFacts,
     sampled: Option<Timestamp>,
     /// The world's count of changes at the last tick that was checked, and its time.
     checked: Option<(u64, Timestamp)>,
@@ -153,6 +156,7 @@ impl RolloutInvariants {
         let mut findings = self.check_harm(state, now);
         findings.extend(self.check_statuses(state, now));
         findings.extend(self.check_bad_nodes_go(state, now));
+        findings.extend(self.check_launches(state, now));
         findings.retain(|finding| self.reported.insert(finding.clone()));
         findings.extend(self.check_images(state, now));
         findings

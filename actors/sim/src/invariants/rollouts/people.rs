@@ -20,6 +20,8 @@ impl RolloutInvariants {
         let Some(status) = status.filter(|status| !status.stop.is_empty()) else { return Vec::new() };
         if let Some(known) = self.rollouts.get_mut(rollout) {
             known.status.resumed.clone_from(&status.stop);
+            // After a rollback the change is tried again from its start.
+            known.status.progress.take_if(|_| status.pools.iter().any(|pool| pool.launches.is_some()));
         }
         for (name, pool) in self.pools.iter_mut().filter(|(_, pool)| pool.rollout == rollout) {
             pool.paused = None;

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use nodeward_core::{
     api::Ignore,
-    model::{Key, Kind, Object},
+    model::{ImageEntry, Key, Kind, Object},
     time::between,
 };
 
@@ -191,8 +191,20 @@ impl PoolState {
 
 /// Every launch that the pool could make now.
 pub fn launches_of(state: &WorldState, pool: &str) -> Vec<Origin> {
-    let key = Key::new(Kind::NodePool, pool);
-    let Some((pool, Ok(class))) = state.pool(&key).map(|pool| (pool, state.launchable(&key))) else {
+    let class = state.pool(&Key::new(Kind::NodePool, pool)).and_then(|pool| pool.class.as_ref());
+    class.map(|class| launches_from(state, pool, &class.name, None, None)).unwrap_or_default()
+}
+
+/// The same from this class, for a claim that may ask for an architecture and a zone.
+pub fn launches_from(
+    state: &WorldState,
+    pool: &str,
+    class: &str,
+    arch: Option<&str>,
+    zone: Option<&str>,
+) -> Vec<Origin> {
+    let (key, class) = (Key::new(Kind::NodePool, pool), Key::new(Kind::EC2NodeClass, class));
+    let Some((pool, Ok(class))) = state.pool(&key).map(|pool| (pool, state.ready_class(Some(&class), &key))) else {
         return Vec::new();
     };
     let status = &class.status;
@@ -202,7 +214,11 @@ pub fn launches_of(state: &WorldState, pool: &str) -> Vec<Origin> {
         groups: status.security_groups.iter().map(|group| group.id.to_string()).collect(),
         ..Origin::default()
     };
-    let pairs = status.amis.iter().flat_map(|image| status.subnets.iter().map(move |subnet| (image, subnet)));
+    let is_for = |image: &&ImageEntry| {
+        arch.is_none_or(|arch| image.requirements.iter().flat_map(|it| &it.values).any(|it| it == arch))
+    };
+    let subnets = || status.subnets.iter().filter(|subnet| zone.is_none_or(|zone| subnet.zone == zone));
+    let pairs = status.amis.iter().filter(is_for).flat_map(|image| subnets().map(move |subnet| (image, subnet)));
     pairs
         .map(|(image, subnet)| Origin { image: image.id.to_string(), subnet: subnet.id.to_string(), ..shared.clone() })
         .collect()

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use nodeward_core::{
     api::RELEASE_ANNOTATION,
-    model::Key,
+    model::{Claim, Key, ROLLBACK_PREFIX},
     time::{after, between, spoken},
 };
 use serde_json::Value;
@@ -34,6 +34,12 @@ impl RolloutInvariants {
         let (name, release) = (&*node.pool().name, new["metadata"]["annotations"][RELEASE_ANNOTATION].as_str());
         let pool = self.pools.get(name);
         let mut findings = Vec::from_iter(self.check_forced_drain(state, node, new));
+        findings.extend(self.check_rollback(state, node, new));
+        let new_hash = new["metadata"]["annotations"]["karpenter.k8s.aws/ec2nodeclass-hash"].as_str();
+        let is_rollback = claim.is_rolled_back() || new_hash.is_some_and(|hash| hash.starts_with(ROLLBACK_PREFIX));
+        if release == claim.release.as_deref() && is_rollback {
+            return findings;
+        }
         if release == claim.release.as_deref() {
             findings.extend(check_adoption(state, key, new, pool.map_or(&[], |pool| &pool.ignore.fields)));
             return findings;
@@ -47,6 +53,11 @@ impl RolloutInvariants {
             // These releases start no replacement: one is under way, or the pool is gated only by the chart.
             (Some(_), _) if claim.disruption.is_some() || node.draining.is_some() => None,
             (Some(_), Some(pool)) if is_chart_managed && pool.spec.is_none() => None,
+            (Some(_), Some(pool)) if is_rollback => pool
+                .spec
+                .as_ref()
+                .is_none_or(|spec| spec.is_paused)
+                .then(|| "was rolled back during a pause".to_owned()),
             (Some(_), Some(_)) => self.check_release(state, node, now).map(|why| format!("was released {why}")),
         };
         findings.extend(problem.map(|problem| format!("{key} {problem}")));
@@ -125,6 +136,9 @@ impl RolloutInvariants {
             return Vec::new();
         };
         let is_released = state.claim(old).is_some_and(|claim| claim.release.is_some());
+        if is_released && state.claim(old).is_some_and(Claim::is_rolled_back) {
+            return Vec::new();
+        }
         let released_for = pool.releases.get(node.name()).map(|index| &pool.periods[*index].wanted);
         let is_outdated = is_released && released_for.is_some_and(|it| !period.wanted.only_adds_subnets_to(it));
         let reasons_to_hold = [

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use nodeward_core::{
     api::Phase,
-    model::Key,
+    model::{Key, Kind},
     time::{before, between},
 };
 use serde_json::Value;
@@ -69,7 +69,11 @@ impl RolloutInvariants {
 
     pub fn check_delete(&mut self, state: &WorldState, key: &Key, now: Timestamp) -> Vec<String> {
         self.sample(state, now);
-        let problem = state.fleet.node(&key.name).and_then(|node| self.why_not_delete(state, node));
+        if key.kind == Kind::EC2NodeClass {
+            return Vec::from_iter(Self::check_copy_delete(state, key));
+        }
+        let node = state.fleet.node(&key.name).filter(|node| !Self::is_own_to_delete(state, node));
+        let problem = node.and_then(|node| self.why_not_delete(state, node));
         Vec::from_iter(problem.map(|problem| format!("{key} {problem}, and was deleted")))
     }
 
@@ -82,6 +86,7 @@ impl RolloutInvariants {
         };
         let is_evidence = pool.tolerance() == 0
             && !facts.is_forgiven
+            && state.claim(&node.key).is_some_and(|claim| !claim.is_rolled_back())
             && facts.drift == Drift::No
             && node.draining.is_none()
             && pool.period().is_some_and(|period| period.began < node.created);

@@ -17,7 +17,7 @@ pub struct StatusFacts {
     /// The `stop` that a person has last resumed. A status that still shows it is out of date.
     pub resumed: String,
     /// When the latest period of any pool began, and how many nodes the progress then showed as gone.
-    progress: Option<(Option<Timestamp>, usize)>,
+    pub progress: Option<(Option<Timestamp>, usize)>,
     pub stall: StallFacts,
 }
 
@@ -127,7 +127,8 @@ impl RolloutInvariants {
 
     /// A halt lifts by itself once a person's edit has taken away what the bad nodes were launched from.
     fn check_halt_lifts(&self, rollout: &str, status: &RolloutStatus) -> Option<String> {
-        let pool = self.pools.get(&status.pool).filter(|_| status.phase == Phase::Halted)?;
+        let pool =
+            self.pools.get(&status.pool).filter(|_| status.phase == Phase::Halted && !self.was_aborted(rollout))?;
         let wanted = &pool.period()?.wanted;
         let may_explain = |parts: Option<&Parts>| {
             parts.is_none_or(|parts| parts.written == wanted.written || wanted.images().any(|it| it == parts.image))
@@ -146,7 +147,7 @@ impl RolloutInvariants {
         // Nodes that drift after the end, by themselves, are another change.
         let (earlier_began, earlier) =
             std::mem::replace(known, (status.phase != Phase::Idle).then_some((began, gone)))?;
-        (earlier_began == began && gone < earlier)
+        (earlier_began == began && gone < earlier && !self.was_aborted(rollout))
             .then(|| format!("the progress of {rollout} went back from {earlier} nodes to {:?}", status.progress))
     }
 }

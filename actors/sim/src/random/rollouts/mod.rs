@@ -10,6 +10,7 @@ mod mishaps;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use nodeward_core::api::Launches;
 use serde_json::{Value, json};
 
 use self::{cluster::Cluster, image_releases::ImageReleases};
@@ -39,7 +40,7 @@ struct Generator {
     faulty: Vec<String>,
 }
 
-pub fn generate(mut rng: Rng, holds_images: bool) -> Value {
+pub fn generate(mut rng: Rng, holds_images: bool, launches: Option<Launches>) -> Value {
     let cluster = Cluster::new(&mut rng, holds_images);
     let mut generator = Generator {
         rng,
@@ -52,6 +53,9 @@ pub fn generate(mut rng: Rng, holds_images: bool) -> Value {
         faulty: Vec::new(),
     };
     generator.spec = generator.policy();
+    if launches.is_some() {
+        generator.spec["launches"] = json!(launches);
+    }
     let mut releases = holds_images.then(|| ImageReleases::new(&mut generator));
     // Now and then the nodes have drifted before their pools opt in.
     let opts_in = generator.pick(&[0, 0, 0, 0, 0, 0, 40, FIRST_CHANGE + 5]);
