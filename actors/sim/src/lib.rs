@@ -19,6 +19,7 @@ mod expected_class;
 mod facts;
 mod faults;
 mod fleet;
+mod harm;
 mod history;
 mod invariants;
 mod karpenter;
@@ -37,6 +38,7 @@ mod unknown_names;
 mod vocabulary;
 mod world;
 
+pub use harm::Harm;
 pub use player::{Played, play, play_then, play_watched};
 pub use scenario::Scenario;
 pub use transcript::{Line, LineKind};

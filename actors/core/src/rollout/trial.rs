@@ -32,6 +32,8 @@ pub(super) enum Role {
     Forgiven,
     /// It was launched from an earlier target. If it fails, it is the first to go.
     Earlier,
+    /// It comes from a copy and has yet to initialize. Its failure counts against that copy.
+    Redirected,
     /// Its rollout has ended, and it is read now and then.
     Sample,
 }
@@ -147,6 +149,9 @@ impl PoolRollout {
             && (!untried.is_empty() || self.was_on_trial(claim) || (!claim.initialized && !self.is_redirected(claim)));
         if is_of_earlier_target || self.is_bad(claim) {
             return Some(Role::Earlier);
+        }
+        if !claim.initialized && self.is_redirected(claim) {
+            return Some(Role::Redirected);
         }
         (claim.initialized && claim.mark.is_none() && created > run.old_until && self.is_sample_due())
             .then_some(Role::Sample)

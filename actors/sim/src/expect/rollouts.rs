@@ -40,8 +40,7 @@ impl Checker {
             self.compare(&format!("the count of traces ({})", listed(&found)), &wanted, &found.len());
         }
         if let Some(wanted) = &expect.copies {
-            let is_copy = |object: &&Object| matches!(object, Object::Class(class) if class.copy_of().is_some());
-            self.compare("the count of copies", wanted, &state.store.objects().filter(is_copy).count());
+            self.compare("the count of copies", wanted, &state.copies().count());
         }
         if expect.rolled {
             self.unmet.extend(

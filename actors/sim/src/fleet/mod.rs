@@ -48,6 +48,7 @@ pub struct Fleet {
     pub replacements: BTreeMap<String, usize>,
     /// The nodes with the defect of a bad change that a workload has been given to.
     pub reached: BTreeSet<String>,
+    pub launches: usize,
     /// How many claims have named a class that lacks their architecture or zone.
     pub unlaunchable: usize,
 }
@@ -66,6 +67,7 @@ impl Default for Fleet {
             pods_per_node: 1,
             replacements: BTreeMap::new(),
             reached: BTreeSet::new(),
+            launches: 0,
             unlaunchable: 0,
         }
     }

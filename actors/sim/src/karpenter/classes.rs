@@ -53,6 +53,15 @@ impl Resolver {
         if self.idle.0 == state.changes() && now < self.idle.1 {
             return;
         }
+        // Its finalizer keeps a class for as long as a claim names it.
+        let is_named = |key: &Key| {
+            state.fleet.nodes.iter().filter_map(|it| state.claim(&it.key)).any(|it| it.class.as_ref() == Some(key))
+        };
+        let finalized: Vec<Key> =
+            state.copies().filter(|it| it.deleting && !is_named(&it.key)).map(|it| it.key.clone()).collect();
+        for key in finalized {
+            state.store.purge(&key);
+        }
         self.idle.0 = state.changes();
         let is_due = |object: &&Object| {
             let is_done = |Done { left, until, steps_played }: &Done| {

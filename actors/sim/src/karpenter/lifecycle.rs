@@ -159,6 +159,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let node = &mut state.fleet.nodes[index];
     (node.stage, node.launched, node.launch_failed) = (Stage::Launched, Some(now), None);
     (node.placement.zone, node.origin, node.behavior, node.cause) = (Some(zone), origin, behavior, cause);
+    state.fleet.launches += 1;
     state.cloud.instances.put(instance);
     state.with_invariants(now, |invariants, state| invariants.record_launch(state, &key, &class, now));
     Some(())

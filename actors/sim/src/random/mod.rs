@@ -52,7 +52,7 @@ const ACTIONS: [&str; 20] = [
 
 /// The same seed gives the same scenario. An even seed exercises the jobs that nodeward takes over from Karpenter, and
 /// an odd one rollouts beside stock Karpenter. In one of four of the latter, the class's images are held too.
-/// From [`LAST_GOOD`] on, the seeds give the same histories again, with `launches: LastGood`.
+/// From [`LAST_GOOD`] on, the NodeRollouts have `launches: LastGood`.
 pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
     let (rng, launches) = (Rng::with_seed(seed % LAST_GOOD), (seed >= LAST_GOOD).then_some(Launches::LastGood));
     let mut scenario =

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use nodeward_core::{
     api::{ClassCopy, Ledger},
-    model::{Key, Kind, View, labels},
+    model::{FINALIZER, Key, Kind, Meta, Object, View, labels},
     ports::ErrorKind,
+    time::whole_seconds,
 };
 use serde_json::{Value, json};
 
@@ -28,13 +29,28 @@ impl WorldState {
         Some(redirect.class)
     }
 
+    pub fn copies(&self) -> impl Iterator<Item = &Meta> {
+        let is_copy = |object: &&Object| matches!(object, Object::Class(class) if class.copy_of().is_some());
+        self.store.pools_and_classes().filter(is_copy).map(Object::meta)
+    }
+
+    /// As `kubectl delete` with the label of the copies does.
+    pub fn delete_copies(&mut self, now: Timestamp) {
+        for key in self.copies().map(|copy| copy.key.clone()).collect::<Vec<_>>() {
+            self.store.merge(&key, &json!({"metadata": {"deletionTimestamp": whole_seconds(now)}}), now);
+            self.log(now, LineKind::World, format!("delete {key}"));
+        }
+    }
+
     /// A recording has the objects that the recorded controller created.
     pub fn copy_class(&mut self, copy: &ClassCopy, now: Timestamp) -> Result<(), ErrorKind> {
         if self.is_recorded {
             return Ok(());
         }
         let original = self.store.json(&copy.original.key).ok_or(ErrorKind::NotFound)?;
-        self.create(copy.object(&original).ok_or(ErrorKind::Conflict)?, Kind::EC2NodeClass, now).map(drop)
+        let mut object = copy.object(&original).ok_or(ErrorKind::Conflict)?;
+        object["metadata"]["finalizers"] = json!([FINALIZER]);
+        self.create(object, Kind::EC2NodeClass, now).map(drop)
     }
 
     pub fn create_claim(&mut self, claim: &Value, now: Timestamp) -> Result<(), ErrorKind> {

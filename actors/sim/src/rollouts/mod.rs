@@ -13,10 +13,9 @@ use crate::world::WorldState;
 impl WorldState {
     /// All that rollouts have added to the cluster and not taken away again.
     pub fn traces(&self) -> Vec<String> {
-        let mut traces = Vec::new();
+        let copies = self.copies().filter(|copy| !copy.deleting);
+        let mut traces: Vec<String> = copies.map(|copy| format!("the copy {}", copy.name())).collect();
         for object in self.store.objects() {
-            let is_copy = matches!(object, Object::Class(class) if class.copy_of().is_some() && !class.meta.deleting);
-            traces.extend(is_copy.then(|| format!("the copy {}", object.meta().name())));
             let Object::Claim(claim) = object else { continue };
             let is_touched = claim.is_canary || claim.is_protected_by_us || claim.is_rolled_back();
             traces.extend((is_touched && !claim.meta.deleting).then(|| format!("a change to {}", claim.meta.name())));

@@ -70,6 +70,9 @@ impl WorldState {
                 (requests.abort, requests.reason) = (Some(rollout.status.target.clone()), Some(reason.clone()));
             });
         }
+        if step.delete_copies {
+            self.delete_copies(now);
+        }
         if step.release_all {
             self.release_all(now);
         }

@@ -152,6 +152,8 @@ part!(
         /// By NodeRollout, the reason.
         abort: BTreeMap<String, String>,
         release_all: bool,
+        /// Someone deletes all of nodeward's copies of classes.
+        delete_copies: bool,
         seen: Option<Seen>,
         /// These jobs reconcile now, and not at their next interval.
         wake: Vec<ActorName>,

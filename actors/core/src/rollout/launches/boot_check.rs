@@ -115,7 +115,7 @@ impl PoolRollout {
                 let read_at = self.memory.nodes.get(&claim.meta.uid).and_then(|history| history.read_at);
                 if read_at.is_some_and(|at| between(since, at) >= HEALTHY_FOR.min(self.policy.soak(0))) {
                     check.passed.extend(canary.parts.union(&node.untried).cloned());
-                    canary.state = CanaryState::Passed;
+                    (canary.state, self.record.waiting_since) = (CanaryState::Passed, None);
                     self.add_event(EventReason::CanaryPassed, &format!("{} has booted well", node_name(&claim)));
                 } else {
                     self.memory.launches.healthy_since.insert(name.clone(), since);

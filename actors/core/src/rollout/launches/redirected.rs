@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use super::{LaunchWrite, copy::MAX_FAILURES};
 use crate::{
     model::{Claim, ClusterIdentity, LaunchError},
-    rollout::{EventReason, PoolRollout, health::is_overdue, marks::ExpectedDrift},
+    rollout::{EventReason, PoolRollout, marks::ExpectedDrift},
 };
 
 /// One claim that has not launched stops Karpenter's provisioning in every pool, so ours get only this long.
@@ -59,7 +59,8 @@ impl PoolRollout {
         let (mut starting, mut writes) = (BTreeSet::new(), Vec::new());
         for claim in coming {
             let (name, error) = (claim.meta.name().to_owned(), self.lasting_launch_error(claim));
-            let is_late = is_overdue(claim, self.policy.halt.initialize_within.get(), self.clock);
+            let is_late =
+                self.trial.iter().any(|node| node.claim.meta.uid == claim.meta.uid && node.verdict().is_some());
             if is_late || error.is_some_and(may_be_from_class) {
                 failed.push(name);
             } else if claim.launched.is_some() {

@@ -80,6 +80,9 @@ pub fn generate(mut rng: Rng, holds_images: bool, launches: Option<Launches>) ->
         steps.extend(events.into_iter().map(|(delay, step)| ((now + delay).min(FAULTS_END), step)));
         now += pace * generator.pick(&[0, 0, 1, 3, 10, 20, 40, 60, 120]);
     }
+    if launches.is_some() {
+        steps.extend(generator.acts_on_launches());
+    }
     steps.extend(generator.end_faults());
     // The resolver keeps the history that adoption goes by.
     let resolver = if generator.cluster.ignores { "observe" } else { "off" };
@@ -155,6 +158,18 @@ impl Generator {
             }
         };
         vec![(0, event)]
+    }
+
+    /// A person aborts a change, or deletes the copies. An abort of a held image would keep the last release out.
+    fn acts_on_launches(&mut self) -> Events {
+        let mut events = Events::new();
+        if self.one_in(4) && !self.cluster.holds_images {
+            events.push((self.rng.u64(FIRST_CHANGE..FAULTS_END), json!({"abort": {"r": "errors"}})));
+        }
+        if self.one_in(10) {
+            events.push((self.rng.u64(FIRST_CHANGE..FAULTS_END), json!({"deleteCopies": true})));
+        }
+        events
     }
 
     /// Too rare to leave to chance: a PDB blocks released nodes until after a pause has begun.

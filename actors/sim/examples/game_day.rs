@@ -1,0 +1,192 @@
+//! What each kind of bad change costs a busy fleet, with and without nodeward, in the embedded world. Prints Markdown.
+//!
+//! `cargo run --release -p nodeward-sim --example game_day [NODES [KIND...]]`
+
+use std::{cell::RefCell, error::Error, rc::Rc, time::Duration};
+
+use nodeward_sim::{Harm, Scenario, World, scenario::Step};
+use serde_json::{Map, Value, json};
+
+/// In seconds from the start. The fleet is full long before the change.
+const CHANGE: u64 = 300;
+const SCALE_UP: u64 = CHANGE + 180;
+const REVERT: u64 = CHANGE + 1800;
+const END: u64 = CHANGE + 7200;
+/// A good change takes longer, since each pool soaks for 75 minutes.
+const END_OF_GOOD_DAY: u64 = CHANGE + 6 * 3600;
+const SAMPLE_EVERY: u32 = 5;
+const PODS_PER_NODE: u64 = 2;
+/// Each with its percentage of the nodes.
+const POOLS: [(&str, u64); 3] = [("default", 50), ("web", 30), ("batch", 20)];
+const KINDS: [&str; 12] = [
+    "launchFails",
+    "diesAtLaunch",
+    "neverRegisters",
+    "neverInitializes",
+    "notReady",
+    "daemonSetCrashes",
+    "nodeCondition",
+    "flaps",
+    "podsCrashLoop",
+    "podsUnready",
+    "podsRestart",
+    "podsRefused",
+];
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Setup {
+    /// A person reverts after 30 minutes, in this and the next.
+    Stock,
+    Latest,
+    /// Nobody does anything.
+    LastGood,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change<'a> {
+    None,
+    Good,
+    Bad(&'a str),
+}
+
+#[derive(Default)]
+struct Day {
+    nodes_reached: usize,
+    pod_minutes: f64,
+    /// From the change until the last bad node lost its workloads.
+    minutes_to_recover: f64,
+    launches: usize,
+    /// From the change until Karpenter deleted the last drifted node.
+    minutes_to_roll: f64,
+}
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let nodes = arguments.first().map_or(Ok(200), |nodes| nodes.parse())?;
+    let is_wanted = |kind: &str| arguments.len() < 2 || arguments[1..].iter().any(|wanted| wanted == kind);
+    let quiet = play(nodes, Setup::Stock, Change::None, END)?;
+
+    println!("Each cell: nodes on which a workload met the change; pod-minutes unavailable above the");
+    println!("{:.0} of a day with no change; minutes until no workload was left on a bad node.\n", quiet.pod_minutes);
+    println!(
+        "| Change | Stock Karpenter | `Latest` | `LastGood` | Pod-minutes, as a share of stock |\n|---|---|---|---|---|"
+    );
+    for kind in KINDS.into_iter().filter(|kind| is_wanted(kind)) {
+        let days =
+            [Setup::Stock, Setup::Latest, Setup::LastGood].map(|setup| play(nodes, setup, Change::Bad(kind), END));
+        let days: Vec<Day> = days.into_iter().collect::<Outcome<_>>()?;
+        let cost = |day: &Day| (day.pod_minutes - quiet.pod_minutes).max(0.0);
+        let cell = |day: &Day| format!("{}; {:.0}; {:.0}", day.nodes_reached, cost(day), day.minutes_to_recover);
+        let share = Some(cost(&days[0])).filter(|stock| *stock >= 1.0).map(|stock| 100.0 * cost(&days[2]) / stock);
+        let share = share.map_or("stock costs none".to_owned(), |share| format!("{share:.1}%"));
+        println!("| `{kind}` | {} | {} | {} | {share} |", cell(&days[0]), cell(&days[1]), cell(&days[2]));
+    }
+    if is_wanted("good") {
+        let quiet = play(nodes, Setup::Stock, Change::None, END_OF_GOOD_DAY)?;
+        println!(
+            "\n| A good change | Minutes to roll | Launches above the {} of a day with no change |\n|---|---|---|",
+            quiet.launches
+        );
+        for (name, setup) in
+            [("Stock Karpenter", Setup::Stock), ("`Latest`", Setup::Latest), ("`LastGood`", Setup::LastGood)]
+        {
+            let day = play(nodes, setup, Change::Good, END_OF_GOOD_DAY)?;
+            println!("| {name} | {:.0} | {} |", day.minutes_to_roll, day.launches.saturating_sub(quiet.launches));
+        }
+    }
+    Ok(())
+}
+
+/// Two workloads in each pool, each with a PDB that allows a tenth of its pods to be down.
+fn workloads(nodes: u64, percent: u64) -> Value {
+    let mut all = Map::new();
+    for (pool, share) in POOLS {
+        let replicas = (nodes * share * percent * PODS_PER_NODE / 20_000).max(1);
+        for name in ["a", "b"] {
+            let workload = json!({"pool": pool, "replicas": replicas, "maxUnavailable": replicas.div_ceil(10)});
+            all.insert(format!("{pool}-{name}"), workload);
+        }
+    }
+    all.into()
+}
+
+fn scenario(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<Scenario> {
+    let names = POOLS.map(|(pool, _)| pool);
+    let pool = json!({"disruption": {"budgets": [{"nodes": "10%"}]}});
+    let image = |id: &str| json!({"classes": {"default": {"amiSelectorTerms": [{"id": id}]}}});
+    let mut first = image("ami-x86-1");
+    first["pools"] = names.iter().map(|name| ((*name).to_owned(), pool.clone())).collect();
+    first["workloads"] = workloads(nodes, 100);
+    first["workloads"]["agent"] = json!({"kind": "DaemonSet", "pools": names});
+    first["images"]["ami-new"] = match change {
+        Change::None | Change::Good => json!({}),
+        Change::Bad("daemonSetCrashes") => json!({"defect": "podsCrashLoop", "workload": "agent"}),
+        Change::Bad(kind @ "diesAtLaunch") => json!({"defect": kind, "after": "30s"}),
+        Change::Bad(kind @ ("flaps" | "podsRestart")) => json!({"defect": kind, "every": "4m"}),
+        Change::Bad(kind) => json!({"defect": kind}),
+    };
+    if setup != Setup::Stock {
+        let launches = if setup == Setup::Latest { "Latest" } else { "LastGood" };
+        first["rollouts"]["prod"] = json!({"pools": names, "launches": launches});
+    }
+
+    let mut steps = vec![(0, first), (SCALE_UP, json!({"workloads": workloads(nodes, 130)})), (end, json!({}))];
+    steps.extend((change != Change::None).then(|| (CHANGE, image("ami-new"))));
+    steps.extend((matches!(change, Change::Bad(_)) && setup != Setup::LastGood).then(|| (REVERT, image("ami-x86-1"))));
+    // EC2 takes back a tenth of each pool's nodes in each hour.
+    for (pool, share) in POOLS {
+        let period = 3_600_000 / (nodes * share).max(1);
+        let times = (0..).map(|count| CHANGE + period / 2 + count * period).take_while(|at| *at < end);
+        steps.extend(times.map(|at| (at, json!({"interrupt": {pool: "oldest"}}))));
+    }
+    steps.sort_by_key(|(at, _)| *at);
+    let dated = |(at, mut step): (u64, Value)| {
+        step["at"] = format!("{at}s").into();
+        step
+    };
+    let rollouts = if setup == Setup::Stock { "off" } else { "manage" };
+    Ok(serde_json::from_value(json!({
+        "version": 1,
+        "starter": true,
+        "config": {"mode": "off", "resolver": {"mode": "off"}, "history": {"mode": "off"}, "rollout": {"mode": rollouts}},
+        "stock": {"podsPerNode": PODS_PER_NODE, "bootsIn": "40s"},
+        "steps": steps.into_iter().map(dated).collect::<Value>(),
+    }))?)
+}
+
+fn play(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<Day> {
+    let (samples, mut has_begun) = (Rc::new(RefCell::new(Vec::<Harm>::new())), false);
+    let start_sampling = async |_: &Step, world: &World| {
+        if !std::mem::replace(&mut has_begun, true) {
+            let (world, samples) = (world.clone(), samples.clone());
+            actix::spawn(async move {
+                tokio::time::sleep(Duration::from_secs(CHANGE)).await;
+                loop {
+                    samples.borrow_mut().push(world.harm());
+                    tokio::time::sleep(Duration::from_secs(SAMPLE_EVERY.into())).await;
+                }
+            });
+        }
+    };
+    let count_launches = async |world: &World| world.launches();
+    let (played, launches) =
+        nodeward_sim::play_watched(&scenario(nodes, setup, change, end)?, start_sampling, count_launches)?;
+
+    let samples = samples.take();
+    let minutes =
+        |count: usize| -> Outcome<f64> { Ok(f64::from(u32::try_from(count)?) * f64::from(SAMPLE_EVERY) / 60.0) };
+    let last_drift = played.transcript.iter().rfind(|line| line.text.ends_with("it has drifted"));
+    let since_start = last_drift.map(|line| line.at.duration_since(Scenario::START).as_secs_f64());
+    Ok(Day {
+        nodes_reached: samples.last().map_or(0, |harm| harm.nodes_reached),
+        pod_minutes: minutes(samples.iter().map(|harm| harm.unavailable_pods).sum())?,
+        minutes_to_recover: minutes(
+            samples.iter().rposition(|harm| harm.bad_nodes_in_use > 0).map_or(0, |last| last + 1),
+        )?,
+        launches,
+        minutes_to_roll: since_start
+            .map_or(0.0, |seconds| (seconds - Duration::from_secs(CHANGE).as_secs_f64()) / 60.0),
+    })
+}
