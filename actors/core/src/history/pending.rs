@@ -122,7 +122,9 @@ impl PendingRecords {
             self.begin_watching(now);
         }
         for Changed { old, new, .. } in changes(&old.classes, &view.classes) {
-            self.edits.extend(old.zip(new).and_then(|(old, new)| UnattributedEdit::of_class(old, new, now)));
+            // No node is judged against a copy, so an edit of one drifts none.
+            let edited = old.zip(new).filter(|(_, new)| new.copy_of().is_none());
+            self.edits.extend(edited.and_then(|(old, new)| UnattributedEdit::of_class(old, new, now)));
         }
         for Changed { old, new, .. } in changes(&old.pools, &view.pools) {
             self.edits.extend(old.zip(new).and_then(|(old, new)| UnattributedEdit::of_pool(old, new, now)));
@@ -326,6 +328,8 @@ fn turn(event_reason: EventReason) -> Option<Turn> {
         EventReason::HaltLifted => Some(Turn::HaltLifted),
         EventReason::Paused => Some(Turn::Paused),
         EventReason::Resumed => Some(Turn::Resumed),
+        EventReason::Aborted => Some(Turn::Aborted),
+        EventReason::RollingBack => Some(Turn::RollingBack),
         EventReason::Finished => Some(Turn::Finished),
         _ => None,
     }

@@ -42,11 +42,13 @@ pub struct Decision {
 /// `deleter` is the one of our own jobs that deleted it.
 pub fn decide(deletion: &PendingDeletion, deleter: Option<Reason>, warnings: &Warnings, now: Timestamp) -> Decision {
     if let Some(reason) = deleter {
-        return Decision { why: DeletionCause::new(reason, None), is_provisional: false };
+        let of_rollout = canary(deletion).or_else(|| rollback(deletion)).filter(|_| reason == Reason::Rollout);
+        return Decision { why: of_rollout.unwrap_or_else(|| DeletionCause::new(reason, None)), is_provisional: false };
     }
     let why = interruption(deletion, warnings)
         .or_else(|| disruption(deletion))
         .or_else(|| inferred(deletion, deletion.termination()?, warnings))
+        .or_else(|| canary(deletion))
         .unwrap_or_else(|| match doubt(deletion, warnings, now) {
             Some(doubt) => DeletionCause::new(Reason::Unknown, [doubt]),
             None => with_detail(Reason::Deleted, "by a person or another program: Karpenter gave no reason of its own"),
@@ -71,11 +73,21 @@ fn interruption(deletion: &PendingDeletion, warnings: &Warnings) -> Option<Delet
 
 fn disruption(deletion: &PendingDeletion) -> Option<DeletionCause> {
     Some(match deletion.claim.disruption.as_deref()? {
-        "Drifted" => DeletionCause::new(Reason::Drift, None),
+        "Drifted" => rollback(deletion).unwrap_or_else(|| DeletionCause::new(Reason::Drift, None)),
         "Empty" => DeletionCause::new(Reason::Emptiness, None),
         "Underutilized" => DeletionCause::new(Reason::Consolidation, None),
         other => with_detail(Reason::Unknown, &super::clipped(format!("Karpenter disrupted it as {other}"))),
     })
+}
+
+/// To Karpenter this is drift, since we changed the claim's hash.
+fn rollback(deletion: &PendingDeletion) -> Option<DeletionCause> {
+    let detail = "it had a change that halted its rollout";
+    deletion.claim.is_rolled_back().then(|| with_detail(Reason::Rollback, detail))
+}
+
+fn canary(deletion: &PendingDeletion) -> Option<DeletionCause> {
+    deletion.claim.is_canary.then(|| with_detail(Reason::Canary, "it was still cordoned for its boot check"))
 }
 
 fn inferred(deletion: &PendingDeletion, termination: &Termination, warnings: &Warnings) -> Option<DeletionCause> {

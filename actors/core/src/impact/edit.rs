@@ -62,7 +62,8 @@ impl Edit {
             edit.classes.push(class);
         }
         for live in view.classes.values().filter(|_| proposal.sets_kubernetes_version) {
-            if edit.class(&live.meta.key).is_none() {
+            // A copy keeps its images through an upgrade.
+            if live.copy_of().is_none() && edit.class(&live.meta.key).is_none() {
                 edit.classes.push(ClassEdit::unapplied(live));
             }
         }
@@ -106,7 +107,8 @@ impl Edit {
     fn sort_claims(&mut self, removed: &BTreeSet<Key>) {
         let edited: BTreeSet<&Key> = self.classes.iter().map(ClassEdit::key).collect();
         let is_edited = |class: &Option<Key>| class.as_ref().is_some_and(|class| edited.contains(class));
-        for claim in self.after.claims.values().filter(|claim| !claim.meta.deleting) {
+        // A canary that is still cordoned runs no workload, and a new change has it deleted and not replaced.
+        for claim in self.after.claims.values().filter(|claim| !claim.meta.deleting && !claim.is_canary) {
             let list = match claim.pool.as_ref().and_then(|pool| self.after.pools.get(pool)) {
                 Some(pool) if removed.contains(&pool.meta.key) => &mut self.deleted,
                 _ if claim.class.is_none() => continue,

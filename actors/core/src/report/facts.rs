@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
+    sync::Arc,
 };
 
 use futures::{
@@ -16,7 +17,7 @@ use crate::{
     api::{NodeRollout, owner_of},
     drift::fleet::Judged,
     impact,
-    model::{Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
+    model::{Class, Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
     ports::{Cloud, PortError, PortResult, Records},
     rollout::{Unready, policy_of, troubled},
 };
@@ -61,6 +62,12 @@ impl Facts {
             facts.rollouts = Ok(rollouts);
         }
         facts
+    }
+
+    /// Without the copies that rollouts keep, unless someone has pointed a pool at one.
+    pub(super) fn users_classes(&self) -> impl Iterator<Item = &Arc<Class>> {
+        let is_named = |key: &Key| self.view.pools.values().any(|pool| pool.class.as_ref() == Some(key));
+        self.view.classes.values().filter(move |class| class.copy_of().is_none() || is_named(&class.meta.key))
     }
 
     pub(super) fn known_rollouts(&self) -> &[NodeRollout] {

@@ -148,6 +148,37 @@ fn a_resume_names_the_stop_and_a_pause_withdraws_it() {
     assert_says(&pause.receipt.warnings, "GateUntried");
 }
 
+/// Idle after a change, which `default` can roll back and `web` cannot.
+fn abortable(annotations: &Value) -> NodeRollout {
+    let pools = json!([
+        {"name": "default", "canAbort": true, "launches": {"copy": "default-copy-1"}},
+        {"name": "web", "canAbort": true},
+        {"name": "batch"},
+    ]);
+    production(&json!({"metadata": {"annotations": annotations}, "status": {"target": "t1", "pools": pools}}))
+}
+
+#[test]
+fn an_abort_names_the_target_and_warns_of_each_pool_that_cannot_roll_back() {
+    let abort = Request::abort(&abortable(&json!({})), "slow").unwrap();
+    let expected = json!({"nodeward.io/abort": "t1", "nodeward.io/reason": "slow", "nodeward.io/resume": null});
+    assert_eq!(abort.annotations, expected);
+    assert_eq!(abort.receipt.warnings, ["web will halt and not roll back, since it has `launches: Latest`"]);
+    let at_rest = production(&json!({"status": {"target": "t1", "pools": [{"name": "default"}]}}));
+    assert_eq!(Request::abort(&at_rest, "slow").unwrap_err(), Refusal::NothingToAbort("production".to_owned()));
+}
+
+#[test]
+fn an_abort_that_the_controller_has_yet_to_see_is_pending_and_can_be_withdrawn() {
+    for (target, is_pending) in [("t1", true), ("t0", false)] {
+        let rollout = abortable(&json!({"nodeward.io/abort": target}));
+        let waited = Waited::of(&rollout, &View::default(), Duration::ZERO);
+        assert_eq!(waited.rollout.pending.contains(&"abort"), is_pending);
+        assert_eq!(waited.reason.unwrap().contains("yet to see the abort"), is_pending);
+        assert_eq!(Request::resume(&rollout).is_ok(), is_pending);
+    }
+}
+
 #[test]
 fn a_pool_that_a_renamed_rollout_has_taken_is_neither_an_orphan_nor_freed() {
     let (mut ledger, rollouts) = (left_behind(), [production(&json!({}))]);

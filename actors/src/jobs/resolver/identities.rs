@@ -69,7 +69,7 @@ impl Lookup {
 }
 
 fn wanted_by(class: &Class) -> Option<Identity> {
-    identity::named_by(class).filter(|_| !class.meta.deleting)
+    identity::named_by(class).filter(|_| !class.meta.deleting && class.copy_of().is_none())
 }
 
 impl IdentityWatch {

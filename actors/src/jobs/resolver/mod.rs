@@ -255,7 +255,10 @@ impl NodeClassResolver {
             self.env.log_about(&class.meta, log_message.clone());
         }
         slot.logged = log_messages;
-        self.env.metrics().values().classes.insert(key.clone(), values);
+        // A rollout reports on the copies that it keeps.
+        if class.copy_of().is_none() {
+            self.env.metrics().values().classes.insert(key.clone(), values);
+        }
 
         if retry {
             let wait = Backoff::RETRY.after(slot.failures).max(self.retries.reserve());

@@ -172,3 +172,30 @@ fn a_drift_waits_for_revisions_that_may_yet_be_read() {
         assert_eq!(why(pass(&mut pending_records, &findings, 200)).is_some(), waits);
     }
 }
+
+#[test]
+fn a_rollback_and_a_canary_go_under_their_own_reasons() {
+    let stamp = json!({
+        "karpenter.k8s.aws/ec2nodeclass-hash": "nodeward-rollback-v1:7",
+        "karpenter.k8s.aws/ec2nodeclass-hash-version": "v5",
+    });
+    let rolled_back = json!({"metadata": {"annotations": stamp}});
+    let mut replaced = conditions(&["DisruptionReason=Drifted"]);
+    json_patch::merge(&mut replaced, &rolled_back);
+    let canary = json!({"metadata": {"labels": {"nodeward.io/canary": "true"}}});
+    for (patch, deleter, expected) in [
+        (&replaced, None, Reason::Rollback),
+        (&rolled_back, Some(Reason::Rollout), Reason::Rollback),
+        (&rolled_back, Some(Reason::Reaper), Reason::Reaper),
+        (&rolled_back, None, Reason::Deleted),
+        (&canary, Some(Reason::Rollout), Reason::Canary),
+        (&canary, None, Reason::Canary),
+    ] {
+        let mut pending_records = PendingRecords::default();
+        show(&mut pending_records, &view(&[&claim(patch)]), 0);
+        if let Some(deleter) = deleter {
+            pending_records.hear(HistoryEvent::Deleted("claim-1".into(), deleter), at(1));
+        }
+        assert_eq!(why(pass(&mut pending_records, &events(&[]), 200)).unwrap().reason, expected, "{patch}");
+    }
+}

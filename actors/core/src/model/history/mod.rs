@@ -48,6 +48,10 @@ pub enum Reason {
     Reaper,
     /// A rollout deleted it.
     Rollout,
+    /// It had a change that halted its rollout, and was replaced from the last good copy.
+    Rollback,
+    /// It was cordoned for a boot check, and never ran a workload.
+    Canary,
     /// By someone who is neither Karpenter nor us.
     Deleted,
     #[serde(other)]
@@ -158,6 +162,8 @@ pub enum Turn {
     Paused,
     Resumed,
     Finished,
+    Aborted,
+    RollingBack,
     #[serde(other)]
     Other,
 }

@@ -28,10 +28,11 @@ pub enum Check {
     UnpacedLatest,
     StalledRollout,
     UnreadyRollout,
+    UnprotectedLaunches,
 }
 
 impl Check {
-    pub(super) const OF_ROLLOUTS: [Self; 2] = [Self::StalledRollout, Self::UnreadyRollout];
+    pub(super) const OF_ROLLOUTS: [Self; 3] = [Self::StalledRollout, Self::UnreadyRollout, Self::UnprotectedLaunches];
 
     pub fn id(self) -> &'static str {
         self.into()

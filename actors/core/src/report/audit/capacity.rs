@@ -16,7 +16,7 @@ pub async fn check(evaluator: &Evaluator<'_>, audit: &mut Audit) {
     let claims: BTreeMap<&ReservationId, usize> =
         tally(view.claims.values().filter_map(|claim| claim.reservation.as_ref())).into_iter().collect();
     let mut queries: Vec<Query> = claims.keys().map(|id| Query::Reservation((*id).clone())).collect();
-    for class in view.classes.values() {
+    for class in evaluator.facts.users_classes() {
         queries.extend(audit.need(CHECKS, selectors::reservations(&class.selectors.reservations)).unwrap_or_default());
     }
     let mut reservations = Table::default();

@@ -38,9 +38,9 @@ pub async fn audit(facts: &Facts, settings: &Settings, policy: &FailPolicy) -> A
 }
 
 async fn check_objects(facts: &Facts, evaluator: &Evaluator<'_>, audit: &mut Audit) {
-    let resolved = evaluator.resolve(facts.view.classes.values()).await;
+    let resolved = evaluator.resolve(facts.users_classes()).await;
     skip_unreadable(evaluator, audit);
-    let identities = Identities::of(facts.view.classes.values(), evaluator).await;
+    let identities = Identities::of(facts.users_classes(), evaluator).await;
     audit.notes.extend(identities.not_checked.iter().map(|what| format!("Not checked {what}")));
     for class in resolved.values() {
         let if_broken = classes::severity_if_broken(&class.class, facts);

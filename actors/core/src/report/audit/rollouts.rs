@@ -1,12 +1,12 @@
-//! Held nodes that need a person, and NodeRollouts that are not Ready.
+//! Held nodes that need a person, NodeRollouts that are not Ready, and pools that have no last good copy to launch from.
 
 use std::time::Duration;
 
 use super::{Audit, Check, Severity};
 use crate::{
-    api::Phase,
+    api::{Phase, PoolStatus},
     disruption::blockers::Blocker,
-    model::{Claim, Key},
+    model::{Claim, Key, Kind},
     report::{
         Facts, counted,
         held::{HeldBy, is_held, unknown_rollouts},
@@ -36,7 +36,16 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
             let resource = format!("NodeRollout/{}", rollout.name());
             audit.report(Check::UnreadyRollout, Severity::Warning, &resource, why, fix);
         }
+        rollout.status.pools.iter().filter(|_| !is_meant).for_each(|pool| check_launches(pool, audit));
     }
+}
+
+/// The condition `LaunchesProtected` names only the first such pool.
+fn check_launches(pool: &PoolStatus, audit: &mut Audit) {
+    let Some(launches) = pool.launches.as_ref().filter(|launches| !launches.problem.is_empty()) else { return };
+    let detail = format!("a bad change would reach its new nodes, and would not be rolled back: {}", launches.problem);
+    let fix = "Mend what keeps it from using a copy of its class, or set `launches: Latest` in its NodeRollout.";
+    audit.report(Check::UnprotectedLaunches, Severity::Warning, &Key::new(Kind::NodePool, &pool.name), detail, fix);
 }
 
 fn check_hold(pool: &Key, held: &[&Claim], facts: &Facts, audit: &mut Audit) {

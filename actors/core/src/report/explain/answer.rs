@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{
     draining::Draining,
+    launches::LaunchFacts,
     waiting::{PoolRate, Waiting},
 };
 use crate::{
@@ -101,6 +102,8 @@ pub struct ClaimReport {
     pub pool_causes: Vec<PoolCause>,
     #[serde(flatten)]
     pub waiting: Waiting,
+    #[serde(flatten)]
+    pub launch: LaunchFacts,
 }
 
 #[derive(Debug, Serialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CauseReport, ClaimReport, State, Waiting, past::PastSpecs};
+use super::{CauseReport, ClaimReport, LaunchFacts, State, Waiting, past::PastSpecs};
 use crate::{
     drift::{
         class::{Cause, MarkChange},
@@ -32,6 +32,11 @@ pub fn describe(judged: &Judged, view: &View, past: &mut PastSpecs<'_>, waiting:
         causes.push(report(cause.reason().name(), cause, fields));
     }
     for cause in &verdict.causes {
+        if matches!(cause, Cause::Hash { .. }) && claim.is_rolled_back() {
+            let words = "nodeward has changed its class hash, so that Karpenter replaces it from the last good copy";
+            causes.push(CauseReport { cause: Some(cause.clone()), ..report(reason_of(claim, cause), &words, None) });
+            continue;
+        }
         let fields = match (cause, class, &claim.stamp) {
             (Cause::Hash { .. }, Some(class), Some(stamp)) => {
                 Some(past.changes_since(launch_stamp(claim).as_ref().unwrap_or(stamp), class))
@@ -62,6 +67,7 @@ pub fn describe(judged: &Judged, view: &View, past: &mut PastSpecs<'_>, waiting:
         gaps: judged.gaps().cloned().collect(),
         pool_causes: pool.causes.clone(),
         waiting,
+        launch: LaunchFacts::of(claim, view),
     }
 }
 

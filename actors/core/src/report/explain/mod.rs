@@ -3,6 +3,7 @@
 mod answer;
 mod causes;
 mod draining;
+mod launches;
 mod past;
 mod waiting;
 
@@ -11,6 +12,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use self::{
     answer::{BadNodeReport, CauseReport, ClaimReport, Explanation, Group, State, Summary},
     draining::{AwaitedPod, Draining},
+    launches::LaunchFacts,
     waiting::{PoolRate, Waiting},
 };
 use self::{
@@ -76,10 +78,11 @@ pub async fn explain(
     }
     let groups = groups(&reports);
     let disagreements = per_node(reports.iter().filter_map(|report| report.disagreement.as_ref())).collect();
+    let launch_notes: Vec<String> = per_node(reports.iter().flat_map(|report| report.launch.notes())).collect();
 
     reports.retain(|report| name.is_some() || report.verdict != State::Current || report.marked.is_some());
     let mut notes = evaluator.upcoming_drift(judged.iter(), &resolved).await;
-    notes.extend(rates.notes());
+    notes.extend(launch_notes.into_iter().chain(rates.notes()));
     notes.extend(per_node(judged.iter().filter_map(|judged| adoption(judged, &facts.view, &mut past))));
     let (draining, mut not_checked) =
         draining::find(facts, name.and(claims.first()).map(|claim| &claim.meta.key)).await;

@@ -81,7 +81,7 @@ fn missing_class(class: &Key, removals: &Removals, view: &View) -> String {
         Some(_) => ("is being deleted", None),
         None => (
             "is neither in the cluster nor in the input",
-            nearest(&class.name, view.classes.keys().map(|key| &*key.name)),
+            nearest(&class.name, view.classes.values().filter(|it| it.copy_of().is_none()).map(|it| it.meta.name())),
         ),
     };
     let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();

@@ -38,10 +38,11 @@ pub(super) struct Removals {
     pub why_unknown: Option<String>,
 }
 
-/// The live classes and pools that are not another provider's, and are not being deleted.
+/// The live classes and pools that are not another provider's, not a rollout's copies, and not being deleted.
 pub(super) fn live_objects(view: &View) -> impl Iterator<Item = &Meta> {
     let pools = view.pools.values().filter(|pool| !is_foreign(pool)).map(|pool| &pool.meta);
-    pools.chain(view.classes.values().map(|class| &class.meta)).filter(|meta| !meta.deleting)
+    let classes = view.classes.values().filter(|class| class.copy_of().is_none()).map(|class| &class.meta);
+    pools.chain(classes).filter(|meta| !meta.deleting)
 }
 
 pub(super) fn keys_of(manifests: &Manifests) -> BTreeSet<&Key> {
@@ -49,9 +50,9 @@ pub(super) fn keys_of(manifests: &Manifests) -> BTreeSet<&Key> {
     pools.chain(manifests.classes.iter().map(|manifest| &manifest.class.meta.key)).collect()
 }
 
-/// The number of nodes in each pool, without those that are being deleted.
+/// The number of nodes in each pool, without cordoned canaries and those that are being deleted.
 pub(super) fn pool_sizes(view: &View) -> BTreeMap<&Key, usize> {
-    let staying = view.claims.values().filter(|claim| !claim.meta.deleting);
+    let staying = view.claims.values().filter(|claim| !claim.meta.deleting && !claim.is_canary);
     tally(staying.filter_map(|claim| claim.pool.as_ref())).into_iter().collect()
 }
 

@@ -19,7 +19,8 @@ pub(super) fn notes(facts: &Facts, planned: &BTreeSet<&str>, left: &View) -> Vec
             if left.get(&key).is_some() || !(is_planned || facts.view.get(&key).is_some()) {
                 continue;
             }
-            let others = left.pools.keys().chain(left.classes.keys()).filter(|other| other.kind == key.kind);
+            let classes = left.classes.values().filter(|it| it.copy_of().is_none()).map(|it| &it.meta.key);
+            let others = left.pools.keys().chain(classes).filter(|other| other.kind == key.kind);
             let meant = nearest(&key.name, others.map(|other| &*other.name));
             let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
             notes.push(format!("NodeRollout/{} names {key}, which would not exist{hint}", rollout.name()));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{RolloutReport, is_resuming, lag, stalled, unready};
+use super::{RolloutReport, is_aborting, is_resuming, lag, stalled, unready};
 use crate::{
     api::{NodeRollout, Phase, RolloutStatus},
     model::View,
@@ -95,6 +95,7 @@ fn by_status(rollout: &NodeRollout) -> Result<Outcome, String> {
     match (status.phase, unready(rollout)) {
         (Phase::Halted, _) if is_resuming(rollout) => Err("the controller has yet to see the resume".to_owned()),
         (Phase::Halted, _) => Ok(Outcome::Halted),
+        _ if is_aborting(rollout) => Err("the controller has yet to see the abort".to_owned()),
         _ if status.stalled().is_some() => Ok(Outcome::Stalled),
         (Phase::Idle, None) => Ok(Outcome::Finished),
         (Phase::Idle, Some(why)) => Err(format!("it is not ready: {why}")),

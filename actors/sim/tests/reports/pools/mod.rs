@@ -6,6 +6,7 @@ mod edits;
 mod explained;
 mod ignored;
 mod images;
+mod last_good;
 mod reviews;
 
 use nodeward_core::{

@@ -105,7 +105,7 @@ impl ClaimIndex {
     fn put(&mut self, object: Object) {
         self.remove(&object.meta().key);
         let Object::Claim(claim) = object else { return self.view.put(object) };
-        if claim.meta.deleting || claim.meta.key.kind != Kind::NodeClaim {
+        if claim.meta.deleting || claim.is_canary || claim.meta.key.kind != Kind::NodeClaim {
             return;
         }
         let shape = shape(&claim);

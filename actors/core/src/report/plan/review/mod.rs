@@ -55,6 +55,8 @@ impl Review {
     pub fn of(resource: Resource, old_json: &str, new_json: Option<&str>) -> Option<Self> {
         let (old, new) = (codec::decode(resource, old_json), new_json.map(|json| codec::decode(resource, json)));
         let is_harmless = match (&old, &new) {
+            // A node is judged against its pool's class, and never against the copy that it came from.
+            (Object::Class(old), _) if old.copy_of().is_some() => true,
             (Object::Class(old), Some(Object::Class(new))) => old.spec == new.spec,
             (Object::Pool(old), Some(Object::Pool(new))) if old.spec == new.spec => true,
             // Another provider's pool has no class of ours.
