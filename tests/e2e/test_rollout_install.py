@@ -15,7 +15,7 @@ from e2e.shipped import CHART, CONFIG_MAP, NAME, Helm, succeeded
 from e2e.webhooks import SECRET, launch_in, start_outside
 from rig.cluster import RIG_NAMESPACE, ApiError, Cluster, Request
 from rig.common import Json, consistently, eventually, free_port, merged, now
-from rig.fleet import Fleet, Launched, condition, true_condition
+from rig.fleet import POOL_LABEL, Fleet, Launched, condition, true_condition
 from rig.kinds import CLAIM, CLASS, NODE, POOL, Kind
 from rig.nodeward import Controller, Nodeward
 from rollouts.release import LEDGER, WEBHOOKS, Release
@@ -210,6 +210,25 @@ def test_the_chart_installs_nothing_for_rollouts_unless_asked_and_refuses_what_i
         assert result.returncode != 0 and named in result.stderr, result.stderr
 
 
+def test_only_rollouts_that_manage_may_launch_nodes_and_in_the_strict_form_only_if_asked(helm: Helm) -> None:
+    def granted(**rollout: Any) -> set[str]:
+        rendered = helm.render({"rollout": {"enabled": True} | rollout})
+        rules = [(item["metadata"]["name"], rule) for item in rendered for rule in item.get("rules", [])]
+        grants = {f"{role} {verb} {kind}" for role, it in rules for verb in it["verbs"] for kind in it["resources"]}
+        return grants | {entry["name"] for item in rendered for entry in item.get("webhooks", [])}
+
+    verbs = ("create ec2nodeclasses", "delete ec2nodeclasses", "create nodeclaims", "patch nodes", "list daemonsets")
+    of_controller = {f"nodeward-rollouts {verb}" for verb in verbs}
+    verbs_of_job = ("delete ec2nodeclasses", "get nodeclaims", "delete nodeclaims", "get nodes")
+    of_job = {f"nodeward-release-all {verb}" for verb in verbs_of_job}
+    needed = of_controller | of_job | {"launches.nodeward.io", "copies.nodeward.io"}
+    strict = {"enabled": True, "pools": ["web"], "secretName": "tls", "caBundle": "Y2E="}
+    assert granted() & needed == of_controller | of_job
+    assert granted(mode="observe") & needed == of_job
+    assert granted(strict=strict) & needed == set()
+    assert granted(strict=strict | {"launches": True}) == granted(strict=strict) | needed
+
+
 def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     release: Release, fleet: Fleet, nodeward: Nodeward
 ) -> None:
@@ -255,7 +274,13 @@ def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(
 
     cluster.create(SECRET.new("own", NAME, type="kubernetes.io/tls", data={"tls.crt": certificate, "tls.key": key}))
     listed = {"crowdedPools": ["web"], "crowdedClasses": ["default"], "imageClasses": ["default"]}
-    strict = {"enabled": True, "pools": ["web"], "secretName": "own", "caBundle": certificate} | listed
+    strict = {
+        "enabled": True,
+        "pools": ["web"],
+        "secretName": "own",
+        "caBundle": certificate,
+        "launches": True,
+    } | listed
     release.install({"rollout": {"strict": strict}})
     release.start()
     hold(nodeward, "web")
@@ -317,6 +342,35 @@ def test_the_chart_holds_an_image_takes_out_one_that_slipped_in_and_lets_it_in_o
     rollout.edit(images={"minimumAge": "1s"})
     eventually(lambda: offered() == young, "the image to be put in")
     release.assert_no_failures()
+
+
+def test_a_standby_redirects_to_a_copy_that_keeps_its_image_and_watches_no_claims(
+    port: int, fleet: Fleet, nodeward: Nodeward
+) -> None:
+    cluster, leader = fleet.cluster, start_outside(nodeward, free_port(), "leader")
+    start_outside(nodeward, port, "standby")
+    (node,) = launch_in(fleet, "web")
+    rollout = Rollout(nodeward, "held")
+    rollout.create(pools=["web"], launches="LastGood", approval={"above": 0})
+    copy = eventually(lambda: rollout.status()["pools"][0].get("launches", {}).get("copy"), "the copy")
+    images = fleet.wait_ready(copy)["status"]["amis"]
+    assert leader.metric("nodeward_classes", state="ready") == 1
+
+    def class_of_a_new_claim() -> str:
+        claim = CLAIM.new("new", spec=fleet.claim(node)["spec"]) | {"metadata": {"name": "new", "labels": labels}}
+        return str(cluster.send("POST", f"{CLAIM.path()}?dryRun=All", claim)["spec"]["nodeClassRef"]["name"])
+
+    labels = {POOL_LABEL: "web"}
+    eventually(lambda: class_of_a_new_claim() == "default", "the standby to see that the class is as its copy")
+    newer = {"status": {"amis": [image | {"id": "ami-0123456789abcdef0"} for image in images]}}
+    assert cluster.send("PATCH", f"{CLASS.path(copy)}/status?dryRun=All", newer)["status"]["amis"] == images
+
+    fleet.aws.publish_alias("al2023@latest")
+    eventually(lambda: class_of_a_new_claim() == copy, "a new image behind the alias to be kept from launches")
+    leader.wait_passes("resolver", 4)
+    assert fleet.node_class(copy)["status"]["amis"] == images != fleet.node_class()["status"]["amis"]
+    read = {request.resource for request in cluster.requests("standby")}
+    assert "ec2nodeclasses" in read and "nodeclaims" not in read
 
 
 def test_a_noderollout_with_the_longest_name_gets_its_events(port: int, fleet: Fleet, nodeward: Nodeward) -> None:

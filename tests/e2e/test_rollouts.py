@@ -6,16 +6,19 @@ The stand-in for Karpenter marks and replaces the nodes. `tests/peer` has many m
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
+from pathlib import Path
 
 import pytest
+import yaml
 
 from e2e.test_record import by_target, recorded_writes, replay, writes_in
 from rig.common import eventually
-from rig.live.kubelets import Flaw
+from rig.live.kubelets import BREAKS_AGENTS, Flaw
 from rig.live.standin import StandIn
+from rollouts import last_good
 from rollouts.env import RolloutEnv, rollout_env
 from rollouts.pool import PoolUnderTest
-from rollouts.rollout import WAIT_SECONDS, steps
+from rollouts.rollout import HALTED, WAIT_SECONDS, steps
 
 SOAK = 5
 # The stand-in acts on a mark within a second.
@@ -60,6 +63,38 @@ def test_a_crash_looping_image_stops_at_one_node_until_it_is_reverted(pool: Pool
     pool.wait_settled(3, pool.revert())
     pool.rollout.wait()
     assert (pool.new(bad), len(pool.new()), len(pool.old_running())) == ([canary], 2, 2)
+
+
+def test_user_data_that_breaks_an_agent_stops_at_a_cordoned_canary_and_a_scale_up_gets_the_copy(
+    pool: PoolUnderTest,
+) -> None:
+    pool.live.add_class(pool.name, userData="echo hunter2")
+    pool.fill(2, node_class=pool.name)
+    copy = last_good.protect(pool, steps=steps(1, soak=SOAK))
+    pool.wait_until_all_are_filled()
+    pool.live.fleet.edit_class(pool.name, userData=f"echo {BREAKS_AGENTS}")
+    (canary,) = pool.wait_new(1)
+    pool.live.scale(pool.name, 3)
+    assert last_good.wait_halted(pool)["node"] == canary.node
+
+    *old, added = last_good.wait_whole(pool, 3)
+    assert (old, added.node_class, added.user_data) == (pool.old, copy, "echo hunter2")
+    assert last_good.with_workload(pool, [canary]) == []
+    assert f"new nodes come from the last good copy {copy}" in pool.rollout.run("status", expect=HALTED)
+    assert not any("hunter2" in replica.log() for replica in pool.env.release.replicas)
+
+
+def test_a_crash_looping_image_passes_the_boot_check_reaches_one_node_and_is_rolled_back(pool: PoolUnderTest) -> None:
+    pool.fill(2)
+    copy = last_good.protect(pool, steps=steps(1, soak=SOAK))
+    bad = pool.push_image(Flaw.CRASH_LOOP)
+    assert last_good.wait_halted(pool)["signal"] == "PodCrashLooping"
+
+    last_good.wait_whole(pool, 2, pool.live.first_image)
+    canary, replacement = pool.new()
+    assert (canary.image, replacement.node_class, len(pool.old_running())) == (bad, copy, 1)
+    assert pool.rollout.events("CanaryPassed") and pool.rollout.events("RollingBack")
+    last_good.wait_no_leftovers(pool)
 
 
 def test_with_every_replica_dead_drift_is_held_and_launches_go_on(env: RolloutEnv, launcher: StandIn) -> None:
@@ -120,3 +155,46 @@ def test_a_recording_replays_to_the_same_releases_and_halt(env: RolloutEnv) -> N
     assert decisions(replayed) == decisions(recorded)
     assert decisions(recorded)[1] == ["Idle", "AwaitingApproval", "Halted", "Idle"]
     assert sum(write.split()[2:] == ["release"] for write in recorded) == 2
+
+
+def test_under_the_last_releases_rbac_a_pool_launches_the_latest_and_says_why(env: RolloutEnv) -> None:
+    rules = yaml.safe_load(Path(__file__).with_name("rollout_rules_b73a497.yaml").read_text())
+    with env.release.with_rollout_rules(rules), PoolUnderTest(env, "denied") as pool:
+        pool.fill(2)
+        pool.create_rollout(launches="LastGood", steps=steps(1, soak=1))
+        why = "create ec2nodeclasses was denied"
+        eventually(lambda: why in str(last_good.unprotected(pool)), "the condition to name the permission")
+        labels = {"rollout": pool.name, "reason": "CopyNotCreated"}
+        assert any(each.metric("nodeward_rollout_launches_unprotected", **labels) for each in env.release.replicas)
+
+        image = pool.push_image()
+        pool.rollout.wait()
+        pool.assert_rolled_in_steps([1], 1, image)
+        assert {launch.node_class for launch in pool.new()} == {pool.name} and last_good.copies(pool) == []
+        assert why in pool.rollout.run("status")
+        pool.rollout.delete()
+
+
+def test_an_uninstall_leaves_no_canary_protection_changed_hash_or_copy(env: RolloutEnv) -> None:
+    pools = booting, aborted, soaking = [PoolUnderTest(env, name) for name in ("booting", "aborted", "soaking")]
+    for pool in pools:
+        pool.fill(1)
+        last_good.protect(pool, steps=steps(1, soak=SOAK))
+        pool.push_image(Flaw.NOT_READY if pool is booting else None)
+    # The first soak is also how long a canary must be healthy, so it could not be long from the start.
+    eventually(lambda: soaking.rollout.events("CanaryPassed"), "the boot check")
+    soaking.rollout.edit(steps=steps(1, soak=3600))
+    aborted.rollout.wait()
+    aborted.edit_pool(disruption={"budgets": [{"nodes": "0"}]})
+    assert "too slow" in aborted.rollout.run("abort", "--reason", "too slow")
+    eventually(lambda: last_good.launch_status(aborted).get("rollingBack"), "the rollback")
+    assert all(last_good.leftovers(pool) and last_good.copies(pool) for pool in pools)
+    (canary,) = booting.new()
+
+    env.release.uninstall()
+    for pool in pools:
+        last_good.wait_no_leftovers(pool)
+        assert last_good.copies(pool) == []
+    eventually(lambda: canary not in env.live.running() and aborted.marks() == [], "the canary and the mark to go")
+    env.release.install()
+    env.release.start()

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from rig.common import consistently, eventually
+from rig.common import Json, consistently, eventually
 from rig.fleet import K
 from rig.kinds import CLASS
 from rig.live.ec2 import Launch
@@ -28,9 +28,10 @@ SOAK = 20
 REMOVES_EMPTY_NODES = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "20s"}
 
 
-def begin(pool: PoolUnderTest, nodes: int, pool_spec: dict[str, Any] | None = None, **rollout: Any) -> str:
+def begin(pool: PoolUnderTest, nodes: int, pool_spec: Json | None = None, **rollout: Any) -> str:
     """Returns the name of the copy."""
-    pool.fill(nodes, **{"disruption": REMOVES_EMPTY_NODES} | (pool_spec or {}))
+    usual: Json = {"disruption": REMOVES_EMPTY_NODES}
+    pool.fill(nodes, **usual | (pool_spec or {}))
     copy = protect(pool, **{"steps": steps(1, soak=SOAK), "halt": {"initializeWithin": "60s"}} | rollout)
     pool.wait_until_all_are_filled()
     return copy
@@ -50,9 +51,11 @@ def grow_by_half_and_lose_a_node(pool: PoolUnderTest) -> int:
 def assert_revert_replaces_nothing(pool: PoolUnderTest, **spec: Any) -> None:
     running, launches = pool.live.running(pool.name), len(pool.new())
     pool.live.fleet.edit_class(pool.name, **{"amiSelectorTerms": [{"id": pool.live.first_image}]} | spec)
-    pool.rollout.wait_status(phase="Idle")
-    eventually(lambda: pool.marks() == [], "every mark to clear", WAIT_SECONDS)
+    pool.rollout.wait_status(phase="Idle", drifted=0)
     consistently(lambda: not pool.live.begun(running) and len(pool.new()) == launches, "every node to stay", TWO_POLLS)
+    # An edit of a class does not make Karpenter look at a claim that names a copy. A write to the pool does.
+    pool.edit_pool(weight=1)
+    eventually(lambda: pool.marks() == [], "every mark to clear")
     wait_no_leftovers(pool)
 
 
@@ -109,6 +112,20 @@ def test_a_crash_looping_image_reaches_one_node_and_is_rolled_back(pool: PoolUnd
         wait_whole(pool, nodes, pool.push_image())
         pool.rollout.wait()
         wait_no_leftovers(pool)
+
+
+def test_a_later_change_reaches_a_pool_whose_nodes_all_came_from_the_copy(pool: PoolUnderTest) -> None:
+    begin(pool, 0)
+    pool.push_image(Flaw.NOT_READY)
+    wait_halted(pool)
+    pool.live.scale(pool.name, 2)
+    wait_whole(pool, 2, pool.live.first_image)
+    assert_revert_replaces_nothing(pool)
+
+    image = pool.push_image()
+    pool.rollout.wait()
+    assert pool.live.running(pool.name, pool.live.first_image) == []
+    wait_whole(pool, 2, image)
 
 
 def test_a_static_pool_skips_the_boot_check_and_is_rolled_back(pool: PoolUnderTest) -> None:

@@ -4,6 +4,8 @@ import itertools
 import json
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from e2e.shipped import CONFIG_MAP, NAME, Helm, iam_policy, run_tool, succeeded
@@ -13,6 +15,7 @@ from rig.nodeward import Controller, Nodeward
 from rig.services import Backend
 
 WEBHOOKS = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
+CLUSTER_ROLE = Kind("rbac.authorization.k8s.io/v1", "ClusterRole")
 LEDGER = (CONFIG_MAP, "nodeward-rollouts", NAME)
 
 _VALUES = {
@@ -35,7 +38,7 @@ class Release:
         self._serial = itertools.count(1)
         self.replicas: list[Controller] = []
         self._replicas_lock = threading.Lock()
-        self._uninstalls: list[tuple[float, float]] = []
+        self._without_rbac: list[tuple[float, float]] = []
         runner.aws.enforce(iam_policy("observe"), NAME)
 
     def install(self, values: Json | None = None) -> None:
@@ -54,12 +57,25 @@ class Release:
         began = time.time()
         self._helm.uninstall(self._runner)
         self.kill()
-        self._uninstalls.append((began, time.time()))
+        self._without_rbac.append((began, time.time()))
 
     def reinstall(self) -> None:
         self.uninstall()
         self.install()
         self.start()
+
+    @contextmanager
+    def with_rollout_rules(self, rules: list[Json]) -> Iterator[None]:
+        """The ClusterRole for rollouts has only these meanwhile."""
+        name, began = f"{NAME}-rollouts", time.time()
+        own = self._cluster.get(CLUSTER_ROLE, name)["rules"]
+        self._cluster.patch(CLUSTER_ROLE, name, {"rules": rules})
+        try:
+            yield
+        finally:
+            self._cluster.patch(CLUSTER_ROLE, name, {"rules": own})
+            # The API server's authorizer follows a moment later.
+            self._without_rbac.append((began, time.time() + 2))
 
     def start(self) -> float:
         """Starts two replicas, and waits until one leads. Returns a time at which neither did yet."""
@@ -113,7 +129,7 @@ class Release:
         refused = [request for request in self._cluster.requests(NAME) if request.status in (400, 401, 403, 415)]
         # Helm takes the pods' RBAC away while they still run.
         excused = [
-            x for x in refused for began, ended in self._uninstalls if x.status == 403 and began <= x.at <= ended
+            x for x in refused for began, ended in self._without_rbac if x.status == 403 and began <= x.at <= ended
         ]
         assert refused == excused
 

@@ -87,7 +87,8 @@ mod tests {
         redirects.wait_for_copy("a").await;
         assert_eq!(began.elapsed(), LEDGER_LAG);
 
-        let ledger = Ledger { copies: [("a".to_owned(), CopyRecord::default())].into(), ..Ledger::default() };
+        let mut ledger = Ledger::default();
+        ledger.copies.insert("a".to_owned(), CopyRecord::default());
         let arrives = async {
             sleep(POLL * 3).await;
             redirects.follow(&ledger, || unreachable!("no pool needs the watch"));
