@@ -56,7 +56,7 @@ class PoolUnderTest:
             if not node_class:
                 self.live.add_class(self.name)
             self.live.add_pool(self.name, nodes, node_class or self.name, static, **spec)
-            self.old = self.wait_settled(nodes)
+            self.old = self.wait_settled(nodes) if nodes else []
 
     def create_rollout(self, **spec: Any) -> None:
         self.rollout.create(**{"pools": [self.name]} | spec)

@@ -112,6 +112,7 @@ fn rollout_page() -> String {
         "conditions": [
             {"type": "Ready", "status": "False", "reason": "GateUntried"},
             {"type": "Stalled", "status": "True", "reason": "Capacity"},
+            {"type": "LaunchesProtected", "status": "False", "reason": "CopyDeleted"},
         ],
     });
     let mut values = MetricValues { synced: true, ..MetricValues::default() };
@@ -130,6 +131,7 @@ fn a_rollouts_status_becomes_series() {
         r#"phase{rollout="r",phase="AwaitingApproval"} 0"#,
         r#"ready{rollout="r",reason="GateUntried"} 0"#,
         r#"stalled{rollout="r",reason="Capacity"} 1"#,
+        r#"launches_unprotected{rollout="r",reason="CopyDeleted"} 1"#,
         r#"bad_nodes{rollout="r"} 1"#,
         r#"blocked_nodes{rollout="r"} 2"#,
         r#"step{rollout="r",pool="web"} 2"#,
