@@ -14,4 +14,4 @@ steps:
       prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {userData: bad}}}
   - {at: 2m 20s, workloads: {web: {replicas: 6, maxUnavailable: 1}}, interrupt: {default: oldest}}
-  - {at: 8m, expect: {rollouts: {prod: {phase: Halted, cause: CrashLoopBackOff}}, reached: 0, pods: {web: {Ready: 6}}}}
+  - {at: 8m, expect: {rollouts: {prod: {phase: Halted, cause: CrashLoopBackOff, change: "kubectl edited EC2NodeClass/default at 2026-01-05T09:02:00Z: spec.userData"}}, reached: 0, pods: {web: {Ready: 6}}}}

@@ -156,6 +156,9 @@ pub struct Halt {
     pub parts: Parts,
     pub since: Timestamp,
     pub nodes: Vec<Verbatim<BadNode>>,
+    /// What the change consists of and who made it, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
     /// The reason that a person gave, if it is theirs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aborted: Option<String>,

@@ -104,6 +104,9 @@ pub struct RolloutStatus {
     /// Why the rollout has halted, or else why nodes have drifted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cause: String,
+    /// With `launches: LastGood`, what the halted change consists of and who made it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub change: String,
     /// What must happen before the rollout goes on.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub waiting_for: String,

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// These choose the images, subnets, groups and reservations, and are no part of what a node is launched from.
-const SELECTORS: [&str; 4] =
+pub(super) const SELECTORS: [&str; 4] =
     ["amiSelectorTerms", "subnetSelectorTerms", "securityGroupSelectorTerms", "capacityReservationSelectorTerms"];
 
 const MAX_RENAMED: usize = 30;

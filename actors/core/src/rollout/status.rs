@@ -109,6 +109,7 @@ impl Group {
             },
             soak_ends: pool.and_then(PoolRollout::soak_ends).map(whole_seconds),
             cause,
+            change: pool.and_then(|pool| pool.record.halt()?.change.clone()).unwrap_or_default(),
             waiting_reason: wait.as_ref().map(|wait| wait.reason_and_advice().0),
             waiting_for: if is_holding {
                 wait.map(|it| it.to_string()).unwrap_or_default()

@@ -114,12 +114,14 @@ impl Checker {
             ),
             kept_out: Some(images().flat_map(|it| &it.kept_out).map(|out| out.id.to_string()).collect()),
             image_notes: Some(listed(images().map(|it| &it.note))),
+            change: Some(status.change.clone()),
             cause: Some(status.cause.clone()),
             waiting_for: Some(status.waiting_for.clone()),
         };
         for (part, whole) in [
             (&wanted.ready_message, &mut found.ready_message),
             (&wanted.launch_notes, &mut found.launch_notes),
+            (&wanted.change, &mut found.change),
             (&wanted.cause, &mut found.cause),
             (&wanted.waiting_for, &mut found.waiting_for),
             (&wanted.image_notes, &mut found.image_notes),

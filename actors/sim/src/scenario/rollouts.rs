@@ -90,8 +90,9 @@ part!(
         redirected: Option<bool>,
         canaries: Option<usize>,
         rolling_back: Option<usize>,
-        /// These five need only contain the given text.
+        /// These six need only contain the given text.
         launch_notes: Option<String>,
+        change: Option<String>,
         ready_message: Option<String>,
         image_notes: Option<String>,
         cause: Option<String>,

@@ -53,6 +53,7 @@ impl Pass {
             self.read_instances(pool).await;
             self.read_trial_nodes(pool).await;
             self.read_candidates(pool).await;
+            self.read_authors(pool).await;
         }
         if set.needs_class_selectors() {
             let listed = self.env.class_selectors().await;
@@ -186,6 +187,15 @@ impl Pass {
         for (claim, node, pods) in &hosts {
             let summary = claim.node.as_deref().and_then(|node| summaries.remove(node)).unwrap_or_default();
             pool.record_candidate(claim, node.as_ref(), pods, &summary, &self.view);
+        }
+    }
+
+    async fn read_authors(&mut self, pool: &mut PoolRollout) {
+        let env = self.env.clone();
+        let read = for_each(pool.authors_to_read(), async |object| env.authors(object).await).await;
+        let read: PortResult<Vec<_>> = read.into_iter().map(|(object, authors)| Ok((object, authors?))).collect();
+        if let Some(objects) = self.unless_failed(read).filter(|objects| !objects.is_empty()) {
+            pool.record_authors(&objects);
         }
     }
 

@@ -10,6 +10,7 @@ mod abort;
 mod allowance;
 mod boot_check;
 mod canary;
+mod change;
 mod cleanup;
 mod copies;
 mod copy;
@@ -20,6 +21,8 @@ mod redirected;
 mod rollback;
 mod send;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
