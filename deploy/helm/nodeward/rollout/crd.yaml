@@ -257,6 +257,9 @@ spec:
               cause:
                 description: Why the rollout has halted, or else why nodes have drifted.
                 type: string
+              change:
+                description: "With `launches: LastGood`, what the halted change consists of and who made it."
+                type: string
               conditions:
                 description: "`Ready` is True once a dry run has shown that the webhook blocks Karpenter's `Drifted` condition. `Stalled` is present while the rollout has made no progress for `progressDeadline`. `LaunchesProtected` is present, and False, while a pool with `launches: LastGood` has no copy that it can use."
                 items:

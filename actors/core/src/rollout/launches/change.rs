@@ -19,7 +19,7 @@ impl PoolRollout {
     /// The pool and its class, while a halt does not yet say whose edit it is about.
     pub fn authors_to_read(&self) -> Vec<Meta> {
         let is_wanted = self.record.launches.is_some() && self.record.halt().is_some_and(|halt| halt.change.is_none());
-        let objects = [self.class.as_ref().map(|it| &it.meta), self.pool.as_ref().map(|it| &it.meta)];
+        let objects = [self.pool.as_ref().map(|it| &it.meta), self.class.as_ref().map(|it| &it.meta)];
         objects.into_iter().flatten().filter(|_| is_wanted && self.target.is_ok()).cloned().collect()
     }
 
