@@ -178,3 +178,10 @@ fn adopting_a_claim_again_keeps_the_unknown_fields_of_its_launch_annotation() {
     let again = adoption(&["spec.tags"], &annotations, &third, &[stored(&first), stored(&second)]).unwrap();
     assert_eq!(json!(again.launch)["later"], json!([1]));
 }
+
+#[test]
+fn an_empty_list_of_pools_is_accepted_and_hides_no_other_error() {
+    let policy = |spec| policy_of(&NodeRollout { spec, ..NodeRollout::default() });
+    assert!(policy(json!({"pools": []})).is_ok());
+    assert_eq!(policy(json!({"pools": [], "halt": {"badNodes": 0}})).unwrap_err().path(), "spec.halt.badNodes");
+}

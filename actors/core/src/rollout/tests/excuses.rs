@@ -269,3 +269,98 @@ fn an_excuse_is_carried_to_the_next_change_and_the_other_pools_while_the_workloa
         assert!(cluster.record(pool).run.as_ref().unwrap().failing_before.contains("apps/ReplicaSet/agent"), "{pool}");
     }
 }
+
+#[test]
+fn what_fails_on_a_node_is_saved_in_the_pass_that_releases_it() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.unreadable.insert("all pods".to_owned());
+    cluster.crash("app", "web-1");
+    cluster.resolve_images(&["ami-2"]);
+    cluster.run("20s");
+    cluster.assert_at(1, &["web-1"]);
+    assert!(cluster.latest_run().failing_before.contains("apps/ReplicaSet/app"));
+}
+
+#[test]
+fn a_workload_that_failed_before_the_change_is_announced_once() {
+    let mut cluster = crash_on_canary("app", |cluster| cluster.crash("app", "web-2"));
+    cluster.run("2m");
+    assert_eq!(cluster.said("WorkloadExcused"), 1, "{:?}", cluster.events);
+}
+
+#[test]
+fn three_workloads_that_failed_before_are_all_named() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    for app in ["a", "b", "c"] {
+        cluster.crash(app, "elsewhere");
+    }
+    cluster.push("ami-2");
+    assert!(cluster.events[0].ends_with("apps/ReplicaSet/c"), "{:?}", cluster.events);
+}
+
+#[test]
+fn on_an_old_node_an_unready_pod_has_failed_after_half_of_a_short_deadline() {
+    for (ago, has_failed) in [("50s", true), ("49s", false)] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({"halt": {"initializeWithin": "2m"}}));
+        let conditions = ready(false, before(cluster.now, span(ago)));
+        cluster.set_pod("app", "elsewhere", &json!({"status": {"conditions": conditions}}));
+        cluster.push("ami-2");
+        assert_eq!(cluster.latest_run().failing_before.contains("apps/ReplicaSet/app"), has_failed, "{ago}");
+    }
+}
+
+#[test]
+fn a_job_that_exits_with_errors_is_blamed_if_it_has_succeeded_on_an_old_node_and_not_if_it_has_yet_to_run_there() {
+    for (on_old_node, reason) in [("Succeeded", Reason::Halted), ("Pending", Reason::NodeUnhealthy)] {
+        let (mut cluster, canary) = soaking(&long_soak());
+        cluster.set_pod("job", "web-3", &json!({"status": {"phase": on_old_node, "conditions": null}}));
+        for _ in 0..3 {
+            let container = json!({"state": {"terminated": {"exitCode": 1, "finishedAt": cluster.now}}});
+            let status = json!({"phase": "Failed", "conditions": null, "containerStatuses": [container]});
+            cluster.set_pod("job", &canary, &json!({"status": status}));
+            cluster.run("10s");
+        }
+        cluster.assert_waits(reason, "");
+    }
+}
+
+#[test]
+fn a_node_that_has_not_drifted_is_an_old_node_unless_it_may_have_been_launched_after_the_change() {
+    for (age, is_old) in [("10s", true), ("9s", false)] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+        let (node, created) = (cluster.scale_up_as("web", "arm64", "a"), before(cluster.now, span(age)));
+        cluster.change(&node, |claim| claim.meta.created = created);
+        cluster.crash("app", &node);
+        cluster.push("ami-2");
+        assert_eq!(cluster.latest_run().failing_before.contains("apps/ReplicaSet/app"), is_old, "{age}");
+    }
+}
+
+#[test]
+fn a_node_from_before_a_rollout_by_date_is_still_an_old_node_under_the_next_target() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.run("30s");
+    cluster.push("ami-2");
+    cluster.crash("web", "web-2");
+    assert_eq!((cluster.reads_in("1m", "node"), cluster.bad()), (0, vec![]));
+}
+
+#[test]
+fn a_revert_keeps_the_excuses_of_the_change_and_drift_with_no_change_looks_them_up_again() {
+    for is_revert in [true, false] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+        cluster.crash("app", "elsewhere");
+        cluster.push("ami-2");
+        cluster.finish();
+        cluster.run("10s");
+        cluster.empty("elsewhere");
+        if is_revert {
+            cluster.resolve_images(&["ami-1", "ami-arm-1"]);
+        } else {
+            cluster.drifted_in_ec2.insert("web-2".to_owned());
+        }
+        cluster.run("30s");
+        assert_eq!(cluster.latest_run().failing_before.contains("apps/ReplicaSet/app"), is_revert);
+    }
+}

@@ -278,3 +278,71 @@ fn a_revert_that_leaves_the_old_nodes_drifted_is_not_going_back() {
         assert_eq!(cluster.attempt().going_back, is_fast);
     }
 }
+
+#[test]
+fn marks_belong_to_a_revert_if_they_come_within_six_minutes() {
+    for (delay, is_fast) in [("359s", true), ("6m", false)] {
+        let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+        cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-2"}]}}));
+        cluster.run("30s");
+        let node = cluster.scale_up("web");
+        cluster.edit_class(&json!({"status": {"securityGroups": [{"id": "sg-1"}]}}));
+        cluster.run("30s");
+        let old_until = cluster.latest_run().old_until;
+        cluster.drifted_in_ec2.insert(node);
+        cluster.pass_at(after(cluster.attempt().since, span(delay)));
+        cluster.run("30s");
+        let is_same_change = cluster.latest_run().old_until == old_until;
+        assert_eq!((cluster.status().pools[0].going_back, is_same_change), (is_fast, is_fast), "{delay}");
+    }
+}
+
+#[test]
+fn an_edit_that_takes_nothing_back_is_not_going_back_even_if_only_new_nodes_have_drifted() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.run("30s");
+    let canary = cluster.replace();
+    cluster.drifted_in_ec2.insert(canary);
+    cluster.edit_class(&json!({"spec": {"subnetSelectorTerms": [{"id": "subnet-1"}]}}));
+    cluster.run("30s");
+    assert_eq!((cluster.phase(), cluster.status().pools[0].going_back), (Phase::Progressing, false));
+}
+
+#[test]
+fn a_target_that_young_nodes_had_already_drifted_from_when_the_pool_opted_in_is_not_gone_back_to() {
+    let mut cluster = Cluster::unmanaged(&[("web", 0)]);
+    let node = cluster.scale_up("web");
+    cluster.drifted_in_ec2.insert(node);
+    cluster.skip("10m");
+    cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+    cluster.run("30s");
+    cluster.push("ami-2");
+    cluster.push("ami-1");
+    assert_eq!((cluster.phase(), cluster.status().pools[0].going_back), (Phase::Progressing, false));
+}
+
+#[test]
+fn a_later_node_with_an_untried_image_does_not_slow_going_back_down() {
+    let mut cluster = finished_at(&["ami-2"]);
+    cluster.resolve_images(&["ami-1", "ami-arm-2"]);
+    cluster.run("30s");
+    cluster.replace();
+    cluster.run("10s");
+    let arm = cluster.scale_up_as("web", "arm64", "a");
+    cluster.drifted_in_ec2.insert(arm);
+    cluster.run("1m");
+    cluster.assert_at(2, &["web-5", "web-6", "web-8"]);
+}
+
+#[test]
+fn the_replacement_of_a_node_that_was_blocked_while_going_back_needs_no_soak() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.protect(&canary, true);
+    cluster.push("ami-1");
+    cluster.finish();
+    cluster.protect(&canary, false);
+    cluster.replace();
+    cluster.run("10s");
+    assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Idle, 0));
+}

@@ -229,3 +229,65 @@ fn a_node_with_the_bad_image_and_an_earlier_template_halts_nothing() {
     cluster.run("30s");
     assert_eq!(cluster.phase(), Phase::Progressing, "{canary}");
 }
+
+#[test]
+fn a_node_stops_counting_as_new_in_the_pass_that_finds_it_bad() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.crash("web", &canary);
+    cluster.pass_at(after(cluster.now, span("10s")));
+    assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Halted, 0));
+}
+
+#[test]
+fn a_failing_canary_gets_its_verdict_only_once_the_target_is_known_again() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.edit_class(&json!({"metadata": {"generation": 2}}));
+    cluster.crash("web", &canary);
+    cluster.run("1m");
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![]));
+    cluster.resolve_class();
+    cluster.run("10s");
+    assert_eq!(cluster.phase(), Phase::Halted);
+}
+
+#[test]
+fn bad_nodes_that_are_removed_while_they_fail_are_not_counted_twice() {
+    let mut cluster = Cluster::rolling(&json!({"halt": {"badNodes": 4}}));
+    let nodes = [(); 3].map(|()| cluster.scale_up("web"));
+    let events: [fn(&mut Cluster, &str); 3] =
+        [|cluster, node| cluster.crash("web", node), |cluster, node| cluster.set_ready(node, false), Cluster::remove];
+    for event in events {
+        for node in &nodes {
+            event(&mut cluster, node);
+        }
+        cluster.run("30s");
+    }
+    assert_eq!((cluster.phase(), cluster.said("BadNode")), (Phase::Progressing, 3));
+}
+
+#[test]
+fn a_resume_does_not_forgive_a_node_that_was_bad_under_an_earlier_target() {
+    let (mut cluster, first) = halted(&json!({}));
+    cluster.push("ami-3");
+    cluster.set_pod("web", &first, &json!({}));
+    let second = cluster.scale_up("web");
+    cluster.crash("web", &second);
+    cluster.run("30s");
+    cluster.resume();
+    cluster.run("10s");
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![(&*first, Signal::PodCrashLooping)]));
+}
+
+#[test]
+fn a_node_in_an_untried_subnet_that_the_class_has_lost_halts_nothing() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "a")]);
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.resolve_subnets(&[("subnet-1", "a")]);
+    cluster.drifted_in_ec2.insert(canary.clone());
+    cluster.run("30s");
+    cluster.crash("web", &canary);
+    cluster.run("1m");
+    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![(&*canary, Signal::PodCrashLooping)]));
+}

@@ -1,17 +1,22 @@
-//! A held class in a pass: when its status is corrected, what it shows, and what a rollout teaches it.
+//! A held class in a pass: when its status is corrected, and what it shows.
 
 use std::rc::Rc;
 
 use super::prelude::*;
 use crate::{
     api::ImageStatus,
-    model::{Failure, FailureReason, Image, ImageSearch, KubernetesVersion},
+    codec,
+    model::{Api, Failure, FailureReason, Image, ImageSearch, Key, Kind, KubernetesVersion, Resource},
     nodeclass::images::Candidate,
-    rollout::images::{AvailableImages, ImageRequest, PollResult},
+    rollout::{
+        Unready,
+        images::{AvailableImages, ImageRequest, PollResult},
+        plan_without_holding,
+    },
 };
 
 /// AWS's answer: the selectors find these images, and EC2 has those that are not `gone`. `ami-N` was made on day N.
-fn offer_in(cluster: &mut Cluster, kubernetes: &str, selected: Result<&[u64], FailureReason>, gone: &[u64]) {
+fn answer(cluster: &mut Cluster, kubernetes: &str, selected: Result<&[u64], FailureReason>, gone: &[u64]) {
     let image = |number: &u64| Image {
         id: format!("ami-{number}").into(),
         name: format!("node-{number}"),
@@ -29,15 +34,20 @@ fn offer_in(cluster: &mut Cluster, kubernetes: &str, selected: Result<&[u64], Fa
     let request = ImageRequest { class: cluster.view.classes.values().next().unwrap().clone(), ids: [].into() };
     cluster.images.last_polls.insert("default".to_owned(), Rc::new(PollResult::new(&request, Ok(offer), cluster.now)));
     cluster.images.poll_lifetime = span("1h");
+}
+
+/// The same, and a pass.
+fn offer_in(cluster: &mut Cluster, kubernetes: &str, selected: Result<&[u64], FailureReason>, gone: &[u64]) {
+    answer(cluster, kubernetes, selected, gone);
     cluster.run("10s");
 }
 
-fn offer(cluster: &mut Cluster, selected: &[u64]) {
+pub(super) fn offer(cluster: &mut Cluster, selected: &[u64]) {
     offer_in(cluster, "1.34", Ok(selected), &[]);
 }
 
 /// The class of these pools is held to `ami-1`, and a newer image waits for 5 minutes.
-fn held(pools: &[(&str, usize)], spec: &Value) -> Cluster {
+pub(super) fn held(pools: &[(&str, usize)], spec: &Value) -> Cluster {
     let mut cluster = Cluster::unmanaged(pools);
     cluster.resolve_images(&["ami-1"]);
     let hold = json!({"pools": ["web"], "images": {"classes": ["default"], "minimumAge": "5m"}});
@@ -48,18 +58,18 @@ fn held(pools: &[(&str, usize)], spec: &Value) -> Cluster {
 }
 
 /// `ami-2` has come of age, and its first node is released.
-fn released(pools: &[(&str, usize)], spec: &Value) -> Cluster {
+pub(super) fn released(pools: &[(&str, usize)], spec: &Value) -> Cluster {
     let mut cluster = held(pools, spec);
     offer(&mut cluster, &[1, 2]);
     cluster.run("6m");
     cluster
 }
 
-fn in_class(cluster: &Cluster) -> &str {
+pub(super) fn in_class(cluster: &Cluster) -> &str {
     cluster.view.classes.values().next().unwrap().status.amis[0].id.as_str()
 }
 
-fn shown(cluster: &Cluster) -> &ImageStatus {
+pub(super) fn shown(cluster: &Cluster) -> &ImageStatus {
     &cluster.status().images[0]
 }
 
@@ -67,7 +77,7 @@ fn reason(cluster: &Cluster, rollout: usize) -> &str {
     &cluster.rollouts[rollout].status.ready().unwrap().reason
 }
 
-fn is_proven(cluster: &Cluster) -> bool {
+pub(super) fn is_proven(cluster: &Cluster) -> bool {
     cluster.ledger.classes["default"].variants["amd64"].in_force.proven
 }
 
@@ -117,50 +127,6 @@ fn an_image_that_slipped_in_starts_no_rollout_and_is_taken_out_only_if_the_hold_
 }
 
 #[test]
-fn a_halt_takes_the_class_back_and_keeps_the_image_out() {
-    let mut cluster = released(&[("web", 2)], &json!({}));
-    cluster.fail_canary();
-    cluster.run("1m");
-    assert_eq!((in_class(&cluster), cluster.said("ImageWentBack"), cluster.attempt().going_back), ("ami-1", 1, true));
-    assert!(shown(&cluster).kept_out[0].why.contains("it halted the rollout: web-3 is bad"));
-    assert_eq!(cluster.ledger.classes["default"].failed.len(), 1);
-}
-
-#[test]
-fn a_halt_stays_if_a_pool_of_the_class_is_not_gated_or_the_image_came_with_an_edit() {
-    let mut with_edit = released(&[("web", 2)], &json!({}));
-    with_edit.edit_tags("a", "2");
-    with_edit.run("1m");
-    for (mut cluster, why) in [
-        (released(&[("web", 2), ("free", 0)], &json!({})), "the pool free is not gated"),
-        (with_edit, "the image came together with an edit"),
-    ] {
-        cluster.fail_canary();
-        cluster.run("1m");
-        assert_eq!((cluster.phase(), in_class(&cluster)), (Phase::Halted, "ami-2"));
-        assert_eq!(shown(&cluster).note, format!("it does not go back after the halt, since {why}"));
-    }
-}
-
-#[test]
-fn a_halt_on_another_part_blames_no_image() {
-    let mut cluster = released(&[("web", 1)], &json!({}));
-    cluster.finish();
-    cluster.resolve_subnets(&[("subnet-1", "a"), ("subnet-2", "a")]);
-    cluster.run("30s");
-    let node = cluster.scale_up("web");
-    cluster.crash("web", &node);
-    cluster.run("1m");
-    assert_eq!((cluster.phase(), in_class(&cluster), &*shown(&cluster).note), (Phase::Halted, "ami-2", ""));
-}
-
-#[test]
-fn an_image_that_no_node_has_run_is_not_proven_unless_the_class_has_no_gated_pool() {
-    assert!(!is_proven(&released(&[("web", 0)], &json!({}))));
-    assert!(is_proven(&released(&[("web", 0)], &json!({"pools": []}))));
-}
-
-#[test]
 fn a_denied_image_gives_way_if_another_is_known() {
     let mut cluster = released(&[("web", 0)], &json!({}));
     cluster.edit_rollout(&json!({"images": {"deny": ["node-2"]}}));
@@ -177,6 +143,7 @@ fn a_denied_image_gives_way_if_another_is_known() {
 #[test]
 fn the_hold_lets_go_after_an_edit_an_upgrade_or_a_deregistration() {
     let mut cluster = held(&[("web", 0)], &json!({}));
+    assert_eq!(cluster.said("ImageLetGo"), 0);
     cluster.edit_class(&json!({"spec": {"amiSelectorTerms": [{"alias": "al2023@v2"}]}}));
     cluster.resolve_images(&["ami-2"]);
     cluster.run("1m");
@@ -251,5 +218,98 @@ fn ready_names_a_class_that_is_missing_taken_or_not_shown_to_be_held() {
     for expected in ["HoldNotInForce", "HoldUntried", "GateInForce"] {
         cluster.run("10s");
         assert_eq!(reason(&cluster, 0), expected);
+    }
+}
+
+#[test]
+fn a_class_that_cannot_be_read_or_has_a_status_with_no_generation_is_unusable() {
+    let undated = json!({"conditions": [{"type": "AMIsReady", "status": "True"}]});
+    for status in [json!({"amis": 7}), undated] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({"images": {"classes": ["other"]}}));
+        let class = json!({"metadata": {"name": "other"}, "spec": {}, "status": status});
+        cluster.view.put(codec::decode(Resource::new(Kind::EC2NodeClass, Api::V1), &class.to_string()));
+        cluster.run("10s");
+        assert_eq!(reason(&cluster, 0), "ClassUnusable", "{status}");
+    }
+}
+
+#[test]
+fn ready_is_false_only_for_a_failure_of_aws_that_will_last() {
+    for (why, expected) in [(FailureReason::AccessDenied, "ImagesUnreadable"), (FailureReason::Retrying, "GateInForce")]
+    {
+        let mut cluster = held(&[("web", 1)], &json!({}));
+        offer_in(&mut cluster, "1.34", Err(why), &[]);
+        assert_eq!(reason(&cluster, 0), expected);
+        assert!(cluster.image_failures[0].starts_with("the images of EC2NodeClass/default are not known: "));
+    }
+}
+
+#[test]
+fn before_aws_has_answered_the_hold_knows_its_image_from_the_status() {
+    let mut cluster = Cluster::unmanaged(&[("web", 0)]);
+    cluster.edit_class(&json!({"status": {"amis": [{"id": "ami-1", "name": "node-1", "deprecated": true}]}}));
+    cluster.add_rollout("prod", &json!({"pools": [], "images": {"classes": ["default"]}}));
+    cluster.run("10s");
+    let in_force = &cluster.ledger.classes["default"].variants.values().next().unwrap().in_force;
+    assert_eq!((&*shown(&cluster).name, in_force.deprecated), ("node-1", true));
+}
+
+#[test]
+fn an_upgrade_after_which_the_selectors_find_the_same_image_moves_nothing() {
+    let mut cluster = held(&[("web", 1)], &json!({}));
+    offer_in(&mut cluster, "1.35", Ok(&[1]), &[]);
+    assert_eq!(cluster.events, ["ImageLetGo: class default: Kubernetes has gone from 1.34 to 1.35"]);
+}
+
+#[test]
+fn an_image_that_ec2_has_not_been_seen_to_have_is_not_put_back() {
+    let mut cluster = held(&[("web", 0)], &json!({}));
+    cluster.edit_class(&json!({"spec": {"amiSelectorTerms": [{"name": "node-*"}]}}));
+    cluster.resolve_images(&["ami-9"]);
+    cluster.run("10s");
+    offer(&mut cluster, &[2]);
+    cluster.resolve_images(&["ami-2"]);
+    cluster.run("1m");
+    assert_eq!((shown(&cluster).id.as_str(), in_class(&cluster)), ("ami-9", "ami-2"));
+}
+
+#[test]
+fn a_waiting_image_counts_only_the_nodes_of_its_variant() {
+    let mut cluster = held(&[("web", 2), ("free", 0)], &json!({}));
+    cluster.scale_up_as("free", "arm64", "a");
+    offer(&mut cluster, &[1, 2]);
+    assert_eq!(shown(&cluster).waiting.as_ref().unwrap().nodes, 2);
+}
+
+#[test]
+fn a_plan_names_a_held_class_that_no_gated_pool_uses_and_keeps_its_hold_in_memory() {
+    let mut cluster = held(&[("web", 0)], &json!({"pools": []}));
+    cluster.images.holds.clear();
+    let plan = cluster.plan();
+    assert_eq!(plan.held_objects, [Key::new(Kind::EC2NodeClass, "default")].into());
+    assert_eq!(plan.image_memory.holds, cluster.ledger.classes);
+}
+
+#[test]
+fn without_holding_the_only_event_is_that_a_new_image_has_come() {
+    for (kubernetes, expected) in [("1.34", 1), ("1.35", 0)] {
+        let mut cluster = held(&[("web", 0)], &json!({}));
+        answer(&mut cluster, kubernetes, Ok(&[1, 2]), &[]);
+        let plan = plan_without_holding(cluster.set(), &Unready::Observing, None, &cluster.view);
+        let events = &plan.reports[0].events;
+        assert_eq!(events.len(), expected, "{events:?}");
+        assert!(events.iter().all(|event| event.message.ends_with(", but nothing holds it back")));
+    }
+}
+
+#[test]
+fn an_answer_says_whether_an_image_is_gone_and_is_about_the_selectors_that_it_was_asked_for() {
+    for gone in [&[][..], &[3]] {
+        let mut cluster = held(&[("web", 0)], &json!({}));
+        answer(&mut cluster, "1.34", Ok(&[1]), gone);
+        let poll = &cluster.images.last_polls["default"];
+        assert_eq!(poll.found_any_gone(), !gone.is_empty());
+        let is_about = |spec: Value| poll.is_about(&crate::samples::class(&json!({"spec": spec})));
+        assert!(is_about(json!({"role": "other"})) && !is_about(json!({"amiSelectorTerms": [{"id": "ami-1"}]})));
     }
 }

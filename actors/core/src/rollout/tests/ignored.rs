@@ -53,12 +53,12 @@ fn a_claim_that_differs_only_in_ignored_fields_is_adopted_and_waits_for_its_mark
     let mut cluster = retagged("spec.tags");
     assert!(cluster.plan().changes_objects());
     assert_eq!(cluster.reads_in("10s", &format!("spec {}", cluster.revisions[0].hash)), 1);
-    cluster.run("5m");
+    cluster.run("350s");
     assert_eq!(
         (cluster.phase(), &cluster.adopted, cluster.status().counts.drifted),
         (Phase::Idle, &parsed(json!(["web-1", "web-2"])), 0)
     );
-    cluster.run("70s");
+    cluster.run("10s");
     assert_eq!(cluster.status().counts.drifted, 2);
 }
 
@@ -126,4 +126,38 @@ fn nodes_that_are_adopted_after_their_pool_opts_in_make_the_present_spec_good() 
     cluster.scale_up("web");
     cluster.run("1m");
     assert_eq!((cluster.phase(), cluster.adopted.len(), cluster.status().counts.new), (Phase::Idle, 1, 0));
+}
+
+#[test]
+fn a_claim_that_no_longer_meets_the_pools_requirements_is_not_adopted() {
+    let mut cluster = retagged("spec.tags");
+    let arm = json!([{"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]}]);
+    cluster.edit_pool("web", &json!({"template": {"spec": {"requirements": arm}}}));
+    cluster.run("30s");
+    assert_eq!((cluster.adopted.len(), cluster.released().len()), (0, 1));
+}
+
+#[test]
+fn stored_specs_are_read_only_if_fields_are_ignored_and_the_claim_has_drifted_by_a_hash() {
+    for (fields, reason, is_read) in [
+        (&["spec.tags"][..], "NodePoolDrifted", true),
+        (&["spec.tags"], "RequirementsDrifted", false),
+        (&[], "NodePoolDrifted", false),
+    ] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({"ignore": {"fields": fields}}));
+        cluster.marks_lag = true;
+        cluster.change("web-1", |claim| claim.mark = crate::samples::claim(&crate::samples::marked(reason)).mark);
+        assert_eq!(cluster.reads_in("10s", "spec") > 0, is_read, "{fields:?} {reason}");
+    }
+}
+
+#[test]
+fn a_node_is_set_aside_only_if_groups_are_ignored_and_it_has_drifted_by_its_groups() {
+    for (groups, reason) in [(&[][..], DriftReason::SecurityGroups), (&["scanner-*"], DriftReason::Subnet)] {
+        let mut cluster = Cluster::of(&[("web", 1)], &json!({"ignore": {"securityGroups": groups}}));
+        cluster.marks_lag = true;
+        mark(&mut cluster, "web-1", reason);
+        cluster.run("30s");
+        cluster.assert_at(1, &["web-1"]);
+    }
 }

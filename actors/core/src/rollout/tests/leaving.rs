@@ -128,6 +128,7 @@ fn a_held_class_outlasts_its_noderollout_only_with_a_stopped_pool() {
 #[test]
 fn with_the_charts_entries_the_claims_of_a_pool_that_has_left_are_let_through() {
     let mut cluster = Cluster::rolling(&json!({}));
+    cluster.scale_up("web");
     (cluster.rollouts, cluster.ledger, cluster.gate.fixed) = (Vec::new(), Ledger::default(), true);
     cluster.pass();
     assert_eq!(cluster.written(Write::LetPass), ["web-2", "web-3", "web-4"]);
@@ -262,4 +263,44 @@ fn a_recovered_halt_is_for_the_target_that_the_status_showed() {
         (&record.target, &record.ignore, record.halt().map(|halt| halt.since)),
         (&target, &ignore, Some(cluster.now))
     );
+}
+
+#[test]
+fn a_pool_with_another_template_takes_a_halt_over_as_its_own() {
+    let mut cluster = Cluster::unmanaged(&[("web", 2), ("api", 0)]);
+    cluster.relabel("api", "1");
+    cluster.add_rollout("prod", &json!({"pools": ["web", "api"]}));
+    cluster.run("20s");
+    cluster.push("ami-2");
+    cluster.fail_canary();
+    cluster.edit_rollout(&json!({"pools": ["api"]}));
+    cluster.run("10s");
+    assert_eq!(cluster.record("api").halt().unwrap().target, cluster.record("api").target);
+    cluster.resolve_subnets(&[("subnet-2", "a")]);
+    cluster.run("30s");
+    assert_eq!((cluster.phase(), &*cluster.status().pool), (Phase::Halted, "api"));
+}
+
+#[test]
+fn an_orphan_that_halted_on_good_parts_is_freed_by_an_edit() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.drifted_in_ec2.insert("web-1".to_owned());
+    cluster.run("30s");
+    cluster.fail_canary();
+    cluster.rollouts.clear();
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), ["web"]);
+    cluster.edit_class(&json!({"spec": {"subnetSelectorTerms": [{"id": "subnet-1"}]}}));
+    cluster.run("1m");
+    assert_eq!(gated(&cluster), NONE);
+}
+
+#[test]
+fn an_edit_of_its_selectors_does_not_keep_a_class_held_for_longer_after_its_noderollout() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({"pools": [], "images": {"classes": ["default"]}}));
+    cluster.rollouts.clear();
+    cluster.run("20s");
+    cluster.edit_class(&json!({"spec": {"amiSelectorTerms": [{"id": "ami-1"}]}}));
+    cluster.run("20s");
+    assert!(cluster.gate.entries.image_classes.is_empty());
 }

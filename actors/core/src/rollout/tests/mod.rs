@@ -1,17 +1,23 @@
 //! Direct tests of the rules: each builds a small cluster, and checks what [`super::plan`] makes of it.
 
+mod bounds;
 mod cluster;
 mod excuses;
+mod follow_up;
 mod going_back;
 mod halts;
+mod hold_blame;
 mod holds;
 mod ignored;
 mod leaving;
 mod outputs;
 mod parts;
+mod patches;
 mod pools;
+mod reads;
 mod releases;
 mod removal;
+mod replacements;
 mod signals;
 mod soaks;
 mod steps;

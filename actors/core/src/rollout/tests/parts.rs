@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::{
     api::Verdicts,
+    model::{HashAnnotation, Object, POOL_HASH_VERSION, Pool},
     samples::{HASH, HASH_VERSION},
 };
 
@@ -49,6 +50,7 @@ fn the_first_step_tries_each_new_image_one_node_at_a_time() {
         (cluster.status().step, cluster.said("step 1: 2 nodes stayed well"), cluster.attempt().soaked.len()),
         (2, 1, 2)
     );
+    cluster.assert_at(2, &["web-2"]);
 }
 
 #[test]
@@ -426,4 +428,57 @@ fn a_pool_that_opts_in_between_an_edit_of_its_requirements_and_the_marks_waits_f
     cluster.add_rollout("prod", &json!({"pools": ["web"]}));
     cluster.run("1m");
     cluster.assert_waits(Reason::DriftReport, "");
+}
+
+#[test]
+fn a_class_hash_that_comes_late_starts_again_at_the_first_step() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    cluster.edit_tags("a", "1");
+    cluster.push("ami-2");
+    cluster.replace();
+    cluster.run("130s");
+    assert_eq!(cluster.status().step, 2);
+    cluster.edit_tags("a", "2");
+    cluster.run("30s");
+    assert_eq!((cluster.status().step, cluster.said("RolloutStarted")), (1, 2));
+}
+
+#[test]
+fn the_hash_on_a_pool_counts_only_if_it_is_of_a_version_that_cannot_be_computed() {
+    for (version, is_on_claims) in [(POOL_HASH_VERSION, false), ("v99", true)] {
+        let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+        cluster.relabel("web", "1");
+        let stamp = Some(HashAnnotation { hash: "7".into(), version: version.into() });
+        let mut pool = Pool::clone(cluster.view.pools.values().next().unwrap());
+        pool.stamp.clone_from(&stamp);
+        cluster.view.put(Object::Pool(pool.into()));
+        cluster.run("30s");
+        cluster.marks_lag = true;
+        let node = cluster.scale_up("web");
+        if is_on_claims {
+            cluster.change(&node, |claim| claim.pool_stamp = stamp);
+        }
+        cluster.run("10s");
+        assert_eq!(cluster.status().counts.new, 1, "{version}");
+    }
+}
+
+#[test]
+fn a_claim_that_has_not_launched_is_in_no_subnet() {
+    let mut cluster = Cluster::of(&[("web", 0)], &json!({}));
+    cluster.resolve_subnets(&[("subnet-2", "a")]);
+    cluster.run("30s");
+    let claim = cluster.launch("web");
+    cluster.change(&claim, |claim| (claim.launched, claim.instance) = (None, None));
+    cluster.run("10s");
+    assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Idle, 0));
+}
+
+#[test]
+fn a_ledger_with_no_verdicts_in_its_first_step_has_soaked_nothing() {
+    let (mut cluster, _) = soaking(&json!({}));
+    forget_parts(&mut cluster);
+    cluster.run("30s");
+    cluster.assert_at(1, &NONE);
+    assert!(cluster.attempt().soaked.is_empty());
 }

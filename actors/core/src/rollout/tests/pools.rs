@@ -189,3 +189,24 @@ fn a_wait_for_approval_outlasts_a_spec_that_cannot_be_read() {
     cluster.run("10s");
     assert_eq!(cluster.phase(), Phase::AwaitingApproval);
 }
+
+#[test]
+fn a_pool_that_has_missed_two_targets_itself_gives_way_to_no_other() {
+    let mut cluster = Cluster::of(&[("web", 4), ("api", 1)], &json!({}));
+    cluster.push("ami-2");
+    cluster.ledger.pools.values_mut().for_each(|record| record.run.as_mut().unwrap().missed_targets = 2);
+    cluster.replace();
+    cluster.run("140s");
+    cluster.assert_at(2, &["web-2"]);
+}
+
+#[test]
+fn no_pool_has_missed_a_target_for_which_no_node_was_replaced() {
+    let mut cluster = Cluster::of(&[("web", 4), ("api", 1)], &json!({}));
+    cluster.push("ami-2");
+    cluster.scale_up("web");
+    cluster.run("140s");
+    assert_eq!(cluster.status().step, 2);
+    cluster.push("ami-3");
+    assert_eq!(cluster.record("api").run.as_ref().unwrap().missed_targets, 0);
+}

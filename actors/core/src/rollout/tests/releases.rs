@@ -1,17 +1,10 @@
-//! A release is for one target, and is charged to its own pool.
+//! A release is for one target, and is taken back unless Karpenter has begun on it.
 
 use super::prelude::*;
 use crate::api::ReleaseState;
 
 fn state(cluster: &Cluster) -> Option<ReleaseState> {
     cluster.record("web").releases.get("web-1").map(|release| release.state)
-}
-
-/// `web` has released its first node. The pool `spot` has the same class and no NodeRollout.
-fn with_spot_pool() -> Cluster {
-    let mut cluster = Cluster::of(&[("web", 4), ("spot", 0)], &json!({"pools": ["web"]}));
-    cluster.push("ami-2");
-    cluster
 }
 
 #[test]
@@ -71,32 +64,6 @@ fn a_drift_replacement_that_began_without_a_release_counts_for_the_step() {
 }
 
 #[test]
-fn a_replacement_in_another_pool_fills_the_step_and_is_judged() {
-    let mut cluster = with_spot_pool();
-    let canary = cluster.replace_by("web-1", |cluster| cluster.scale_up("spot"));
-    cluster.run("1m");
-    cluster.assert_at(1, &NONE);
-    cluster.assert_waits(Reason::Soak, "");
-    cluster.crash("web", &canary);
-    cluster.run("10s");
-    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Halted, vec![("spot-5", Signal::PodCrashLooping)]));
-    cluster.resume();
-    cluster.run("3m");
-    cluster.assert_at(2, &["web-2"]);
-}
-
-#[test]
-fn a_node_that_comes_for_the_evicted_pods_is_the_replacement() {
-    let mut cluster = with_spot_pool();
-    cluster.drain("web-1");
-    cluster.run("30s");
-    cluster.assert_at(1, &NONE);
-    cluster.scale_up("spot");
-    cluster.run("3m");
-    assert_eq!((cluster.status().counts.new, cluster.released().len()), (1, 0));
-}
-
-#[test]
 fn a_drain_that_brings_no_node_holds_the_next_release_for_two_minutes() {
     let mut cluster = Cluster::rolling(&json!({}));
     cluster.drain("web-1");
@@ -104,67 +71,6 @@ fn a_drain_that_brings_no_node_holds_the_next_release_for_two_minutes() {
     cluster.assert_waits(Reason::Drain, "web-1");
     cluster.run("10s");
     cluster.assert_at(1, &["web-2"]);
-}
-
-#[test]
-fn another_pools_scale_up_is_no_replacement() {
-    let mut cluster = with_spot_pool();
-    cluster.scale_up("spot");
-    cluster.run("30s");
-    cluster.begin("web-1");
-    cluster.run("30s");
-    assert_eq!(cluster.status().counts.new, 0);
-    cluster.skip("8s");
-    cluster.scale_up("spot");
-    cluster.pass();
-    cluster.scale_up("web");
-    cluster.run("30s");
-    assert!(cluster.attempt().in_other_pools.is_empty());
-}
-
-#[test]
-fn a_replacement_elsewhere_with_none_of_the_change_stops_releases_when_it_fails_and_halts_nothing() {
-    let mut cluster = Cluster::of(&[("web", 4), ("spot", 0)], &json!({"pools": ["web"]}));
-    cluster.edit_pool("spot", &json!({"template": {"metadata": {"labels": {"spot": "1"}}}}));
-    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
-    cluster.run("30s");
-    let canary = cluster.replace_by("web-1", |cluster| {
-        let canary = cluster.scale_up("spot");
-        cluster.set_pod("web", &canary, &json!({}));
-        canary
-    });
-    cluster.run("10s");
-    cluster.assert_waits(Reason::Soak, "");
-    cluster.crash("web", &canary);
-    cluster.run("5m");
-    cluster.assert_at(1, &NONE);
-    cluster.assert_waits(Reason::NodeUnhealthy, "a healthy replacement; spot-5 is bad");
-}
-
-#[test]
-fn a_node_elsewhere_with_none_of_the_change_and_none_of_the_moved_pods_is_no_replacement() {
-    let mut cluster = Cluster::of(&[("web", 4), ("spot", 0)], &json!({"pools": ["web"]}));
-    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"new": "1"}}}}));
-    cluster.run("30s");
-    cluster.replace_by("web-1", |cluster| cluster.scale_up("spot"));
-    cluster.run("30s");
-    cluster.assert_at(1, &["web-2"]);
-    assert_eq!((cluster.attempt().without_new_node, cluster.attempt().counts_by_date), (1, false));
-}
-
-#[test]
-fn a_bad_replacement_in_another_pool_stays_listed_and_is_not_deleted() {
-    let mut cluster = with_spot_pool();
-    let canary = cluster.replace_by("web-1", |cluster| cluster.scale_up("spot"));
-    cluster.crash("web", &canary);
-    cluster.use_up_pdb("web");
-    cluster.run("10s");
-    cluster.push("ami-1");
-    cluster.run("4m");
-    assert_eq!((cluster.phase(), cluster.bad()), (Phase::Idle, vec![("spot-5", Signal::PodCrashLooping)]));
-    cluster.remove(&canary);
-    cluster.run("10s");
-    assert!(cluster.record("web").run.as_ref().unwrap().bad_earlier.is_empty());
 }
 
 #[test]
@@ -195,24 +101,11 @@ fn a_released_node_that_is_no_longer_drifted_loses_its_release() {
 fn a_released_node_counts_as_replaced_once_whether_or_not_its_drain_was_seen() {
     let mut cluster = Cluster::rolling(&json!({"steps": [{"nodes": 2, "soak": "1m"}]}));
     cluster.replace();
+    cluster.run("10s");
+    assert_eq!(cluster.attempt().replaced, 1);
     cluster.remove("web-2");
     cluster.run("10s");
     assert_eq!(cluster.attempt().replaced, 2);
-}
-
-#[test]
-fn each_release_has_a_replacement_of_its_own_that_is_neither_drifted_nor_going() {
-    let mut cluster = with_spot_pool();
-    cluster.edit_rollout(&json!({"steps": [{"nodes": 2, "soak": "1m"}]}));
-    cluster.run("10s");
-    cluster.begin("web-1");
-    let [going, drifted, first] = [(); 3].map(|()| cluster.scale_up("spot"));
-    cluster.drain(&going);
-    cluster.drifted_in_ec2.insert(drifted);
-    cluster.begin("web-2");
-    cluster.run("30s");
-    let replacements: Vec<_> = cluster.record("web").releases.values().map(|it| it.replacement.clone()).collect();
-    assert_eq!(replacements, [Some(first), None]);
 }
 
 #[test]
@@ -234,4 +127,21 @@ fn the_next_release_goes_to_a_zone_that_has_no_new_node() {
     cluster.run("130s");
     cluster.assert_at(2, &["web-3"]);
     assert_eq!(cluster.attempt().moved.len(), 1);
+}
+
+#[test]
+fn a_spec_that_cannot_be_read_takes_the_releases_back() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    cluster.edit_rollout(&json!({"unknown": 1}));
+    cluster.run("10s");
+    assert_eq!(cluster.written(Write::TakeBack), ["web-1"]);
+}
+
+#[test]
+fn a_claim_of_an_older_api_is_neither_counted_nor_released() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.change("web-1", |claim| claim.meta.api = crate::model::Api::V1Beta1);
+    cluster.push("ami-2");
+    cluster.assert_at(1, &["web-2"]);
+    assert_eq!(cluster.status().counts.total, 1);
 }

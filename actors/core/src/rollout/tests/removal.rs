@@ -262,3 +262,48 @@ fn no_bad_node_is_deleted_while_the_first_replacement_is_under_way() {
     cluster.run("4m");
     assert_eq!(cluster.written(Write::Evict), NONE);
 }
+
+#[test]
+fn the_next_bad_node_that_serves_goes_as_soon_as_the_first_replacement_is_healthy() {
+    let (mut cluster, bad) = self_blocked(3);
+    for node in &bad {
+        cluster.set_pod("other", node, &json!({}));
+    }
+    cluster.push("ami-1");
+    cluster.run("3m");
+    cluster.remove(&bad[0]);
+    cluster.scale_up("web");
+    cluster.run("10s");
+    assert_eq!(cluster.written(Write::Evict), bad[..2]);
+}
+
+#[test]
+fn a_bad_node_that_has_refused_no_pod_for_two_minutes_is_left_to_karpenter() {
+    for (ago, is_deleted) in [("119s", true), ("2m", false)] {
+        let (mut cluster, canary) = soaking(&long_soak());
+        let refused = json!({"status": {"phase": "Failed", "reason": "Evicted", "conditions": null}});
+        for _ in 0..3 {
+            cluster.set_pod("web", &canary, &refused);
+            cluster.run("10s");
+        }
+        cluster.push("ami-1");
+        cluster.skip("1m");
+        cluster.set_pod("web", &canary, &refused);
+        cluster.pass_at(after(cluster.now, span(ago)));
+        assert_eq!(cluster.claim(&canary).meta.deleting, is_deleted, "{ago}");
+    }
+}
+
+#[test]
+fn a_claim_that_is_deleted_gets_no_other_write_and_the_other_claims_get_theirs() {
+    let (mut cluster, failed) = halted_at_launch(None);
+    cluster.resolve_images(&["ami-3"]);
+    cluster.run("10s");
+    cluster.marks_lag = true;
+    for name in [&failed, "web-4"] {
+        cluster.change(name, |claim| claim.held = false);
+    }
+    cluster.writes.clear();
+    cluster.pass_at(after(cluster.now, span("1m")));
+    assert_eq!(cluster.writes, [(Write::Hold, "web-4".to_owned()), (Write::Delete, failed)]);
+}

@@ -382,43 +382,6 @@ fn refusals_of_a_workload_that_old_nodes_refuse_too_are_no_signal() {
 }
 
 #[test]
-fn for_a_day_after_the_end_it_says_when_most_nodes_fail_and_does_nothing_else() {
-    let mut cluster = Cluster::rolling(&json!({}));
-    cluster.finish();
-    for node in ["web-5", "web-6"] {
-        cluster.crash("web", node);
-    }
-    assert_eq!((cluster.reads_in("19m", "node"), cluster.reads_in("2m", "node"), cluster.bad()), (0, 4, vec![]));
-    cluster.crash("web", "web-7");
-    for _ in 0..2 {
-        cluster.skip("20m");
-        cluster.run("20s");
-    }
-    assert_eq!((cluster.phase(), cluster.bad().len(), cluster.said("3 of 4 sampled nodes fail")), (Phase::Idle, 3, 1));
-    cluster.drain("web-7");
-    cluster.run("10s");
-    assert_eq!(cluster.bad().len(), 2);
-    cluster.skip("23h");
-    assert_eq!((cluster.reads_in("30s", "node"), cluster.bad()), (0, vec![]));
-}
-
-#[test]
-fn a_sample_has_ten_nodes_of_those_that_the_rollout_launched() {
-    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
-    let unchanged = cluster.scale_up_as("web", "arm64", "a");
-    cluster.run("1m");
-    cluster.push("ami-2");
-    cluster.finish();
-    cluster.launch("web");
-    cluster.skip("20m");
-    assert_eq!(cluster.reads_in("10s", "node"), 1);
-    assert!(!cluster.reads.contains(&format!("node {unchanged}")));
-    (0..12).for_each(|_| drop(cluster.scale_up("web")));
-    cluster.skip("20m");
-    assert_eq!(cluster.reads_in("10s", "node"), 10);
-}
-
-#[test]
 fn claims_of_an_earlier_target_that_die_do_not_count_against_its_fix() {
     let mut cluster = Cluster::rolling(&json!({}));
     let claims = [(); 3].map(|()| cluster.launch("web"));
@@ -428,4 +391,54 @@ fn claims_of_an_earlier_target_that_die_do_not_count_against_its_fix() {
     }
     cluster.push("ami-3");
     assert_eq!((cluster.phase(), cluster.bad()), (Phase::Progressing, vec![]));
+}
+
+#[test]
+fn claims_that_last_for_several_passes_before_they_die_count_too() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    for _ in 0..3 {
+        let claim = cluster.launch("web");
+        cluster.run("1m");
+        cluster.remove(&claim);
+        cluster.run("10s");
+    }
+    assert_eq!(cluster.bad(), [("web-7", Signal::DiedAtLaunch)]);
+}
+
+#[test]
+fn a_claim_whose_node_came_and_went_did_register() {
+    let (mut cluster, claim) = launching(&json!({}));
+    cluster.register(&claim, true);
+    cluster.nodes.remove(&claim);
+    assert_bad_after(&mut cluster, 240, Signal::NotInitialized, "did not initialize");
+}
+
+#[test]
+fn an_unready_pod_that_runs_after_its_restarts_is_not_crash_looping() {
+    let (mut cluster, canary) = soaking(&long_soak());
+    let status = json!({"conditions": ready(false, cluster.now), "containerStatuses": [{"restartCount": 3}]});
+    cluster.set_pod("web", &canary, &json!({"status": status}));
+    assert_bad_after(&mut cluster, 240, Signal::PodNotReady, "has not been Ready for 4m");
+}
+
+#[test]
+fn a_batch_pod_that_works_on_after_one_container_has_failed_is_no_signal() {
+    let (mut cluster, canary) = soaking(&long_soak());
+    let containers = json!([{"state": {"terminated": {"exitCode": 1}}}, {}]);
+    let status = json!({"conditions": ready(false, cluster.now), "containerStatuses": containers});
+    cluster.set_pod("web", &canary, &json!({"spec": {"restartPolicy": "Never"}, "status": status}));
+    assert_soaks(&mut cluster);
+}
+
+#[test]
+fn restarts_count_for_an_hour() {
+    for (ago, phase) in [("59m 59s", Phase::Halted), ("1h", Phase::Progressing)] {
+        let (mut cluster, canary) = soaking(&long_soak());
+        cluster.skip("10s");
+        let exit = json!({"terminated": {"finishedAt": before(cluster.now, span(ago))}});
+        let status = json!({"containerStatuses": [{"restartCount": 3, "lastState": exit}]});
+        cluster.set_pod("web", &canary, &json!({"metadata": {"creationTimestamp": START}, "status": status}));
+        cluster.pass();
+        assert_eq!(cluster.phase(), phase, "{ago}");
+    }
 }

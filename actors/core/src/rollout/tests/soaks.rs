@@ -292,3 +292,32 @@ fn a_release_in_a_later_step_does_not_count_once_no_new_node_is_left() {
     cluster.run("20s");
     cluster.assert_at(2, &["web-3", "web-4"]);
 }
+
+#[test]
+fn a_soak_ends_no_earlier_if_the_clock_is_set_back_to_before_its_start() {
+    let (mut cluster, _) = soaking(&json!({}));
+    let ends = cluster.status().soak_ends;
+    cluster.pass_at(before(cluster.now, span("5s")));
+    assert!(ends.is_some() && cluster.status().soak_ends == ends);
+}
+
+#[test]
+fn a_soak_that_begins_again_after_the_clock_was_set_back_has_its_usual_length() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    cluster.run("1m");
+    cluster.now = before(cluster.now, span("40s"));
+    cluster.set_pod("app", &canary, &restarted(&cluster, 1));
+    cluster.run("10s");
+    assert_eq!(left(&cluster), Some(120));
+}
+
+#[test]
+fn a_soak_changes_the_ledger_only_every_thirty_seconds() {
+    let (mut cluster, _) = soaking(&json!({}));
+    let saved = cluster.ledger.clone();
+    cluster.run("20s");
+    cluster.pass();
+    assert_eq!(cluster.ledger, saved);
+    cluster.run("10s");
+    assert_ne!(cluster.ledger, saved);
+}

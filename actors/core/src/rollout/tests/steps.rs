@@ -186,8 +186,9 @@ fn an_empty_canary_gets_the_pods_of_one_more_node() {
     cluster.run("30s");
     cluster.assert_at(1, &NONE);
     cluster.assert_waits(Reason::Workload, "a pod on the new nodes");
-    cluster.run("20s");
+    cluster.run("10s");
     cluster.assert_at(1, &["web-2"]);
+    cluster.run("10s");
     cluster.replace_by("web-2", |cluster| cluster.set_pod("web", &canary, &json!({})));
     cluster.run("1m");
     cluster.assert_at(1, &NONE);
@@ -357,4 +358,58 @@ fn fewer_steps_move_a_pool_to_the_rest() {
     cluster.edit_rollout(&long_soak());
     cluster.run("10s");
     cluster.assert_at(2, &["web-3", "web-4"]);
+}
+
+#[test]
+fn a_node_whose_workload_is_still_starting_can_be_the_first_to_go() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.set_pod("web", "web-1", &json!({"status": {"conditions": ready(false, cluster.now)}}));
+    cluster.push("ami-2");
+    cluster.assert_at(1, &["web-1"]);
+}
+
+#[test]
+fn in_the_first_step_a_release_that_brings_no_node_does_not_count() {
+    let mut cluster = Cluster::rolling(&json!({"steps": [{"nodes": 2, "soak": "1m"}]}));
+    cluster.replace();
+    cluster.replace_by("web-2", |_| ());
+    cluster.run("20s");
+    cluster.assert_at(1, &["web-3"]);
+}
+
+#[test]
+fn new_nodes_that_cannot_be_read_stop_releases_only_if_they_are_half_of_all() {
+    for (new, released) in [(2, &[][..]), (3, &["web-1"])] {
+        let mut cluster = Cluster::of(&[("web", 4)], &json!({"steps": [{"nodes": 4, "soak": "1m"}]}));
+        cluster.set_budget("web", "0");
+        cluster.push("ami-2");
+        (0..new).for_each(|_| drop(cluster.scale_up("web")));
+        cluster.unreadable.insert("web-5".to_owned());
+        cluster.set_budget("web", "1");
+        cluster.run("20s");
+        cluster.assert_at(1, released);
+    }
+}
+
+#[test]
+fn a_not_ready_node_that_is_being_replaced_takes_one_place_in_the_budget() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({"steps": [{"nodes": 3, "soak": "1m"}]}));
+    cluster.set_budget("web", "2");
+    cluster.set_ready("web-4", false);
+    cluster.push("ami-2");
+    cluster.begin("web-4");
+    cluster.run("30s");
+    cluster.assert_at(1, &["web-1", "web-4"]);
+}
+
+#[test]
+fn a_drifted_node_fills_the_step_only_if_it_was_launched_over_ten_seconds_after_the_change() {
+    for (delay, new) in [("10s", 0), ("11s", 1)] {
+        let mut cluster = Cluster::rolling(&json!({}));
+        let (node, created) = (cluster.scale_up("web"), after(cluster.attempt().since, span(delay)));
+        cluster.change(&node, |claim| claim.meta.created = created);
+        cluster.drifted_in_ec2.insert(node);
+        cluster.run("10s");
+        assert_eq!(cluster.status().counts.new, new, "{delay}");
+    }
 }

@@ -206,3 +206,70 @@ fn a_class_that_is_about_to_get_another_image_is_progressing() {
     assert_eq!(cluster.phase(), Phase::Progressing);
     cluster.assert_waits(Reason::ImageChange, "EC2NodeClass/default to get another image");
 }
+
+#[test]
+fn a_stall_ends_as_soon_as_a_soak_runs() {
+    let mut cluster = with_deadline();
+    cluster.run("6m");
+    assert!(stalled(&cluster).is_some());
+    cluster.scale_up("web");
+    cluster.run("10s");
+    assert_eq!(stalled(&cluster), None);
+}
+
+#[test]
+fn of_the_pools_that_go_back_together_the_one_that_has_stalled_is_shown() {
+    let mut cluster = Cluster::of(&[("web", 2), ("api", 1)], &json!({"progressDeadline": "5m"}));
+    cluster.push("ami-2");
+    cluster.finish();
+    cluster.push("ami-1");
+    cluster.run("4m");
+    cluster.remove("web-4");
+    cluster.run("90s");
+    assert_eq!((&*cluster.status().pool, stalled(&cluster)), ("api", Some("Replacement")));
+}
+
+#[test]
+fn a_drain_that_leaves_room_for_a_release_is_not_what_the_rollout_waits_for() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    cluster.drain("web-4");
+    cluster.resolve_images(&["ami-2"]);
+    for length in ["20s", "10s"] {
+        cluster.run(length);
+        cluster.assert_at(1, &["web-1"]);
+        cluster.assert_waits(Reason::Replacement, "");
+    }
+}
+
+#[test]
+fn the_blockers_of_a_drain_are_named_although_its_node_has_not_drifted() {
+    let mut cluster = with_deadline();
+    let node = cluster.scale_up_as("web", "arm64", "a");
+    cluster.set_budget("web", "1");
+    cluster.use_up_pdb("web");
+    cluster.drain(&node);
+    cluster.run("1m");
+    cluster.assert_waits(Reason::Drain, "web-5 to drain (");
+}
+
+#[test]
+fn a_node_that_takes_the_steps_place_without_a_release_is_no_wait_for_the_budget() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    cluster.set_budget("web", "0");
+    cluster.push("ami-2");
+    cluster.set_budget("web", "100%");
+    cluster.marks_lag = true;
+    cluster.change("web-4", |claim| claim.held = false);
+    cluster.pass();
+    cluster.assert_waits(Reason::Replacement, "");
+}
+
+#[test]
+fn a_node_that_cannot_be_read_is_not_waited_for_if_another_was_released() {
+    let mut cluster = Cluster::of(&[("web", 2)], &json!({}));
+    cluster.unreadable.insert("web-1".to_owned());
+    cluster.resolve_images(&["ami-2"]);
+    cluster.run("20s");
+    cluster.assert_at(1, &["web-2"]);
+    cluster.assert_waits(Reason::Replacement, "");
+}

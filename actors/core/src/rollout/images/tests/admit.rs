@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Image, Variant, labels},
+    model::{Image, ImageEntry, Variant, labels},
     nodeclass::images::Candidate,
     rollout::images::{
         KnownHolds,
@@ -119,4 +119,23 @@ fn the_names_of_variants_and_the_digest_of_selectors_never_change() {
         ["amd64", "amd64 !accelerator !gpu", "amd64 gpu", "amd64 accelerator", "amd64 os=windows windows-build=10"]
     );
     assert_eq!(selectors_of(&spec()), "57e803ee7e53");
+}
+
+#[test]
+fn a_write_that_the_hold_allows_passes_with_the_fields_that_we_do_not_know() {
+    let mut proposed = class("x2");
+    proposed["status"]["amis"][0]["later"] = true.into();
+    let mut new = proposed.clone();
+    keep_images(&holds(), &class("x2"), &mut new);
+    assert_eq!(new, proposed);
+}
+
+#[test]
+fn our_own_resolver_gets_the_image_in_force_with_its_own_deprecation() {
+    let mut known = holds();
+    known.holds.get_mut("default").unwrap().variants.get_mut("amd64").unwrap().in_force.deprecated = true;
+    let found: Vec<ImageEntry> = serde_json::from_value(entries("x3 a3")).unwrap();
+    let mut wanted = entries("x2 a2");
+    wanted[0]["deprecated"] = true.into();
+    assert_eq!(json!(known.admit(&crate::samples::class(&class("")), &found)), wanted);
 }

@@ -13,7 +13,7 @@ use crate::{
     rollout::images::{AvailableImages, variant::Criteria},
     time::after,
 };
-use Step::{Blind, Day, Deny, Deprecate, Deregister, Fail, Prove, Seen, Undate, Upgrade};
+use Step::{Blind, Day, Deny, Deprecate, Deregister, Fail, Prove, Seen, Twin, Undate, Upgrade};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -28,6 +28,8 @@ enum Step {
     Deprecate(u64),
     /// EC2 leaves its date out.
     Undate(u64),
+    /// It has the name and date of `ami-5`.
+    Twin(u64),
     /// The image in force has been rolled out.
     Prove,
     /// The image in force has halted the rollout.
@@ -105,6 +107,10 @@ impl History {
             Deregister(number) => self.account.retain(|image| image.id != id(number)),
             Deprecate(number) => self.image(number).deprecated_at = Some(day(0)),
             Undate(number) => self.image(number).created = Timestamp::UNIX_EPOCH,
+            Twin(number) => {
+                let image = self.image(number);
+                (image.name, image.created) = ("node-5".to_owned(), day(5));
+            }
             Upgrade => self.pinned.open = true,
             Prove => self.pinned.in_force.proven = true,
             Fail => self.failed.push(FailedImage { id: self.pinned.in_force.id.clone(), ..FailedImage::default() }),
@@ -112,11 +118,20 @@ impl History {
     }
 }
 
-/// Each history starts with `ami-5` in force, and good.
+/// The history after these steps, from `ami-5` in force and good.
+fn history_of(name: &str, steps: &[Step]) -> History {
+    let mut history = History::from(5);
+    [Day(9, &[5], 5), Prove].iter().chain(steps).for_each(|step| history.play(name, *step));
+    history
+}
+
+fn ids(images: &[KnownImage]) -> Vec<ImageId> {
+    images.iter().map(|image| image.id.clone()).collect()
+}
+
 fn check(cases: &[(&str, &[Step])]) {
     for (name, steps) in cases {
-        let mut history = History::from(5);
-        [Day(9, &[5], 5), Prove].iter().chain(*steps).for_each(|step| history.play(name, *step));
+        history_of(name, steps);
     }
 }
 
@@ -142,6 +157,10 @@ fn a_release_that_is_taken_back_never_comes() {
     check(&[
         ("the alias goes back", &[Day(10, &[10], 5), Day(11, &[5], 5), Day(12, &[12], 5), Day(14, &[12], 5)]),
         ("it loses its tag", &[Day(11, &[5, 10, 11], 5), Day(12, &[5, 11], 5), Day(13, &[5, 11], 5)]),
+        (
+            "it loses its tag a day before it is due",
+            &[Seen(10, &[5, 10]), Seen(11, &[5, 10, 11]), Seen(12, &[5, 11]), Day(13, &[5, 11], 5)],
+        ),
         ("it is deregistered", &[Day(10, &[10], 5), Day(11, &[11], 5), Deregister(10), Day(13, &[11], 5)]),
         ("the class follows an alias back", &[Seen(10, &[10]), Day(13, &[10], 10), Day(14, &[5], 5)]),
         ("but not to a denied image", &[Seen(10, &[10]), Day(13, &[10], 10), Deny(&["ami-5"]), Day(14, &[5], 10)]),
@@ -331,4 +350,55 @@ fn an_upgrade_lets_in_a_young_image_and_no_barred_one() {
         ("denied", &[Deny(&["ami-10"]), Upgrade, Day(20, &[10], 5), Day(21, &[21], 5), Day(24, &[21], 21)]),
         ("halted", &[Seen(10, &[10]), Day(13, &[10], 10), Fail, Day(14, &[10], 5), Upgrade, Day(15, &[10], 5)]),
     ]);
+}
+
+#[test]
+fn an_image_with_the_same_name_and_date_is_neither_newer_nor_older() {
+    check(&[
+        ("it does not come", &[Twin(10), Seen(20, &[10]), Day(30, &[10], 5)]),
+        (
+            "the class can go to it and back",
+            &[Twin(10), Deny(&["ami-5"]), Day(20, &[10], 10), Deny(&["ami-10"]), Day(21, &[10], 5)],
+        ),
+    ]);
+}
+
+#[test]
+fn the_way_back_is_an_image_that_was_in_force_and_is_not_denied_now() {
+    check(&[
+        ("denied too", &[Seen(10, &[10]), Day(13, &[10], 10), Deny(&["ami-5", "ami-10"]), Day(14, &[10], 10)]),
+        ("denied earlier", &[Deny(&["ami-5"]), Day(10, &[10], 10), Deny(&["ami-10"]), Day(11, &[10], 5)]),
+    ]);
+}
+
+#[test]
+fn an_image_older_than_the_one_that_the_class_went_back_from_never_comes() {
+    let found = &[5, 10, 11];
+    history_of("a halt", &[Seen(17, found), Day(20, found, 11), Fail, Day(21, found, 5), Day(30, found, 5)]);
+}
+
+#[test]
+fn an_image_is_proven_only_by_its_own_rollout_and_stays_so_when_the_class_comes_back_to_it() {
+    let mut history =
+        history_of("two releases", &[Seen(10, &[10]), Seen(11, &[11]), Day(13, &[11], 10), Day(14, &[11], 11)]);
+    assert!(!history.pinned.in_force.proven);
+    history.play("the alias goes back", Day(15, &[5], 5));
+    assert!(history.pinned.in_force.proven);
+    assert_eq!((ids(&history.pinned.earlier), ids(&history.pinned.newer)), (vec![], vec![]));
+}
+
+#[test]
+fn three_earlier_images_are_remembered_and_a_proven_one_is_the_last_to_be_forgotten() {
+    let mut history = history_of("no release", &[]);
+    for release in [10, 20, 30, 40] {
+        history.review(release, Some(&[release]));
+        assert_eq!(history.review(release + 3, Some(&[release])), id(release));
+    }
+    assert_eq!(ids(&history.pinned.earlier), [5, 20, 30].map(id));
+}
+
+#[test]
+fn of_thirteen_newer_images_the_one_whose_neighbours_are_closest_is_forgotten() {
+    let history = history_of("a search", &[Seen(99, &[10, 20, 21, 30, 40, 50, 52, 54, 60, 70, 80, 90, 99])]);
+    assert_eq!(ids(&history.pinned.newer), [10, 20, 21, 30, 40, 50, 54, 60, 70, 80, 90, 99].map(id));
 }

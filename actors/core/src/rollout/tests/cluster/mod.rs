@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Attempt, Gate, Ledger, NodeRollout, Phase, PoolRecord, RolloutStatus, Signal, WaitingReason},
+    api::{Attempt, Gate, Ledger, NodeRollout, Phase, PoolRecord, RolloutStatus, Run, Signal, WaitingReason},
     codec,
     disruption::workloads::PodReader,
     drift::class::Verdict,
@@ -117,13 +117,12 @@ impl Cluster {
 
     pub fn unmanaged(pools: &[(&str, usize)]) -> Self {
         let mut cluster = Self { now: START.parse().unwrap(), ..Self::default() };
-        let conditions = ["AMIsReady", "SubnetsReady", "SecurityGroupsReady"];
-        let conditions = conditions.map(|name| json!({"type": name, "status": "True", "observedGeneration": 1}));
         cluster.class = json!({
             "metadata": {"annotations": {HASH: "1", HASH_VERSION: "v5"}},
-            "status": {"conditions": conditions, "securityGroups": [{"id": "sg-1"}], "subnets": [{"id": "subnet-1", "zone": "a"}]},
+            "status": {"securityGroups": [{"id": "sg-1"}], "subnets": [{"id": "subnet-1", "zone": "a"}]},
         });
         cluster.resolve_images(&["ami-1", "ami-arm-1"]);
+        cluster.resolve_class();
         for (pool, count) in pools {
             cluster.edit_pool(pool, &json!({}));
             (0..*count).for_each(|_| drop(cluster.scale_up(pool)));
@@ -159,6 +158,15 @@ impl Cluster {
         self.edit_class(&json!({"metadata": {"annotations": {HASH: hash}}, "spec": {"tags": {"team": team}}}));
     }
 
+    /// Karpenter resolves the class as it is now.
+    pub fn resolve_class(&mut self) {
+        let generation = self.view.classes.values().next().unwrap().meta.generation;
+        let conditions = ["AMIsReady", "SubnetsReady", "SecurityGroupsReady"];
+        let conditions =
+            conditions.map(|name| json!({"type": name, "status": "True", "observedGeneration": generation}));
+        self.edit_class(&json!({"status": {"conditions": conditions}}));
+    }
+
     /// AWS gives the class these images, with no edit.
     pub fn resolve_images(&mut self, ids: &[&str]) {
         let entry = |id: &&str| {
@@ -187,6 +195,11 @@ impl Cluster {
             self.view.pools.values().find(|pool| pool.meta.name() == name).map_or(fresh, |pool| pool.spec.clone());
         let pool = json!({"metadata": {"name": name}, "spec": patched(spec, patch)});
         self.view.put(codec::decode(Resource::new(Kind::NodePool, Api::V1), &pool.to_string()));
+    }
+
+    /// An edit of the pool's template, which drifts its nodes.
+    pub fn relabel(&mut self, pool: &str, value: &str) {
+        self.edit_pool(pool, &json!({"template": {"metadata": {"labels": {"edit": value}}}}));
     }
 
     pub fn set_budget(&mut self, pool: &str, nodes: &str) {

@@ -22,6 +22,12 @@ impl Cluster {
         self.now = after(self.now, span(length));
     }
 
+    /// Makes one pass, at exactly this time.
+    pub fn pass_at(&mut self, time: Timestamp) {
+        self.now = time;
+        self.pass();
+    }
+
     fn mark_drift(&mut self) {
         let class = self.view.classes.values().next().unwrap().clone();
         let hashes: BTreeMap<_, _> = self.view.pools.keys().map(|key| (key.clone(), self.hash_of(&key.name))).collect();

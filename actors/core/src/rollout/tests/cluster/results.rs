@@ -15,8 +15,13 @@ impl Cluster {
         &self.ledger.pools[pool]
     }
 
+    /// The latest rollout of the pool `web`.
+    pub fn latest_run(&self) -> &Run {
+        self.record("web").run.as_ref().unwrap()
+    }
+
     pub fn attempt(&self) -> &Attempt {
-        &self.record("web").run.as_ref().unwrap().attempt
+        &self.latest_run().attempt
     }
 
     /// The claims that are released and still there.
