@@ -9,7 +9,7 @@ use nodeward_core::{
 };
 use serde_json::json;
 
-use super::{conditions::condition, provisioning::Provisioner};
+use super::{conditions::condition, provisioning::Provisioner, scheduling::has_subnet_for};
 use crate::{
     fleet::{Node, Origin, Stage},
     scenario::{
@@ -68,8 +68,9 @@ fn bring_up(state: &mut WorldState, provisioner: &mut Provisioner, index: usize,
     let node = &state.fleet.nodes[index];
     let (key, age) = (node.key.clone(), between(node.created, now));
     let has_passed = |since: Option<Timestamp>, span: Duration| since.is_some_and(|at| between(at, now) >= span);
+    let has_offering = || state.fleet.has_capacity_for(&node.pool().name) && has_subnet_for(state, &node.placement);
     match node.stage {
-        Stage::Requested if age >= LAUNCH && !state.fleet.has_capacity_for(&node.pool().name) => {
+        Stage::Requested if age >= LAUNCH && !has_offering() => {
             provisioner.found_no_capacity(state.fleet.has_capacity.then(|| node.pool().clone()), now);
             let message = format!("NodeClaim {} event: creating instance, insufficient capacity", key.name);
             state.fleet.capacity_events.push(ClaimEvent {

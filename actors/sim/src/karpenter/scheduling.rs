@@ -96,8 +96,14 @@ fn placement_for(state: &WorldState, pool: &Pool, workload: &Workload) -> Option
         placement.arch = (has_image && allows(labels::ARCH, arch)).then(|| arch.clone())?;
     }
     if let Some(zone) = &workload.zone {
-        let has_subnet = class.status.subnets.iter().any(|subnet| subnet.zone == *zone);
-        placement.zone = Some((has_subnet && allows(labels::ZONE, zone)).then(|| zone.clone())?);
+        placement.zone = Some(allows(labels::ZONE, zone).then(|| zone.clone())?);
     }
-    Some(placement)
+    has_subnet_for(state, &placement).then_some(placement)
+}
+
+/// Karpenter has offerings only in the zones where the class has a subnet.
+pub fn has_subnet_for(state: &WorldState, placement: &Placement) -> bool {
+    let class = state.launchable(&placement.pool).ok();
+    let wanted = placement.zone.as_ref().zip(class.as_ref());
+    wanted.is_none_or(|(zone, class)| class.status.subnets.iter().any(|subnet| subnet.zone == *zone))
 }
