@@ -234,17 +234,16 @@ async fn read_node(env: &Env, claim: &Claim) -> PortResult<Option<NodeRead>> {
     let (node, pods) = node_and_pods(env, claim).await?;
     let mut read = NodeRead { node, pods, karpenter_renewed: None };
     if !claim.initialized {
-        let leases = unless_denied(env.leases(&env.settings().karpenter.lease_name).await)?;
+        let leases = env.leases(&env.settings().karpenter.lease_name).await?;
         read.karpenter_renewed = leases.iter().filter_map(|lease| lease.renewed).max();
     }
     if let Some(instance) = claim.instance.as_ref().filter(|_| claim.node.is_none()) {
         let has_instance = |node: &Node| node.provider_id().rsplit('/').next() == Some(instance.as_str());
-        read.node = unless_denied(env.unregistered_nodes().await)?.into_iter().find(has_instance);
+        read.node = match env.unregistered_nodes().await {
+            // The list only tells a Karpenter that is down from a bad node. Its Lease does so too, if it has one.
+            Err(error) if error.kind == ErrorKind::Denied && read.karpenter_renewed >= Some(claim.meta.created) => None,
+            listed => listed?.into_iter().find(has_instance),
+        };
     }
     Ok(Some(read))
-}
-
-/// These reads only tell a Karpenter that is down from a bad node. Without the permission, the node is judged anyway.
-fn unless_denied<T>(listed: PortResult<Vec<T>>) -> PortResult<Vec<T>> {
-    listed.or_else(|error| if error.kind == ErrorKind::Denied { Ok(Vec::new()) } else { Err(error) })
 }

@@ -1,0 +1,14 @@
+version: 1
+about: >-
+  Karpenter goes down just after it has launched the canary, and nodeward may list neither Nodes nor Leases. That is no bad node.
+starter: true
+config: {mode: "off", rollout: {mode: manage}}
+stock: {}
+steps:
+  - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
+    workloads: {web: {replicas: 4}}
+    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}], halt: {initializeWithin: 2m}}}
+  - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
+  - {at: 2m 30s, karpenterDown: true, faults: [{action: list nodes, error: denied}, {action: list leases, error: denied}]}
+  - {at: 12m, expect: {rollouts: {prod: {phase: Progressing}}}, karpenterDown: false}
+  - {at: 35m, expect: {rollouts: {prod: {phase: Idle}}, nodes: {default: {ami-x86-2: 4}}, notSaid: [BadNode]}}
