@@ -122,7 +122,10 @@ impl PoolRecord {
 
     /// A halt lasts while the target has all the bad parts and no person has edited the pool or class.
     pub fn is_halted_by(&self, halt: &Halt) -> bool {
-        halt.target == self.target || (halt.spec == self.spec && self.has_parts_of(halt))
+        // While no NodeRollout can stage a fix, an edit must take the bad parts away.
+        let is_unstaged = self.orphaned.zip(self.run.as_ref()).is_some_and(|(orphaned, run)| run.edited >= orphaned)
+            && !halt.parts.is_subset(&self.verdicts.good);
+        halt.target == self.target || ((halt.spec == self.spec || is_unstaged) && self.has_parts_of(halt))
     }
 
     pub fn has_parts_of(&self, halt: &Halt) -> bool {

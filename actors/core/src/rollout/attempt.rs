@@ -196,6 +196,8 @@ impl PoolRollout {
                 !attempt.adds_subnet && (is_reverted || attempt.going_back) && self.is_back_at_last_good(run.old_until);
             if let Some(old_until) = run.next_old_until.take().filter(|_| !has_failed && !is_reverted) {
                 (run.old_until, run.on_trial_after, run.baseline_taken) = (old_until, None, None);
+                // They were made when other nodes counted as old.
+                self.memory.comparisons.clear();
             }
             (attempt.total, attempt.ended) = (count, (count == 0).then_some(now));
             has_settled = true;

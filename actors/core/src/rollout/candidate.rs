@@ -35,6 +35,8 @@ pub(super) struct Candidate {
     pub has_workload: bool,
     /// It runs a workload that would show something about a new node.
     pub can_test: bool,
+    /// It runs a workload that was failing before the change. The new node may get only that one.
+    pub has_excused_workload: bool,
     pub has_healthy_workload: bool,
     /// A PDB forbids the eviction of a pod on it that is failing, or of one that is not.
     pub pdb_holds_failing_pod: bool,
@@ -86,6 +88,7 @@ impl PoolRollout {
             is_ready: node.is_some_and(is_ready),
             has_workload: workloads().next().is_some(),
             can_test: workloads().any(|pod| is_working(pod) || !was_failing(pod)),
+            has_excused_workload: workloads().any(|pod| !is_working(pod) && was_failing(pod)),
             has_healthy_workload: pods.iter().any(is_working),
             pdb_holds_failing_pod: pdb_holds(true),
             pdb_holds_healthy_pod: pdb_holds(false),

@@ -10,10 +10,10 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    EventReason, PoolRollout,
+    EventReason, Memory, PoolRollout,
     group::Group,
     health::{
-        Blame,
+        Blame, NodeHistory,
         workload::{Problem, Trouble, has_run_well, is_steady, siblings_of},
     },
     trial::{Role, TrialNode},
@@ -62,7 +62,7 @@ impl Comparison {
 #[derive(Debug)]
 pub(super) struct Baseline {
     pub on_old_nodes: BTreeSet<String>,
-    /// Also those that have only just begun.
+    /// Every problem of a workload that has any, even one that has only just begun.
     pub anywhere: BTreeSet<String>,
 }
 
@@ -185,6 +185,28 @@ impl PoolRollout {
         }
     }
 
+    pub(super) fn remember_earlier_failures(&mut self) {
+        let (now, timeout) = (self.clock.now, self.policy.halt.initialize_within.get());
+        let Memory { nodes, failed_earlier, .. } = &mut self.memory;
+        for node in self.trial.iter().filter(|node| node.role == Role::Earlier) {
+            let troubles = nodes.get(&node.claim.meta.uid).into_iter().flat_map(NodeHistory::troubles);
+            for trouble in troubles.filter(|trouble| trouble.is_lasting(now, timeout)) {
+                if failed_earlier.len() < self.max_excuses {
+                    failed_earlier
+                        .entry(trouble.problem.key(&trouble.workload))
+                        .or_insert_with(|| node.untried.clone());
+                }
+            }
+        }
+    }
+
+    /// Whether the problem was there before, on a node with none of this node's untried parts.
+    fn failed_without_parts_of(&self, node: &TrialNode, key: &str) -> bool {
+        node.role.can_halt()
+            && !node.untried.is_empty()
+            && self.memory.failed_earlier.get(key).is_some_and(|parts| parts.is_disjoint(&node.untried))
+    }
+
     /// Whether the ledger says that old nodes have this problem, or had it when the change came.
     pub(super) fn is_excused(&self, key: &str) -> bool {
         self.run().is_some_and(|run| run.failing_before.contains(key) || run.failing_on_old_nodes.contains(key))
@@ -192,12 +214,18 @@ impl PoolRollout {
 
     pub(super) fn blame(&self, node: &TrialNode, trouble: &Trouble) -> Blame {
         let Some(run) = self.run() else { return Blame::NotCompared };
+        // A bad node that has drifted stays bad until it is replaced, whatever has happened on old nodes since.
+        if node.claim.mark.is_some() && self.is_bad(&node.claim) {
+            return Blame::Change;
+        }
         let key = trouble.problem.key(&trouble.workload);
         if run.failing_before.contains(&key) || run.failing_before.contains(&trouble.problem.key(&trouble.pod)) {
             return Blame::FailedBefore;
         }
+        // Going back must not wait for a workload that the pool's last good target cannot mend.
+        let is_back = run.attempt.going_back && node.role.fills_step();
         if run.failing_on_old_nodes.contains(&key) {
-            return Blame::FailsOnOldNodes;
+            return if is_back { Blame::FailedBefore } else { Blame::FailsOnOldNodes };
         }
         let read_at = self.memory.nodes.get(&node.claim.meta.uid).and_then(|history| history.read_at);
         let comparison = self.memory.comparisons.get(&trouble.workload).filter(|it| Some(it.at) >= read_at);
@@ -212,10 +240,11 @@ impl PoolRollout {
         let is_clear = has_run_elsewhere || trouble.problem == Problem::Refused || self.is_bad(&node.claim);
         match self.runs_other_workloads(node) {
             _ if is_clear => Blame::Change,
+            false if self.failed_without_parts_of(node, &key) => Blame::Unclear,
             false => Blame::Change,
             true if self.failing_in_any_pool.contains(&key) => Blame::FailedBefore,
             // No old node may be left to compare with, but the pool has run this target well.
-            true if run.attempt.going_back && node.role.fills_step() => Blame::FailsOnOldNodes,
+            true if is_back => Blame::FailedBefore,
             true => Blame::Unclear,
         }
     }

@@ -57,6 +57,7 @@ impl PoolRollout {
             // A node with an untried part that comes later gets a new list of what is failing.
             run.baseline_taken = None;
             self.memory.ran_well.clear();
+            self.memory.failed_earlier.clear();
         }
     }
 }

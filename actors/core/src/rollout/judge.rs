@@ -65,6 +65,7 @@ impl PoolRollout {
     /// Records the bad nodes, and halts once there are enough.
     pub(super) fn judge(&mut self, exists: impl Fn(&Claim) -> bool) {
         self.update_excuses();
+        self.remember_earlier_failures();
         self.assess_nodes();
         if self.settled().is_none() {
             return;

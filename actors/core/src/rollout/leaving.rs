@@ -66,15 +66,6 @@ impl PoolRollout {
         if is_missing || later.is_some_and(|attempt| attempt.going_back || attempt.total == 0) {
             (record.paused, record.awaits_approval) = (None, false);
         }
-        let has_bad_parts = record
-            .halts
-            .iter()
-            .rposition(|halt| record.has_parts_of(halt) && !halt.parts.is_subset(&record.verdicts.good));
-        if let Some(index) = has_bad_parts.filter(|_| {
-            record.halt().is_none() && record.run.as_ref().is_some_and(|run| Some(run.edited) >= record.orphaned)
-        }) {
-            record.halts[index].spec.clone_from(&record.spec);
-        }
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Memory {
     pub(super) comparisons: BTreeMap<String, Comparison>,
     /// The revisions of workloads that have been seen healthy on some node.
     pub(super) ran_well: BTreeSet<PodsOf>,
+    /// The problems of workloads on the nodes of earlier targets, each with the untried parts of the first such node.
+    pub(super) failed_earlier: BTreeMap<String, Rc<Parts>>,
 
     pub(super) candidates: BTreeMap<Uid, Candidate>,
     /// How many nodes the last plan had room to release and no fresh reads for.

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use super::{
     NodeRead, PoolRollout,
     excuses::Baseline,
-    health::{Health, NodeHistory, is_overdue, workload::Trouble},
+    health::{
+        Health, NodeHistory, is_overdue,
+        workload::{Problem, Trouble},
+    },
     trial::{Role, TrialNode},
     wait::Wait,
 };
@@ -76,7 +79,9 @@ impl PoolRollout {
     pub fn record_baseline(&mut self, unhealthy_pods: &[Pod], view: &View) {
         let on_old_nodes = self.failing_on_old_nodes(unhealthy_pods, view);
         let troubles = unhealthy_pods.iter().flat_map(Trouble::of);
-        let anywhere = troubles.flat_map(|it| [it.problem.key(&it.workload), it.problem.key(&it.pod)]).collect();
+        let names = troubles.flat_map(|trouble| [trouble.workload, trouble.pod]);
+        // One problem can hide another, as when a node refuses a pod that would never be Ready.
+        let anywhere = names.flat_map(|name| Problem::ALL.map(|problem| problem.key(&name))).collect();
         self.baseline = Some(Baseline { on_old_nodes, anywhere });
     }
 
@@ -147,6 +152,8 @@ impl PoolRollout {
             pod.spec.node_name.is_empty() && pod.status.phase == "Pending" && pod.metadata.creation_timestamp >= since
         };
         let name = |pod: &Pod| format!("{}/{}", pod.namespace(), pod.metadata.name);
+        let moved = pods.iter().flatten().filter(|pod| pod.metadata.creation_timestamp >= since);
+        self.hosts_of_moved_pods.extend(moved.map(|pod| pod.spec.node_name.clone()));
         let found = match pods {
             Ok(pods) => pods.iter().find(is_unscheduled).map(name).map(Wait::PodPending),
             Err(why) => Some(Wait::ReadFailed(format!("the pods that were moved: {why}"))),
@@ -166,9 +173,24 @@ impl PoolRollout {
         let waiting =
             self.not_started().map(|(claim, _)| claim).chain(self.slow_drains()).chain(not_ready).filter(is_stale);
         let failed = self.trial.iter().filter(|node| self.may_need_removal(node)).map(|node| &node.claim);
-        let bounded = waiting.take(NODES_PER_PASS).chain(failed.filter(is_stale).take(NODES_PER_PASS));
+        let failed: Vec<_> = failed.filter(is_stale).take(NODES_PER_PASS).collect();
+        // Whether a failed node is deleted depends on how many nodes are NotReady now.
+        let using_budget = self.not_ready_nodes().take(if failed.is_empty() { 0 } else { NODES_PER_PASS });
+        let bounded = waiting.take(NODES_PER_PASS).chain(failed).chain(using_budget).chain(self.empty_nodes_to_read());
         let all = next.take(room + SPARE_CANDIDATES).chain(bounded);
         all.map(|claim| (claim.meta.name(), claim.clone())).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    /// Empty new nodes may serve a soak because no drifted node ran a workload. Pods may have come to those since.
+    fn empty_nodes_to_read(&self) -> Vec<&Arc<Claim>> {
+        let is_relied_on = self.unfinished().is_some_and(|attempt| !attempt.going_back)
+            && self.record.stopped().is_none()
+            && self.new_nodes().map(TrialNode::is_idle).min() == Some(true)
+            && !self.has_workloads_to_move();
+        let mut empty: Vec<_> = self.drifted().filter(|_| is_relied_on).collect();
+        empty.sort_by_key(|claim| self.candidate(claim).map(|candidate| candidate.at));
+        empty.truncate(SPARE_CANDIDATES);
+        empty
     }
 
     /// Whether Karpenter's Events are to be read, since it is slow to replace the released nodes.

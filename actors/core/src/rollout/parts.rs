@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{PoolRollout, digest, target::template_of};
 use crate::{
-    api::{Ignore, Part, Parts},
+    api::{Ignore, Part, Parts, PoolRecord},
     hash::pool_hash,
     model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool},
     nodeclass::images::expected_for,
@@ -117,8 +117,27 @@ impl PoolRollout {
             self.claims.iter().map(|claim| hashes(claim)).filter(|(own, _)| own.as_ref().map(|it| &*it.hash) == hash);
         let launched_with = adopted.filter_map(|(_, launch)| launch).find(|launch| self.has_good_spec(launch)).cloned();
         if let Some((hash, launch)) = hash.zip(launched_with) {
-            self.rename(digest, &launch);
-            self.record.verdicts.specs.insert(hash.to_owned(), launch);
+            let name = self.first_name(digest);
+            // After an edit, the hash is that of the spec before until Karpenter has updated it.
+            if self.record.verdicts.specs.get(hash).is_none_or(|known| *known == name) {
+                self.rename(digest, &launch);
+                self.rename_stored_parts(&name, &self.first_name(digest));
+                self.record.verdicts.specs.insert(hash.to_owned(), launch);
+            }
+        }
+    }
+
+    /// Another name for the same spec is no new target, and must not lift a halt or lose a step.
+    fn rename_stored_parts(&mut self, old: &str, new: &str) {
+        let renamed = |part: &Part| match part {
+            Part::Image(spec, image) if spec == old => Part::Image(new.to_owned(), image.clone()),
+            Part::Template(spec) if spec == old => Part::Template(new.to_owned()),
+            other => other.clone(),
+        };
+        let PoolRecord { parts, halts, run, .. } = &mut self.record;
+        let of_attempt = run.iter_mut().flat_map(|run| [&mut run.attempt.soaked, &mut run.attempt.suspects]);
+        for parts in halts.iter_mut().map(|halt| &mut halt.parts).chain(of_attempt).chain([parts]) {
+            *parts = parts.iter().map(renamed).collect();
         }
     }
 

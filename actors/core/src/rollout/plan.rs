@@ -130,7 +130,8 @@ impl RolloutSet {
         self.opt_in();
         let mut restarted = BTreeSet::new();
         for (pool, change) in self.pools_mut().zip(changes) {
-            if pool.follow_change(change, cluster_identity) {
+            // An added subnet drifts no node, so the progress is still that of the change before.
+            if pool.follow_change(change, cluster_identity) && change != Change::MoreSubnets {
                 restarted.insert(pool.record.rollout.clone());
             }
         }

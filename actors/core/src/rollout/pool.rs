@@ -60,6 +60,8 @@ pub struct PoolRollout {
     pub(super) baseline: Option<Baseline>,
     /// Set while a pod of a released node is Pending with no node, or cannot be read.
     pub(super) unscheduled_pod: Option<Wait>,
+    /// The Nodes that run those pods. They are read only while no new node runs a pod.
+    pub(super) hosts_of_moved_pods: BTreeSet<String>,
     /// Why a node that may go next could not be read.
     pub(super) candidate_failure: Option<String>,
 
@@ -109,6 +111,7 @@ impl PoolRollout {
             ignored: 0,
             baseline: None,
             unscheduled_pod: None,
+            hosts_of_moved_pods: BTreeSet::new(),
             candidate_failure: None,
             working_images: Rc::default(),
             failing_in_any_pool: Rc::default(),

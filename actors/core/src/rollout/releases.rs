@@ -133,6 +133,7 @@ impl PoolRollout {
             attempt.counts_by_date |= has_other_nodes && attempt.step == 0 && attempt.without_new_node >= MAX_TRIES;
         }
         self.find_replacements(view);
+        self.follow_moved_pods(view);
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = (&Arc<Claim>, &Release)> {

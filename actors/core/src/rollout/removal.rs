@@ -5,7 +5,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    PoolRollout, WebhookProbe, Write,
+    PoolRollout, Write,
     candidate::Candidate,
     claims::{has_begun, node_name},
     health::{Health, NodeHistory, workload::Problem},
@@ -81,7 +81,7 @@ impl PoolRollout {
     /// use up a PDB, or they are NotReady and use up the pool's budget, or they refuse the pods that keep coming.
     fn self_blocked(&self, mut failed: Vec<(&Arc<Claim>, &Candidate)>) -> Vec<Arc<Claim>> {
         let has_waited = self.attempt().is_some_and(|attempt| between(attempt.since, self.clock.now) >= START_TIMEOUT);
-        if !has_waited || self.probe != WebhookProbe::Shown || self.open_problem().is_some() {
+        if !has_waited || self.awaits_dry_run() || self.open_problem().is_some() {
             return Vec::new();
         }
         failed.retain(|(claim, _)| claim.mark.is_some() && !has_begun(claim) && self.is_bad(claim));

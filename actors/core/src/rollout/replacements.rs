@@ -9,7 +9,7 @@ use super::{
     trial::Role,
 };
 use crate::{
-    api::{Release, ReleaseState},
+    api::{Attempt, Release, ReleaseState},
     model::{Claim, Key, Kind, View, wire::Pod},
     time::between,
 };
@@ -57,6 +57,27 @@ impl PoolRollout {
             }
             !is_scale_up
         });
+    }
+
+    /// A scale-up of this pool can be taken for a replacement that went to another pool. The moved pods then show
+    /// which node that is.
+    pub(super) fn follow_moved_pods(&mut self, view: &View) {
+        let Some(since) = self.settled().filter(|_| !self.hosts_of_moved_pods.is_empty()).map(|it| it.since) else {
+            return;
+        };
+        let untried = &self.record.parts - &self.record.verdicts.good;
+        let is_replacement = |claim: &&Arc<Claim>| {
+            claim.node.as_deref().is_some_and(|node| self.hosts_of_moved_pods.contains(node))
+                && pool_of(claim) != Some(&self.name)
+                && claim.meta.created >= since
+                && claim.mark.is_none()
+                && !self.claim_parts(claim).is_disjoint(&untried)
+        };
+        let found: Vec<_> = view.claims.values().filter(is_replacement).map(|it| it.meta.name().to_owned()).collect();
+        if let Some(Attempt { in_other_pools, replaced, .. }) = self.attempt_mut() {
+            let room = MAX_IN_OTHER_POOLS.min(*replaced).saturating_sub(in_other_pools.len());
+            in_other_pools.extend(found.into_iter().take(room));
+        }
     }
 
     /// A release is charged to its own pool, wherever Karpenter puts the replacement. Karpenter does not say which

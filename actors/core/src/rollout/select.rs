@@ -1,11 +1,11 @@
-//! Which nodes to release: failing ones, then those that can go now and run workloads, spread over zones, the oldest
-//! first.
+//! Which nodes to release: failing ones, then those that can go now and whose replacement would show the most, spread
+//! over zones, the oldest first.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{PoolRollout, candidate::MAX_FOLLOWED, claims::has_begun, health::Health, trial::Role, wait::Wait};
 use crate::{
-    api::{BlockedNode, Release},
+    api::{BlockedNode, Part, Release},
     model::Claim,
     time::between,
 };
@@ -40,8 +40,15 @@ impl PoolRollout {
         let is_failing =
             earlier.map(|it| (it.claim.meta.name(), matches!(it.seen.health, Health::Failing(_) | Health::Failed(..))));
         let is_failing: BTreeMap<&str, bool> = is_failing.collect();
-        let standing = |claim: &Claim| {
+        let is_first_step = attempt.step == 0 && !attempt.going_back;
+        // Nodes with one image get the same image in its place.
+        let mut untried_by_image = BTreeMap::new();
+        let mut standing = |claim: &Claim| {
             let name = claim.meta.name();
+            let is_untried = |part: &&Part| !part.is_subnet() && !self.record.verdicts.good.contains(part);
+            let untried = *untried_by_image
+                .entry(claim.image.clone())
+                .or_insert_with(|| self.parts_for(claim).filter(is_untried).count());
             (
                 self.candidate(claim).filter(|_| self.is_blocked(claim)).map(|candidate| candidate.at),
                 attempt.passed_over.iter().position(|passed| passed == name),
@@ -49,6 +56,9 @@ impl PoolRollout {
                 // What an earlier target launched has not proved itself either.
                 !is_failing.contains_key(name),
                 !self.can_test(claim),
+                // The first step should need no second node.
+                is_first_step
+                    .then(|| (Reverse(untried), self.candidate(claim).is_some_and(|it| it.has_excused_workload))),
             )
         };
         let mut ranked: Vec<_> = self.releasable().map(|claim| (standing(claim), 0, claim)).collect();

@@ -9,12 +9,14 @@ use super::{
     claims::node_name,
     events::nodes,
     health::{Health, Load},
+    steps::PROVISIONING,
     trial::{Role, TrialNode},
     wait::Wait,
 };
 use crate::{
     api::{Parts, Soak},
     disruption::pace::StaticPool,
+    model::Termination,
     time::{between, spoken},
 };
 
@@ -97,7 +99,8 @@ impl PoolRollout {
         if let Some(soak) = self.attempt()?.soak.clone().filter(|_| newest.is_some()) {
             return Some(soak);
         }
-        self.wait = self.replacement_under_way().or_else(|| self.failing_node().filter(|_| newest.is_none()));
+        let lost_node = || self.failing_node().or_else(|| self.drain_of_soaking_node());
+        self.wait = self.replacement_under_way().or_else(|| lost_node().filter(|_| newest.is_none()));
         if self.wait.is_some() {
             return None;
         }
@@ -105,6 +108,14 @@ impl PoolRollout {
             self.end_attempt();
         }
         Some(Soak { began: self.clock.now, covers: newest?, counted: self.clock.now, ..Soak::default() })
+    }
+
+    /// The pods of a node that went during the soak are about to bring another, which carries the soak on.
+    fn drain_of_soaking_node(&self) -> Option<Wait> {
+        self.unfinished()?.soak.as_ref()?;
+        let is_recent = |termination: &Termination| between(termination.deleted, self.clock.now) < PROVISIONING;
+        let draining = self.claims.iter().find(|it| it.initialized && it.termination.as_deref().is_some_and(is_recent));
+        draining.map(|claim| self.wait_for_drain(claim))
     }
 
     fn set_soak(&mut self, soak: Option<Soak>) {

@@ -28,15 +28,19 @@ impl PoolRollout {
         counts.iter().map(|(reason, count)| format!("{reason} ({count})")).collect::<Vec<_>>().join(", ")
     }
 
-    /// The nodes behind its halt, and every other bad node that still exists.
-    fn bad_nodes(&self) -> Vec<BadNode> {
+    /// The nodes behind its halt, and every other bad node that still exists. `shown` are those in the status.
+    fn bad_nodes(&self, shown: &[BadNode]) -> Vec<BadNode> {
         let mut bad_nodes = self.record.halt().map(Halt::bad_nodes).unwrap_or_default();
         let stored =
             self.attempt().into_iter().flat_map(|it| &it.bad).chain(self.record.halts.iter().flat_map(|it| &it.nodes));
         let stored: BTreeMap<&str, _> = stored.map(|bad| (bad.claim.as_str(), bad)).collect();
         for node in self.trial.iter().filter(|node| self.is_bad(&node.claim)) {
-            bad_nodes
-                .extend(stored.get(node.claim.meta.name()).copied().map(Verbatim::to_known).or_else(|| node.verdict()));
+            // A verdict's words change with each pod that fails, which is not worth a write.
+            let as_shown = |bad: BadNode| {
+                shown.iter().find(|it| (&it.claim, it.signal) == (&bad.claim, bad.signal)).cloned().unwrap_or(bad)
+            };
+            let stored = stored.get(node.claim.meta.name()).copied().map(Verbatim::to_known);
+            bad_nodes.extend(stored.or_else(|| node.verdict().map(as_shown)));
         }
         let exists = |bad: &&BadNode| self.claim(&bad.claim).is_some_and(|claim| !claim.meta.deleting);
         bad_nodes.extend(self.memory.late_failures.iter().filter(exists).cloned());
@@ -124,7 +128,7 @@ impl Group {
     /// A replacement in another pool can be bad in both.
     fn bad_nodes(&self) -> Vec<BadNode> {
         let mut bad_nodes: Vec<BadNode> = Vec::new();
-        for bad in self.pools.iter().flat_map(PoolRollout::bad_nodes) {
+        for bad in self.pools.iter().flat_map(|pool| pool.bad_nodes(&self.rollout.status.bad_nodes)) {
             if bad_nodes.len() < MAX_BAD_NODES && bad_nodes.iter().all(|listed| listed.claim != bad.claim) {
                 bad_nodes.push(bad);
             }

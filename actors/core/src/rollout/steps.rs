@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    EventReason, PoolRollout, WebhookProbe,
+    EventReason, PoolRollout,
     claims::{has_begun, is_not_held, node_name},
     events::nodes,
     health::Health,
@@ -28,7 +28,7 @@ const QUIET: Duration = Duration::from_secs(30);
 /// A PDB is used up for a moment whenever a pod moves, so a node counts as blocked for good only after this long.
 const BLOCKED_FOR: Duration = Duration::from_mins(2);
 /// How long the pods of a draining node may take to bring a new node.
-const PROVISIONING: Duration = Duration::from_mins(2);
+pub(super) const PROVISIONING: Duration = Duration::from_mins(2);
 
 /// What a step lacks before it can soak.
 #[derive(Debug, PartialEq, Eq)]
@@ -288,11 +288,7 @@ impl PoolRollout {
         let by_step = wanted.map_or(usize::MAX, |wanted| wanted.saturating_sub(begun + may_bring_node.count()));
         let room = by_step.min(at_once).saturating_sub(could_begin);
 
-        let hold_up = if self.probe == WebhookProbe::Shown {
-            self.open_problem().or(elsewhere)
-        } else {
-            Some(Wait::WebhookCheck)
-        };
+        let hold_up = if self.awaits_dry_run() { Some(Wait::WebhookCheck) } else { self.open_problem().or(elsewhere) };
         self.room =
             if hold_up.is_some() { 0 } else { room.min(MAX_RELEASES.saturating_sub(self.record.releases.len())) };
         self.wait =
@@ -338,8 +334,11 @@ impl PoolRollout {
     pub(super) fn not_ready_nodes(&self) -> impl Iterator<Item = &Arc<Claim>> {
         self.not_deleting().filter(|claim| claim.initialized && !has_begun(claim)).filter(|claim| {
             let reading = self.memory.nodes.get(&claim.meta.uid).and_then(|history| history.reading.as_ref());
-            reading
-                .map_or_else(|| self.candidate(claim).is_some_and(|it| !it.is_ready), |it| it.not_ready_since.is_some())
+            let reads = [
+                self.candidate(claim).map(|candidate| (candidate.at, !candidate.is_ready)),
+                reading.map(|reading| (reading.at, reading.not_ready_since.is_some())),
+            ];
+            reads.into_iter().flatten().max_by_key(|(at, _)| *at).is_some_and(|(_, is_not_ready)| is_not_ready)
         })
     }
 

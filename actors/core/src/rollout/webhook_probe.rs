@@ -30,9 +30,21 @@ impl PoolRollout {
         }) {
             return None;
         }
-        let is_gated =
-            |claim: &&Arc<Claim>| claim.release.is_none() && !self.record.releases.contains_key(claim.meta.name());
-        self.not_deleting().find(is_gated).cloned()
+        self.gated_claim().cloned()
+    }
+
+    fn gated_claim(&self) -> Option<&Arc<Claim>> {
+        self.not_deleting()
+            .find(|claim| claim.release.is_none() && !self.record.releases.contains_key(claim.meta.name()))
+    }
+
+    /// Once every claim is released, no dry run is possible, and the gate has nothing left to hold.
+    pub(super) fn awaits_dry_run(&self) -> bool {
+        match self.probe {
+            WebhookProbe::Shown => false,
+            WebhookProbe::Untried => self.gated_claim().is_some(),
+            WebhookProbe::Failed(_) => true,
+        }
     }
 
     pub fn record_dry_run(&mut self, gate: &Gate, outcome: Result<(), String>) {

@@ -4,6 +4,7 @@ mod bounds;
 mod cluster;
 mod excuses;
 mod follow_up;
+mod found_by_simulation;
 mod going_back;
 mod halts;
 mod hold_blame;
