@@ -36,7 +36,7 @@ mod simulation {
 
     #[test]
     fn seeds_that_reach_rare_corners_do_no_harm_and_settle() {
-        for seed in [207, 261, 443, 599, 617, 799, 987, 1629, 1731, 2137, 2511, 2687, 9135] {
+        for seed in [207, 261, 443, 599, 617, 799, 987, 1629, 1731, 2137, 2511, 2687, 4743, 7597, 9135, 12075] {
             assert_holds(&nodeward_sim::random::scenario(seed).unwrap());
         }
     }

@@ -148,6 +148,11 @@ impl Fleet {
         self.schedule(now);
     }
 
+    /// The latest version of each workload.
+    pub fn deployed(&self) -> impl Iterator<Item = (&str, &Workload)> {
+        self.workloads.iter().map(|(name, deployed)| (&**name, &deployed.current.spec))
+    }
+
     /// Whether a workload controller or the scheduler may act although nothing else changes.
     pub fn has_pods_in_motion(&self) -> bool {
         let is_moving = |it: &Deployed| !it.earlier.is_empty() || it.current.spec.kind() == WorkloadKind::Job;

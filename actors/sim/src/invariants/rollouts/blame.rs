@@ -52,7 +52,9 @@ impl Blame {
 
     /// Whether the node is from before any change.
     pub fn is_original(&self, node: &Node) -> bool {
-        self.first_change.is_none_or(|first| between(node.created, first) > SETTLED_IN)
+        // Karpenter reads the class at the launch, which EC2 may have refused for a long time.
+        self.first_change
+            .is_none_or(|first| between(node.created, first) > SETTLED_IN && node.launched.is_some_and(|at| at < first))
     }
 
     fn failing_on_old_nodes<'a>(&self, state: &'a WorldState, now: Timestamp) -> impl Iterator<Item = &'a Pod> {

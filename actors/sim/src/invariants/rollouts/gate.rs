@@ -4,7 +4,12 @@ use jiff::Timestamp;
 use nodeward_core::api::{Phase, RolloutStatus, WebhookScope};
 
 use super::{Context, PoolState, RolloutInvariants, nodes::Drift};
-use crate::{fleet::Pod, karpenter::reason_to_replace, world::WorldState};
+use crate::{
+    fleet::Pod,
+    karpenter::reason_to_replace,
+    scenario::karpenter::{Workload, WorkloadKind},
+    world::WorldState,
+};
 
 impl RolloutInvariants {
     /// Only pools that a NodeRollout names are gated. One that is halted, paused or unapproved keeps its entry.
@@ -47,6 +52,7 @@ impl RolloutInvariants {
         let is_seen = |pool: &PoolState| pool.period().is_none_or(|it| self.manager.must_have_seen(it.began, now));
         self.manager.is_undisturbed(now)
             && !state.fleet.is_karpenter_down
+            && self.evidence.karpenter_down.is_none_or(|down| self.manager.must_have_seen(down, now))
             && self.pools.values().all(is_seen)
             && state.rollouts.by_name.values().all(|rollout| rollout.status.phase == Phase::Idle)
             && Self::unrolled(state).is_empty()
@@ -56,11 +62,19 @@ impl RolloutInvariants {
 /// A workload that has never run well cannot be told from the change's victim. The rollout stalls until it is fixed.
 fn waits_for_broken_workload(state: &WorldState, status: &RolloutStatus) -> bool {
     // For a moment after each restart, a pod is only said to be unready.
-    let is_doubted = |pod: &Pod| status.waiting_for.ends_with("may be its own") || pod.spec().restarts_every.is_some();
+    let is_doubted = |spec: &Workload| status.waiting_for.ends_with("may be its own") || spec.restarts_every.is_some();
     let is_awaited = |pod: &Pod| {
-        pod.spec().is_broken() && is_doubted(pod) && status.waiting_for.contains(&format!("/{} on", pod.name()))
+        pod.spec().is_broken() && is_doubted(pod.spec()) && status.waiting_for.contains(&format!("/{} on", pod.name()))
     };
-    status.stalled().is_some() && state.fleet.nodes.iter().flat_map(|node| &node.pods).any(is_awaited)
+    // The pods of a Job are gone between its runs.
+    let is_awaited_job = |(name, spec): (&str, &Workload)| {
+        spec.kind() == WorkloadKind::Job
+            && spec.is_broken()
+            && is_doubted(spec)
+            && status.waiting_for.contains(&format!("/{name}-"))
+    };
+    status.stalled().is_some()
+        && (state.fleet.bound_pods().any(|(_, pod)| is_awaited(pod)) || state.fleet.deployed().any(is_awaited_job))
 }
 
 impl PoolState {

@@ -39,7 +39,7 @@ use nodeward_core::{
 use self::{
     images::ClassState,
     manager::Manager,
-    nodes::Evidence,
+    nodes::{Drift, Evidence},
     parts::Parts,
     periods::Period,
     status::{Halt, StatusFacts},
@@ -171,9 +171,14 @@ impl RolloutInvariants {
             }
         }
         self.evidence.follow(state, &self.pools, &self.manager, elapsed, now);
+        let mut good_elsewhere = BTreeSet::new();
+        if self.pools.values().any(|pool| !pool.has_opted_in) {
+            let has_drift = |name: &str| state.fleet.nodes_of(name).any(|node| self.evidence.drift(node) > Drift::No);
+            good_elsewhere.extend(self.pools.iter().filter(|(name, _)| has_drift(name)).flat_map(|(_, it)| &it.good));
+        }
         for (name, pool) in &mut self.pools {
             if !pool.has_opted_in {
-                pool.opt_in(name, state, &mut self.evidence, &self.manager, now);
+                pool.opt_in(name, state, &mut self.evidence, (&self.manager, &good_elsewhere), now);
             }
             pool.count_steps(name, Context { state, manager: &self.manager, evidence: &self.evidence, now }, elapsed);
         }

@@ -17,7 +17,7 @@ use super::{
     steps::Steps,
 };
 use crate::{
-    fleet::{Node, Origin},
+    fleet::{Node, Origin, Stage},
     world::WorldState,
 };
 
@@ -42,6 +42,8 @@ pub struct Period {
     /// The nodes that may have drifted, deleted or not.
     pub may_have_drifted: BTreeSet<String>,
     pub released: BTreeSet<String>,
+    /// Whether any node may have been released for it, or was deleted as bad. Either can bring a node in another pool.
+    pub has_let_go: bool,
     pub replacements: Vec<Replacement>,
     /// The released nodes whose pods all found room without a new node.
     pub without_replacement: BTreeSet<String>,
@@ -69,6 +71,11 @@ impl Period {
         let wanted = &self.wanted;
         let image = wanted.image_for(&node.placement.arch);
         image.into_iter().chain([wanted.whole_template, wanted.groups]).all(|part| self.good.contains(&part))
+    }
+
+    /// An edit shows in the class's status a moment later, and both are one change.
+    pub fn has_lasted(&self, now: Timestamp) -> bool {
+        between(self.began, now) > Duration::from_secs(2)
     }
 
     pub fn untried(&self) -> impl Iterator<Item = u64> {
@@ -124,6 +131,7 @@ impl PoolState {
             good: self.good.clone(),
             may_have_drifted: evidence.may_be_shown(name, now).collect(),
             released: BTreeSet::new(),
+            has_let_go: false,
             replacements: Vec::new(),
             without_replacement: BTreeSet::new(),
             new_nodes: BTreeSet::new(),
@@ -139,8 +147,7 @@ impl PoolState {
             period.good.extend(&earlier.good);
             period.may_have_drifted.extend(earlier.may_have_drifted.iter().cloned());
         }
-        // An edit shows in the class's status a moment later, and both are one change.
-        let has_lasted = self.period().is_some_and(|last| between(last.began, now) > Duration::from_secs(2));
+        let has_lasted = self.period().is_some_and(|last| last.has_lasted(now));
         self.changes_behind += usize::from(has_lasted);
         self.periods.push(period);
         self.periods.len() > 1
@@ -152,13 +159,14 @@ impl PoolState {
     }
 
     /// Until the manager must have seen the pool, it may take what the pool runs for good. If some nodes have drifted,
-    /// a change is under way, and only what those have is good.
+    /// a change is under way. What those have is then good, and so is an image that none of them would get.
+    /// `good_elsewhere` is what is good in the pools that have drifted nodes.
     pub(super) fn opt_in(
         &mut self,
         name: &str,
         state: &WorldState,
         evidence: &mut Evidence,
-        manager: &Manager,
+        (manager, good_elsewhere): (&Manager, &BTreeSet<u64>),
         now: Timestamp,
     ) {
         let (Some(period), true) = (self.periods.last_mut(), self.spec.is_some()) else { return };
@@ -168,8 +176,16 @@ impl PoolState {
             self.good.extend(evidence.parts(node.name()).into_iter().flat_map(Parts::each));
             evidence.let_through(node.cause.as_ref());
         }
+        let is_unaffected = |node: &Node| drifted.iter().all(|other| other.placement.arch != node.placement.arch);
+        for node in state.fleet.nodes_of(name).filter(|node| node.stage == Stage::Initialized) {
+            // A node that drains has no drift of its own, but shows what the pool has run.
+            if node.draining.is_some() || is_unaffected(node) {
+                self.good.extend(evidence.parts(node.name()).into_iter().flat_map(Parts::each));
+            }
+            evidence.let_through(node.cause.as_ref().filter(|_| is_unaffected(node)));
+        }
         if drifted.iter().all(|node| node.registered.is_none() || node.is_leaving()) {
-            self.good.extend(period.wanted.each());
+            self.good.extend(period.wanted.each().chain(good_elsewhere.iter().copied()));
             for origin in launches_of(state, name) {
                 evidence.let_through(state.fleet.defects.of(&origin, "").and_then(|(cause, _)| cause).as_ref());
             }

@@ -60,6 +60,7 @@ impl RolloutInvariants {
         // Otherwise it may be for what the pool launched before.
         let is_certain = pool.has_opted_in && self.manager.pass_began >= pool.periods[index].seen_by;
         pool.releases.remove(node.name());
+        pool.periods[index].has_let_go = true;
         if is_certain {
             pool.releases.insert(node.name().to_owned(), index);
             if self.evidence.drift(node) == Drift::Sure {

@@ -10,7 +10,7 @@ use nodeward_core::{
 };
 use serde_json::Value;
 
-use super::{RolloutInvariants, nodes::Drift, remember, track};
+use super::{RolloutInvariants, nodes::Drift, pool_of, remember, track};
 use crate::{
     fleet::{Health, Node, Pod, Stage},
     karpenter::has_budget,
@@ -69,6 +69,9 @@ impl RolloutInvariants {
 
     pub fn check_delete(&mut self, state: &WorldState, key: &Key, now: Timestamp) -> Vec<String> {
         self.sample(state, now);
+        if let Some(period) = pool_of(state, key).and_then(|name| self.pools.get_mut(name)?.periods.last_mut()) {
+            period.has_let_go = true;
+        }
         let problem = state.fleet.node(&key.name).and_then(|node| self.why_not_delete(state, node));
         Vec::from_iter(problem.map(|problem| format!("{key} {problem}, and was deleted")))
     }

@@ -123,7 +123,7 @@ impl PoolState {
                 drifted.push(node);
             } else if is_own && !evidence.blame.is_original(node) {
                 new.push(node);
-            } else if !is_own && !period.released.is_empty() && node.created >= period.began {
+            } else if !is_own && period.has_let_go && node.created >= period.began {
                 // Karpenter does not say which claim is a replacement.
                 new.push(node);
             }
@@ -151,6 +151,14 @@ impl PoolState {
         // Going back has no soak to serve before only blocked nodes are left.
         let goes_back = !drifted.is_empty() && drifted.iter().all(|node| period.may_go_back(node));
 
+        // A node in another pool may be no replacement, and a forgiven claim that never came up can serve no soak.
+        let must_soak = |node: &&Node| {
+            (*node.pool().name == *name || period.replacements.iter().any(|it| it.new == node.name()))
+                && (node.stage == Stage::Initialized || !has(node, &|facts| facts.is_forgiven))
+        };
+        let is_empty = drifted.is_empty() && !new.iter().any(must_soak) && failing == 0;
+
+        let has_lasted = period.has_lasted(now);
         let steps = &mut period.steps;
         steps.had_new_node |= is_up;
         let is_filled = is_exhausted || !steps.soaked.is_zero() || Some(filled) >= goal;
@@ -162,11 +170,12 @@ impl PoolState {
                 (steps.step, steps.soaked) = (steps.step + 1, Duration::ZERO);
             }
         }
-        steps.may_have_ended |=
-            is_exhausted && (steps.step > 0 || goes_back || (drifted.is_empty() && new.is_empty() && failing == 0));
+        steps.may_have_ended |= is_exhausted && (steps.step > 0 || goes_back || is_empty);
 
-        if drifted.is_empty() {
+        if drifted.is_empty() && has_lasted {
             self.changes_behind = 0;
+        }
+        if drifted.is_empty() {
             self.good.extend([period.wanted.whole_template, period.wanted.groups].into_iter().filter(|_| failing == 0));
         }
         if steps.may_have_ended {
