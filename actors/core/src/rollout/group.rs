@@ -245,11 +245,10 @@ impl Group {
     /// `progressDeadline` does not run during a halt, a pause, a wait for approval or another pool's turn.
     fn time_waits(&mut self) {
         let (is_progressing, shown) = (self.phase() == Phase::Progressing, self.shown());
-        let is_stopped = self.halted().is_some() || self.is_paused();
         for (index, pool) in self.pools.iter_mut().enumerate() {
             let is_moving =
                 matches!(pool.stage, Stage::Stepping | Stage::GoingBack | Stage::Proving) && pool.is_progressing();
-            pool.time_wait(!is_stopped && (is_moving || (is_progressing && shown == Some(index))));
+            pool.time_wait(is_moving || (is_progressing && shown == Some(index)));
         }
     }
 

@@ -62,7 +62,7 @@ impl PoolRollout {
             .run
             .as_ref()
             .map(|run| &run.attempt)
-            .filter(|it| Some(it.since) > record.orphaned && it.new_after.is_some());
+            .filter(|it| Some(it.since) >= record.orphaned && it.new_after.is_some());
         if is_missing || later.is_some_and(|attempt| attempt.going_back || attempt.total == 0) {
             (record.paused, record.awaits_approval) = (None, false);
         }

@@ -166,10 +166,13 @@ impl PoolRollout {
     /// From now on the parts call what has this digest by the name that `earlier` has.
     pub(super) fn rename(&mut self, digest: &str, earlier: &str) {
         let (name, renamed) = (self.first_name(earlier), &mut self.record.verdicts.renamed);
+        if name == digest {
+            return;
+        }
         if renamed.len() >= MAX_RENAMED && !renamed.contains_key(digest) {
             renamed.pop_first();
         }
-        renamed.extend((name != digest).then(|| (digest.to_owned(), name)));
+        renamed.insert(digest.to_owned(), name);
     }
 
     /// The name that the parts use for what has this digest.

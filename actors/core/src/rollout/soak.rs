@@ -198,7 +198,7 @@ impl PoolRollout {
     }
 
     fn finish_soak(&mut self, soak: &Soak, length: Duration, is_last: bool) {
-        let (count, last_step) = (self.soaking(soak).count(), self.step_count() - 1);
+        let count = self.soaking(soak).count();
         let (in_use, has_workloads) = (self.parts_in_use(soak), self.has_workloads_to_move());
         let on_nodes: Parts = self.soaking(soak).flat_map(|node| node.untried.iter().cloned()).collect();
         let Some(run) = &mut self.record.run else { return };
@@ -213,7 +213,7 @@ impl PoolRollout {
             run.bad_earlier.extend(attempt.bad.drain(..).map(|bad| bad.claim.clone()));
             (attempt.suspects, attempt.unblocked) = (Parts::new(), None);
         } else {
-            attempt.step = last_step.min(attempt.step + 1);
+            attempt.step += 1;
         }
         if is_last && (attempt.ended.is_some() || !attempt.going_back) {
             self.record.verdicts.good.extend(in_use);

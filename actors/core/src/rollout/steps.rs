@@ -294,9 +294,7 @@ impl PoolRollout {
         self.wait =
             hold_up.or_else(|| match self.claims.iter().find(|claim| claim.meta.deleting && claim.initialized) {
                 _ if has_pending || self.room > 0 => Some(self.wait_for_karpenter()),
-                Some(draining)
-                    if by_budget > 0 || self.budget_left_without_drains() > self.not_ready_nodes().count() =>
-                {
+                Some(draining) if self.budget_left_without_drains() > self.not_ready_nodes().count() => {
                     Some(self.wait_for_drain(draining))
                 }
                 _ if by_budget == 0 => Some(self.wait_for_budget()),

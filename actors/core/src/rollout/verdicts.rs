@@ -76,9 +76,6 @@ impl PoolRollout {
         if let Some(attempt) = record.run.as_mut().map(|run| &mut run.attempt).filter(|attempt| attempt.step > 0) {
             attempt.soaked = &launched - &good;
         }
-        if record.parts.iter().all(|part| !part.is_network() || good.contains(part)) {
-            record.verdicts.network_changed = None;
-        }
         let (requirements, assumed) = (record.requirements.clone(), Some(self.clock.now));
         record.verdicts.last_good = GoodTarget { parts: good.clone(), requirements, assumed, ..GoodTarget::default() };
         record.verdicts.good = good;

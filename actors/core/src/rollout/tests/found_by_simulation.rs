@@ -233,6 +233,17 @@ fn an_edit_made_while_a_halted_pool_had_no_noderollout_is_staged_once_it_has_one
     cluster.assert_at(1, &["web-5"]);
 }
 
+#[test]
+fn a_paused_pool_is_freed_by_a_revert_that_comes_together_with_the_deletion_of_its_noderollout() {
+    let (mut cluster, _) = soaking(&json!({}));
+    cluster.pause();
+    cluster.run("10s");
+    cluster.rollouts.clear();
+    cluster.push("ami-1");
+    cluster.run("1m");
+    assert!(cluster.gate.entries.pools.is_empty());
+}
+
 /// Gives the claim the class's hash, as its adoption does.
 fn adopt(cluster: &mut Cluster, name: &str, hash: &str) {
     cluster.change(name, |claim| {
