@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{PoolRollout, digest, launches::ClassState, target::template_of};
 use crate::{
-    api::{Ignore, Part, Parts},
+    api::{Ignore, Part, Parts, PoolRecord},
     hash::pool_hash,
     model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool, ROLLBACK_PREFIX},
     nodeclass::images::expected_for,
@@ -129,8 +129,27 @@ impl PoolRollout {
             self.claims.iter().map(|claim| hashes(claim)).filter(|(own, _)| own.as_ref().map(|it| &*it.hash) == hash);
         let launched_with = adopted.filter_map(|(_, launch)| launch).find(|launch| self.has_good_spec(launch)).cloned();
         if let Some((hash, launch)) = hash.zip(launched_with) {
-            self.rename(digest, &launch);
-            self.record.verdicts.specs.insert(hash.to_owned(), launch);
+            let name = self.first_name(digest);
+            // After an edit, the hash is that of the spec before until Karpenter has updated it.
+            if self.record.verdicts.specs.get(hash).is_none_or(|known| *known == name) {
+                self.rename(digest, &launch);
+                self.rename_stored_parts(&name, &self.first_name(digest));
+                self.record.verdicts.specs.insert(hash.to_owned(), launch);
+            }
+        }
+    }
+
+    /// Another name for the same spec is no new target, and must not lift a halt or lose a step.
+    fn rename_stored_parts(&mut self, old: &str, new: &str) {
+        let renamed = |part: &Part| match part {
+            Part::Image(spec, image) if spec == old => Part::Image(new.to_owned(), image.clone()),
+            Part::Template(spec) if spec == old => Part::Template(new.to_owned()),
+            other => other.clone(),
+        };
+        let PoolRecord { parts, halts, run, .. } = &mut self.record;
+        let of_attempt = run.iter_mut().flat_map(|run| [&mut run.attempt.soaked, &mut run.attempt.suspects]);
+        for parts in halts.iter_mut().map(|halt| &mut halt.parts).chain(of_attempt).chain([parts]) {
+            *parts = parts.iter().map(renamed).collect();
         }
     }
 
@@ -159,10 +178,13 @@ impl PoolRollout {
     /// From now on the parts call what has this digest by the name that `earlier` has.
     pub(super) fn rename(&mut self, digest: &str, earlier: &str) {
         let (name, renamed) = (self.first_name(earlier), &mut self.record.verdicts.renamed);
+        if name == digest {
+            return;
+        }
         if renamed.len() >= MAX_RENAMED && !renamed.contains_key(digest) {
             renamed.pop_first();
         }
-        renamed.extend((name != digest).then(|| (digest.to_owned(), name)));
+        renamed.insert(digest.to_owned(), name);
     }
 
     /// The name that the parts use for what has this digest.

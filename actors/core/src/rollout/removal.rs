@@ -5,7 +5,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    PoolRollout, WebhookProbe, Write,
+    PoolRollout, Write,
     candidate::Candidate,
     claims::{has_begun, node_name},
     health::{Health, NodeHistory, workload::Problem},
@@ -95,7 +95,7 @@ impl PoolRollout {
             return self.pace_rollback(failed);
         }
         let has_waited = self.attempt().is_some_and(|attempt| between(attempt.since, self.clock.now) >= START_TIMEOUT);
-        if !has_waited || self.probe != WebhookProbe::Shown || self.open_problem().is_some() {
+        if !has_waited || self.awaits_dry_run() || self.open_problem().is_some() {
             return Vec::new();
         }
 

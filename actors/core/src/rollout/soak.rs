@@ -9,12 +9,14 @@ use super::{
     claims::node_name,
     events::nodes,
     health::{Health, Load},
+    steps::PROVISIONING,
     trial::{Role, TrialNode},
     wait::Wait,
 };
 use crate::{
     api::{Parts, Soak},
     disruption::pace::StaticPool,
+    model::Termination,
     time::{between, spoken},
 };
 
@@ -97,7 +99,8 @@ impl PoolRollout {
         if let Some(soak) = self.attempt()?.soak.clone().filter(|_| newest.is_some()) {
             return Some(soak);
         }
-        self.wait = self.replacement_under_way().or_else(|| self.failing_node().filter(|_| newest.is_none()));
+        let lost_node = || self.failing_node().or_else(|| self.drain_of_soaking_node());
+        self.wait = self.replacement_under_way().or_else(|| lost_node().filter(|_| newest.is_none()));
         if self.wait.is_some() {
             return None;
         }
@@ -105,6 +108,14 @@ impl PoolRollout {
             self.end_attempt();
         }
         Some(Soak { began: self.clock.now, covers: newest?, counted: self.clock.now, ..Soak::default() })
+    }
+
+    /// The pods of a node that went during the soak are about to bring another, which carries the soak on.
+    fn drain_of_soaking_node(&self) -> Option<Wait> {
+        self.unfinished()?.soak.as_ref()?;
+        let is_recent = |termination: &Termination| between(termination.deleted, self.clock.now) < PROVISIONING;
+        let draining = self.claims.iter().find(|it| it.initialized && it.termination.as_deref().is_some_and(is_recent));
+        draining.map(|claim| self.wait_for_drain(claim))
     }
 
     fn set_soak(&mut self, soak: Option<Soak>) {
@@ -187,7 +198,7 @@ impl PoolRollout {
     }
 
     fn finish_soak(&mut self, soak: &Soak, length: Duration, is_last: bool) {
-        let (count, last_step) = (self.soaking(soak).count(), self.step_count() - 1);
+        let count = self.soaking(soak).count();
         let (in_use, has_workloads) = (self.parts_in_use(soak), self.has_workloads_to_move());
         let on_nodes: Parts = self.soaking(soak).flat_map(|node| node.untried.iter().cloned()).collect();
         let Some(run) = &mut self.record.run else { return };
@@ -202,7 +213,7 @@ impl PoolRollout {
             run.bad_earlier.extend(attempt.bad.drain(..).map(|bad| bad.claim.clone()));
             (attempt.suspects, attempt.unblocked) = (Parts::new(), None);
         } else {
-            attempt.step = last_step.min(attempt.step + 1);
+            attempt.step += 1;
         }
         if is_last && (attempt.ended.is_some() || !attempt.going_back) {
             self.record.verdicts.good.extend(in_use);

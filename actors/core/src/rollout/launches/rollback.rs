@@ -10,7 +10,7 @@ use crate::{
     api::{Halt, Parts, ReleaseState},
     model::{Claim, labels},
     rollout::{
-        EventReason, PoolRollout, WebhookProbe,
+        EventReason, PoolRollout,
         candidate::Candidate,
         claims::{has_begun, node_name},
         events::nodes,
@@ -96,7 +96,7 @@ impl PoolRollout {
         } else if let Some(name) = &self.record.halt()?.bad_replacement {
             format!("the replacement {name} came with the bad change")
         } else {
-            (self.probe != WebhookProbe::Shown).then(|| "no dry run has shown that the webhooks work".to_owned())?
+            self.awaits_dry_run().then(|| "no dry run has shown that the webhooks work".to_owned())?
         };
         Some(format!("no node is rolled back, since {why}"))
     }
