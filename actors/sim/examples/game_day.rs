@@ -119,7 +119,10 @@ fn scenario(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<S
     let mut first = image("ami-x86-1");
     first["pools"] = names.iter().map(|name| ((*name).to_owned(), pool.clone())).collect();
     first["workloads"] = workloads(nodes, 100);
-    first["workloads"]["agent"] = json!({"kind": "DaemonSet", "pools": names});
+    // The other kinds spare the DaemonSets, so that the boot check cannot see those that break only pods.
+    if change == Change::Bad("daemonSetCrashes") {
+        first["workloads"]["agent"] = json!({"kind": "DaemonSet", "pools": names});
+    }
     first["images"]["ami-new"] = match change {
         Change::None | Change::Good => json!({}),
         Change::Bad("daemonSetCrashes") => json!({"defect": "podsCrashLoop", "workload": "agent"}),

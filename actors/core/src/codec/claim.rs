@@ -64,6 +64,7 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         reservation: label(RESERVATION_LABEL).map(Into::into),
         placement_group: label(PLACEMENT_GROUP_LABEL).map(Into::into),
         launched: if_true("Launched").map(|launched| launched.last_transition_time.unwrap_or_default().max(created)),
+        awaits_launch: index_of("Launched").is_some() && if_true("Launched").is_none(),
         launch_error: launch_error.map(Box::new),
         initialized: if_true("Initialized").is_some(),
         mark,

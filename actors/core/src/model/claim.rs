@@ -29,6 +29,8 @@ pub struct Claim {
     pub placement_group: Option<PlacementGroupId>,
     /// When its instance was launched, if it has been.
     pub launched: Option<Timestamp>,
+    /// Karpenter has taken it up, and has yet to launch it.
+    pub awaits_launch: bool,
     /// Why Karpenter's last try to launch it failed. A lack of capacity deletes the claim instead.
     pub launch_error: Option<Box<LaunchError>>,
     pub initialized: bool,

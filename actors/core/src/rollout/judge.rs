@@ -71,7 +71,7 @@ impl PoolRollout {
             return;
         }
         let mut found = Vec::from_iter(self.count_removed(exists));
-        found.extend(self.count_unlaunched_canaries());
+        found.extend(self.launches.refused.take());
         self.remember_nodes();
         self.review_unrelated_nodes();
         self.review_earlier_nodes();

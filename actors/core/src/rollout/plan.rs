@@ -83,6 +83,7 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
     for pool in set.pools_mut() {
         pool.count_drifted(view, cluster_identity);
         pool.review_releases(view);
+        pool.drop_unlaunched_canaries();
     }
     set.drop_orphans();
     set.images.drop_orphans(&set.orphans);

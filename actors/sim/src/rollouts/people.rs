@@ -64,7 +64,7 @@ impl WorldState {
             self.resume(name, now);
         }
         for (name, reason) in &step.abort {
-            self.with_rollout_invariants(now, |invariants, _| invariants.record_abort(name));
+            self.with_rollout_invariants(now, |invariants, _| invariants.record_abort());
             self.annotate("abort", name, now, |rollout| {
                 let requests = &mut rollout.metadata.annotations;
                 (requests.abort, requests.reason) = (Some(rollout.status.target.clone()), Some(reason.clone()));

@@ -16,7 +16,7 @@ use super::{
     redirected::may_be_from_class,
 };
 use crate::{
-    api::{BadNode, BootCheck, Canary, CanaryState, Part, Parts, Signal},
+    api::{BootCheck, Canary, CanaryState, Part, Parts, Signal},
     disruption::pace::StaticPool,
     model::{Claim, labels, listed},
     rollout::{
@@ -31,6 +31,8 @@ const MAX_BOOTING: usize = 5;
 const HEALTHY_FOR: Duration = Duration::from_mins(1);
 /// A claim that our watch has not shown by then was never created, or was deleted at once for a lack of capacity.
 const SHOWS_WITHIN: Duration = Duration::from_secs(30);
+/// A launch can also hang with no error.
+const LAUNCHES_WITHIN: Duration = Duration::from_secs(90);
 /// This many canaries that EC2 refuses count as one bad node.
 const MAX_REFUSED: usize = 3;
 /// After this many that could not launch for other reasons, the first replacement is the canary.
@@ -63,35 +65,35 @@ impl PoolRollout {
         !self.launches.unbooted.is_empty() || self.canaries().any(|(_, canary)| is_booting(canary))
     }
 
-    /// Forgets the canaries that have not launched. Returns the last of them if EC2 has refused too many.
-    pub(in crate::rollout) fn count_unlaunched_canaries(&mut self) -> Option<(BadNode, Parts)> {
-        let is_alone = self.not_deleting().all(|claim| claim.is_canary || claim.launch_error.is_none());
-        let (mut check, mut found) = (std::mem::take(&mut self.attempt_mut()?.boot_check), None);
+    /// Forgets the canaries that do not launch, since each stops Karpenter in every pool. That cannot wait for a target
+    /// or a NodeRollout.
+    pub(in crate::rollout) fn drop_unlaunched_canaries(&mut self) {
+        let Some(mut check) = self.attempt_mut().map(|it| std::mem::take(&mut it.boot_check)) else { return };
+        let is_alone = || self.not_deleting().all(|claim| claim.is_canary || claim.launch_error.is_none());
+        let mut found = None;
         check.canaries.retain(|name, canary| {
             let claim = self.claim(name).filter(|claim| !claim.meta.deleting);
-            match (canary.state, claim.and_then(|claim| Some((claim, self.lasting_launch_error(claim)?)))) {
-                (CanaryState::Requested, Some((claim, error))) if may_be_from_class(error) && is_alone => {
+            let has_waited = |limit| self.clock.is_due(Some(canary.created), limit);
+            match claim.map(|claim| (claim, self.lasting_launch_error(claim))) {
+                _ if canary.state != CanaryState::Requested => return true,
+                Some((claim, Some(error))) if may_be_from_class(error) && is_alone() => {
+                    let message =
+                        format!("EC2 refused to launch it and {} canaries before it: {}", check.refused, error.reason);
                     check.refused += 1;
-                    let message = format!(
-                        "EC2 refused to launch it and {} canaries before it: {}",
-                        check.refused - 1,
-                        error.reason
-                    );
                     let bad = (bad_node(claim, Signal::LaunchFailed, message), canary.parts.clone());
                     found = (check.refused >= MAX_REFUSED).then_some(bad);
                 }
-                (CanaryState::Requested, Some(_)) => check.unlaunched += 1,
-                (CanaryState::Requested, None)
-                    if claim.is_none() && self.clock.is_due(Some(canary.created), SHOWS_WITHIN) =>
-                {
-                    check.unlaunched += 1;
-                }
+                Some((_, Some(_))) => check.unlaunched += 1,
+                Some((claim, None)) if claim.awaits_launch && has_waited(LAUNCHES_WITHIN) => check.unlaunched += 1,
+                None if has_waited(SHOWS_WITHIN) => check.unlaunched += 1,
                 _ => return true,
             }
             false
         });
-        self.attempt_mut()?.boot_check = check;
-        found
+        self.launches.refused = found;
+        if let Some(attempt) = self.attempt_mut() {
+            attempt.boot_check = check;
+        }
     }
 
     /// Moves each canary on by its health, and finds the parts that still need one.

@@ -44,7 +44,7 @@ pub use self::{
     send::{Written, send},
 };
 use crate::{
-    api::{ClassCopy, ClassSelector, Parts},
+    api::{BadNode, ClassCopy, ClassSelector, Parts},
     model::{Claim, Class, ImageEntry},
 };
 
@@ -82,6 +82,8 @@ pub(super) struct Launches {
     pub current: Option<String>,
     /// The untried parts that no canary has booted with, or is about to.
     pub unbooted: Parts,
+    /// The last of too many canaries that EC2 has refused, with its parts.
+    pub refused: Option<(BadNode, Parts)>,
     /// How many claims the step needs from the class as it is. `usize::MAX` for all.
     pub wanted: usize,
     pub is_rolling_back: bool,

@@ -1,10 +1,7 @@
 //! The invariants of `launches: LastGood`: a change that has not proved itself gets no launch, no launch is stopped,
 //! canaries run no workload, and only what a halt or an abort has called bad is rolled back.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
@@ -27,8 +24,8 @@ const CLASS_HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
 
 #[derive(Default)]
 pub struct LaunchFacts {
-    /// The NodeRollouts that a person has aborted.
-    aborted: BTreeSet<String>,
+    /// A person has aborted a change. The halt outlives the NodeRollout's name.
+    pub was_aborted: bool,
     /// By pool, since when its status has shown that no launch may have the change.
     closed_since: BTreeMap<String, Timestamp>,
 }
@@ -47,13 +44,9 @@ fn is_closed(status: &RolloutStatus, pool: &str) -> bool {
 }
 
 impl RolloutInvariants {
-    pub fn record_abort(&mut self, rollout: &str) -> Vec<String> {
-        self.launches.aborted.insert(rollout.to_owned());
+    pub fn record_abort(&mut self) -> Vec<String> {
+        self.launches.was_aborted = true;
         Vec::new()
-    }
-
-    pub(super) fn was_aborted(&self, rollout: &str) -> bool {
-        self.launches.aborted.contains(rollout)
     }
 
     /// Whether we may delete this claim as one of our own: a canary, or a redirected claim that will get no Node.
@@ -82,7 +75,7 @@ impl RolloutInvariants {
         } else if self.evidence.blame.is_original(node) {
             "is from before any change"
         } else {
-            let has_reason = self.evidence.blame.has_suspects() || pool.is_some_and(|it| self.was_aborted(&it.rollout));
+            let has_reason = self.evidence.blame.has_suspects() || self.launches.was_aborted;
             (!has_reason).then_some("has a change that nothing has called bad")?
         };
         Some(format!("{} {why}, and was marked for a rollback", node.key))

@@ -128,7 +128,7 @@ impl RolloutInvariants {
     /// A halt lifts by itself once a person's edit has taken away what the bad nodes were launched from.
     fn check_halt_lifts(&self, rollout: &str, status: &RolloutStatus) -> Option<String> {
         let pool =
-            self.pools.get(&status.pool).filter(|_| status.phase == Phase::Halted && !self.was_aborted(rollout))?;
+            self.pools.get(&status.pool).filter(|_| status.phase == Phase::Halted && !self.launches.was_aborted)?;
         let wanted = &pool.period()?.wanted;
         let may_explain = |parts: Option<&Parts>| {
             parts.is_none_or(|parts| parts.written == wanted.written || wanted.images().any(|it| it == parts.image))
@@ -147,7 +147,7 @@ impl RolloutInvariants {
         // Nodes that drift after the end, by themselves, are another change.
         let (earlier_began, earlier) =
             std::mem::replace(known, (status.phase != Phase::Idle).then_some((began, gone)))?;
-        (earlier_began == began && gone < earlier && !self.was_aborted(rollout))
+        (earlier_began == began && gone < earlier && !self.launches.was_aborted)
             .then(|| format!("the progress of {rollout} went back from {earlier} nodes to {:?}", status.progress))
     }
 }

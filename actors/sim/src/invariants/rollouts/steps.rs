@@ -15,7 +15,7 @@ use super::{
     periods::{Period, Replacement, launches_of},
 };
 use crate::{
-    fleet::{Node, Stage},
+    fleet::{Node, Pod, Stage},
     world::WorldState,
 };
 
@@ -140,10 +140,10 @@ impl PoolState {
         // Nothing is read about a node that a person has forgiven.
         let has_forgiven = new.iter().any(|node| has(node, &|facts| facts.is_forgiven));
         let is_observed = has_forgiven || between(manager.last_node_read, now) <= MAX_SINCE_NODE_READ;
-        let is_tested = has_forgiven
-            || new.iter().any(works)
-            || is_exhausted
-            || drifted.iter().all(|it| it.load() == 0 || !it.is_ready(now));
+        // A canary needs no release, so it can soak while the old nodes run only workloads that fail everywhere.
+        let is_a_test = |pod: &Pod| !pod.spec().is_broken() || !spec.policy.launches_from_last_good();
+        let has_test = |node: &Node| node.movable_pods().any(is_a_test) && node.is_ready(now);
+        let is_tested = has_forgiven || new.iter().any(works) || is_exhausted || drifted.iter().all(|it| !has_test(it));
         // After the first step, a release counts even if it brought no node.
         let gone = period.released.iter().filter(|name| living(state, name).is_none()).count();
         let filled = new.len() + if period.steps.step > 0 { gone } else { 0 };

@@ -4,6 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Events, Generator};
 
+fn over_quota() -> Value {
+    json!({"defect": "launchFails", "reason": "VCPULimitExceeded"})
+}
+
 impl Generator {
     pub(super) fn mishap(&mut self) -> Events {
         let pool = self.pool();
@@ -15,7 +19,7 @@ impl Generator {
             16..18 => return self.for_a_while(json!({"karpenterDown": true}), json!({"karpenterDown": false})),
             18 => {
                 let refusal = |defect: Value| json!({"defects": {"quota": defect}});
-                return self.for_a_while(refusal(json!({"defect": "launchFails"})), refusal(Value::Null));
+                return self.for_a_while(refusal(over_quota()), refusal(Value::Null));
             }
             19..24 => self.deploy(pool),
             24..26 => {
@@ -77,7 +81,7 @@ impl Generator {
         match self.rng.u8(..6) {
             0 => json!({"capacity": false}),
             1 => json!({"karpenterDown": true}),
-            2 => json!({"defects": {"quota": {"defect": "launchFails"}}}),
+            2 => json!({"defects": {"quota": over_quota()}}),
             3 => json!({"pools": {pool: {"disruption": {"budgets": [{"nodes": "0"}]}}}}),
             4 => json!({"nodes": {format!("{pool}/all"): {"doNotDisrupt": true}}}),
             _ => self.redeploy(pool, &json!({"maxUnavailable": 0})),
