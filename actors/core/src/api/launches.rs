@@ -55,6 +55,9 @@ pub struct LaunchRecord {
     /// The redirected claims that have failed to launch or come up, since the last that did.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub failed: BTreeSet<String>,
+    /// When EC2 last refused one of those. Claims that it refuses together count once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_refused: Option<Timestamp>,
     /// A DaemonSet that selects nodes by the name of the pool's class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daemon_set: Option<String>,

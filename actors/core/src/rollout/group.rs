@@ -68,11 +68,12 @@ impl Group {
 
     /// How many nodes have drifted, leaving out the pools that go back.
     fn total(&self) -> usize {
+        let is_awaited = self.pools.iter().any(|pool| pool.record.awaits_approval);
         let count = |pool: &PoolRollout| {
             let attempt = pool.attempt().filter(|it| !it.going_back || it.new_after.is_none())?;
             // A node that expires and comes back from the copy drifts twice, and is replaced once.
             let to_replace = || pool.drifted().count().max(1) + attempt.replaced;
-            Some(if pool.is_protected() { attempt.total.min(to_replace()) } else { attempt.total })
+            Some(if pool.is_protected() && !is_awaited { attempt.total.min(to_replace()) } else { attempt.total })
         };
         self.pools.iter().filter_map(count).sum()
     }
@@ -85,7 +86,9 @@ impl Group {
             let is_counted = pool.attempt().is_none_or(|attempt| attempt.new_after.is_some());
             let lacks_it = pool.unfinished().is_some_and(|attempt| !attempt.approved && !attempt.going_back);
             if is_counted {
-                pool.record.awaits_approval = is_large && lacks_it && pool.has_or_expects_drift();
+                // A pool that empties would otherwise end its rollout, and launch the change from then on.
+                let has_had_drift = pool.is_protected() && pool.attempt().is_some_and(|attempt| attempt.total > 0);
+                pool.record.awaits_approval = is_large && lacks_it && (pool.has_drift() || has_had_drift);
             }
         }
     }

@@ -323,7 +323,11 @@ impl PoolRollout {
             node.role == Role::Related && !self.is_bad(&node.claim) && !node.is_healthy_since(since)
         };
         let related = || self.trial.iter().find(is_open).and_then(TrialNode::wait);
-        self.failing_node().or(unknown).or_else(related).or_else(|| self.unscheduled_pod.clone())
+        self.failing_node()
+            .or_else(|| self.wait_for_uncordon())
+            .or(unknown)
+            .or_else(related)
+            .or_else(|| self.unscheduled_pod.clone())
     }
 
     /// How many nodes the pool's disruption budgets allow at once now.

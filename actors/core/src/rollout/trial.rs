@@ -124,7 +124,9 @@ impl PoolRollout {
             return Some(self.role_after_verdict(claim).unwrap_or(Role::Canary));
         }
         let is_later = attempt.new_after.is_some_and(|time| created > time);
-        let has_spec = !self.is_redirected(claim)
+        // A copy can be of the present target, as after a revert and then an abort.
+        let is_from_other_copy = self.is_redirected(claim) && untried.iter().all(|it| matches!(it, Part::Template(_)));
+        let has_spec = !is_from_other_copy
             && untried.is_subset(target)
             && parts.iter().all(|part| part.is_network() || target.contains(part));
         // A node that was launched well after the change is new even if it drifts at once. Otherwise each of its

@@ -13,6 +13,7 @@ use nodeward_core::{
     ports::{ClusterExt as _, ErrorKind, Patch, PortResult},
     rollout::{
         ClaimWrite, EventReason, Plan, Write,
+        launches::LaunchWrite,
         patch::{adopt, disown, force_drain, images, release, resubmit, unhold},
     },
     time::after,
@@ -54,9 +55,9 @@ impl Pass {
         writes.retain(|(write, _)| is_saved || !write.lets_a_node_go());
         self.write_claims(writes, plan).await;
         self.adopt(plan).await;
-        if is_saved {
-            self.write_launches(plan).await;
-        }
+        // A claim that cannot launch stops Karpenter in every pool, so its deletion does not wait for the ledger.
+        plan.launch_writes.retain(|write| is_saved || matches!(write, LaunchWrite::DeleteFailed(_)));
+        self.write_launches(plan).await;
         for correction in plan.image_corrections.iter().filter(|_| is_saved) {
             let written = self.env.patch(&images(&correction.class, &correction.images)).await;
             if let Some((_, rollout_event)) = self.unless_failed(written).zip(correction.event.as_ref()) {

@@ -13,7 +13,6 @@ use nodeward_core::{
 use super::{apply::WRITES_PER_PASS, observe::for_each, pass::Pass};
 
 impl Pass {
-    /// For a plan whose ledger has been saved.
     pub(super) async fn write_launches(&mut self, plan: &mut Plan) {
         let mut writes = std::mem::take(&mut plan.launch_writes);
         writes.truncate(WRITES_PER_PASS);

@@ -41,7 +41,8 @@ impl PoolRollout {
         if let Some(halt) = record.halt().filter(|halt| halt.aborted.is_some()) {
             return Some(halt.parts.clone());
         }
-        let verdicts = &record.verdicts;
+        // A revert has already taken the latest change back.
+        let verdicts = Some(&record.verdicts).filter(|_| !attempt.going_back)?;
         let Some(ended) = attempt.ended else { return Some(&record.parts - &verdicts.last_good.parts) };
         let copies = record.launches.iter().flat_map(|launches| launches.used().map(|copy| &copy.parts));
         let targets = [Some(&verdicts.last_good), verdicts.previous.as_ref()].into_iter().flatten().map(|it| &it.parts);

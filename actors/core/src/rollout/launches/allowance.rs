@@ -42,6 +42,10 @@ impl PoolRollout {
             _ if is_halted => 0,
             Stage::BootCheck => 0,
             _ if has_proved_itself => usize::MAX,
+            // Every old node is blocked, so only a scale-up can bring a workload to the change.
+            Stage::Proving | Stage::BlockedLeft if !self.is_proved(&self.record.parts) => {
+                usize::from(self.has_drift() && self.new_nodes().next().is_none())
+            }
             _ => self.launches.wanted,
         };
         let class = self.known_target().filter(|_| wanted > 0).map(|known| known.state.launched.clone());

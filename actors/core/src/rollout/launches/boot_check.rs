@@ -302,9 +302,17 @@ impl PoolRollout {
         self.canaries().filter(move |(_, it)| it.state == CanaryState::Passed && is_useful(it)).map(|(name, _)| name)
     }
 
+    /// No node is released for a canary that still has its cordon.
+    pub(in crate::rollout) fn wait_for_uncordon(&self) -> Option<Wait> {
+        let node = self.new_nodes().find(|node| node.claim.is_canary)?;
+        Some(Wait::BootCheck(format!("{} to be uncordoned", node_name(&node.claim))))
+    }
+
     /// Uncordons one canary, if the step can use it in place of a new node. Returns whether it did.
     pub(in crate::rollout) fn uncordon_for(&mut self, need: &Need) -> bool {
-        let name = self.useful_canaries(need).next().filter(|_| self.open_problem().is_none());
+        // While no node can be released, it would only wait for the pods of a scale-up.
+        let may_release = self.open_problem().is_none() && self.budget_left() > 0;
+        let name = self.useful_canaries(need).next().filter(|_| may_release);
         let Some(claim) = name.and_then(|name| self.claim(name)).cloned() else { return false };
         if let Some(canary) = self.attempt_mut().and_then(|it| it.boot_check.canaries.get_mut(claim.meta.name())) {
             canary.state = CanaryState::Uncordoned;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fit::amount;
+use super::fit::{allows, amount};
 use crate::{
     api::{CANARY_LABEL, PROTECTED_ANNOTATION},
     codec::{DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION, POOL_VERSION_ANNOTATION},
@@ -28,6 +28,10 @@ const FROM_THE_INSTANCE: [&str; 8] = [
 /// `model` is the node whose kind of machine it gets.
 pub(super) fn claim_for(name: &str, target: &KnownTarget, model: Option<&Claim>, zone: Option<&str>) -> Value {
     let (pool, template) = (&target.pool, &target.pool.spec["template"]);
+    // An edit of the requirements may rule that machine out.
+    let is_allowed = |key: &str, value: &str| allows(&template["spec"]["requirements"], key, value);
+    let model = model.filter(|model| model.labels.iter().all(|(key, value)| is_allowed(key, value)));
+    let zone = zone.filter(|zone| is_allowed(labels::ZONE, zone));
     let map = |field: &Value| field.as_object().cloned().unwrap_or_default();
     let list = |field: &str| template["spec"][field].as_array().cloned().unwrap_or_default();
 

@@ -60,10 +60,34 @@ impl RolloutSet {
             pool.fall_back_to_previous();
             pool.review_good_copy(&self.copies, &self.images);
         }
+        self.share_good_copies();
         for pool in self.groups.iter_mut().flat_map(|group| &mut group.pools).chain(&mut self.orphans) {
             pool.learn_hashes_of_copies();
             pool.restore_images(&self.copies);
             pool.launches.unusable = pool.why_unusable(&self.copies, gate);
+        }
+    }
+
+    /// A pool that opts in during a change takes the good copy of another pool of its class.
+    fn share_good_copies(&mut self) {
+        let lacks_one = |pool: &PoolRollout| {
+            pool.attempt().is_some() && pool.record.launches.as_ref().is_some_and(|it| it.good.is_none())
+        };
+        if !self.pools().any(lacks_one) {
+            return;
+        }
+        let by_class: BTreeMap<String, PoolCopy> = (self.pools().filter_map(PoolRollout::good_copy))
+            .filter_map(|copy| Some((self.copies.get(&copy.name)?.of.clone(), copy.clone())))
+            .collect();
+        for pool in self.pools_mut().filter(|pool| lacks_one(pool)) {
+            let Some(mut copy) = pool.class.as_ref().and_then(|class| by_class.get(class.meta.name())).cloned() else {
+                continue;
+            };
+            copy.parts.retain(|part| !matches!(part, Part::Template(_)));
+            let is_good_here = pool.is_proved(&copy.parts);
+            if let Some(launches) = pool.record.launches.as_mut().filter(|_| is_good_here) {
+                launches.good = Some(PoolCopy { pool_hash: None, ..copy });
+            }
         }
     }
 
@@ -82,13 +106,14 @@ impl RolloutSet {
 }
 
 impl Group {
-    /// A pool that has no node to prove a change on waits for the pools that have.
+    /// A change that no workload has run is taken only by a pool with no drifted node, once no other pool is rolling.
     fn accept_targets(&mut self) {
         let is_open = self.halted().is_some() || self.is_paused() || self.turn().is_some();
         for pool in &mut self.pools {
             let record = &pool.record;
             let is_done = pool.unfinished().is_none() && record.halt().is_none() && !pool.needs_boot_check();
-            if is_done && (!is_open || pool.is_proved(&record.parts) || pool.attempt().is_none()) {
+            let needs_proof = pool.attempt().is_some() && (is_open || pool.has_or_expects_drift());
+            if is_done && (!needs_proof || pool.is_proved(&record.parts)) {
                 pool.accept_target();
             }
         }
@@ -168,7 +193,7 @@ impl PoolRollout {
     }
 
     /// Whether the pool has run a target with these parts well.
-    fn is_proved(&self, parts: &Parts) -> bool {
+    pub(super) fn is_proved(&self, parts: &Parts) -> bool {
         let is_good = |part: &Part| self.record.verdicts.good.contains(part);
         parts.iter().any(|part| part.image().is_some() && is_good(part))
             && parts.iter().filter(|part| matches!(part, Part::Groups(_))).all(is_good)
@@ -214,6 +239,7 @@ impl PoolRollout {
             |it: &mut PoolCopy| it.name == name || it.until.is_none_or(|at| between(at, now) >= PREVIOUS_LASTS);
         launches.previous.take_if(is_over);
         (launches.trial, launches.allowance, launches.failed) = (None, None, BTreeSet::new());
+        launches.last_refused = None;
     }
 
     /// Stores what only the leader can know of the good copy, so that every replica's webhook acts on it.

@@ -26,10 +26,14 @@ pub(super) fn can_launch(copy: &Class, class: &Class, claim: &Value) -> bool {
         allows(labels::ZONE, &subnet.zone) && (subnet.zone_id.is_empty() || allows(ZONE_ID, &subnet.zone_id))
     });
 
-    // The claim's instance types may all be of the architecture that the copy lacks, and their names do not say.
+    // Karpenter does not narrow a claim's architecture. Its instance types may all be of the one that the copy lacks.
     let (own, wanted) = (architectures(copy), architectures(class));
-    let has_architecture =
-        own.iter().any(|it| allows(labels::ARCH, it)) && !wanted.difference(&own).any(|it| allows(labels::ARCH, it));
+    let listed = named(requirements, labels::INSTANCE_TYPE).filter(|it| it["operator"] == "In");
+    let mut instance_types =
+        listed.flat_map(|it| it["values"].as_array().into_iter().flatten()).filter_map(Value::as_str);
+    let has_architecture = own.iter().any(|it| allows(labels::ARCH, it))
+        && (!wanted.difference(&own).any(|it| allows(labels::ARCH, it))
+            || instance_types.any(|it| own.contains(architecture_of(it))));
 
     let needs_reservation = !allows(labels::CAPACITY_TYPE, "on-demand") && !allows(labels::CAPACITY_TYPE, "spot")
         || named(requirements, RESERVATION_LABEL).any(|it| it["operator"] == "In");
@@ -58,6 +62,14 @@ pub(super) fn allows(requirements: &Value, key: &str, value: &str) -> bool {
 fn architectures(class: &Class) -> BTreeSet<&str> {
     let requirements = class.status.amis.iter().flat_map(|image| &image.requirements);
     requirements.filter(|it| it.key == labels::ARCH).flat_map(|it| &it.values).map(String::as_str).collect()
+}
+
+/// By AWS's names for instance types: a `g` after the generation stands for Graviton, as in `m7g` and `im4gn`.
+fn architecture_of(instance_type: &str) -> &'static str {
+    let family = instance_type.split('.').next().unwrap_or_default();
+    let options =
+        family.trim_start_matches(|c: char| !c.is_ascii_digit()).trim_start_matches(|c: char| c.is_ascii_digit());
+    if options.starts_with('g') || family == "a1" || family.contains("-gb") { "arm64" } else { "amd64" }
 }
 
 pub(super) fn amount(quantity: &Value) -> Option<usize> {

@@ -48,7 +48,7 @@ use crate::{
     model::{Claim, Class, ImageEntry},
 };
 
-/// A write to one of our own objects, or one that marks a claim or undoes that. Each needs the ledger to be saved first.
+/// A write to one of our own objects, or one that marks a claim or undoes that. All but `DeleteFailed` need the ledger to be saved first.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LaunchWrite {
     CreateCopy(ClassCopy),
@@ -102,6 +102,8 @@ pub(super) struct LaunchMemory {
     pub healthy_since: BTreeMap<String, Timestamp>,
     /// The next pass is to read the nodes that canaries may be modelled on.
     pub reads_models: bool,
+    /// The last pass marked claims for a rollback, which the watch may not show yet.
+    pub is_marking: bool,
     /// The redirected claims that had launched and not yet initialized.
     pub starting: BTreeSet<String>,
 }

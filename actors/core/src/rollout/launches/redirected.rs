@@ -6,6 +6,7 @@ use super::{LaunchWrite, copy::MAX_FAILURES};
 use crate::{
     model::{Claim, ClusterIdentity, LaunchError},
     rollout::{EventReason, PoolRollout, marks::ExpectedDrift},
+    time::whole_seconds,
 };
 
 /// One claim that has not launched stops Karpenter's provisioning in every pool, so ours get only this long.
@@ -56,12 +57,15 @@ impl PoolRollout {
         let mut failed: Vec<String> = was_starting.iter().filter(is_gone).cloned().collect();
 
         let coming = self.not_deleting().filter(|claim| !claim.initialized && self.is_redirected(claim));
+        let mut last_refused = self.record.launches.as_ref().and_then(|launches| launches.last_refused);
         let (mut starting, mut writes) = (BTreeSet::new(), Vec::new());
         for claim in coming {
             let (name, error) = (claim.meta.name().to_owned(), self.lasting_launch_error(claim));
             let is_late =
                 self.trial.iter().any(|node| node.claim.meta.uid == claim.meta.uid && node.verdict().is_some());
-            if is_late || error.is_some_and(may_be_from_class) {
+            let is_refused = error.is_some_and(may_be_from_class) && Some(claim.meta.created) >= last_refused;
+            if is_late || is_refused {
+                last_refused = last_refused.max(is_refused.then_some(whole_seconds(self.clock.now)));
                 failed.push(name);
             } else if claim.launched.is_some() {
                 starting.insert(name);
@@ -74,6 +78,7 @@ impl PoolRollout {
         self.launches.writes.extend(writes);
 
         let Some(launches) = &mut self.record.launches else { return };
+        launches.last_refused = last_refused;
         let room = MAX_FAILURES.saturating_sub(launches.failed.len());
         failed.retain(|name| !launches.failed.contains(name));
         launches.failed.extend(failed.iter().take(room).cloned());

@@ -3,11 +3,11 @@
 //! Karpenter finds such a node current, so we change the class hash on its claim. It is then released through the gate
 //! like any drifted node, and the redirect gives its replacement the copy.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, mem::discriminant, sync::Arc};
 
-use super::{LaunchWrite, fit::can_launch};
+use super::{LaunchWrite, copy::MAX_FAILURES, fit::can_launch};
 use crate::{
-    api::{Halt, Parts, ReleaseState},
+    api::{Halt, Part, Parts, ReleaseState},
     model::{Claim, labels},
     rollout::{
         EventReason, PoolRollout,
@@ -15,7 +15,7 @@ use crate::{
         claims::{has_begun, node_name},
         events::nodes,
         steps::MAX_NOT_STARTED,
-        trial::TrialNode,
+        trial::{Role, TrialNode},
     },
 };
 use serde_json::json;
@@ -30,9 +30,19 @@ impl PoolRollout {
         self.not_deleting().filter(|claim| claim.is_rolled_back())
     }
 
+    /// The pool's nodes on trial, but for its canaries.
+    fn own_nodes(&self) -> impl Iterator<Item = &TrialNode> {
+        self.trial.iter().filter(|node| self.claim(node.claim.meta.name()).is_some() && !node.claim.is_canary)
+    }
+
+    /// A halt blames its parts together, so a node needs one of each kind that is among them. An abort blames each alone.
     fn nodes_with<'a>(&'a self, parts: &'a Parts) -> impl Iterator<Item = &'a TrialNode> {
-        let is_own = |node: &&TrialNode| self.claim(node.claim.meta.name()).is_some() && !node.claim.is_canary;
-        self.trial.iter().filter(is_own).filter(|node| !node.parts.is_disjoint(parts))
+        let is_aborted = self.record.halt().is_some_and(|halt| halt.aborted.is_some());
+        self.own_nodes().filter(move |node| {
+            let has_kind_of =
+                |part: &Part| parts.intersection(&node.parts).any(|own| discriminant(own) == discriminant(part));
+            !node.parts.is_disjoint(parts) && (is_aborted || parts.iter().all(has_kind_of))
+        })
     }
 
     /// For a halted pool with `launches: LastGood`.
@@ -91,8 +101,10 @@ impl PoolRollout {
         let why = if let Some(unusable) = &self.launches.unusable {
             unusable.to_string()
         } else if bad_parts.is_empty() {
-            "a node from the last good copy would have the same change, as after an edit of the pool's template"
+            "a node from the last good copy would be no different, as in a revert or after an edit of the pool's template"
                 .to_owned()
+        } else if self.record.launches.as_ref()?.failed.len() >= MAX_FAILURES {
+            "three claims in a row from the last good copy failed to launch or come up".to_owned()
         } else if let Some(name) = &self.record.halt()?.bad_replacement {
             format!("the replacement {name} came with the bad change")
         } else {
@@ -103,15 +115,24 @@ impl PoolRollout {
 
     fn mark_nodes(&mut self, bad_parts: &Parts) {
         let is_all = self.record.halt().is_some_and(|halt| halt.rolls_back_all);
-        let unmarked = self.nodes_with(bad_parts).map(|node| &node.claim).filter(|claim| !claim.is_rolled_back());
-        let wanted = unmarked.filter(|claim| claim.stamp.is_some() && (is_all || self.is_bad(claim)));
+        let with_change = self.nodes_with(bad_parts).filter(|_| is_all);
+        // A node of an earlier change goes too if it fails, or if it is empty and so could yet get a workload.
+        let is_unwanted = |node: &&TrialNode| {
+            let differs = self.good_copy().is_some_and(|copy| !copy.lacks(&node.untried).is_empty());
+            let is_empty = node.role == Role::Earlier && node.claim.initialized && node.is_idle();
+            differs && (self.is_bad(&node.claim) || (is_all && is_empty))
+        };
+        let all = with_change.chain(self.own_nodes().filter(is_unwanted)).map(|node| &node.claim);
+        let unmarked = all.filter(|claim| claim.stamp.is_some() && !claim.is_rolled_back());
+        let wanted = unmarked.map(|claim| (claim.meta.name(), claim)).collect::<BTreeMap<_, _>>().into_values();
         let (marked, left): (Vec<_>, Vec<_>) = wanted.cloned().partition(|claim| self.copy_can_replace(claim));
         if let Some(first) = left.first() {
             let note =
                 format!("the last good copy has no image for the architecture of {}, which stays", node_name(first));
             self.launches.rollback_note = Some(note);
         }
-        if !marked.is_empty() && self.rolled_back().next().is_none() {
+        let was_marking = std::mem::replace(&mut self.memory.launches.is_marking, !marked.is_empty());
+        if !marked.is_empty() && !was_marking && self.rolled_back().next().is_none() {
             let copy = self.good_copy().map(|copy| copy.name.clone()).unwrap_or_default();
             self.add_event(
                 EventReason::RollingBack,

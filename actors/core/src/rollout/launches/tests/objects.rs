@@ -86,6 +86,13 @@ fn a_canary_is_what_karpenter_would_make_for_a_machine_like_its_model() {
 }
 
 #[test]
+fn a_canary_is_not_like_a_machine_that_the_pool_no_longer_allows() {
+    let requirements = json!([one_of(labels::ARCH, &["arm64"]), one_of(labels::ZONE, &["b"])]);
+    let claim = canary(&json!({"spec": {"requirements": requirements}}), Some(&samples::claim(&json!({}))));
+    assert_eq!(claim["spec"]["requirements"], requirements);
+}
+
+#[test]
 fn a_canary_with_no_model_gets_enough_memory_for_daemonsets() {
     assert_eq!(canary(&json!({}), None)["spec"]["resources"], json!({"requests": {"memory": "2Gi"}}));
 }

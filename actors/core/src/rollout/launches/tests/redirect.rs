@@ -194,6 +194,11 @@ fn a_claim_that_may_need_a_new_architecture_is_not_redirected() {
     assert!(case.redirects_claim_with(&one_of(labels::ARCH, &["amd64"])));
     assert!(!case.redirects_claim_with(&one_of(labels::ARCH, &["amd64", "arm64"])));
     assert!(!case.redirects());
+    let arm = ["m7g.large", "im4gn.large", "g5g.xlarge", "a1.large", "p6e-gb200.36xlarge"];
+    assert!(!case.redirects_claim_with(&one_of(labels::INSTANCE_TYPE, &arm)));
+    for x86 in ["m7i-flex.large", "g4dn.xlarge", "c6a.large", "u-6tb1.metal"] {
+        assert!(case.redirects_claim_with(&one_of(labels::INSTANCE_TYPE, &[arm[0], x86])), "{x86}");
+    }
 }
 
 #[test]
