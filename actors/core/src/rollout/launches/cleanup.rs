@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::LaunchWrite;
+use super::{LaunchWrite, copy::MAX_FAILURES};
 use crate::{
     api::{Ledger, PoolRecord},
     model::{Claim, Key, View},
@@ -23,7 +23,9 @@ pub fn leftover(claim: &Arc<Claim>, record: Option<&PoolRecord>) -> Option<Launc
     } else if claim.is_protected_by_us && !is_listed() {
         Some(LaunchWrite::Unprotect(claim.clone()))
     } else {
-        let is_wanted = || record.is_some_and(|record| record.halt().is_some() || has_begun(claim));
+        // Karpenter tries a failed replacement again sooner than a release can be taken back, unless the drift has gone.
+        let copy_works = |record: &&PoolRecord| record.launches.as_ref().is_some_and(|it| it.failed.len() < MAX_FAILURES);
+        let is_wanted = || record.filter(copy_works).is_some_and(|record| record.halt().is_some() || has_begun(claim));
         (claim.is_rolled_back() && !is_wanted()).then(|| LaunchWrite::RestoreHash(claim.clone()))
     }
 }
