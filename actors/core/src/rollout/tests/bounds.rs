@@ -84,3 +84,24 @@ fn twenty_spells_of_not_ready_are_remembered_for_a_node() {
     }
     assert_eq!(cluster.memories["web"].nodes[&cluster.claim(&canary).meta.uid].spells.len(), 20);
 }
+
+#[test]
+fn no_more_failures_on_nodes_of_earlier_targets_are_remembered_than_excuses() {
+    let (mut cluster, canary) = soaking(&long_soak());
+    cluster.push("ami-3");
+    crash_many(&mut cluster, &canary);
+    cluster.run("30s");
+    assert_eq!(cluster.memories["web"].failed_earlier.len(), 500);
+}
+
+#[test]
+fn a_comparison_with_old_nodes_is_forgotten_after_ten_minutes() {
+    let (mut cluster, canary) = soaking(&long_soak());
+    cluster.crash("app", &canary);
+    cluster.run("10s");
+    cluster.set_pod("app", &canary, &json!({}));
+    for (length, remembered) in [("590s", 1), ("10s", 0)] {
+        cluster.run(length);
+        assert_eq!(cluster.memories["web"].comparisons.len(), remembered);
+    }
+}

@@ -364,3 +364,15 @@ fn a_revert_keeps_the_excuses_of_the_change_and_drift_with_no_change_looks_them_
         assert_eq!(cluster.latest_run().failing_before.contains("apps/ReplicaSet/app"), is_revert);
     }
 }
+
+#[test]
+fn a_static_pod_is_excused_by_its_name_on_any_node() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.set_pod("static", "web-1", &owned_by("Node", "web-1", crashing(cluster.now)));
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.set_pod("static", &canary, &owned_by("Node", &canary, crashing(cluster.now)));
+    cluster.run("1m");
+    cluster.assert_waits(Reason::Soak, "");
+    assert_eq!(cluster.said("count against no node: apps/Pod/static"), 1);
+}

@@ -346,3 +346,17 @@ fn the_replacement_of_a_node_that_was_blocked_while_going_back_needs_no_soak() {
     cluster.run("10s");
     assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Idle, 0));
 }
+
+#[test]
+fn going_back_goes_on_although_the_pods_of_its_nodes_all_find_room_on_others() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.push("ami-2");
+    (0..5).for_each(|_| drop(cluster.scale_up("web")));
+    cluster.run("10s");
+    cluster.push("ami-1");
+    while let Some(node) = cluster.released().pop() {
+        cluster.replace_by(&node, |_| ());
+        cluster.run("10s");
+    }
+    assert_eq!((cluster.phase(), &*cluster.status().progress), (Phase::Idle, "5/5"));
+}

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::{
     drift::class::{Cause, Gap},
     hash::hash,
-    model::{AttachedGroup, DriftCondition, DriftReason, HashVersion, Revision},
+    model::{AttachedGroup, DriftCondition, DriftReason, HashVersion, Launch, Revision},
     samples::{HASH, cluster_identity},
 };
 
@@ -160,4 +160,19 @@ fn a_node_is_set_aside_only_if_groups_are_ignored_and_it_has_drifted_by_its_grou
         cluster.run("30s");
         cluster.assert_at(1, &["web-1"]);
     }
+}
+
+#[test]
+fn an_adoption_that_gives_the_template_another_name_does_not_start_the_rollout_again() {
+    let mut cluster = Cluster::unmanaged(&[("web", 2)]);
+    let launch = Launch { pool_hash: Some(cluster.hash_of("web")), ..Launch::default() };
+    cluster.relabel("web", "1");
+    cluster.add_rollout("prod", &json!({"pools": ["web"]}));
+    cluster.push("ami-2");
+    let hash = cluster.hash_of("web");
+    cluster.change("web-2", |claim| {
+        (claim.pool_stamp.as_mut().unwrap().hash, claim.launch) = (hash.into(), Some(launch.into()));
+    });
+    cluster.run("1m");
+    assert_eq!(cluster.said("RolloutStarted"), 1);
 }

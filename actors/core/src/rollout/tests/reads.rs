@@ -55,3 +55,13 @@ fn the_dry_run_is_made_on_a_claim_that_is_released_neither_in_the_ledger_nor_by_
     let claim = cluster.set().pools_mut().find_map(|pool| pool.dry_run_object(&cluster.gate));
     assert_eq!(claim.unwrap().meta.name(), "web-3");
 }
+
+#[test]
+fn the_empty_drifted_nodes_of_a_paused_pool_are_not_read() {
+    let mut cluster = Cluster::of(&[("web", 3)], &json!({}));
+    cluster.pods.clear();
+    cluster.push("ami-2");
+    cluster.pause();
+    cluster.run("10s");
+    assert_eq!(cluster.reads_in("1m", "candidate"), 0);
+}

@@ -321,3 +321,27 @@ fn a_soak_changes_the_ledger_only_every_thirty_seconds() {
     cluster.run("10s");
     assert_ne!(cluster.ledger, saved);
 }
+
+#[test]
+fn the_last_soak_waits_two_minutes_for_the_pods_of_its_only_node_to_bring_another() {
+    let mut cluster = Cluster::of(&[("web", 1)], &json!({}));
+    cluster.push("ami-2");
+    let canary = cluster.replace();
+    cluster.run("30s");
+    cluster.drain(&canary);
+    for (length, phase) in [("110s", Phase::Progressing), ("10s", Phase::Idle)] {
+        cluster.run(length);
+        assert_eq!(cluster.phase(), phase);
+    }
+}
+
+#[test]
+fn one_healthy_read_between_two_that_fail_leaves_the_ledger_as_it_is() {
+    let (mut cluster, canary) = soaking(&json!({}));
+    let saved = cluster.ledger.clone();
+    for is_unreadable in [true, false, true] {
+        cluster.unreadable = is_unreadable.then(|| canary.clone()).into_iter().collect();
+        cluster.run("10s");
+    }
+    assert_eq!(cluster.ledger, saved);
+}

@@ -413,3 +413,13 @@ fn a_drifted_node_fills_the_step_only_if_it_was_launched_over_ten_seconds_after_
         assert_eq!(cluster.status().counts.new, new, "{delay}");
     }
 }
+
+#[test]
+fn after_the_first_step_a_node_with_a_workload_that_was_failing_goes_in_its_turn() {
+    let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
+    cluster.crash("broken", "web-1");
+    cluster.push("ami-2");
+    cluster.replace();
+    cluster.run("130s");
+    cluster.assert_at(2, &["web-1"]);
+}

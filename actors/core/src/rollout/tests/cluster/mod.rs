@@ -231,7 +231,7 @@ impl Cluster {
         self.launch_as(pool, "amd64", "a")
     }
 
-    fn hash_of(&self, pool: &str) -> String {
+    pub fn hash_of(&self, pool: &str) -> String {
         let pool = self.view.pools.values().find(|found| found.meta.name() == pool);
         pool.map(|pool| pool_hash(&pool.spec).unwrap().to_string()).unwrap_or_default()
     }
