@@ -9,6 +9,7 @@ from rig.fleet import K
 from rig.kinds import CLASS
 from rig.live.ec2 import Launch
 from rig.live.kubelets import BREAKS_AGENTS, Flaw
+from rollouts.env import RolloutEnv
 from rollouts.last_good import (
     launch_status,
     lose,
@@ -267,3 +268,27 @@ def test_a_change_that_ec2_refuses_halts_and_launches_go_on(pool: PoolUnderTest)
         pool.live.scale(pool.name, 3)
         assert wait_halted(pool)["signal"] == "LaunchFailed"
         assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
+
+
+def test_with_every_replica_killed_in_each_stage_launches_go_on_and_the_rollback_ends(env: RolloutEnv) -> None:
+    """It takes no `pool`, so it runs after the others. With nodeward down, a launch uses the class as it is."""
+    with PoolUnderTest(env, "killed") as pool:
+        begin(pool, 2)
+        bad, nodes = pool.push_image(Flaw.CRASH_LOOP), 2
+        for stage in ("CanaryCreated", "StepStarted", "RollingBack"):
+            # The node that came meanwhile may halt the rollout before it has a step.
+            eventually(lambda: pool.rollout.events(stage) or pool.rollout.events("RollingBack"), stage, WAIT_SECONDS)
+            env.release.kill()
+            nodes += 1
+            pool.live.scale(pool.name, nodes)
+            eventually(
+                lambda: sum("nodeName" in pod["spec"] for pod in pool.live.pods_of(pool.name)) >= nodes,
+                f"a node for every pod after {stage}",
+                WAIT_SECONDS,
+            )
+            env.release.start()
+
+        wait_halted(pool)
+        wait_whole(pool, nodes, pool.live.first_image)
+        assert pool.live.running(image=bad) == []
+        wait_no_leftovers(pool)
