@@ -15,7 +15,7 @@ from e2e.shipped import CHART, CONFIG_MAP, NAME, Helm, succeeded
 from e2e.webhooks import SECRET, launch_in, start_outside
 from rig.cluster import RIG_NAMESPACE, ApiError, Cluster, Request
 from rig.common import Json, consistently, eventually, free_port, merged, now
-from rig.fleet import POOL_LABEL, Fleet, Launched, condition, true_condition
+from rig.fleet import CANARY, HASH, POOL_LABEL, Fleet, Launched, condition, true_condition
 from rig.kinds import CLAIM, CLASS, NODE, POOL, Kind
 from rig.nodeward import Controller, Nodeward
 from rollouts.release import LEDGER, WEBHOOKS, Release
@@ -257,6 +257,34 @@ def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     assert cluster.items(WEBHOOKS) == [] and not cluster.find(*LEDGER)
     assert drift_of(fleet.claim(node)) == "True"
     assert cluster.find(ROLLOUT, "held")
+
+
+def test_an_uninstall_undoes_what_a_rollout_did_to_claims_and_nodes_and_deletes_the_copies(
+    release: Release, fleet: Fleet, nodeward: Nodeward
+) -> None:
+    cluster, resolver = fleet.cluster, nodeward.start("manage", name="resolver")
+    cordoned, uncordoned, rolled_back = launch_in(fleet, "web", "web", "web")
+    resolver.stop()
+    true_hash = fleet.claim(rolled_back)["metadata"]["annotations"][HASH]
+    cluster.patch(CLAIM, rolled_back.name, {"metadata": {"annotations": {HASH: f"nodeward-rollback-v1:{true_hash}"}}})
+    protection = {"karpenter.sh/do-not-disrupt": "true", "nodeward.io/protected": "1"}
+    # The second was uncordoned, and nodeward stopped before it could take the label off its claim.
+    for node in (cordoned, uncordoned):
+        marks = {"metadata": {"labels": {CANARY: "true"}, "annotations": protection}}
+        cluster.patch(CLAIM, node.name, marks)
+        cluster.patch(NODE, node.node, marks | {"spec": {"unschedulable": node is cordoned}})
+    for copy in ("unused", "named"):
+        cluster.create(merged(fleet.class_manifest(copy), {"metadata": {"labels": {"nodeward.io/copy-of": "default"}}}))
+    fleet.add_pool("odd", "named")
+
+    release.install()
+    release.uninstall()
+    assert [fleet.deleted(node) for node in (cordoned, uncordoned, rolled_back)] == [True, False, False]
+    for found in (fleet.claim(uncordoned), cluster.get(NODE, uncordoned.node)):
+        keys = found["metadata"]["labels"] | found["metadata"].get("annotations", {})
+        assert not keys.keys() & {CANARY, *protection}
+    assert fleet.claim(rolled_back)["metadata"]["annotations"][HASH] == true_hash
+    assert [found["metadata"]["name"] for found in cluster.items(CLASS)] == ["default", "named"]
 
 
 def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(

@@ -173,28 +173,3 @@ def test_under_the_last_releases_rbac_a_pool_launches_the_latest_and_says_why(en
         assert {launch.node_class for launch in pool.new()} == {pool.name} and last_good.copies(pool) == []
         assert why in pool.rollout.run("status")
         pool.rollout.delete()
-
-
-def test_an_uninstall_leaves_no_canary_protection_changed_hash_or_copy(env: RolloutEnv) -> None:
-    pools = booting, aborted, soaking = [PoolUnderTest(env, name) for name in ("booting", "aborted", "soaking")]
-    for pool in pools:
-        pool.fill(1)
-        last_good.protect(pool, steps=steps(1, soak=SOAK))
-        pool.push_image(Flaw.NOT_READY if pool is booting else None)
-    # The first soak is also how long a canary must be healthy, so it could not be long from the start.
-    eventually(lambda: soaking.rollout.events("CanaryPassed"), "the boot check")
-    soaking.rollout.edit(steps=steps(1, soak=3600))
-    aborted.rollout.wait()
-    aborted.edit_pool(disruption={"budgets": [{"nodes": "0"}]})
-    assert "too slow" in aborted.rollout.run("abort", "--reason", "too slow")
-    eventually(lambda: last_good.launch_status(aborted).get("rollingBack"), "the rollback")
-    assert all(last_good.leftovers(pool) and last_good.copies(pool) for pool in pools)
-    (canary,) = booting.new()
-
-    env.release.uninstall()
-    for pool in pools:
-        last_good.wait_no_leftovers(pool)
-        assert last_good.copies(pool) == []
-    eventually(lambda: canary not in env.live.running() and aborted.marks() == [], "the canary and the mark to go")
-    env.release.install()
-    env.release.start()

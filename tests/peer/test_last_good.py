@@ -9,9 +9,12 @@ from rig.fleet import K
 from rig.kinds import CLASS
 from rig.live.ec2 import Launch
 from rig.live.kubelets import BREAKS_AGENTS, Flaw
+from rig.live.mirror import deleting
 from rollouts.env import RolloutEnv
 from rollouts.last_good import (
+    copies,
     launch_status,
+    leftovers,
     lose,
     protect,
     unprotected,
@@ -292,3 +295,26 @@ def test_with_every_replica_killed_in_each_stage_launches_go_on_and_the_rollback
         wait_whole(pool, nodes, pool.live.first_image)
         assert pool.live.running(image=bad) == []
         wait_no_leftovers(pool)
+
+
+def test_an_uninstall_leaves_no_canary_protection_changed_hash_or_copy(env: RolloutEnv) -> None:
+    pools = booting, aborted, soaking = [PoolUnderTest(env, name) for name in ("booting", "aborted", "soaking")]
+    for pool in pools:
+        begin(pool, 1, steps=steps(1, soak=3600 if pool is soaking else SOAK), halt={"initializeWithin": "1h"})
+        pool.push_image(Flaw.NOT_READY if pool is booting else None)
+    aborted.rollout.wait()
+    aborted.edit_pool(disruption={"budgets": [{"nodes": "0"}]})
+    aborted.rollout.run("abort", "--reason", "too slow")
+    eventually(lambda: launch_status(aborted).get("rollingBack"), "the rollback", WAIT_SECONDS)
+    eventually(lambda: with_workload(soaking, soaking.new()), "the canary to get a pod", WAIT_SECONDS)
+    assert all(leftovers(pool) and copies(pool) for pool in pools)
+    (canary,), (kept,) = booting.new(), env.live.running(aborted.name)
+
+    env.release.uninstall()
+    for pool in pools:
+        wait_no_leftovers(pool)
+        assert all(map(deleting, copies(pool)))
+    eventually(lambda: canary not in env.live.running() and aborted.marks() == [], "the canary and the mark to go")
+    assert not env.live.begun([kept])
+    env.release.install()
+    env.release.start()

@@ -73,10 +73,12 @@ class Ec2:
             for override in config["Overrides"]
         ]
         offers.sort(key=lambda offer: offer[1]["AvailabilityZone"])
-        if offers[0][1]["ImageId"] in self.refused:
+        template, override = offers[0]
+        if override["ImageId"] in self.refused:
             error = {
                 "ErrorCode": "InvalidBlockDeviceMapping",
                 "ErrorMessage": "The volume is smaller than the snapshot",
+                "LaunchTemplateAndOverrides": {"LaunchTemplateSpecification": template, "Overrides": override},
             }
             return {"FleetId": "fleet-refused", "Instances": [], "Errors": [error]}
         capacity = params["TargetCapacitySpecification"]
