@@ -42,6 +42,13 @@ mod simulation {
     }
 
     #[test]
+    fn seeds_that_launch_from_the_last_good_class_do_no_harm_and_settle() {
+        for seed in (1..40).step_by(2).chain([225, 233, 643, 875]) {
+            assert_holds(&nodeward_sim::random::scenario(nodeward_sim::random::LAST_GOOD + seed).unwrap());
+        }
+    }
+
+    #[test]
     fn a_seed_printed_as_a_file_replays_the_same() {
         for (seed, has_rollouts) in [(6, false), (7, true)] {
             let scenario = nodeward_sim::random::scenario(seed).unwrap();

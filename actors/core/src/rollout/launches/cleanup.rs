@@ -24,7 +24,8 @@ pub fn leftover(claim: &Arc<Claim>, record: Option<&PoolRecord>) -> Option<Launc
         Some(LaunchWrite::Unprotect(claim.clone()))
     } else {
         // Karpenter tries a failed replacement again sooner than a release can be taken back, unless the drift has gone.
-        let copy_works = |record: &&PoolRecord| record.launches.as_ref().is_some_and(|it| it.failed.len() < MAX_FAILURES);
+        let copy_works =
+            |record: &&PoolRecord| record.launches.as_ref().is_some_and(|it| it.failed.len() < MAX_FAILURES);
         let is_wanted = || record.filter(copy_works).is_some_and(|record| record.halt().is_some() || has_begun(claim));
         (claim.is_rolled_back() && !is_wanted()).then(|| LaunchWrite::RestoreHash(claim.clone()))
     }
