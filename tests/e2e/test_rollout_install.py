@@ -317,8 +317,10 @@ def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(
     # A default that the shared definition left out would make nodeward write its own entries at every pass.
     stored = {entry["name"]: entry.keys() for entry in entries(cluster)}
     defined = yaml.safe_load((CHART / "rollout/webhooks.yaml").read_text()).values()
-    added = {"clientConfig", "objectSelector", "matchConditions"}
-    assert stored == {entry["name"]: entry.keys() | added for entry in defined}
+    expected = {entry["name"]: entry.keys() | {"clientConfig", "objectSelector"} for entry in defined}
+    for by_name in ("counters", "subnets", "images"):
+        expected[f"{by_name}.nodeward.io"].add("matchConditions")
+    assert stored == expected
     counted = cluster.patch_status(POOL, "web", {"nodes": 1})["status"]["nodes"]
     assert cluster.patch_status(POOL, "web", {"nodes": 2})["status"]["nodes"] == counted
     subnets = fleet.node_class()["status"]["subnets"]

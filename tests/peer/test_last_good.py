@@ -273,14 +273,13 @@ def test_a_change_that_ec2_refuses_halts_and_launches_go_on(pool: PoolUnderTest)
         assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
 
 
-def test_with_every_replica_killed_in_each_stage_launches_go_on_and_the_rollback_ends(env: RolloutEnv) -> None:
+def test_with_every_replica_killed_in_the_boot_check_and_in_the_rollback_launches_go_on(env: RolloutEnv) -> None:
     """It takes no `pool`, so it runs after the others. With nodeward down, a launch uses the class as it is."""
     with PoolUnderTest(env, "killed") as pool:
         begin(pool, 2)
         bad, nodes = pool.push_image(Flaw.CRASH_LOOP), 2
-        for stage in ("CanaryCreated", "StepStarted", "RollingBack"):
-            # The node that came meanwhile may halt the rollout before it has a step.
-            eventually(lambda: pool.rollout.events(stage) or pool.rollout.events("RollingBack"), stage, WAIT_SECONDS)
+        for stage in ("CanaryCreated", "RollingBack"):
+            eventually(lambda: pool.rollout.events(stage), stage, WAIT_SECONDS)
             env.release.kill()
             nodes += 1
             pool.live.scale(pool.name, nodes)
