@@ -41,7 +41,8 @@ fn story() -> anyhow::Result<String> {
                 writeln!(story, "\n{time}  {}", line.text)?;
                 story += &reports.next().context("the demo has a step that says nothing")??;
             }
-            LineKind::Actor("rollout", Level::Info | Level::Warning) => {
+            // The plan has shown the steps, and each soak gets a line.
+            LineKind::Actor("rollout", Level::Info | Level::Warning) if !line.text.starts_with("StepStarted") => {
                 writeln!(story, "  {time}  {}", line.text.replace(" NodeRollout prod: default:", ""))?;
             }
             LineKind::Failure => bail!("the demo went wrong at {time}: {}", line.text),
@@ -98,10 +99,12 @@ mod tests {
         for event in [
             "10 of 10 nodes would newly drift",
             "step 1: up to 1 node",
-            "Halted: node-default-11 is bad",
+            "boots cordoned",
+            "is in CrashLoopBackOff",
+            "RollingBack: replacing 1 node",
             "HaltLifted",
             "RolloutFinished",
-            "11 nodes went",
+            "17 nodes went",
             "kubectl edited EC2NodeClass/default",
         ] {
             rest = rest.split_once(event).unwrap_or_else(|| panic!("{event} is missing or out of order in\n{story}")).1;

@@ -109,7 +109,8 @@ impl PoolRollout {
         record.ignore = self.policy.ignore.clone().into();
     }
 
-    /// Starts an attempt if the target has changed, or if nodes have drifted by themselves. Returns whether it did.
+    /// Starts an attempt if the target has changed, or if nodes have drifted by themselves. Returns whether the progress
+    /// starts again.
     pub(super) fn follow_change(&mut self, change: Change, cluster_identity: &ClusterIdentity) -> bool {
         if self.target.is_err() {
             return false;
@@ -132,8 +133,14 @@ impl PoolRollout {
             }
             _ => return false,
         };
+        // Nodes that come from the copy after the end belong to the same change, with its progress and its approval.
+        let is_same_change = change == Change::None && self.drifted().any(|claim| self.is_redirected(claim));
+        let earlier = self.attempt().filter(|_| is_same_change).map(|attempt| (attempt.gone, attempt.approved));
         self.begin_attempt(change, undoes, unchanged_at);
-        true
+        if let Some((attempt, earlier)) = self.attempt_mut().zip(earlier) {
+            (attempt.gone, attempt.approved) = earlier;
+        }
+        earlier.is_none()
     }
 
     fn follow_network(&mut self, unchanged_at: Timestamp) {

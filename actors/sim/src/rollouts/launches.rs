@@ -21,7 +21,9 @@ impl WorldState {
         let (redirector, version) = &mut webhooks.redirector;
         if *version != self.rollouts.ledger.resource_version {
             version.clone_from(&self.rollouts.ledger.resource_version);
-            Ledger::read(&self.rollouts.ledger).iter().for_each(|ledger| redirector.follow(ledger));
+            if let Ok(ledger) = Ledger::read(&self.rollouts.ledger) {
+                redirector.follow(&ledger);
+            }
         }
         let view: View = self.store.pools_and_classes().cloned().collect();
         let redirect = redirector.review(claim, &view, false)?;

@@ -50,7 +50,9 @@ impl PoolRollout {
         self.stop_clock();
         let others: Vec<Arc<Claim>> =
             self.not_started().map(|(it, _)| it.clone()).filter(|it| !it.is_rolled_back()).collect();
-        others.iter().for_each(|claim| self.withdraw(claim));
+        for claim in &others {
+            self.withdraw(claim);
+        }
 
         let bad_parts = self.good_copy().map(|copy| copy.lacks(&self.bad_parts())).unwrap_or_default();
         self.widen_rollback(&bad_parts);

@@ -109,7 +109,7 @@ impl RolloutInvariants {
         let is_up = self.evidence.karpenter_down.is_none_or(is_late);
         let check = |node: &Node| {
             let is_odd = node.launch_failed.is_some() || node.has_canary_taint || node.is_cordoned;
-            let claim = state.claim(&node.key).filter(|_| is_odd && node.draining.is_none())?;
+            let claim = state.claim(&node.key).filter(|claim| is_odd && !claim.meta.deleting)?;
             let is_ours = claim.is_canary || names_a_copy(state, claim);
             let problem = if node.launch_failed.is_some() {
                 (is_ours && is_late(node.created)).then_some("cannot launch, and has stopped Karpenter for too long")?

@@ -45,7 +45,7 @@ fn a_copy_has_the_user_data_and_selects_by_id_and_has_none_of_the_metadata() {
 fn a_copy_keeps_an_alias_and_a_selector_with_more_results_than_terms_may_be() {
     let subnets: Value = (0..31).map(|number| json!({"id": format!("subnet-{number}")})).collect();
     let planned = plan_copy(&class(&json!({"status": {"subnets": subnets}})), "copy");
-    assert_eq!(Vec::from_iter(planned.selectors.keys()), ["securityGroupSelectorTerms"]);
+    assert_eq!(planned.selectors.keys().collect::<Vec<_>>(), ["securityGroupSelectorTerms"]);
 }
 
 #[test]
