@@ -95,6 +95,23 @@ fn a_node_that_was_recorded_twice_keeps_the_first_reason_that_is_known() {
 }
 
 #[test]
+fn an_edit_whose_fields_were_all_set_again_is_not_the_cause() {
+    for (first, second, blamed) in [
+        (json!(["spec.x"]), json!(["spec.x", "spec.y"]), vec![59]),
+        (json!(["spec.x", "spec.y"]), json!(["spec.x"]), vec![55, 59]),
+        (json!(["spec.x", "and 3 more"]), json!(["spec.x", "and 3 more"]), vec![55, 59]),
+    ] {
+        let edits = [(55, &first), (59, &second)].map(|(minute, fields)| {
+            json!({"at": at(minute), "object": "EC2NodeClass/c", "fields": fields, "checks": ["hash"]})
+        });
+        let why = json!({"reason": "drift", "checks": ["hash"]});
+        let found = ask(&records(&[page(1, &json!({"edits": edits})), went(2, "a", "p", &why)]), |_| {});
+        let times: Vec<_> = found.groups[0].edits.iter().map(|edit| edit.at).collect();
+        assert_eq!(times, blamed.into_iter().map(at).collect::<Vec<_>>(), "{first} and then {second}");
+    }
+}
+
+#[test]
 fn an_edit_is_blamed_only_for_what_it_can_have_caused() {
     for (cause, object, check, minute, is_blamed) in [
         ("image", "EC2NodeClass/c", "image", 59, true),

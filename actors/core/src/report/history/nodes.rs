@@ -47,6 +47,8 @@ pub fn of(pages: &[Page]) -> Vec<DeletedNode> {
         let of_its_objects = departure.pool.iter().chain(&departure.class).filter_map(|key| edits.get(key)).flatten();
         let mut behind: Vec<&Edit> = of_its_objects.copied().filter(|edit| is_behind(edit, departure, why)).collect();
         behind.sort();
+        let all = behind.clone();
+        behind.retain(|edit| !all.iter().any(|later| overwrites(later, edit)));
         DeletedNode {
             departure: departure.clone(),
             gone: ending.map(|ending| ending.gone),
@@ -58,6 +60,12 @@ pub fn of(pages: &[Page]) -> Vec<DeletedNode> {
     let mut deleted_nodes: Vec<DeletedNode> = told.into_values().map(record).collect();
     deleted_nodes.sort_by_key(|record| (record.departure.deleted, record.departure.claim.clone()));
     deleted_nodes
+}
+
+/// The node was replaced for the later edit's values. A list of fields that was cut short does not end with a path.
+fn overwrites(later: &Edit, edit: &Edit) -> bool {
+    let is_set_again = |field: &String| field.starts_with("spec.") && later.fields.contains(field);
+    later.at > edit.at && later.object == edit.object && edit.fields.iter().all(is_set_again)
 }
 
 /// What a selector finds also changes with no edit, so an edit after which the node stayed current is not the cause.
