@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from threading import BrokenBarrierError
 
-from bench import baseline, chart, commands, edits, gate, launches, report, trial, world
+from bench import baseline, chart, commands, edits, game_day, gate, launches, redirects, report, trial, world
 from peer import karpenter
 from rig.common import ROOT, Json
 
@@ -28,9 +28,9 @@ def shapes(sizes: list[int], classes: int, karpenter_up_to: int) -> list[trial.S
     return [*varied, trial.Shape(max(sizes), classes, 1, with_karpenter=False, whole=False)]
 
 
-def embedded_scale(*arguments: str) -> Json:
-    built = os.environ.get("NODEWARD_SCALE_BIN")
-    command = [built] if built else ["cargo", "run", "--locked", "--release", "--example", "scale"]
+def run_example(name: str, *arguments: str) -> Json:
+    built = os.environ.get(f"NODEWARD_{name.upper()}_BIN")
+    command = [built] if built else ["cargo", "run", "--locked", "--release", "--example", name]
     figures: Json = json.loads(subprocess.check_output([*command, *arguments], cwd=ROOT))
     return figures
 
@@ -54,7 +54,7 @@ def controller_tables(args: argparse.Namespace, folder: Path) -> Tables:
 
 
 def growth_tables(args: argparse.Namespace, folder: Path) -> Tables:
-    claims, classes = embedded_scale(), embedded_scale("classes")
+    claims, classes = run_example("scale"), run_example("scale", "classes")
     title = "From {:,} to {:,} {}, in the embedded world".format
     return {
         title(claims["small"]["claims"], claims["large"]["claims"], "claims"): list(report.scale_rows(claims)),
@@ -81,6 +81,30 @@ def launch_tables(args: argparse.Namespace, folder: Path) -> Tables:
     return {f"Launches into a pool with {result.claims:,} held claims": list(report.launch_rows(result))}
 
 
+def redirect_tables(args: argparse.Namespace, folder: Path) -> Tables:
+    if not karpenter.binary():
+        return {}
+    return {"The redirect and the copies": list(report.redirect_rows(redirects.run(args.window, folder / "redirects")))}
+
+
+def game_day_tables(_: argparse.Namespace, folder: Path) -> Tables:
+    days = run_example("game_day")
+    (folder / "game-day.json").write_text(json.dumps(days))
+    (folder / "game-day.svg").write_text(chart.game_day_svg(days))
+    return {
+        f"A bad change on {days['nodes']} nodes, in the embedded world": list(game_day.bad_rows(days, is_exact=True)),
+        "A good change there": list(game_day.good_rows(days)),
+    }
+
+
+def live_game_day_tables(_: argparse.Namespace, folder: Path) -> Tables:
+    if not karpenter.binary():
+        return {}
+    days = game_day.beside_karpenter(folder / "live-game-day")
+    (folder / "live-game-day.json").write_text(json.dumps(days))
+    return {f"A bad change on {days['nodes']} nodes, beside Karpenter": list(game_day.bad_rows(days, is_exact=False))}
+
+
 def gate_tables(args: argparse.Namespace, folder: Path) -> Tables:
     result = gate.run(max(args.claims), args.window, folder / "gate")
     return {f"The gate, with {result.claims:,} held claims": list(report.gate_rows(result))}
@@ -102,12 +126,16 @@ def baseline_tables(args: argparse.Namespace, folder: Path) -> Tables:
     return tables
 
 
+NEED_KARPENTER = ("launches", "redirects", "live-game-day")
 PARTS = {
+    "game-day": game_day_tables,
+    "live-game-day": live_game_day_tables,
     "controller": controller_tables,
     "growth": growth_tables,
     "commands": command_tables,
     "calls": call_tables,
     "launches": launch_tables,
+    "redirects": redirect_tables,
     "gate": gate_tables,
     "edits": edit_tables,
     "baseline": baseline_tables,
@@ -121,7 +149,7 @@ def main() -> int:
     parser.add_argument("--window", type=float, default=300, help="seconds at rest, best a multiple of 300 (300)")
     parser.add_argument("--karpenter-up-to", type=int, default=10000, help="the most claims that it is given (10000)")
     parser.add_argument("--pods", type=int, default=100000, help="pods on the largest fleet, for `explain` (100000)")
-    parser.add_argument("--only", choices=PARTS, help="one part; only `launches` needs Karpenter")
+    parser.add_argument("--only", choices=PARTS, help=f"one part; {', '.join(NEED_KARPENTER)} need Karpenter")
     args = parser.parse_args()
     if not 10 <= args.classes <= min(*args.claims, args.karpenter_up_to):
         parser.error("there must be at least 10 classes, and a claim for each")
@@ -129,7 +157,7 @@ def main() -> int:
         parser.error("instances are listed every 300 s, so calls need a window that is a multiple of that")
     if args.pods < max(args.claims):
         parser.error("there must be a pod for each claim")
-    if not karpenter.binary() and args.only == "launches":
+    if not karpenter.binary() and args.only in NEED_KARPENTER:
         parser.error(karpenter.NOT_SET)
     if not baseline.program() and args.only == "baseline":
         parser.error(baseline.NOT_SET)

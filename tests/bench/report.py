@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import baseline, commands, edits, gate, launches
+from bench import baseline, commands, edits, gate, launches, redirects
 from bench.measures import Rest
 from bench.trial import Result
 from rig.common import Json
@@ -33,6 +33,8 @@ class Row:
     karpenter: str = ""
     target: str = ""
     met: bool | None = None
+    # nodeward with `launches: Latest`.
+    latest: str = ""
 
 
 def calls_an_hour(rest: Rest, counted: Callable[[str], object] = bool) -> float:
@@ -92,6 +94,18 @@ def launch_rows(result: launches.Result) -> Iterator[Row]:
     yield Row("Time to a ready pod", times, "", "at most 20% later", held <= 1.2 * free)
     loads = [statistics.mean(launch.load for launch in arm) for arm in (result.held, result.ungated)]
     yield Row("The machine's load average", "{:.1f}, and {:.1f} with no gate".format(*loads))
+
+
+def redirect_rows(result: redirects.Result) -> Iterator[Row]:
+    slow = result.p99_ms
+    yield Row("The redirect's answer, median", f"{result.median_ms:.1f} ms")
+    yield Row("The redirect's answer, 99th percentile", f"{slow:.1f} ms", "", "under 20 ms", slow < 20)
+    ours, plain = statistics.median(result.redirected_seconds), statistics.median(result.plain_seconds)
+    times = f"{ours:.2f} s, against {plain:.2f} s with no redirect: {ours / plain - 1:+.0%}"
+    yield Row("Time to a ready pod", times, "", "at most 10% later", ours <= 1.1 * plain)
+    yield Row("Kubernetes writes at rest, Lease aside", str(result.writes), "", "at most 0", result.writes == 0)
+    alone, both = (calls_an_hour(rest) for rest in (result.without_copy, result.with_copy))
+    yield Row("AWS calls an hour", "", f"{both:,.0f} with one class and its copy, {alone:,.0f} with no copy")
 
 
 def gate_rows(result: gate.Result) -> Iterator[Row]:
@@ -192,8 +206,8 @@ def figure(value: float) -> str:
 def table(title: str, lines: list[Row]) -> str:
     """In Markdown, without the columns that would be empty."""
     verdicts = {True: "yes", False: "**no**", None: ""}
-    cells = [[row.measure, row.nodeward, row.karpenter, row.target, verdicts[row.met]] for row in lines]
-    names = ["Measure", "nodeward", "Karpenter", "Target", "Met"]
+    cells = [[row.measure, row.nodeward, row.latest, row.karpenter, row.target, verdicts[row.met]] for row in lines]
+    names = ["Measure", "nodeward", "With `Latest`", "Karpenter", "Target", "Met"]
     columns = [[name, "---", *values] for name, *values in zip(names, *cells, strict=True) if any(values)]
     return f"### {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
 

@@ -14,7 +14,7 @@ from rig.common import Json
 from rig.kinds import Kind
 
 
-def of(kind: Kind, old: Json, new: Json | None, **more: str) -> str:
+def of(kind: Kind, old: Json, new: Json | None, **more: str | None) -> str:
     """With no `new`, that of a deletion."""
     version = {"group": kind.group, "version": "v1"}
     request = {

@@ -1,10 +1,12 @@
-//! What each kind of bad change costs a busy fleet, with and without nodeward, in the embedded world. Prints Markdown.
+//! What each kind of bad change costs a busy fleet, with and without nodeward, in the embedded world. Prints JSON,
+//! which `tests/bench/run --only game-day` turns into tables.
 //!
 //! `cargo run --release -p nodeward-sim --example game_day [NODES [KIND...]]`
 
 use std::{cell::RefCell, error::Error, rc::Rc, time::Duration};
 
 use nodeward_sim::{Harm, Scenario, World, scenario::Step};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 /// In seconds from the start. The fleet is full long before the change.
@@ -35,7 +37,7 @@ const KINDS: [&str; 12] = [
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 enum Setup {
     /// A person reverts after 30 minutes, in this and the next.
     Stock,
@@ -51,13 +53,17 @@ enum Change<'a> {
     Bad(&'a str),
 }
 
-#[derive(Default)]
+#[derive(Serialize)]
 struct Day {
+    setup: Setup,
     nodes_reached: usize,
     pod_minutes: f64,
     /// From the change until the last bad node lost its workloads.
     minutes_to_recover: f64,
     launches: usize,
+    canaries: usize,
+    /// The claims that were redirected to a copy.
+    redirected: usize,
     /// From the change until Karpenter deleted the last drifted node.
     minutes_to_roll: f64,
 }
@@ -66,36 +72,20 @@ fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let nodes = arguments.first().map_or(Ok(200), |nodes| nodes.parse())?;
     let is_wanted = |kind: &str| arguments.len() < 2 || arguments[1..].iter().any(|wanted| wanted == kind);
-    let quiet = play(nodes, Setup::Stock, Change::None, END)?;
+    let in_each_setup = |change, end| -> Outcome<Vec<Day>> {
+        [Setup::Stock, Setup::Latest, Setup::LastGood].into_iter().map(|it| play(nodes, it, change, end)).collect()
+    };
 
-    println!("Each cell: nodes on which a workload met the change; pod-minutes unavailable above the");
-    println!("{:.0} of a day with no change; minutes until no workload was left on a bad node.\n", quiet.pod_minutes);
-    println!(
-        "| Change | Stock Karpenter | `Latest` | `LastGood` | Pod-minutes, as a share of stock |\n|---|---|---|---|---|"
-    );
+    let mut bad = Vec::new();
     for kind in KINDS.into_iter().filter(|kind| is_wanted(kind)) {
-        let days =
-            [Setup::Stock, Setup::Latest, Setup::LastGood].map(|setup| play(nodes, setup, Change::Bad(kind), END));
-        let days: Vec<Day> = days.into_iter().collect::<Outcome<_>>()?;
-        let cost = |day: &Day| (day.pod_minutes - quiet.pod_minutes).max(0.0);
-        let cell = |day: &Day| format!("{}; {:.0}; {:.0}", day.nodes_reached, cost(day), day.minutes_to_recover);
-        let share = Some(cost(&days[0])).filter(|stock| *stock >= 1.0).map(|stock| 100.0 * cost(&days[2]) / stock);
-        let share = share.map_or("stock costs none".to_owned(), |share| format!("{share:.1}%"));
-        println!("| `{kind}` | {} | {} | {} | {share} |", cell(&days[0]), cell(&days[1]), cell(&days[2]));
+        bad.push(json!([kind, in_each_setup(Change::Bad(kind), END)?]));
     }
+    let mut days = json!({"nodes": nodes, "quiet": play(nodes, Setup::Stock, Change::None, END)?, "bad": bad});
     if is_wanted("good") {
-        let quiet = play(nodes, Setup::Stock, Change::None, END_OF_GOOD_DAY)?;
-        println!(
-            "\n| A good change | Minutes to roll | Launches above the {} of a day with no change |\n|---|---|---|",
-            quiet.launches
-        );
-        for (name, setup) in
-            [("Stock Karpenter", Setup::Stock), ("`Latest`", Setup::Latest), ("`LastGood`", Setup::LastGood)]
-        {
-            let day = play(nodes, setup, Change::Good, END_OF_GOOD_DAY)?;
-            println!("| {name} | {:.0} | {} |", day.minutes_to_roll, day.launches.saturating_sub(quiet.launches));
-        }
+        days["long_quiet"] = json!(play(nodes, Setup::Stock, Change::None, END_OF_GOOD_DAY)?);
+        days["good"] = json!(in_each_setup(Change::Good, END_OF_GOOD_DAY)?);
     }
+    println!("{days}");
     Ok(())
 }
 
@@ -182,7 +172,11 @@ fn play(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<Day> 
         |count: usize| -> Outcome<f64> { Ok(f64::from(u32::try_from(count)?) * f64::from(SAMPLE_EVERY) / 60.0) };
     let last_drift = played.transcript.iter().rfind(|line| line.text.ends_with("it has drifted"));
     let since_start = last_drift.map(|line| line.at.duration_since(Scenario::START).as_secs_f64());
+    let count = |start: &str| played.transcript.iter().filter(|line| line.text.starts_with(start)).count();
     Ok(Day {
+        setup,
+        canaries: count("CanaryCreated"),
+        redirected: count("redirect NodeClaim/"),
         nodes_reached: samples.last().map_or(0, |harm| harm.nodes_reached),
         pod_minutes: minutes(samples.iter().map(|harm| harm.unavailable_pods).sum())?,
         minutes_to_recover: minutes(
