@@ -5,12 +5,12 @@ config: {rollout: {mode: manage}, history: {}}
 stock: {}
 referee: {}
 steps:
-  - say: "Karpenter runs 10 nodes, with a budget of 100%. The NodeRollout prod names their pool, with launches: LastGood."
+  - say: "Karpenter runs 10 nodes, with a budget of 100%. The NodeRollout prod names their pool."
     images: {ami-v1: {}, ami-v2: {defect: podsCrashLoop}, ami-v3: {}}
     classes: {default: {amiFamily: AL2023, amiSelectorTerms: [{id: ami-v1}]}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {shop: {replicas: 10}}
-    rollouts: {prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 5m}, {nodes: "25%", soak: 5m}], halt: {initializeWithin: 3m}}}
+    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}, {nodes: "25%", soak: 5m}], halt: {initializeWithin: 3m}}}
 
   - at: 5m
     expect: {nodes: {default: {ami-v1: 10}}}

@@ -19,6 +19,9 @@ use crate::render::{Format, render};
 
 const SCENARIO: &[u8] = include_bytes!("../../config/scenarios/demo.yaml");
 
+/// The Events that add nothing to the story: the plan has shown the steps, and a halt names its bad node.
+const REPEATED: [&str; 2] = ["StepStarted", "BadNode"];
+
 pub fn execute() -> anyhow::Result<ExitCode> {
     print(&story()?)?;
     Ok(ExitCode::SUCCESS)
@@ -41,8 +44,9 @@ fn story() -> anyhow::Result<String> {
                 writeln!(story, "\n{time}  {}", line.text)?;
                 story += &reports.next().context("the demo has a step that says nothing")??;
             }
-            // The plan has shown the steps, and each soak gets a line.
-            LineKind::Actor("rollout", Level::Info | Level::Warning) if !line.text.starts_with("StepStarted") => {
+            LineKind::Actor("rollout", Level::Info | Level::Warning)
+                if !REPEATED.iter().any(|reason| line.text.starts_with(reason)) =>
+            {
                 writeln!(story, "  {time}  {}", line.text.replace(" NodeRollout prod: default:", ""))?;
             }
             LineKind::Failure => bail!("the demo went wrong at {time}: {}", line.text),

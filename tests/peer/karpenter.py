@@ -10,7 +10,7 @@ from moto.ec2.models.instance_types import INSTANCE_TYPE_OFFERINGS, INSTANCE_TYP
 from rig.aws.query import page
 from rig.cluster import RIG_NAMESPACE
 from rig.common import CLUSTER_NAME, REGION, Json, now
-from rig.live.fleet import INSTANCE_TYPE
+from rig.live.fleet import ARM_INSTANCE_TYPE, INSTANCE_TYPE
 from rig.nodeward import Controller, Nodeward
 
 NOT_SET = "KARPENTER_BIN is not set: point it at the controller binary of Karpenter's AWS provider, v1.14.1"
@@ -47,7 +47,7 @@ def start(runner: Nodeward, instance_types: tuple[str, ...] = FEW_TYPES, **setti
 
 def start_launching(runner: Nodeward, **settings: str) -> Controller:
     """For a `LiveFleet`: with static pools, and quick to act on a pending pod."""
-    return start(runner, (INSTANCE_TYPE,), **_LAUNCHING | settings)
+    return start(runner, (INSTANCE_TYPE, ARM_INSTANCE_TYPE), **_LAUNCHING | settings)
 
 
 def _launcher_answers(wanted: tuple[str, ...], endpoint: str) -> dict[str, Callable[[Json], Json]]:

@@ -154,10 +154,11 @@ def test_a_broken_deploy_long_after_the_soaks_does_not_take_the_image_back(pool:
     good = release(pool)
     wait_offered(pool, good)
     eventually(lambda: pool.old_running() == pool.old[:blocked], "every node that is not blocked to go", WAIT_SECONDS)
-    pool.rollout.wait(seconds=45)
+    consistently(lambda: offered(pool) == [good], "the soak to be long over", 45)
 
     broken, on_a_new_node = f"{pool.name}-preview", {"kubernetes.io/hostname": pool.new(good)[0].node}
     pool.live.add_workload(broken, pool.name, 1, crashing=True, nodeSelector=on_a_new_node)
     consistently(lambda: offered(pool) == [good], "the class to keep the image", 75)
     pool.cluster.delete(DEPLOYMENT, broken, WORKLOADS)
+    pool.rollout.wait()
     assert pool.rollout.events("ImageWentBack") == []

@@ -1,13 +1,15 @@
 """`launches: LastGood` beside Karpenter. The tests run at the same time in one cluster, each in its own pool."""
 
+from functools import partial
 from typing import Any
 
 import pytest
 
 from rig.common import Json, consistently, eventually
-from rig.fleet import K
+from rig.fleet import K, is_true
 from rig.kinds import CLASS
 from rig.live.ec2 import Launch
+from rig.live.fleet import ARM_INSTANCE_TYPE, INSTANCE_TYPE, WHOLE_NODE
 from rig.live.kubelets import BREAKS_AGENTS, Flaw
 from rig.live.mirror import deleting
 from rollouts.env import RolloutEnv
@@ -28,6 +30,7 @@ from rollouts.pool import TWO_POLLS, PoolUnderTest
 from rollouts.rollout import HALTED, WAIT_SECONDS, steps
 
 SOAK = 20
+ARCH = "kubernetes.io/arch"
 # While other pools have pending pods, Karpenter can launch a node too many. It then removes that.
 REMOVES_EMPTY_NODES = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "20s"}
 
@@ -189,6 +192,54 @@ def test_a_move_to_another_class_is_contained_and_moving_back_replaces_nothing(p
     assert_revert_replaces_nothing(pool)
 
 
+def wait_ready_pods(pool: PoolUnderTest, workload: str, count: int) -> None:
+    def ready() -> int:
+        return sum(is_true(pod, "Ready") for pod in pool.live.pods_of(workload))
+
+    eventually(lambda: ready() == count, f"{count} ready pods of {workload}", WAIT_SECONDS, every=1)
+
+
+def test_of_two_architectures_the_bad_one_reaches_no_workload_and_both_go_on_launching(pool: PoolUnderTest) -> None:
+    def use(*images: str) -> None:
+        pool.live.fleet.edit_class(pool.name, amiSelectorTerms=[{"id": image} for image in images])
+
+    live, arches = pool.live, ("amd64", "arm64")
+    old = live.first_image, live.add_image(architecture="arm64")
+    live.add_class(pool.name)
+    use(*old)
+    types = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": [INSTANCE_TYPE, ARM_INSTANCE_TYPE]}
+    live.add_empty_pool(pool.name, pool.name, template={"spec": {"requirements": [types]}})
+    for arch in arches:
+        live.add_workload(f"{pool.name}-{arch}", pool.name, 1, False, WHOLE_NODE, nodeSelector={ARCH: arch})
+        wait_ready_pods(pool, f"{pool.name}-{arch}", 1)
+    pool.old = live.running(pool.name)
+    copy = protect(pool, steps=steps(1, soak=SOAK), halt={"initializeWithin": "60s"})
+    pool.wait_until_all_are_filled()
+
+    good, bad = live.add_image(), live.add_image(Flaw.NOT_READY, architecture="arm64")
+    use(good, bad)
+    assert wait_halted(pool)["signal"] == "NotReady"
+    for arch in arches:
+        live.scale(f"{pool.name}-{arch}", 2)
+        wait_ready_pods(pool, f"{pool.name}-{arch}", 2)
+    added = with_workload(pool, pool.new())
+    assert sorted((launch.node_class, launch.image) for launch in added) == sorted((copy, image) for image in old)
+    assert len(pool.new(good)) == len(pool.new(bad)) == 1
+    wait_no_leftovers(pool)
+
+
+def test_a_pod_that_needs_the_bigger_disk_of_a_held_edit_gets_its_node(pool: PoolUnderTest) -> None:
+    copy, disk = begin(pool, 1, approval={"above": 0}), {"volumeSize": "100Gi", "volumeType": "gp3"}
+    pool.live.fleet.edit_class(pool.name, blockDeviceMappings=[{"deviceName": "/dev/xvda", "ebs": disk}])
+    pool.rollout.wait_status(phase="AwaitingApproval")
+    pool.live.scale(pool.name, 2)
+    assert wait_whole(pool, 2)[-1].node_class == copy
+
+    pool.live.add_workload(f"{pool.name}-big", pool.name, 1, requests=WHOLE_NODE | {"ephemeral-storage": "50Gi"})
+    wait_ready_pods(pool, f"{pool.name}-big", 1)
+    assert [launch.disk_gib for launch in with_workload(pool, from_the_class(pool))] == [100]
+
+
 def test_launches_go_on_from_the_class_when_the_copy_is_deleted(pool: PoolUnderTest) -> None:
     copy = begin(pool, 2, approval={"above": 0})
     image = pool.push_image()
@@ -224,7 +275,7 @@ def test_launches_go_on_from_the_class_when_the_copy_has_gone_stale(pool: PoolUn
 def test_a_daemonset_that_selects_the_class_ends_the_redirect(pool: PoolUnderTest) -> None:
     pool.fill(1, disruption=REMOVES_EMPTY_NODES)
     pool.live.add_agent(f"{pool.name}-picky", pool.name, nodeSelector={K + "ec2nodeclass": pool.name})
-    pool.create_rollout(launches="LastGood", approval={"above": 0})
+    pool.rollout.create(pools=[pool.name], approval={"above": 0})
     eventually(lambda: f"{pool.name}-picky" in str(unprotected(pool)), "the condition", WAIT_SECONDS, every=1)
     image = pool.push_image()
     pool.rollout.wait_status(phase="AwaitingApproval")
@@ -273,26 +324,47 @@ def test_a_change_that_ec2_refuses_halts_and_launches_go_on(pool: PoolUnderTest)
         assert wait_whole(pool, 3, pool.live.first_image)[-1].node_class == copy
 
 
+def scale_up_with_every_replica_killed(pool: PoolUnderTest, after_events: list[str]) -> int:
+    """By one pod after each. With nodeward down, a launch uses the class as it is. Returns the number of pods."""
+    pods = len(pool.old)
+    for event in after_events:
+        eventually(partial(has_event, pool, event), event, 2 * WAIT_SECONDS, every=1)
+        pool.env.release.kill()
+        pods += 1
+        pool.live.scale(pool.name, pods)
+        eventually(partial(are_scheduled, pool, pods), f"a node for every pod after {event}", WAIT_SECONDS)
+        pool.env.release.start()
+    return pods
+
+
+def has_event(pool: PoolUnderTest, text: str) -> bool:
+    return any(text in f"{event['reason']}: {event['message']}" for event in pool.rollout.events())
+
+
+def are_scheduled(pool: PoolUnderTest, pods: int) -> bool:
+    return sum("nodeName" in pod["spec"] for pod in pool.live.pods_of(pool.name)) >= pods
+
+
 def test_with_every_replica_killed_in_the_boot_check_and_in_the_rollback_launches_go_on(env: RolloutEnv) -> None:
-    """It takes no `pool`, so it runs after the others. With nodeward down, a launch uses the class as it is."""
+    """It takes no `pool`, so it runs after the others."""
     with PoolUnderTest(env, "killed") as pool:
         begin(pool, 2)
-        bad, nodes = pool.push_image(Flaw.CRASH_LOOP), 2
-        for stage in ("CanaryCreated", "RollingBack"):
-            eventually(lambda: pool.rollout.events(stage), stage, WAIT_SECONDS)
-            env.release.kill()
-            nodes += 1
-            pool.live.scale(pool.name, nodes)
-            eventually(
-                lambda: sum("nodeName" in pod["spec"] for pod in pool.live.pods_of(pool.name)) >= nodes,
-                f"a node for every pod after {stage}",
-                WAIT_SECONDS,
-            )
-            env.release.start()
-
+        bad = pool.push_image(Flaw.CRASH_LOOP)
+        nodes = scale_up_with_every_replica_killed(pool, ["CanaryCreated", "RollingBack"])
         wait_halted(pool)
         wait_whole(pool, nodes, pool.live.first_image)
         assert pool.live.running(image=bad) == []
+        wait_no_leftovers(pool)
+
+
+def test_with_every_replica_killed_in_each_stage_a_good_change_ends(env: RolloutEnv) -> None:
+    with PoolUnderTest(env, "killed-good") as pool:
+        begin(pool, 5, steps=steps(1, 3, soak=SOAK))
+        image = pool.push_image()
+        nodes = scale_up_with_every_replica_killed(pool, ["CanaryPassed", "step 2 of 3", "step 3 of 3"])
+        pool.rollout.wait()
+        wait_whole(pool, nodes, image)
+        assert pool.rollout.events("Halted") == []
         wait_no_leftovers(pool)
 
 

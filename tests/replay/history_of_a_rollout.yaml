@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: neverRegisters}, ami-good: {}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], approval: {above: 2}, steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, approval: {above: 2}, steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 4m, approve: [prod]}
   - {at: 9m, expect: {history: {nodes: {}, turns: [started, approved, halted]}}}

@@ -6,7 +6,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 8}}
-    rollouts: {prod: {pools: [default], images: {classes: [default], minimumAge: 72h}}}
+    rollouts: {prod: {pools: [default], launches: Latest, images: {classes: [default], minimumAge: 72h}}}
   - at: 10m
     cloud:
       images: [{id: ami-b, name: al2023-x86-v3, architecture: x86_64, owners: [amazon], created: "2026-01-01T09:00:00Z"}]

@@ -14,6 +14,7 @@ steps:
     rollouts:
       prod:
         pools: [default]
+        launches: Latest
         steps: [{nodes: 1, soak: 2m}]
         halt: {initializeWithin: 2m}
         images: {classes: [default], minimumAge: 3d}
@@ -37,7 +38,7 @@ steps:
     expect:
       fields: {EC2NodeClass/default: {/status/amis: [ami-b]}}
       traces: 0
-    rollouts: {prod: {pools: [default], images: {classes: [default], minimumAge: 3d}}}
+    rollouts: {prod: {pools: [default], launches: Latest, images: {classes: [default], minimumAge: 3d}}}
   - at: 20m
     cloud: {images: [{id: ami-c, name: node-c, architecture: x86_64, created: "2026-01-05T09:20:00Z", tags: {channel: stable}}]}
   - at: 25m

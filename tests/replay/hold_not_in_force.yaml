@@ -13,11 +13,12 @@ steps:
     rollouts:
       prod:
         pools: [default]
+        launches: Latest
         steps: [{nodes: 1, soak: 2m}]
         halt: {initializeWithin: 2m}
         images: {classes: [default], minimumAge: 3d}
   - at: 1m
-    rollouts: {second: {pools: [spare], images: {classes: [default]}}}
+    rollouts: {second: {pools: [spare], launches: Latest, images: {classes: [default]}}}
     pools: {spare: {}}
   - at: 2m
     expect:

@@ -12,7 +12,7 @@ steps:
         - {id: ami-b, name: node-b, architecture: x86_64, created: "2026-01-02T00:00:00Z", tags: {channel: testing}}
     classes: {default: {amiSelectorTerms: [{tags: {channel: stable}}]}}
     workloads: {web: {replicas: 2}}
-    rollouts: {prod: {pools: [default], images: {classes: [default], minimumAge: 30m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, images: {classes: [default], minimumAge: 30m}}}
   - {at: 10m, alter: {ami-b: {tags: {channel: stable}}}}
   - {at: 25m, start: {}}
   - at: 39m 55s

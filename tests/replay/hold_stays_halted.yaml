@@ -14,6 +14,7 @@ steps:
     rollouts:
       prod:
         pools: [default]
+        launches: Latest
         steps: [{nodes: 1, soak: 2m}]
         halt: {initializeWithin: 2m}
         images: {classes: [default], minimumAge: 5m}

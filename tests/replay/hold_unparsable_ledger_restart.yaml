@@ -11,7 +11,7 @@ steps:
       default: {amiSelectorTerms: [{tags: {channel: stable}}]}
       other: {amiSelectorTerms: [{tags: {channel: stable}}]}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], images: {classes: [default], minimumAge: 3d}}}
+    rollouts: {prod: {pools: [default], launches: Latest, images: {classes: [default], minimumAge: 3d}}}
   - {at: 5m, ledger: {text: "{"}}
   - at: 7m
     cloud: {images: [{id: ami-b, name: node-b, architecture: x86_64, created: "2026-01-05T09:07:00Z", tags: {channel: stable}}]}

@@ -11,7 +11,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}, batch: {}}
     workloads: {web: {replicas: 2}, jobs: {replicas: 3, pool: batch}}
     rollouts:
-      prod: {pools: [default, batch], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default, batch], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 15m, expect: {rollouts: {prod: {pool: batch}}}}
   - {at: 15m, abort: {prod: errors}}

@@ -12,7 +12,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     defects: {routes: {defect: notReady, when: {subnet: subnet-c}}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 0}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 0}}
   - {at: 2m, alter: {subnet-c: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 3m 30s, workloads: {web: {replicas: 7}}}
   - {at: 9m, expect: {rollouts: {prod: {phase: Halted}}, reached: 0, pods: {web: {Ready: 7}}}}

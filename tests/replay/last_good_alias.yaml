@@ -12,7 +12,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, cloud: {parameters: [{name: /aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id, value: ami-bad}]}}
   - {at: 3m 30s, workloads: {web: {replicas: 6, maxUnavailable: 1}}, interrupt: {default: oldest}}
   - {at: 12m, expect: {rollouts: {prod: {phase: Halted, change: "AWS has given the class this: the image ami-bad"}}, nodes: {default: {ami-x86-1: 6}}, reached: 1}}

@@ -12,7 +12,7 @@ steps:
     workloads: {web: {replicas: 4}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {securityGroupSelectorTerms: [{id: sg-other}]}}}
   - {at: 11m, expect: {rollouts: {prod: {step: 3, soaking: true}}}}
   - {at: 11m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}

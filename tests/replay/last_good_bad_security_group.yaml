@@ -11,7 +11,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     defects: {rules: {defect: podsUnready, when: {securityGroup: sg-other}}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, alter: {sg-other: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 3m 30s, workloads: {web: {replicas: 6, maxUnavailable: 1}}, interrupt: {default: oldest}}
   - {at: 13m, expect: {rollouts: {prod: {phase: Halted}}, reached: 1, pods: {web: {Ready: 6}}}}

@@ -11,7 +11,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, defects: {token: {defect: neverRegisters, when: {class: {userData: old}}}}, classes: {default: {userData: new}}, pause: [prod]}
   - {at: 2m 20s, workloads: {web: {replicas: 5}}}
   - {at: 11m, expect: {rollouts: {prod: {unprotected: CopyFails}}, pods: {web: {Ready: 5}}}}

@@ -11,7 +11,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 3m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 3m 50s, expect: {rollouts: {prod: {canaries: 1}}, nodes: {default: {ami-x86-1: 4, ami-x86-2: 1}}}}

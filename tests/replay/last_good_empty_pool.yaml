@@ -12,7 +12,7 @@ steps:
     workloads: {}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 3m, expect: {rollouts: {prod: {phase: Progressing, canaries: 1}}}}
   - {at: 5m, expect: {rollouts: {prod: {phase: Idle, redirected: false}}, claims: []}}

@@ -11,7 +11,7 @@ steps:
     workloads: {}
     images: {ami-bad: {defect: neverRegisters}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 6m, expect: {rollouts: {prod: {phase: Halted}}}}
   - {at: 6m, workloads: {web: {replicas: 2}}}

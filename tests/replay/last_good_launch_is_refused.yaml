@@ -12,7 +12,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     images: {ami-bad: {defect: launchFails, reason: InvalidAMIID}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 2m 20s, workloads: {web: {replicas: 6, maxUnavailable: 1}}, interrupt: {default: oldest}}
   - {at: 7m, expect: {rollouts: {prod: {phase: Halted, cause: "2 canaries before it: InvalidAMIID"}}, nodes: {default: {ami-x86-1: 6}}, pods: {web: {Ready: 6}}}}

@@ -10,7 +10,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}, capacity: false}
   - {at: 4m, expect: {rollouts: {prod: {phase: Progressing, launchNotes: lack of capacity}}}}
   - {at: 4m, capacity: true}

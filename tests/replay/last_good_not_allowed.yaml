@@ -12,7 +12,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     faults: [{action: create ec2nodeclasses, error: denied}]
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, expect: {rollouts: {prod: {unprotected: CopyNotCreated}}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, expect: {rollouts: {prod: {phase: Halted, launchNotes: cannot be created}}, reached: 1, notSaid: [CanaryCreated, RollingBack]}}

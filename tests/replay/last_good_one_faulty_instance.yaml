@@ -10,7 +10,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 6}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 11m, expect: {rollouts: {prod: {step: 3}}}}
   - {at: 11m, nodes: {default/newest: {becomes: {defect: podsCrashLoop}}}}

@@ -11,7 +11,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 0}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 0}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 5m, defects: {blip: {defect: launchFails, reason: Unauthorized}}, workloads: {web: {replicas: 7}}}
   - {at: 5m 50s, defects: {blip: null}}

@@ -10,7 +10,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}, limits: {cpu: 9}}}
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 1m, patch: {NodePool/default: {status: {resources: {cpu: "8", nodes: "4"}}}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 3m, expect: {rollouts: {prod: {launchNotes: at its limit of cpu}}, notSaid: [CanaryCreated]}}

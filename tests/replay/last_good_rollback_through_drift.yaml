@@ -12,7 +12,7 @@ steps:
     workloads: {web: {replicas: 4}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 9m, expect: {rollouts: {prod: {phase: Halted}}, nodes: {default: {ami-x86-1: 4}}, reached: 1, notSaid: [BadClaimDeleted]}}
   - {at: 9m, resume: [prod]}

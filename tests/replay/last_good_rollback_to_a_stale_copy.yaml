@@ -11,7 +11,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 20m, images: {ami-x86-1: {defect: launchFails, reason: Unauthorized}}, abort: {prod: slow}}
   - {at: 26m, expect: {rollouts: {prod: {phase: Halted, launchNotes: failed to launch or come up}}}}

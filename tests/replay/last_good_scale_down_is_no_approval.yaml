@@ -11,7 +11,7 @@ steps:
     workloads: {web: {replicas: 4}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 3}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}, approval: {above: 3}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 3m, workloads: {web: {replicas: 2}}}
   - {at: 8m, expect: {rollouts: {prod: {phase: AwaitingApproval}}}}

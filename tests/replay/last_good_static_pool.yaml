@@ -11,7 +11,7 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     images: {ami-bad: {defect: podsCrashLoop}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 10m, expect: {rollouts: {prod: {phase: Halted, launchNotes: the pool is static}}, nodes: {default: {ami-x86-1: 4}}, reached: 1, pods: {web: {Ready: 4}}}}
   - {at: 10m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}

@@ -11,6 +11,6 @@ steps:
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
     defects: {tier: {defect: podsCrashLoop, when: {template: {metadata: {labels: {tier: bad}}}}}}
     rollouts:
-      prod: {pools: [default], launches: LastGood, steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
+      prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "50%", soak: 2m}], halt: {initializeWithin: 2m}}
   - {at: 2m, pools: {default: {template: {metadata: {labels: {tier: bad}}}}}}
   - {at: 8m, expect: {rollouts: {prod: {phase: Halted, launchNotes: the pool's template}}, reached: 1, notSaid: [CanaryCreated, redirect NodeClaim]}}

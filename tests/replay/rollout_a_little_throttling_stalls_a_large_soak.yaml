@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 60}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 5m}]}}
   - {faults: [{action: list pods, error: throttled, percent: 2}, {action: get nodes, error: throttled, percent: 2}]}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 45m, expect: {rollouts: {prod: {phase: Idle}}}}

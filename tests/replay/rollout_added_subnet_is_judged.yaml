@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     defects: {route: {when: {subnet: subnet-c}, defect: podsUnready}}
     workloads: {web: {replicas: 2}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, alter: {subnet-c: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 10m, expect: {rollouts: {prod: {phase: Idle}}}, workloads: {web: {replicas: 5}}}
   - {at: 25m, expect: {rollouts: {prod: {phase: Halted}}}, alter: {subnet-c: {tags: {karpenter.sh/discovery: null}}}}

@@ -10,6 +10,6 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "0"}]}}}
     workloads: {web: {replicas: 4}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
-  - {at: 3m, expect: {held: {default: 0}}, rollouts: {prod: {pools: [default]}}}
+  - {at: 3m, expect: {held: {default: 0}}, rollouts: {prod: {pools: [default], launches: Latest}}}
   - {at: 3m 30s, pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}}
   - {at: 10m, expect: {newNodes: {default: 1}, held: {default: 3}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 4, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [default], progressDeadline: 20m}}
+    rollouts: {prod: {pools: [default], launches: Latest, progressDeadline: 20m}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, nodes: {default-5: {doNotDisrupt: true}}, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}}
   - at: 30m

@@ -8,7 +8,7 @@ referee: {}
 steps:
   - classes: {default: {}}
     workloads: {db: {replicas: 1}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}]}}
   - {at: 1m, workloads: {web: {replicas: 2}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}, capacity: false}
   - {at: 2m 45s, expect: {released: [default-1]}, workloads: {db: {replicas: 1, doNotDisrupt: true}}, capacity: true}

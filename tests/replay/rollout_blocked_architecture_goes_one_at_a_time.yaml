@@ -10,7 +10,7 @@ steps:
     images: {ami-arm-2: {defect: podsCrashLoop, after: 5m}}
     pools: {default: {disruption: {budgets: [{nodes: "50%"}]}}}
     workloads: {web: {replicas: 1, arch: amd64}, api: {replicas: 12, arch: arm64, doNotDisrupt: true}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}, {id: ami-arm-2}]}}}
   - {at: 1h, workloads: {api: {replicas: 12, arch: arm64}}}
   - {at: 1h 30m, expect: {rollouts: {prod: {phase: Halted}}, nodes: {default: {ami-x86-2: 1, ami-arm-1: 11, ami-arm-2: 1}}}}

@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {db: {replicas: 1, maxUnavailable: 0}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}]}}
   - {at: 1m, workloads: {web: {replicas: 3}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 4m, expect: {newNodes: {default: 1}, held: {default: 3}, exist: [NodeClaim/default-1]}}

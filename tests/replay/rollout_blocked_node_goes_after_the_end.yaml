@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     pools: {api: {}}
     workloads: {web: {replicas: 3}, api: {pool: api, replicas: 2}}
-    rollouts: {prod: {pools: [default, api], steps: [{nodes: 1, soak: 3m}]}}
+    rollouts: {prod: {pools: [default, api], launches: Latest, steps: [{nodes: 1, soak: 3m}]}}
   - {at: 1m, nodes: {default-1: {doNotDisrupt: true}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 40m

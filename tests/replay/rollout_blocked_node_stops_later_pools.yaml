@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     pools: {batch: {}}
     workloads: {web: {replicas: 4}, jobs: {pool: batch, replicas: 4}, notebook: {pool: batch, replicas: 1}}
-    rollouts: {prod: {pools: [batch, default]}}
+    rollouts: {prod: {pools: [batch, default], launches: Latest}}
   - {at: 1m, workloads: {notebook: {pool: batch, replicas: 1, doNotDisrupt: true}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 12h, expect: {nodes: {default: {ami-x86-2: 4}}}}

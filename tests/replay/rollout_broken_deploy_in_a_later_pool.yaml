@@ -10,7 +10,7 @@ steps:
     classes: {default: {amiSelectorTerms: [{tags: {channel: stable}}]}}
     pools: {batch: {}}
     workloads: {web: {replicas: 10}, b: {pool: batch, replicas: 2}}
-    rollouts: {prod: {pools: [default, batch], images: {classes: [default], minimumAge: 5m}}}
+    rollouts: {prod: {pools: [default, batch], launches: Latest, images: {classes: [default], minimumAge: 5m}}}
   - {at: 2m, cloud: {images: [{id: ami-b, name: node-b, architecture: x86_64, created: "2026-01-05T09:02:00Z", tags: {channel: stable}}]}}
   - {at: 80m, workloads: {preview: {pool: batch, replicas: 1, crashLoops: true}}}
   - {at: 2h 30m, expect: {notSaid: [Halted, ImageWentBack], nodes: {default: {ami-b: 10}}}}

@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 5m}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 5m, workloads: {web: {replicas: 6, version: 1, crashLoops: true, recreate: true}}}
   - {at: 20m, expect: {rollouts: {prod: {step: 1, waitingReason: NodeUnhealthy}}}, workloads: {web: {replicas: 6, version: 2, recreate: true}}}

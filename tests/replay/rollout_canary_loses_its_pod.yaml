@@ -10,7 +10,7 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     images: {ami-bad: {defect: podsCrashLoop, after: 5m}}
     workloads: {web: {replicas: 20}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 4m 30s, workloads: {web: {replicas: 19}}}
   - {at: 1h, expect: {rollouts: {prod: {phase: Halted}}, newNodes: {default: 1}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsCrashLoop, after: 8m, workload: web}}
     workloads: {web: {replicas: 8}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 10m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 10m}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 2m 2s, workloads: {report: {kind: Job, replicas: 1, runsFor: 1m}}}
   - {at: 20m, expect: {rollouts: {prod: {phase: Halted, step: 1}}, nodes: {default: {ami-x86-1: 7, ami-bad: 1}}}}

@@ -9,7 +9,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 60}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 128s, interrupt: {default: oldest}}
   - {at: 137s, interrupt: {default: oldest}}

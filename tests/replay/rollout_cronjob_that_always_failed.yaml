@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 20}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - at: 10m
     classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}
     seen:

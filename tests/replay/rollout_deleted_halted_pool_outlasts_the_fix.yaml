@@ -10,7 +10,7 @@ steps:
     pools: {canary: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 4}, probe: {pool: canary, replicas: 1}}
-    rollouts: {prod: {pools: [canary, default]}}
+    rollouts: {prod: {pools: [canary, default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 10m, expect: {rollouts: {prod: {phase: Halted}}}}
   - {workloads: {probe: null}, delete: [NodePool/canary, NodeClaim/canary-2]}

@@ -12,6 +12,6 @@ steps:
         - {id: ami-b, name: node-b, architecture: x86_64, created: "2026-01-01T00:00:00Z", tags: {channel: stable}}
     classes: {default: {amiSelectorTerms: [{tags: {channel: stable}}]}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], images: {classes: [default]}}}
+    rollouts: {prod: {pools: [default], launches: Latest, images: {classes: [default]}}}
   - {at: 5m, rollouts: {prod: {images: {deny: [ami-b]}}}}
   - {at: 5m 9s, expect: {said: [ImageDenied], rollouts: {prod: {phase: Progressing}}}}

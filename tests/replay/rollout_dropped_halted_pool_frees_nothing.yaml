@@ -10,7 +10,7 @@ steps:
     pools: {api: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 3}, api: {pool: api, replicas: 3}}
-    rollouts: {prod: {pools: [default, api]}}
+    rollouts: {prod: {pools: [default, api], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, rollouts: {prod: {pools: [api]}}}
   - {at: 20m, expect: {orphans: [default], rollouts: {prod: {phase: Halted}}, newNodes: {default: 1, api: 0}}}

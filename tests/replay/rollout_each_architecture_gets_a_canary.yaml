@@ -8,7 +8,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}, {id: ami-arm-1}]}}
     images: {ami-arm-2: {defect: podsUnready}}
     workloads: {web: {replicas: 6, arch: amd64}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, workloads: {api: {replicas: 2, arch: arm64}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}, {id: ami-arm-2}]}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Halted, step: 1}}, newNodes: {default: 2}, notSaid: [StepSoaked]}}

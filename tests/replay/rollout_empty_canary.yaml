@@ -11,7 +11,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 3m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 3m}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 2m3s, workloads: {job: {replicas: 1}}}
   - {at: 2m8s, workloads: {job: null}}

@@ -10,7 +10,7 @@ steps:
     classes: {default: {amiSelectorTerms: [{id: ami-x86-1}, {id: ami-arm-1}]}}
     pools: {batch: {template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}}}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [batch, default]}}
+    rollouts: {prod: {pools: [batch, default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}, {id: ami-arm-2}]}}}
   - {at: 3m, workloads: {jobs: {pool: batch, replicas: 3}}}
   - {at: 2h, expect: {rollouts: {prod: {phase: Halted, pool: batch}}}}

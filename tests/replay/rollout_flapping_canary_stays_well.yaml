@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 8}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 6m, seen: {nodes: {node-default-9: {status: {conditions: [{type: Ready, status: "False", lastTransitionTime: "2026-01-05T09:06:00Z"}]}}}}}
   - {at: 12m, seen: {nodes: {node-default-9: {status: {conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-05T09:12:00Z"}]}}}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: podsUnready}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 10m, alter: {sg-other: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 18m, alter: {sg-other: {tags: {karpenter.sh/discovery: null}}}}

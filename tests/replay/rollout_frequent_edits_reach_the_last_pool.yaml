@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     pools: {api: {}}
     workloads: {web: {replicas: 4}, api: {pool: api, replicas: 1}}
-    rollouts: {prod: {pools: [default, api], steps: [{nodes: 1, soak: 3m}, {nodes: 2, soak: 20m}]}}
+    rollouts: {prod: {pools: [default, api], launches: Latest, steps: [{nodes: 1, soak: 3m}, {nodes: 2, soak: 20m}]}}
   - {at: 2m, classes: {default: {tags: {build: "0"}}}}
   - {at: 14m, classes: {default: {tags: {build: "1"}}}}
   - {at: 26m, classes: {default: {tags: {build: "2"}}}}

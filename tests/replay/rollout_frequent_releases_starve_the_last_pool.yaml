@@ -10,7 +10,7 @@ steps:
     pools: {first: {}, second: {}}
     images: {ami-1: {}, ami-2: {}, ami-3: {}, ami-4: {}, ami-5: {}}
     workloads: {a: {pool: first, replicas: 5}, b: {pool: second, replicas: 5}, web: {replicas: 5}}
-    rollouts: {prod: {pools: [first, second, default]}}
+    rollouts: {prod: {pools: [first, second, default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-1}]}}}
   - {at: 2h, classes: {default: {amiSelectorTerms: [{id: ami-2}]}}}
   - {at: 4h, classes: {default: {amiSelectorTerms: [{id: ami-3}]}}}

@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 10}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
   - at: 2m
     expect: {rollouts: {prod: {phase: Idle, ready: "True"}}, gated: [default], calls: {list pods: 0, list poddisruptionbudgets: 0}}
     classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}

@@ -10,7 +10,7 @@ steps:
     pools: {spot: {weight: 50}}
     noCapacity: [spot]
     workloads: {web: {pools: [spot, default], replicas: 5}}
-    rollouts: {prod: {pools: [default, spot], steps: [{nodes: 1, soak: 5m}]}}
+    rollouts: {prod: {pools: [default, spot], launches: Latest, steps: [{nodes: 1, soak: 5m}]}}
   - {at: 5m, noCapacity: []}
   - {at: 10m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 15m, expect: {rollouts: {prod: {step: 1, soaking: true}}, nodes: {default: {ami-x86-1: 4}, spot: {ami-x86-2: 1}}}}

@@ -8,7 +8,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: neverRegisters}}
     workloads: {web: {replicas: 2}}
-    rollouts: {prod: {pools: [default], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, halt: {initializeWithin: 2m}}}
     faults: [{action: list nodes, error: denied}]
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 5m, expect: {rollouts: {prod: {phase: Halted}}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {tags: {team: a}}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - at: 8m
     expect: {rollouts: {prod: {phase: Halted}}, newNodes: {default: 1}}

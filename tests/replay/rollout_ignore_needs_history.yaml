@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 2}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 1m}], ignore: {fields: [spec.tgas]}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 1m}], ignore: {fields: [spec.tgas]}}}
   - {at: 2m, classes: {default: {tags: {team: a}}}}
   - at: 4m
     expect: {rollouts: {prod: {ready: False/InvalidSpec}}, held: {default: 2}, newNodes: {default: 0}}

@@ -12,6 +12,7 @@ steps:
     rollouts:
       prod:
         pools: [default]
+        launches: Latest
         steps: [{nodes: 1, soak: 4m}]
         ignore: {fields: [spec.tags, spec.template.metadata.labels.team]}
   - {at: 2m, classes: {default: {tags: {team: a}}}}

@@ -7,7 +7,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 1m}], ignore: {securityGroups: ["scanner-*"]}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 1m}], ignore: {securityGroups: ["scanner-*"]}}}
   - at: 2m
     alter:
       i-default-1: {groups: [{id: sg-nodes, name: nodes}, {id: sg-0f, name: scanner-agent}]}

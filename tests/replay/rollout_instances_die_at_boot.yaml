@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: neverRegisters}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 5m, delete: [NodeClaim/default-5]}
   - {at: 7m, delete: [NodeClaim/default-6]}

@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 5m
     seen:

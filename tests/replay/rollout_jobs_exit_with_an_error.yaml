@@ -9,6 +9,6 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsCrashLoop, workload: job}}
     workloads: {web: {replicas: 10}, job: {kind: Job, replicas: 10, every: 10m, runsFor: 9m}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 1h 30m, expect: {rollouts: {prod: {step: 1}}, nodes: {default: {ami-x86-1: 9, ami-bad: 1}}, notSaid: [StepSoaked]}}

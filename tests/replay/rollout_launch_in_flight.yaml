@@ -10,7 +10,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     pools: {default: {disruption: {budgets: [{nodes: "0"}]}}}
     workloads: {web: {replicas: 2}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m 58s, workloads: {web: {replicas: 3}}}
   - {at: 2m 500ms, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 6m, expect: {rollouts: {prod: {phase: Halted, bad: {default-3: PodCrashLooping}}}}}

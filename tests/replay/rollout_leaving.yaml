@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 1h}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 1h}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 4m, expect: {held: {default: 2}}, rollouts: {prod: {pools: []}}}
   - at: 6m
@@ -20,7 +20,7 @@ steps:
   - {at: 9m, expect: {held: {default: 2}}, rollouts: {prod: null}}
   - at: 11m
     expect: {traces: 0, nodes: {default: {ami-x86-1: 3}}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 12m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 14m, expect: {held: {default: 2}}, start: {config: {mode: "off", rollout: {mode: observe}}}}
   - at: 16m

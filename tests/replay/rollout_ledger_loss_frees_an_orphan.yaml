@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 10m, expect: {rollouts: {prod: {phase: Halted}}}, rollouts: {prod: null}}
   - {at: 20m, ledger: {}}

@@ -7,7 +7,7 @@ stock: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, pause: [prod]}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 4m, rollouts: {prod: null}}

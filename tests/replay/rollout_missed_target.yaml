@@ -11,7 +11,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 4}}
     pools: {default: {disruption: {budgets: [{nodes: "0"}]}}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}]}}
     gate: {answers: always}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 3m, stop: true, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}

@@ -10,7 +10,7 @@ steps:
     pools: {canary: {}}
     images: {ami-bad: {defect: podsUnready}}
     workloads: {web: {replicas: 4}, probe: {pool: canary, replicas: 1}}
-    rollouts: {prod: {pools: [canary, default]}}
+    rollouts: {prod: {pools: [canary, default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, alter: {subnet-c: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Halted, pool: canary}}, nodes: {default: {ami-x86-1: 4}}}}

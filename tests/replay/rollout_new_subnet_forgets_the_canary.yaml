@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: podsUnready}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, alter: {subnet-c: {tags: {karpenter.sh/discovery: demo}}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Halted}}, nodes: {default: {ami-x86-1: 5, ami-bad: 1}}}}

@@ -7,7 +7,7 @@ stock: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}], progressDeadline: 20m}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 5m}], progressDeadline: 20m}}
   - {at: 2m, capacity: false, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 25m, expect: {rollouts: {prod: {stalled: Capacity}}, said: [Stalled]}, capacity: true}
   - {at: 50m, expect: {rollouts: {prod: {phase: Idle, stalled: ""}}}}

@@ -8,6 +8,6 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     pools: {default: {template: {spec: {expireAfter: 12m}}}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 1h, expect: {rollouts: {prod: {phase: Idle}}, notSaid: [BadNode]}}

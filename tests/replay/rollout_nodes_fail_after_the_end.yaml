@@ -8,7 +8,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsCrashLoop, after: 1h}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 5m}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Idle}}, newNodes: {default: 4}}}
   - {at: 1h 40m, expect: {rollouts: {prod: {phase: Idle}}, said: [sampled nodes fail], newNodes: {default: 0}, notSaid: [Halted]}}

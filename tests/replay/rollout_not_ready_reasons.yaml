@@ -9,10 +9,10 @@ steps:
     pools: {default: {disruption: {budgets: [{nodes: "0"}]}}}
     workloads: {web: {replicas: 2}}
     gate: {installed: false}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, expect: {rollouts: {prod: {ready: False/WebhookMissing}}}, gate: {installed: true, answers: unasked}, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 3m, expect: {rollouts: {prod: {ready: False/GateNotInForce}}, released: []}, gate: {answers: withTheProcess}}
-  - {at: 4m, rollouts: {second: {pools: [default]}, third: {pools: [absent]}}}
+  - {at: 4m, rollouts: {second: {pools: [default], launches: Latest}, third: {pools: [absent], launches: Latest}}}
   - at: 5m
     expect:
       rollouts: {prod: {ready: "True"}, second: {ready: False/PoolTaken}, third: {ready: False/PoolMissing}}

@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 30}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, workloads: {forgotten: {replicas: 1, crashLoops: true}}}
   - {at: 1h, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 1h 10m, delete: [NodeClaim/default-31]}

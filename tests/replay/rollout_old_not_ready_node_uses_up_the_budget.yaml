@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     workloads: {web: {replicas: 8}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, nodes: {default/newest: {becomes: {defect: notReady}}}}
   - {at: 5m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 10m, expect: {rollouts: {prod: {waitingReason: Budget, waitingFor: node-default-8}}}}

@@ -9,6 +9,6 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsRestart, every: 11m}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 40m, expect: {rollouts: {prod: {phase: Halted, bad: {default-5: PodRestarting}}}, newNodes: {default: 1}, notSaid: [StepSoaked]}}

@@ -11,6 +11,6 @@ steps:
     workloads: {web: {replicas: 2}, agent: {daemon: true, crashLoops: true}}
     pools: {default: {disruption: {budgets: [{nodes: "0"}]}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
-  - {at: 3m, rollouts: {prod: {pools: [default]}}}
+  - {at: 3m, rollouts: {prod: {pools: [default], launches: Latest}}}
   - {at: 3m 2s, classes: {default: {amiSelectorTerms: [{alias: al2023@latest}]}}}
   - {at: 5m, expect: {rolled: true, notSaid: [BadNode]}}

@@ -10,7 +10,7 @@ steps:
     images: {ami-bad: {defect: podsCrashLoop}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 6m, rollouts: {prod: null}}
   - {at: 10m, expect: {orphans: [default], held: {default: 3}}, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}

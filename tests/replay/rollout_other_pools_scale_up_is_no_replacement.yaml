@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}, ci: {amiSelectorTerms: [{id: ami-x86-1}], userData: ci}}
     pools: {ci: {template: {spec: {nodeClassRef: {name: ci}}}}}
     workloads: {web: {replicas: 13}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, workloads: {web: {replicas: 13}}}
   - {at: 1m 30s, workloads: {web: {replicas: 12}, x: {replicas: 0}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}

@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}, other: {}}
     workloads: {web: {replicas: 14}, other: {pool: other, replicas: 2}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 4m, expect: {rollouts: {prod: {step: 1, soaking: true}}}, stop: true}
   - {at: 5m, workloads: {web: {replicas: 15}, other: {pool: other, replicas: 3}}, interrupt: {default: oldest}}

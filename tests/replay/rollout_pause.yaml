@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "2"}]}}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 2, soak: 2m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 2, soak: 2m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}, capacity: false}
   - {at: 3m, pause: [prod], capacity: true}
   - {at: 4m, expect: {rollouts: {prod: {phase: Paused}}, released: [], held: {default: 4}}, replace: [prod], start: {}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}, {nodes: "25%", soak: 3m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, pools: {default: {template: {metadata: {labels: {team: a}}}}}}
   - {at: 4m, expect: {rollouts: {prod: {step: 1, cause: NodePoolDrifted}}, newNodes: {default: 1}, held: {default: 3}}}
   - at: 16m

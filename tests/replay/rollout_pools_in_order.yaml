@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}, api: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 3}, api: {pool: api, replicas: 3}}
-    rollouts: {prod: {pools: [default, api], steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
+    rollouts: {prod: {pools: [default, api], launches: Latest, steps: [{nodes: 1, soak: 2m}], halt: {initializeWithin: 2m}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 7m 30s
     expect: {rollouts: {prod: {pool: default, step: 2, soaking: true}}, newNodes: {default: 3, api: 0}, held: {api: 3}}

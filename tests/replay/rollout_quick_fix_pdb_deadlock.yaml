@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: podsUnready}}
     workloads: {web: {replicas: 6, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 3h, expect: {nodes: {default: {ami-x86-2: 6}}, rollouts: {prod: {phase: Idle}}}}

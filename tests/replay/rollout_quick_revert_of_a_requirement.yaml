@@ -10,7 +10,7 @@ steps:
     pools: {default: {template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}]}}}}
     images: {ami-arm-1: {defect: podsUnready}}
     workloads: {web: {replicas: 6, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, pools: {default: {template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}}}}}
   - {at: 7m, pools: {default: {template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}]}}}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Idle}}, nodes: {default: {ami-x86-1: 6}}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: notReady}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - at: 4m
     seen:

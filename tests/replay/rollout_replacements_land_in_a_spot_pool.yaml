@@ -11,7 +11,7 @@ steps:
     noCapacity: [spot]
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {pools: [spot, default], replicas: 5}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 5m, noCapacity: []}
   - {at: 10m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 30m, expect: {rollouts: {prod: {phase: Halted, bad: {spot-6: PodCrashLooping}}}, nodes: {default: {ami-x86-1: 4}, spot: {ami-bad: 1}}}}

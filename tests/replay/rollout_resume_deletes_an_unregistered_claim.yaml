@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     defects: {faulty: {when: {claim: default-5}, defect: neverRegisters}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 5m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 5m}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 13m, expect: {rollouts: {prod: {phase: Halted}}}, resume: [prod]}
   - {at: 14m, expect: {gone: [NodeClaim/default-5], said: [BadClaimDeleted]}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {}}
     images: {ami-next: {defect: notReady}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-next}]}}}
   - {at: 5m, images: {ami-next: {}}}
   - {at: 20m, expect: {rollouts: {prod: {phase: Halted}}}, resume: [prod]}

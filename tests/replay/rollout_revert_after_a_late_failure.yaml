@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsUnready, after: 100m}}
     workloads: {web: {replicas: 10, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 4h, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}}
   - {at: 4h 30m, expect: {rollouts: {prod: {phase: Idle}}, nodes: {default: {ami-x86-1: 10}}, pods: {web: {Ready: 10}}}}

@@ -9,7 +9,7 @@ referee: {}
 steps:
   - classes: {default: {}}
     workloads: {web: {replicas: 2}, agent: {daemon: true, crashLoops: true}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}], approval: {above: 1}}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}], approval: {above: 1}}}
   - {at: 3m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 4m, workloads: {web: {replicas: 3}}}
   - {at: 5m, stop: true, classes: {default: {amiSelectorTerms: [{alias: al2023@latest}]}}}

@@ -9,7 +9,7 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 8m, workloads: {web: {replicas: 3, doNotDisrupt: true}}, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}}
   - {at: 30m, expect: {rollouts: {prod: {blocked: [default-4]}}}}

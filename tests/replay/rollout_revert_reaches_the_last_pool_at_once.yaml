@@ -10,7 +10,7 @@ steps:
     pools: {dev: {}, staging: {}}
     images: {ami-bad: {defect: podsCrashLoop, workload: web}}
     workloads: {d: {pool: dev, replicas: 3}, s: {pool: staging, replicas: 3}, web: {replicas: 6, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [dev, staging, default]}}
+    rollouts: {prod: {pools: [dev, staging, default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - at: 3h
     expect: {rollouts: {prod: {phase: Halted, bad: {default-7: PodCrashLooping}}}, nodes: {dev: {ami-bad: 3}, staging: {ami-bad: 3}}}

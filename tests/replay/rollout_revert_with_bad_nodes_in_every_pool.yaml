@@ -10,7 +10,7 @@ steps:
     pools: {dev: {}, staging: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {d: {pool: dev, replicas: 2}, s: {pool: staging, replicas: 2}, web: {replicas: 2}}
-    rollouts: {prod: {pools: [dev, staging, default], approval: {above: 0}}}
+    rollouts: {prod: {pools: [dev, staging, default], launches: Latest, approval: {above: 0}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 5m, workloads: {d: {pool: dev, replicas: 3}, s: {pool: staging, replicas: 3}, web: {replicas: 3}}}
   - {at: 10m, expect: {rollouts: {prod: {phase: Halted}}}, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}}

@@ -8,7 +8,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}, api: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 1}, api: {pool: api, replicas: 3}}
-    rollouts: {prod: {pools: [default, api]}}
+    rollouts: {prod: {pools: [default, api], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 12m, interrupt: {default: oldest}}
   - {at: 24m, interrupt: {default: oldest}}

@@ -10,7 +10,7 @@ steps:
     pools: {canary: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 6}, probe: {pool: canary, replicas: 2}}
-    rollouts: {prod: {pools: [canary, default]}}
+    rollouts: {prod: {pools: [canary, default], launches: Latest}}
   - {rollouts: {prod: {halt: {badNodes: 3}}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 1h, expect: {notSaid: [RolloutFinished], nodes: {default: {ami-x86-1: 6}}}}

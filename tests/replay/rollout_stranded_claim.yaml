@@ -12,5 +12,5 @@ steps:
   - {at: 15m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 16m
     expect: {nodes: {default: {ami-x86-1: 3, ami-bad: 1}}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 2m}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 2m}]}}
   - {at: 30m, expect: {rolled: true, said: [BadClaimDeleted]}}

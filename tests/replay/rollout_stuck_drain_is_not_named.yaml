@@ -8,7 +8,7 @@ stock: {}
 steps:
   - classes: {default: {}}
     workloads: {slow: {replicas: 1}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 1m, workloads: {web: {replicas: 5}}}
   - {at: 3m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 3m 50s, workloads: {slow: {replicas: 1, doNotDisrupt: true}}}

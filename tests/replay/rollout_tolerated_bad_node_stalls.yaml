@@ -9,6 +9,6 @@ steps:
   - classes: {default: {}}
     images: {ami-bad: {defect: podsCrashLoop}}
     workloads: {web: {replicas: 6, maxUnavailable: 1}}
-    rollouts: {prod: {pools: [default], halt: {badNodes: 2}}}
+    rollouts: {prod: {pools: [default], launches: Latest, halt: {badNodes: 2}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 2h, expect: {rollouts: {prod: {phase: Halted}}}}

@@ -9,6 +9,6 @@ steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     images: {ami-bad: {defect: notReady, after: 2m}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], halt: {badNodes: 2}}}
+    rollouts: {prod: {pools: [default], launches: Latest, halt: {badNodes: 2}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 25m, expect: {rollouts: {prod: {phase: Halted}}}}

@@ -7,7 +7,7 @@ stock: {}
 steps:
   - classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}
     workloads: {web: {replicas: 4}}
-    rollouts: {prod: {pools: [default], approval: {above: 0}}}
+    rollouts: {prod: {pools: [default], launches: Latest, approval: {above: 0}}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - {at: 5m, rollouts: {prod: null}}
   - {at: 15m, expect: {orphans: [default], held: {default: 4}}, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}]}}}

@@ -14,7 +14,7 @@ steps:
         disruption: {budgets: [{nodes: "100%"}]}
         template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [arm64, amd64]}]}}
     workloads: {web: {replicas: 12}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-1}, {id: ami-arm-2}]}}}
   - {pools: {default: {template: {spec: {requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64, arm64]}]}}}}}
   - {at: 2m 5s, workloads: {api: {replicas: 3}}}

@@ -10,7 +10,7 @@ steps:
   - classes: {default: {}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 3}}
-    rollouts: {prod: {pools: [default], steps: [{nodes: 1, soak: 3m}], windows: [{days: [Sun]}]}}
+    rollouts: {prod: {pools: [default], launches: Latest, steps: [{nodes: 1, soak: 3m}], windows: [{days: [Sun]}]}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-x86-2}]}}}
   - at: 10m
     expect:

@@ -9,7 +9,7 @@ steps:
     images: {ami-bad: {defect: notReady, after: 60s}}
     pools: {default: {disruption: {budgets: [{nodes: "100%"}]}}}
     workloads: {web: {replicas: 6}}
-    rollouts: {prod: {pools: [default]}}
+    rollouts: {prod: {pools: [default], launches: Latest}}
   - {at: 2m, classes: {default: {amiSelectorTerms: [{id: ami-bad}]}}}
   - {at: 9m, interrupt: {default: newest}}
   - {at: 16m, interrupt: {default: newest}}

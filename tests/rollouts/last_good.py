@@ -16,7 +16,7 @@ COPY_OF = "nodeward.io/copy-of"
 def protect(pool: PoolUnderTest, **spec: Any) -> str:
     """Gives the pool a node agent and a NodeRollout. Returns the name of its copy, once that can be used."""
     pool.live.add_agent(f"{pool.name}-agent", pool.name)
-    pool.create_rollout(launches="LastGood", **spec)
+    pool.rollout.create(pools=[pool.name], **spec)
     return wait_protected(pool)
 
 

@@ -59,7 +59,8 @@ class PoolUnderTest:
             self.old = self.wait_settled(nodes) if nodes else []
 
     def create_rollout(self, **spec: Any) -> None:
-        self.rollout.create(**{"pools": [self.name]} | spec)
+        """With `launches: Latest`, so that the first replacement is the canary. `last_good.protect` has the default."""
+        self.rollout.create(**{"pools": [self.name], "launches": "Latest"} | spec)
 
     def wait_until_all_are_filled(self) -> None:
         self._barriers.wait_until_all_are_filled(self.name)

@@ -20,7 +20,7 @@ fn scenario(image: &str, opening: &Value, more: &Value) -> Scenario {
         "images": {"ami-bad": {"defect": "podsCrashLoop"}},
         "workloads": {"web": {"replicas": 4}},
         "pools": {"default": {"disruption": {"budgets": []}}},
-        "rollouts": {"prod": {"pools": ["default"], "progressDeadline": "3m", "steps": [{"nodes": 1, "soak": "5m"}]}},
+        "rollouts": {"prod": {"pools": ["default"], "launches": "Latest", "progressDeadline": "3m", "steps": [{"nodes": 1, "soak": "5m"}]}},
     });
     json_patch::merge(&mut first, opening);
     let mut steps = vec![first, json!({"at": "2m", "classes": {"default": {"amiSelectorTerms": [{"id": image}]}}})];

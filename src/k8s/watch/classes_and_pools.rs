@@ -43,7 +43,7 @@ struct State {
 }
 
 impl ClassesAndPools {
-    pub(in crate::k8s) fn start(api: &Api) -> Self {
+    pub fn start(api: &Api) -> Self {
         let (store, client) = (Arc::<Store>::default(), api.client.clone());
         let sinks = KINDS.map(|kind| ViewSink::new(&store, kind));
         let task = api.worker.spawn(async move {

@@ -21,6 +21,7 @@ class Launch:
     at: float
     node_class: str
     user_data: str = field(repr=False)
+    disk_gib: int
 
     @property
     def node(self) -> str:
@@ -50,9 +51,11 @@ class Ec2:
         profile: str | None,
         tags: Mapping[str, str],
         user_data: str,
+        disk_gib: int = 20,
     ) -> Launch:
         instance = self._aws.add_instance(image, subnet, groups, zone=zone, profile=profile, tags=tags)
-        launch = Launch(instance, tags[POOL_LABEL], image, zone, time.time(), tags[K + "ec2nodeclass"], user_data)
+        pool, node_class = tags[POOL_LABEL], tags[K + "ec2nodeclass"]
+        launch = Launch(instance, pool, image, zone, time.time(), node_class, user_data, disk_gib)
         self.launches.append(launch)
         return launch
 
@@ -103,6 +106,8 @@ class Ec2:
         groups = data.get("SecurityGroupIds") or data["NetworkInterfaces"][0]["Groups"]
         image, profile = override["ImageId"], data["IamInstanceProfile"]["Name"]
         user_data = base64.b64decode(data.get("UserData", "")).decode()
-        launch = self.start(image, override["SubnetId"], override["AvailabilityZone"], groups, profile, tags, user_data)
+        subnet, zone = override["SubnetId"], override["AvailabilityZone"]
+        disk_gib = int(data["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"])
+        launch = self.start(image, subnet, zone, groups, profile, tags, user_data, disk_gib)
         self._aws.change_instance(launch.instance, InstanceType=override["InstanceType"])
         return launch

@@ -14,7 +14,7 @@ from rig.live.kubelets import CRASHING, Flaw, Kubelets, is_daemon
 from rig.live.mirror import Mirror, deleting, name_of
 
 WORKLOADS = "workloads"
-INSTANCE_TYPE = "m6i.2xlarge"
+INSTANCE_TYPE, ARM_INSTANCE_TYPE = "m6i.2xlarge", "m6g.2xlarge"
 # Keeps off the nodes whatever a test has not put there, such as the pods of a chart.
 _DEDICATED = {"key": "dedicated", "value": WORKLOADS, "effect": "NoSchedule"}
 # More than half a node, so that each pod needs its own.

@@ -95,10 +95,11 @@ def _node(launch: Launch, ready: bool) -> Json:
         "lastHeartbeatTime": moment,
         "lastTransitionTime": moment,
     }
+    capacity = CAPACITY | {"ephemeral-storage": f"{launch.disk_gib}Gi"}
     status = {
         "conditions": [condition],
-        "capacity": CAPACITY,
-        "allocatable": CAPACITY,
+        "capacity": capacity,
+        "allocatable": capacity,
         "nodeInfo": {"kubeletVersion": f"v{KUBERNETES_VERSION}.0"},
     }
     node = NODE.new(launch.node, spec={"providerID": launch.provider_id, "taints": [UNREGISTERED]}, status=status)

@@ -20,6 +20,8 @@ fn stored_cluster(ledger: &Value) -> Vec<Value> {
     // As after `kubectl replace`, the NodeRollouts have no status and no annotations: only the ledger knows their state.
     for mut rollout in list("noderollouts") {
         rollout["status"] = json!({});
+        // An upgrade gives them the new default, whereas a recording would keep the old one.
+        rollout["spec"]["launches"] = json!("LastGood");
         rollout["metadata"]["annotations"] = json!({});
         let name = rollout["metadata"]["name"].as_str().unwrap().to_owned();
         steps.push(json!({"seen": {"rollouts": {name: rollout}}}));

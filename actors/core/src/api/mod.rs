@@ -97,6 +97,15 @@ impl NodeRollout {
         &self.metadata.name
     }
 
+    /// With this value of `launches`, unless its spec has one.
+    #[must_use]
+    pub fn with_launches(mut self, launches: Launches) -> Self {
+        if let Some(spec) = self.spec.as_object_mut() {
+            spec.entry("launches").or_insert_with(|| serde_json::json!(launches));
+        }
+        self
+    }
+
     /// In order, each once. They are held even if the rest of the spec cannot be read.
     pub fn pools(&self) -> Vec<&str> {
         names(&self.spec["pools"])

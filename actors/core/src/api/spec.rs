@@ -22,8 +22,8 @@ pub struct Policy {
     #[schemars(length(min = 1, max = 100), inner(length(max = 63)), transform = satisfying(DISTINCT_POOLS))]
     #[schemars(transform = each(matching(OBJECT_NAME, "a pool's name has only lower-case letters, digits, - and . (no wildcards)")))]
     pub pools: Vec<String>,
-    /// What new nodes are launched from during a rollout. `LastGood` is a copy of the class as the pool last ran it
-    /// well, with a boot check and a rollback. `Latest`, the default, is the class as it is now.
+    /// What new nodes are launched from during a rollout. `LastGood`, the default, is a copy of the class as the pool
+    /// last ran it well, with a boot check and a rollback. `Latest` is the class as it is now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launches: Option<Launches>,
     /// Makes a large change wait for `nodeward rollout approve`.
@@ -199,7 +199,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Policy {
     pub fn launches_from_last_good(&self) -> bool {
-        self.launches == Some(Launches::LastGood)
+        self.launches != Some(Launches::Latest)
     }
 
     /// The steps of a pool that goes back to what it has run well: one node, and then the rest, with no soak.

@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{PoolRollout, digest, launches::ClassState, target::template_of};
+use super::{PoolRollout, digest, target::template_of};
 use crate::{
     api::{Ignore, Part, Parts, PoolRecord},
     hash::pool_hash,
-    model::{Claim, Class, GroupId, HashAnnotation, POOL_HASH_VERSION, Pool, ROLLBACK_PREFIX},
+    model::{Claim, Class, GroupId, HashAnnotation, ImageId, POOL_HASH_VERSION, Pool, ROLLBACK_PREFIX, SubnetId},
     nodeclass::images::expected_for,
 };
 
@@ -45,7 +45,7 @@ impl Digests {
 }
 
 /// Of the class's spec without its selectors.
-pub(super) fn class_digest(class: &Class, ignore: &Ignore) -> String {
+fn class_digest(class: &Class, ignore: &Ignore) -> String {
     let mut spec = ignore.strip(class.spec.as_value());
     // The alias's family picks the userData that Karpenter generates.
     let alias = spec["amiSelectorTerms"][0]["alias"].as_str().and_then(|alias| alias.split('@').next());
@@ -56,8 +56,29 @@ pub(super) fn class_digest(class: &Class, ignore: &Ignore) -> String {
     digest(json!([family, spec]))
 }
 
-pub(super) fn groups_of(class: &Class, ignore: &Ignore) -> String {
+fn groups_of(class: &Class, ignore: &Ignore) -> String {
     groups_digest(class.status.security_groups.iter().map(|group| (&group.id, &*group.name)), ignore)
+}
+
+/// What a class launches now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClassState {
+    /// A digest of its whole spec, and of the images, subnets and groups that it has.
+    pub exact: String,
+    /// The same without its selectors and what `ignore` lists. A class and its copy have the same.
+    pub launched: String,
+}
+
+impl ClassState {
+    pub fn of(class: &Class, ignore: &Ignore) -> Self {
+        let status = &class.status;
+        let images: BTreeSet<&ImageId> = status.amis.iter().map(|image| &image.id).collect();
+        let subnets: BTreeSet<&SubnetId> = status.subnets.iter().map(|subnet| &subnet.id).collect();
+        Self {
+            exact: digest(json!([class.spec.as_value(), images, subnets, groups_of(class, &Ignore::default())])),
+            launched: digest(json!([class_digest(class, ignore), images, subnets, groups_of(class, ignore)])),
+        }
+    }
 }
 
 /// A target with all that is computed from it, and what it was computed from.

@@ -52,9 +52,10 @@ const ACTIONS: [&str; 20] = [
 
 /// The same seed gives the same scenario. An even seed exercises the jobs that nodeward takes over from Karpenter, and
 /// an odd one rollouts beside stock Karpenter. In one of four of the latter, the class's images are held too.
-/// From [`LAST_GOOD`] on, the NodeRollouts have `launches: LastGood`.
+/// The NodeRollouts have `launches: Latest` below [`LAST_GOOD`], and `LastGood` from there on.
 pub fn scenario(seed: u64) -> Result<Scenario, BadScenario> {
-    let (rng, launches) = (Rng::with_seed(seed % LAST_GOOD), (seed >= LAST_GOOD).then_some(Launches::LastGood));
+    let rng = Rng::with_seed(seed % LAST_GOOD);
+    let launches = if seed >= LAST_GOOD { Launches::LastGood } else { Launches::Latest };
     let mut scenario =
         if seed.is_multiple_of(2) { takeover(rng)? } else { rollouts::generate(rng, seed % 8 == 3, launches) };
     json_patch::merge(

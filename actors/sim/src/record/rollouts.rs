@@ -5,7 +5,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use nodeward_core::{
-    api::{Gate, NodeRollout, StoredLedger},
+    api::{Gate, Launches, NodeRollout, StoredLedger},
     model::Object,
     ports::{Access, ErrorKind, PortResult, Request, Response},
 };
@@ -131,7 +131,7 @@ impl Known {
         let mut earlier = std::mem::replace(&mut self.rollouts, by_name);
         for rollout in listed {
             if !earlier.remove(rollout.name()).is_some_and(|earlier| asks_the_same(&earlier, rollout)) {
-                rollouts.insert(rollout.name().to_owned(), Some(rollout.clone()));
+                rollouts.insert(rollout.name().to_owned(), Some(rollout.clone().with_launches(Launches::LastGood)));
                 // What an annotation quotes is made from times, which are not quite the same in a replay.
                 let (requests, status, name) =
                     (&rollout.metadata.annotations, &rollout.status, || rollout.name().to_owned());

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use nodeward_core::{
-    api::{Ledger, NodeRollout, RELEASE_ANNOTATION, Requests, WebhookScope},
+    api::{Launches, Ledger, NodeRollout, RELEASE_ANNOTATION, Requests, WebhookScope},
     model::Object,
     ports::Request,
     report::rollout::free,
@@ -86,7 +86,8 @@ impl WorldState {
                 LineKind::World,
                 format!("{} NodeRollout/{name}", if rollout.is_some() { "apply" } else { "delete" }),
             );
-            let Some(mut rollout) = rollout.clone() else { continue };
+            // A recording names `launches`, unless it is from a release whose default was `Latest`.
+            let Some(mut rollout) = rollout.clone().map(|it| it.with_launches(Launches::Latest)) else { continue };
             // The status is the replayed manager's own.
             if let Some(stored) = stored.filter(|stored| stored.metadata.uid == rollout.metadata.uid) {
                 rollout.status = stored.status;

@@ -157,9 +157,9 @@ spec:
                 type: object
               launches:
                 description: >-
-                  What new nodes are launched from during a rollout. `LastGood` is a copy of the
-                  class as the pool last ran it well, with a boot check and a rollback. `Latest`,
-                  the default, is the class as it is now.
+                  What new nodes are launched from during a rollout. `LastGood`, the default, is
+                  a copy of the class as the pool last ran it well, with a boot check and a
+                  rollback. `Latest` is the class as it is now.
                 enum:
                 - LastGood
                 - Latest

@@ -49,7 +49,7 @@ fn each_mistake_gets_one_error_that_names_its_field() {
         (steps(&json!([1, "3"])), "spec.steps[1].nodes: must be a count of at least 1, without quotes"),
         (steps(&json!(["+5%"])), "spec.steps[0].nodes: must match the pattern"),
         (steps(&json!([1.5])), "spec.steps[0].nodes: must be a whole number or a string, but is the number 1.5"),
-        (json!({"launches": "latest"}), "spec.launches: must be Latest"),
+        (json!({"launches": "latest"}), "spec.launches: must be LastGood or Latest"),
         (json!({"progressDeadline": "0h"}), "spec.progressDeadline: must be longer than 0"),
         (json!({"approval": {"above": -1}}), "spec.approval.above: must be at least 0"),
         (json!({"halt": {"badNodes": 0}}), "spec.halt.badNodes: must be at least 1"),

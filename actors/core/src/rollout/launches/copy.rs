@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
+use super::Unusable;
 use crate::{
-    api::{ClassCopy, CopyRecord, Ignore, LaunchRecord, Ledger, PoolRecord},
-    model::{Class, ImageEntry, ImageId, ImageSource, READY, SubnetId},
+    api::{ClassCopy, CopyRecord, LaunchRecord, Ledger, PoolRecord},
+    model::{Class, ImageEntry, ImageSource, READY},
     rollout::{
-        digest,
         images::{Holds, hold_of, selectors_of, variant_of},
-        parts::{class_digest, groups_of},
+        parts::ClassState,
     },
 };
 
@@ -22,52 +22,6 @@ const SUFFIX: &str = "-copy-";
 const SUFFIX_DIGITS: usize = 6;
 /// This many redirected claims in a row that fail show that the copy has gone stale.
 pub(super) const MAX_FAILURES: usize = 3;
-
-/// What a class launches now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ClassState {
-    /// A digest of its whole spec, and of the images, subnets and groups that it has.
-    pub exact: String,
-    /// The same without its selectors and what `ignore` lists. A class and its copy have the same.
-    pub launched: String,
-}
-
-impl ClassState {
-    pub fn of(class: &Class, ignore: &Ignore) -> Self {
-        let status = &class.status;
-        let images: BTreeSet<&ImageId> = status.amis.iter().map(|image| &image.id).collect();
-        let subnets: BTreeSet<&SubnetId> = status.subnets.iter().map(|subnet| &subnet.id).collect();
-        Self {
-            exact: digest(json!([class.spec.as_value(), images, subnets, groups_of(class, &Ignore::default())])),
-            launched: digest(json!([class_digest(class, ignore), images, subnets, groups_of(class, ignore)])),
-        }
-    }
-}
-
-/// Why launches cannot use a pool's good copy. Users see the name of a variant as the reason of `LaunchesProtected`.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
-pub enum Unusable {
-    #[error("there is no copy of what it last ran well, since a change was under way before one could be made")]
-    NoCopy,
-    #[error("the copy of its class cannot be created: {0}")]
-    CopyNotCreated(String),
-    #[error("its last good copy {0} has been deleted")]
-    CopyDeleted(String),
-    #[error("its last good copy {0} has been edited")]
-    CopyEdited(String),
-    #[error("its last good copy {0} is not Ready")]
-    CopyNotReady(String),
-    #[error("its last good copy {0} has another image than it was made with")]
-    CopyImageChanged(String),
-    #[error("its last good copy has the image {0}, which is denied")]
-    ImageDenied(String),
-    #[error("three claims in a row from its last good copy {0} failed to launch or come up")]
-    CopyFails(String),
-    #[error("the DaemonSet {0} selects nodes by the name of their class, and would not run on a node from a copy")]
-    DaemonSetSelectsClass(String),
-    #[error("the webhook configuration has no entry that redirects its claims")]
-    NotRegistered,
-}
 
 /// Whether the pool's claims can be launched from this copy, which is its good one. The leader and the webhook both ask.
 pub(super) fn check(pool: &PoolRecord, copy: &Class, record: &CopyRecord) -> Result<(), Unusable> {

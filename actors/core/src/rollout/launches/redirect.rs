@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    ClassState,
     copy::{check, is_ready},
     fit::can_launch,
 };
@@ -16,6 +15,7 @@ use crate::{
     codec::POOL_HASH_ANNOTATION,
     hash::pool_hash,
     model::{Class, Key, Kind, Pool, View, labels},
+    rollout::parts::ClassState,
 };
 
 /// One replica's knowledge of the ledger, and how many claims it has let through.

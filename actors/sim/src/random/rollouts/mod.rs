@@ -40,7 +40,7 @@ struct Generator {
     faulty: Vec<String>,
 }
 
-pub fn generate(mut rng: Rng, holds_images: bool, launches: Option<Launches>) -> Value {
+pub fn generate(mut rng: Rng, holds_images: bool, launches: Launches) -> Value {
     let cluster = Cluster::new(&mut rng, holds_images);
     let mut generator = Generator {
         rng,
@@ -53,9 +53,7 @@ pub fn generate(mut rng: Rng, holds_images: bool, launches: Option<Launches>) ->
         faulty: Vec::new(),
     };
     generator.spec = generator.policy();
-    if launches.is_some() {
-        generator.spec["launches"] = json!(launches);
-    }
+    generator.spec["launches"] = json!(launches);
     let mut releases = holds_images.then(|| ImageReleases::new(&mut generator));
     // Now and then the nodes have drifted before their pools opt in.
     let opts_in = generator.pick(&[0, 0, 0, 0, 0, 0, 40, FIRST_CHANGE + 5]);
@@ -80,7 +78,7 @@ pub fn generate(mut rng: Rng, holds_images: bool, launches: Option<Launches>) ->
         steps.extend(events.into_iter().map(|(delay, step)| ((now + delay).min(FAULTS_END), step)));
         now += pace * generator.pick(&[0, 0, 1, 3, 10, 20, 40, 60, 120]);
     }
-    if launches.is_some() {
+    if launches == Launches::LastGood {
         steps.extend(generator.acts_on_launches());
     }
     steps.extend(generator.end_faults());

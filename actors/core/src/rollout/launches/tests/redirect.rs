@@ -7,7 +7,10 @@ use crate::{
     codec::{POOL_HASH_ANNOTATION, RESERVATION_LABEL},
     hash::pool_hash,
     model::{Class, Object, Pool, View, labels},
-    rollout::launches::{ClassState, Redirect, Redirector, copy::record_of},
+    rollout::{
+        launches::{Redirect, Redirector, copy::record_of},
+        parts::ClassState,
+    },
     samples::patched,
 };
 

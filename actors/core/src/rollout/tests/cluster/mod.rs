@@ -140,7 +140,7 @@ impl Cluster {
 
     pub fn add_rollout(&mut self, name: &str, spec: &Value) {
         let steps = json!([{"nodes": 1, "soak": "2m"}, {"nodes": "50%", "soak": "3m"}]);
-        let spec = patched(json!({"steps": steps, "halt": {"initializeWithin": "4m"}}), spec);
+        let spec = patched(json!({"launches": "Latest", "steps": steps, "halt": {"initializeWithin": "4m"}}), spec);
         self.rollouts.push(parsed(json!({"metadata": {"name": name, "creationTimestamp": self.now}, "spec": spec})));
     }
 
