@@ -21,6 +21,8 @@ NODES = 20
 STOCK, LATEST, LAST_GOOD = SETUPS = ("Stock", "Latest", "LastGood")
 # In seconds from the change. The rig's nodes boot in a second, so the day is shorter than in the embedded world.
 _SCALE_UP, _LOSSES, _REVERT, _END = 30, (60, 180), 300, 600
+# After a loss or a scale-up, pods are back well within this many seconds.
+_OUTAGE = 60
 _HALT = {"initializeWithin": "2m"}
 
 
@@ -61,7 +63,7 @@ def _play(pool: PoolUnderTest, setup: str, flaw: Flaw | None, restart_replicas: 
     if flaw and setup != LAST_GOOD:
         events[_REVERT] = pool.revert
     bad = pool.push_image(flaw) if flaw else "none"
-    start, pod_seconds, recovered = time.monotonic(), 0, 0
+    start, pod_seconds, recovered, was_whole = time.monotonic(), 0, 0, 0
     for second in range(1, _END + 1):
         time.sleep(max(0, start + second - time.monotonic()))
         restart_replicas()
@@ -71,7 +73,9 @@ def _play(pool: PoolUnderTest, setup: str, flaw: Flaw | None, restart_replicas: 
         elif second in events:
             events[second]()
         pods = [pod for pod in live.pods_of(pool.name) if not deleting(pod)]
-        pod_seconds += max(0, replicas - sum(is_true(pod, "Ready") for pod in pods))
-        if {pod["spec"].get("nodeName") for pod in pods} & {launch.node for launch in pool.new(bad)}:
+        missing = max(0, replicas - sum(is_true(pod, "Ready") for pod in pods))
+        pod_seconds, was_whole = pod_seconds + missing, was_whole if missing else second
+        on_bad_nodes = {pod["spec"].get("nodeName") for pod in pods} & {launch.node for launch in pool.new(bad)}
+        if on_bad_nodes or second - was_whole >= _OUTAGE:
             recovered = second
     return Day(setup, len(last_good.with_workload(pool, pool.new(bad))), pod_seconds / 60, recovered / 60)

@@ -17,6 +17,8 @@ const END: u64 = CHANGE + 7200;
 /// A good change takes longer, since each pool soaks for 75 minutes.
 const END_OF_GOOD_DAY: u64 = CHANGE + 6 * 3600;
 const SAMPLE_EVERY: u32 = 5;
+/// Three minutes of samples. After an interruption or a scale-up, pods are back well within that.
+const OUTAGE: usize = 36;
 const PODS_PER_NODE: u64 = 2;
 /// Each with its percentage of the nodes.
 const POOLS: [(&str, u64); 3] = [("default", 50), ("web", 30), ("batch", 20)];
@@ -58,7 +60,7 @@ struct Day {
     setup: Setup,
     nodes_reached: usize,
     pod_minutes: f64,
-    /// From the change until the last bad node lost its workloads.
+    /// From the change until no workload is on a bad node, and pods are no longer missing for minutes on end.
     minutes_to_recover: f64,
     launches: usize,
     canaries: usize,
@@ -172,6 +174,9 @@ fn play(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<Day> 
         |count: usize| -> Outcome<f64> { Ok(f64::from(u32::try_from(count)?) * f64::from(SAMPLE_EVERY) / 60.0) };
     let last_drift = played.transcript.iter().rfind(|line| line.text.ends_with("it has drifted"));
     let since_start = last_drift.map(|line| line.at.duration_since(Scenario::START).as_secs_f64());
+    let last_bad_node = samples.iter().rposition(|harm| harm.bad_nodes_in_use > 0);
+    let last_outage = samples.windows(OUTAGE).rposition(|all| all.iter().all(|harm| harm.unavailable_pods > 0));
+    let last_outage = last_outage.map(|first| first + OUTAGE - 1);
     let count = |start: &str| played.transcript.iter().filter(|line| line.text.starts_with(start)).count();
     Ok(Day {
         setup,
@@ -179,9 +184,7 @@ fn play(nodes: u64, setup: Setup, change: Change<'_>, end: u64) -> Outcome<Day> 
         redirected: count("redirect NodeClaim/"),
         nodes_reached: samples.last().map_or(0, |harm| harm.nodes_reached),
         pod_minutes: minutes(samples.iter().map(|harm| harm.unavailable_pods).sum())?,
-        minutes_to_recover: minutes(
-            samples.iter().rposition(|harm| harm.bad_nodes_in_use > 0).map_or(0, |last| last + 1),
-        )?,
+        minutes_to_recover: minutes(last_bad_node.max(last_outage).map_or(0, |last| last + 1))?,
         launches,
         minutes_to_roll: since_start
             .map_or(0.0, |seconds| (seconds - Duration::from_secs(CHANGE).as_secs_f64()) / 60.0),
