@@ -241,6 +241,7 @@ fn slim_lease(lease: coordination::Lease) -> Lease {
     let spec = lease.spec.unwrap_or_default();
     Lease {
         namespace: lease.metadata.namespace.unwrap_or_default(),
+        acquired: spec.acquire_time.as_ref().map(|time| time.0),
         renewed: spec.renew_time.or(spec.acquire_time).map(|time| time.0),
     }
 }

@@ -89,7 +89,11 @@ impl World {
             Request::Delete { object } => Response::Delete(self.delete_by_uid(state, object, now)?),
             Request::Version {} => Response::Version(state.kubernetes),
             Request::Leases { .. } => {
-                let lease = |at: Timestamp| Lease { namespace: "kube-system".to_owned(), renewed: Some(at.min(now)) };
+                let lease = |at: Timestamp| Lease {
+                    namespace: "kube-system".to_owned(),
+                    renewed: Some(at.min(now)),
+                    acquired: state.karpenter_started,
+                };
                 Response::Leases(Vec::from_iter(state.karpenter_renewed.map(lease)))
             }
 

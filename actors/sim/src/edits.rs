@@ -94,7 +94,9 @@ impl WorldState {
             self.log(now, LineKind::World, format!("the pools without capacity are: {}", listed(pools)));
         }
         if let Some(is_down) = step.karpenter_down {
-            self.fleet.is_karpenter_down = is_down;
+            if std::mem::replace(&mut self.fleet.is_karpenter_down, is_down) && !is_down {
+                self.karpenter_started = Some(now);
+            }
             self.karpenter_renewed =
                 self.karpenter_renewed.map(|at| if is_down { at.min(now) } else { Timestamp::MAX });
             self.log(now, LineKind::World, format!("Karpenter is {}", if is_down { "down" } else { "up" }));

@@ -38,6 +38,8 @@ pub(super) struct WorldState {
     pub kubernetes: KubernetesVersion,
     /// When a Karpenter last renewed its Lease. `Timestamp::MAX` while it keeps doing so.
     pub karpenter_renewed: Option<Timestamp>,
+    /// When it last came back from an outage.
+    pub karpenter_started: Option<Timestamp>,
     pub revisions: BTreeMap<String, Revision>,
     pub cloud: Inventory,
     pub roles: BTreeSet<String>,
@@ -69,6 +71,7 @@ impl World {
             store: Store::default(),
             kubernetes: KubernetesVersion { major: 1, minor: 34 },
             karpenter_renewed: None,
+            karpenter_started: None,
             revisions: BTreeMap::new(),
             cloud: Inventory::default(),
             roles: BTreeSet::new(),

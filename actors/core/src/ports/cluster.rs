@@ -83,6 +83,8 @@ pub struct Patch {
 pub struct Lease {
     pub namespace: String,
     pub renewed: Option<Timestamp>,
+    /// When its present holder took it.
+    pub acquired: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{Attempt, BootCheck, Part, Parts, Run},
-    model::{ClusterIdentity, Key, Kind, View},
+    model::{Claim, ClusterIdentity, Key, Kind, View},
     time::{before, between, whole_seconds},
 };
 
@@ -186,8 +186,8 @@ impl PoolRollout {
         self.begin_attempt(Change::None, false, self.clock.now);
         let Some(run) = &mut self.record.run else { return };
         let attempt = &mut run.attempt;
-        (attempt.approved, attempt.forgiven, attempt.boot_check) =
-            (earlier.approved, earlier.forgiven, BootCheck::default());
+        (attempt.approved, attempt.gone) = (earlier.approved, earlier.gone);
+        (attempt.forgiven, attempt.boot_check) = (earlier.forgiven, BootCheck::default());
     }
 
     /// Counts the drifted nodes, and lets the attempt get under way once the count can be trusted.
@@ -238,7 +238,9 @@ impl PoolRollout {
     fn has_late_marks(&self, cluster_identity: &ClusterIdentity) -> bool {
         let Some((pool, class)) = self.pool.as_ref().zip(self.class.as_ref()) else { return false };
         let expected_drift = ExpectedDrift::of(pool, class, cluster_identity);
-        self.not_deleting().any(|claim| !claim.is_canary && expected_drift.finds_mark_late(claim))
+        // One that differs only in ignored fields has its mark, and is adopted once it has registered.
+        let awaits_adoption = |claim: &Claim| claim.node.is_none() && self.harmless.contains(&claim.meta.uid);
+        self.not_deleting().any(|it| !it.is_canary && !awaits_adoption(it) && expected_drift.finds_mark_late(it))
     }
 
     pub(super) fn end_attempt(&mut self) {

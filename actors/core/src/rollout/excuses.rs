@@ -241,12 +241,18 @@ impl PoolRollout {
         match self.runs_other_workloads(node) {
             _ if is_clear => Blame::Change,
             false if self.failed_without_parts_of(node, &key) => Blame::Unclear,
+            // In an empty pool a DaemonSet that has always been broken first shows on the canary.
+            false if node.role == Role::Canary && trouble.siblings.is_some() && !self.has_old_nodes() => Blame::Unclear,
             false => Blame::Change,
             true if self.failing_in_any_pool.contains(&key) => Blame::FailedBefore,
             // No old node may be left to compare with, but the pool has run this target well.
             true if is_back => Blame::FailedBefore,
             true => Blame::Unclear,
         }
+    }
+
+    fn has_old_nodes(&self) -> bool {
+        self.not_deleting().any(|claim| claim.initialized && !claim.is_canary && self.is_old_node(Some(claim)))
     }
 
     /// Whether some workload runs well, or has run well, on this node's image.

@@ -1,9 +1,9 @@
 //! Which nodes are bad, and when that halts the rollout.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    EventReason, PoolRollout,
+    EventReason, PoolRollout, RolloutSet,
     excuses::condition_key,
     health::{Assessment, Evidence, Health, LastJudged, Load, NodeHistory, assess},
     trial::{Role, TrialNode},
@@ -11,11 +11,13 @@ use super::{
 };
 use crate::{
     api::{BadNode, Halt, Parts, Signal},
+    disruption::pace::StaticPool,
     model::{Claim, listed},
 };
 
 /// This many nodes that are removed before their verdict count as one bad node. Fewer may be spot interruptions.
 const MAX_REMOVED: usize = 3;
+const SCALES_DOWN_WITHIN: Duration = Duration::from_mins(1);
 // The ledger is one ConfigMap, so nothing in it may grow without bound.
 pub(super) const MAX_BAD_NODES: usize = 100;
 const MAX_HALTS: usize = 20;
@@ -38,6 +40,24 @@ impl TrialNode {
             self.parts.iter().filter(|part| !part.is_network()).cloned().collect()
         } else {
             Parts::clone(&self.untried)
+        }
+    }
+}
+
+impl RolloutSet {
+    /// A replacement can be found bad by the pool that it came from. Once it has drifted, only its own can remove it.
+    pub(super) fn hand_over_bad_nodes(&mut self) {
+        let of_others = |pool: &PoolRollout| -> Vec<String> {
+            let bad = pool.run().into_iter().flat_map(|run| &run.bad_earlier);
+            bad.filter(|name| pool.claim(name).is_none()).cloned().collect()
+        };
+        let names: Vec<String> = self.pools().flat_map(of_others).collect();
+        for pool in self.pools_mut() {
+            let own: Vec<&String> =
+                names.iter().filter(|name| pool.claim(name).is_some_and(|claim| claim.mark.is_some())).collect();
+            if let Some(run) = &mut pool.record.run {
+                run.bad_earlier.extend(own.into_iter().cloned());
+            }
         }
     }
 }
@@ -102,6 +122,7 @@ impl PoolRollout {
 
     /// A node that is removed while it starts or fails gets no verdict. After too many, the last one counts as bad.
     fn count_removed(&mut self, exists: impl Fn(&Claim) -> bool) -> Option<(BadNode, Parts)> {
+        let is_scaling_down = self.is_scaling_down();
         let (left, has_healthy) = (self.new_nodes().count(), self.new_nodes().any(TrialNode::is_healthy));
         let judged = self.memory.nodes.values_mut().filter_map(|history| history.last_judged.take());
         let (attempt, mut found) = (&mut self.record.run.as_mut()?.attempt, None);
@@ -111,7 +132,7 @@ impl PoolRollout {
                 if !claim.initialized && self.trial.iter().any(is_up) {
                     attempt.died_at_launch = 0;
                 }
-            } else if !claim.initialized {
+            } else if !claim.initialized && !is_scaling_down {
                 attempt.died_at_launch += 1;
                 let message = format!(
                     "it and {} claims before it were removed before they initialized",
@@ -129,6 +150,15 @@ impl PoolRollout {
             }
         }
         found
+    }
+
+    /// A static pool that is scaled down loses its newest claims, whether or not they would have come up.
+    fn is_scaling_down(&mut self) -> bool {
+        let replicas = self.pool.as_deref().and_then(StaticPool::of).map(|pool| pool.replicas);
+        if replicas < std::mem::replace(&mut self.memory.replicas, replicas) {
+            self.memory.scaled_down = Some(self.clock.now);
+        }
+        !self.clock.is_due(self.memory.scaled_down, SCALES_DOWN_WITHIN)
     }
 
     fn remember_nodes(&mut self) {

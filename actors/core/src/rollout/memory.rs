@@ -23,11 +23,16 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Memory {
     pub(super) target: Option<Rc<KnownTarget>>,
+    pub(super) first_pass: Option<Timestamp>,
     pub(super) last_pass: Option<Timestamp>,
     /// When the stored target was last seen to be the pool's.
     pub(super) target_seen: Option<Timestamp>,
     /// The `resourceVersion` of the webhook configuration that last passed the dry run, and when.
     pub(super) proven: Option<(String, Timestamp)>,
+
+    /// A static pool's `replicas`, and when they were last lowered.
+    pub(super) replicas: Option<usize>,
+    pub(super) scaled_down: Option<Timestamp>,
 
     pub(super) nodes: BTreeMap<Uid, NodeHistory>,
     pub(super) instances: BTreeMap<Uid, Instance>,

@@ -85,6 +85,7 @@ pub fn plan(mut set: RolloutSet, gate: Option<&Gate>, view: &View, cluster_ident
         pool.review_releases(view);
         pool.drop_unlaunched_canaries();
     }
+    set.hand_over_bad_nodes();
     set.drop_orphans();
     set.images.drop_orphans(&set.orphans);
     set.follow_copies(gate);
@@ -217,6 +218,7 @@ impl RolloutSet {
             plan.adoptions
                 .extend((!pool.adoptions.is_empty()).then(|| (pool.name.clone(), std::mem::take(&mut pool.adoptions))));
             plan.has_more |= pool.has_more || pool.is_about_to_release;
+            pool.memory.first_pass.get_or_insert(now);
             plan.memories
                 .insert(pool.name.clone(), Memory { last_pass: Some(now), ..std::mem::take(&mut pool.memory) });
         }

@@ -132,6 +132,10 @@ impl PoolRollout {
         self.record.releases = kept;
         let has_later_node = |time| self.not_deleting().any(|claim| claim.meta.created > time && claim.mark.is_none());
         let has_other_nodes = self.attempt().and_then(|attempt| attempt.new_after).is_some_and(has_later_node);
+        // The successors of the bad nodes that go before the first step come from the copy, as they should.
+        if self.is_protected() && self.attempt().is_some_and(|attempt| attempt.announced_step.is_none()) {
+            without_new_node = 0;
+        }
         if let Some(attempt) = self.attempt_mut().filter(|attempt| attempt.new_after.is_some()) {
             attempt.replaced += replaced;
             attempt.unblocked =

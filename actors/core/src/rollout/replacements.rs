@@ -25,6 +25,9 @@ impl PoolRollout {
     pub(super) fn has_brought_node(&self, release: &Release) -> bool {
         let (Some(name), Some(attempt)) = (&release.replacement, self.attempt()) else { return release.is_empty };
         let Some(claim) = self.claim(name) else { return attempt.in_other_pools.contains(name) };
+        if self.is_redirected(claim) && claim.mark.is_some() {
+            return false;
+        }
         let parts = &self.claim_parts(claim) | &self.network_parts(claim);
         attempt.counts_by_date
             || match &release.wanted {

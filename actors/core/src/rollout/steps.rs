@@ -108,7 +108,11 @@ impl PoolRollout {
     /// Follows an edit of the steps. And a part that no soak has tried yet starts at the first step, whenever it comes.
     fn correct_step(&mut self) {
         let Some(attempt) = self.attempt() else { return };
-        let is_unsoaked = |node: &TrialNode| !node.untried.is_subset(&attempt.soaked);
+        // The first step would bring no workload to an idle node whose parts no drifted node gets.
+        let can_be_tried = |node: &TrialNode| {
+            !node.is_idle() || (!attempt.counts_by_date && !node.untried.is_disjoint(&self.unsoaked_parts()))
+        };
+        let is_unsoaked = |node: &TrialNode| !node.untried.is_subset(&attempt.soaked) && can_be_tried(node);
         let goes_back_to_first =
             attempt.step > 0 && !attempt.going_back && self.has_drift() && self.new_nodes().any(is_unsoaked);
         let last = self.step_count() - 1;

@@ -14,6 +14,7 @@ pub struct Origin {
     pub template: Rc<Value>,
     /// The name of the class that the claim names.
     pub class: String,
+    pub is_from_copy: bool,
     pub class_spec: Rc<Value>,
     pub image: String,
     pub subnet: String,
@@ -38,6 +39,7 @@ impl Defects {
 
 fn applies(when: &LaunchedWith, origin: &Origin, claim: &str) -> bool {
     when.claim.as_ref().is_none_or(|name| name == claim)
+        && (!when.copy || origin.is_from_copy)
         && when.subnet.as_ref().is_none_or(|id| *id == origin.subnet)
         && when.security_group.as_ref().is_none_or(|id| origin.groups.contains(id))
         && (when.template.is_null() || contains(&origin.template, &when.template))

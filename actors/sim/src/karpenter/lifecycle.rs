@@ -137,6 +137,7 @@ fn launch(state: &mut WorldState, index: usize, now: Timestamp) -> Option<()> {
     let origin = Origin {
         template: node.origin.template.clone(),
         class: class.meta.name().to_owned(),
+        is_from_copy: class.copy_of().is_some(),
         class_spec: Rc::new(class.spec.as_value().clone()),
         image: instance.image.to_string(),
         subnet: instance.subnet.to_string(),

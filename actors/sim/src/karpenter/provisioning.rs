@@ -126,6 +126,7 @@ impl Provisioner {
             [(labels::ARCH, &placement.arch)].into_iter().chain(zone).map(exactly).collect();
         if let Some(copy) = state.admit_claim(&mut claim, now) {
             state.log(now, LineKind::Effect, format!("redirect {key} to {copy}"));
+            state.with_rollout_invariants(now, |invariants, state| invariants.check_redirected(state, &claim, now));
         } else {
             state.with_rollout_invariants(now, |invariants, state| invariants.check_unredirected(state, &claim, now));
         }

@@ -46,6 +46,8 @@ part!(
 part!(
     /// The nodes that were launched with all of these.
     LaunchedWith {
+        /// Only the launches from a copy of a class.
+        copy: bool,
         /// A part of the class's spec.
         class: Value,
         /// A part of the pool's template.

@@ -2,8 +2,8 @@
 
 use nodeward_core::{
     history::HistoryEvent,
-    model::{Claim, history::Reason},
-    ports::{ErrorKind, unless},
+    model::{Claim, Key, Object, Role, history::Reason},
+    ports::{ClusterExt as _, ErrorKind, unless},
     rollout::{
         EventReason, Plan,
         launches::{LaunchWrite, Written, send},
@@ -16,6 +16,7 @@ impl Pass {
     pub(super) async fn write_launches(&mut self, plan: &mut Plan) {
         let mut writes = std::mem::take(&mut plan.launch_writes);
         writes.truncate(WRITES_PER_PASS);
+        self.spare_named_copies(&mut writes).await;
         let env = self.env.clone();
         for (write, written) in for_each(writes, async |write| send(&*env, write).await).await {
             if let (LaunchWrite::CreateCopy(copy), Err(error)) = (&write, &written)
@@ -28,6 +29,25 @@ impl Pass {
             let written = written.map(|written| self.follow_write(plan, &write, written));
             self.unless_failed(unless(ErrorKind::AlreadyExists, written));
         }
+    }
+
+    /// The watch may not show yet that a claim has been redirected to a copy, so the claims are read live.
+    async fn spare_named_copies(&mut self, writes: &mut Vec<LaunchWrite>) {
+        if !writes.iter().any(|write| matches!(write, LaunchWrite::DeleteCopy(_))) {
+            return;
+        }
+        let listed = self.env.list(Role::Claim).await;
+        let claims = self.unless_failed(listed);
+        let may_name = |object: &Object, copy: &Key| match object {
+            Object::Claim(claim) => claim.class.as_ref() == Some(copy),
+            _ => true,
+        };
+        writes.retain(|write| match write {
+            LaunchWrite::DeleteCopy(copy) => {
+                claims.as_ref().is_some_and(|claims| !claims.iter().any(|it| may_name(it, &copy.meta.key)))
+            }
+            _ => true,
+        });
     }
 
     fn follow_write(&mut self, plan: &Plan, write: &LaunchWrite, written: Written) {

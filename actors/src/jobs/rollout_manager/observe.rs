@@ -246,10 +246,11 @@ async fn read_node(env: &Env, claim: &Claim) -> PortResult<Option<NodeRead>> {
         return Ok(None);
     }
     let (node, pods) = node_and_pods(env, claim).await?;
-    let mut read = NodeRead { node, pods, karpenter_renewed: None };
+    let mut read = NodeRead { node, pods, ..NodeRead::default() };
     if !claim.initialized {
         let leases = env.leases(&env.settings().karpenter.lease_name).await?;
         read.karpenter_renewed = leases.iter().filter_map(|lease| lease.renewed).max();
+        read.karpenter_started = leases.iter().filter_map(|lease| lease.acquired).max();
     }
     if let Some(instance) = claim.instance.as_ref().filter(|_| claim.node.is_none()) {
         let has_instance = |node: &Node| node.provider_id().rsplit('/').next() == Some(instance.as_str());

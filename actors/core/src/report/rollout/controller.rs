@@ -45,7 +45,8 @@ mod tests {
     fn only_a_recent_renewal_is_running_and_a_failed_read_is_unknown() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let of = |renewals: &[i64]| {
-            let lease = |second: &i64| Lease { namespace: "nodeward".to_owned(), renewed: Some(at(*second)) };
+            let lease =
+                |second: &i64| Lease { namespace: "nodeward".to_owned(), renewed: Some(at(*second)), acquired: None };
             Controller::from_leases(Ok(renewals.iter().map(lease).collect()), at(100))
         };
         for renewals in [&[40][..], &[0, 99], &[130]] {

@@ -28,6 +28,8 @@ pub struct NodeRead {
     pub pods: Vec<Pod>,
     /// When Karpenter last renewed its Lease. It is read only for a claim that is late to initialize.
     pub karpenter_renewed: Option<Timestamp>,
+    /// When it took that Lease. An outage may have ended just before this read.
+    pub karpenter_started: Option<Timestamp>,
 }
 
 /// What the last good read showed.
@@ -81,7 +83,8 @@ impl NodeHistory {
     }
 
     fn try_record(&mut self, claim: &Claim, read: Result<NodeRead, String>, now: Timestamp) -> Result<(), String> {
-        let NodeRead { node, pods, karpenter_renewed } = read?;
+        let NodeRead { node, pods, karpenter_renewed, karpenter_started } = read?;
+        self.karpenter_silent = self.karpenter_silent.max(karpenter_started.filter(|at| *at > claim.meta.created));
         if super::startup::has_stopped(claim, karpenter_renewed, now) {
             self.karpenter_silent = Some(now);
         }

@@ -35,6 +35,9 @@ pub(super) fn has_stopped(claim: &Claim, renewed: Option<Timestamp>, now: Timest
 
 pub(super) fn pending(evidence: &Evidence<'_>) -> Health {
     match evidence.claim {
+        Claim { launched: None, launch_error: None, meta, .. } => {
+            Health::Pending(Timestamp::MIN, Wait::NodeStarting(format!("Karpenter to launch {}", meta.name())))
+        }
         Claim { launched: None, meta, .. } => {
             Health::Pending(Timestamp::MIN, Wait::Capacity(format!("EC2 to launch {}", meta.name())))
         }

@@ -37,6 +37,14 @@ pub fn clean_up(ledger: &Ledger, view: &View) -> Vec<LaunchWrite> {
     let mut writes: Vec<LaunchWrite> =
         touched.filter_map(|claim| leftover(claim, pool_of(claim).and_then(|pool| ledger.pools.get(pool)))).collect();
 
+    // It stops Karpenter in every pool, and its own pool is no longer followed.
+    let names_copy = |claim: &Claim| {
+        claim.class.as_ref().and_then(|key| view.classes.get(key)).is_some_and(|class| class.copy_of().is_some())
+    };
+    let has_left = |claim: &Claim| pool_of(claim).is_none_or(|pool| !ledger.pools.contains_key(pool));
+    let unlaunched = view.claims.values().filter(|it| it.launch_error.is_some() && !it.meta.deleting);
+    writes.extend(unlaunched.filter(|it| names_copy(it) && has_left(it)).cloned().map(LaunchWrite::DeleteFailed));
+
     let copies = view.classes.values().filter(|class| class.copy_of().is_some() && !class.meta.deleting);
     let unused: Vec<_> = copies.filter(|copy| !ledger.copies.contains_key(copy.meta.name())).collect();
     if !unused.is_empty() && view.unreadable.is_empty() {

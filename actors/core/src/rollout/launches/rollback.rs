@@ -82,13 +82,15 @@ impl PoolRollout {
     }
 
     /// A replacement with the bad parts shows that the redirect has not worked, and the next would fare no better.
+    /// One from before this leader's first pass shows only that no replica was running then.
     fn check_replacements(&mut self, bad_parts: &Parts) {
         let Some(halt) = self.record.halt().filter(|halt| halt.bad_replacement.is_none()) else { return };
         let releases = self.record.releases.values().filter(|release| release.since >= halt.since);
         let replacements: Vec<&str> =
             releases.filter(|it| it.is_rollback).filter_map(|it| it.replacement.as_deref()).collect();
+        let since = halt.since.max(self.memory.first_pass.unwrap_or(self.clock.now));
         let is_replacement =
-            |node: &&TrialNode| node.claim.meta.created > halt.since && replacements.contains(&node.claim.meta.name());
+            |node: &&TrialNode| node.claim.meta.created > since && replacements.contains(&node.claim.meta.name());
         let Some(name) = self.nodes_with(bad_parts).find(is_replacement).map(|it| node_name(&it.claim).to_owned())
         else {
             return;

@@ -95,6 +95,15 @@ fn no_claim_misses_its_deadline_while_karpenters_lease_is_stale() {
 }
 
 #[test]
+fn a_karpenter_that_came_back_just_before_the_deadline_gets_a_minute() {
+    let (mut cluster, claim) = launching(&json!({}));
+    cluster.register(&claim, true);
+    cluster.run("230s");
+    cluster.karpenter_started = Some(cluster.now);
+    assert_bad_after(&mut cluster, 60, Signal::NotInitialized, "");
+}
+
+#[test]
 fn the_lease_of_a_karpenter_that_is_long_gone_excuses_nothing() {
     let (mut cluster, _) = launching(&json!({}));
     cluster.karpenter_renewed = Some(before(cluster.now, span("61s")));

@@ -97,6 +97,10 @@ fn a_claim_that_has_not_launched_fills_the_step() {
     cluster.change(&claim, |claim| (claim.launched, claim.image, claim.stamp) = (None, None, None));
     cluster.run("6m");
     assert_eq!((cluster.status().counts.new, cluster.bad()), (1, vec![]));
+    cluster.assert_waits(Reason::NodeStarting, "Karpenter to launch web-5");
+    let error = crate::model::LaunchError { reason: "VCPULimitExceeded".into(), since: cluster.now };
+    cluster.change(&claim, |claim| claim.launch_error = Some(Box::new(error)));
+    cluster.run("10s");
     cluster.assert_waits(Reason::Capacity, "EC2 to launch web-5");
 }
 

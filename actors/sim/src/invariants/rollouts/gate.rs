@@ -5,7 +5,7 @@ use nodeward_core::api::{Phase, RolloutStatus, WebhookScope};
 
 use super::{Context, PoolState, RolloutInvariants, nodes::Drift};
 use crate::{
-    fleet::Pod,
+    fleet::{Node, Pod},
     karpenter::reason_to_replace,
     scenario::karpenter::{Workload, WorkloadKind},
     world::WorldState,
@@ -63,7 +63,10 @@ impl RolloutInvariants {
 /// A workload that has never run well cannot be told from the change's victim. The rollout stalls until it is fixed.
 fn waits_for_broken_workload(state: &WorldState, status: &RolloutStatus) -> bool {
     // For a moment after each restart, a pod is only said to be unready.
-    let is_doubted = |spec: &Workload| status.waiting_for.ends_with("may be its own") || spec.restarts_every.is_some();
+    let is_doubted = |spec: &Workload| {
+        let says = |text| status.waiting_for.contains(text);
+        says("may be its own") || says("fails on old nodes too") || spec.restarts_every.is_some()
+    };
     let is_awaited = |pod: &Pod| {
         pod.spec().is_broken() && is_doubted(pod.spec()) && status.waiting_for.contains(&format!("/{} on", pod.name()))
     };
@@ -82,7 +85,9 @@ impl PoolState {
     /// Why the pool must stay held although no NodeRollout names it.
     fn stop(&self, name: &str, cx: Context<'_>) -> Option<&'static str> {
         let period = self.period().filter(|period| cx.manager.pass_began >= period.seen_by)?;
-        let drifted = cx.state.fleet.nodes_of(name).find(|node| cx.evidence.drift(node) == Drift::Sure);
+        // A pool that was empty when it left had nothing to approve.
+        let is_held = |node: &&Node| cx.evidence.drift(node) == Drift::Sure && Some(node.created) <= self.last_named;
+        let drifted = cx.state.fleet.nodes_of(name).find(is_held);
         let is_ahead = drifted.is_some_and(|node| !period.may_go_back(node));
         if self.halted_since().is_some() {
             Some("is halted")

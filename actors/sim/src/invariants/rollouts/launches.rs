@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::Timestamp;
 use nodeward_core::{
     api::{Phase, RolloutStatus, WaitingReason},
-    model::{Claim, Key, Object, ROLLBACK_PREFIX, labels},
+    model::{Claim, Key, Kind, Object, ROLLBACK_PREFIX, labels},
     time::between,
 };
 use serde_json::Value;
@@ -20,6 +20,10 @@ use crate::{
 
 /// An undisturbed manager has cordoned a canary, or deleted a claim of ours that EC2 refuses, within this time.
 const HANDLED_WITHIN: Duration = Duration::from_secs(75);
+/// Three that fail end the redirect. The rest allows for those that were made before the third was seen.
+const MAX_STALE_ROUNDS: usize = 5;
+/// A redirected claim that EC2 refuses is deleted no sooner than this.
+const ROUND: Duration = Duration::from_secs(30);
 const CLASS_HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub struct LaunchFacts {
     pub was_aborted: bool,
     /// By pool, since when its status has shown that no launch may have the change.
     closed_since: BTreeMap<String, Timestamp>,
+    /// By pool, how many times in a row claims have been sent to a copy that launches nothing, and when that last was.
+    stale_rounds: BTreeMap<String, (usize, Timestamp)>,
 }
 
 fn names_a_copy(state: &WorldState, claim: &Claim) -> bool {
@@ -81,11 +87,39 @@ impl RolloutInvariants {
         Some(format!("{} {why}, and was marked for a rollback", node.key))
     }
 
+    /// The webhook has pointed this claim at a copy, which must not keep its pods from running.
+    pub fn check_redirected(&mut self, state: &WorldState, claim: &Value, now: Timestamp) -> Vec<String> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let name = text(&claim["metadata"]["labels"][labels::NODE_POOL]);
+        let copy = Key::new(Kind::EC2NodeClass, &text(&claim["spec"]["nodeClassRef"]["name"]));
+        let Some(pool) = self.pools.get(&name) else { return Vec::new() };
+        let undisturbed_for = self.manager.undisturbed_for(now);
+
+        let is_usable = state.ready_class(Some(&copy), &copy).is_ok_and(|copy| !copy.meta.deleting);
+        let knows_daemon_sets = pool.gated_since.is_some_and(|since| undisturbed_for >= between(since, now));
+        let is_picky = state.fleet.deployed().any(|(_, workload)| workload.selects_class.is_some());
+        let is_halted = state.rollouts.by_name.get(&pool.rollout).is_none_or(|it| it.status.phase == Phase::Halted);
+        let is_stale = state.fleet.defects.by_name.values().any(|defect| defect.when.copy);
+        let (rounds, last) = self.launches.stale_rounds.entry(name).or_default();
+        if !is_stale || is_halted || pool.spec.is_none() || undisturbed_for < between(*last, now) {
+            (*rounds, *last) = (0, now);
+        } else if between(*last, now) >= ROUND {
+            (*rounds, *last) = (*rounds + 1, now);
+        }
+        let problems = [
+            (!is_usable, "which is being deleted or is not Ready"),
+            (is_picky && knows_daemon_sets, "on whose nodes a DaemonSet does not run"),
+            (*rounds > MAX_STALE_ROUNDS, "from which every launch has long failed"),
+        ];
+        let found = problems.into_iter().filter(|(applies, _)| *applies);
+        found.map(|(_, why)| format!("{} was redirected to {copy}, {why}", text(&claim["metadata"]["name"]))).collect()
+    }
+
     /// Karpenter has made this claim, and the webhook has left it on the pool's class.
     pub fn check_unredirected(&mut self, state: &WorldState, claim: &Value, now: Timestamp) -> Vec<String> {
         let pool = claim["metadata"]["labels"][labels::NODE_POOL].as_str().unwrap_or_default();
-        let is_closed =
-            self.launches.closed_since.get(pool).is_some_and(|since| self.manager.must_have_seen(*since, now));
+        let since = self.launches.closed_since.get(pool).filter(|_| !state.rollouts.webhooks.is_down());
+        let is_closed = since.is_some_and(|since| self.manager.must_have_seen(*since, now));
         let period = self.pools.get(pool).filter(|_| is_closed).and_then(|pool| pool.period());
         let is_current = period.is_some_and(|period| self.manager.must_have_seen(period.began, now));
         let status = self.pools.get(pool).and_then(|it| state.rollouts.by_name.get(&it.rollout)).map(|it| &it.status);
@@ -112,7 +146,8 @@ impl RolloutInvariants {
             let claim = state.claim(&node.key).filter(|claim| is_odd && !claim.meta.deleting)?;
             let is_ours = claim.is_canary || names_a_copy(state, claim);
             let problem = if node.launch_failed.is_some() {
-                (is_ours && is_late(node.created)).then_some("cannot launch, and has stopped Karpenter for too long")?
+                (is_ours && is_up && is_late(node.created))
+                    .then_some("cannot launch, and has stopped Karpenter for too long")?
             } else if node.has_canary_taint {
                 (is_up && node.registered.is_some_and(is_late))
                     .then_some("has not been cordoned, so no DaemonSet runs")?

@@ -81,6 +81,7 @@ struct PoolState {
     rollout: String,
     /// As the manager last read it. `None` if no NodeRollout named the pool then.
     spec: Option<PoolSpec>,
+    last_named: Option<Timestamp>,
     /// From the last spec that named the pool. It stays while no NodeRollout does.
     ignore: Ignore,
     /// The present one last.
@@ -169,6 +170,7 @@ impl RolloutInvariants {
         self.follow_rollouts(state);
         for (name, pool) in &mut self.pools {
             let is_gated = state.rollouts.webhooks.pools().any(|gated| gated == name);
+            pool.last_named = pool.spec.as_ref().map(|_| now).or(pool.last_named);
             pool.gated_since = pool.gated_since.or(Some(now)).filter(|_| is_gated);
             if pool.follow(name, Context { state, manager: &self.manager, evidence: &self.evidence, now }) {
                 self.evidence.record_change(state, name, now);

@@ -226,6 +226,7 @@ pub fn launches_from(
     let status = &class.status;
     let shared = Origin {
         template: pool.spec["template"].clone().into(),
+        is_from_copy: class.copy_of().is_some(),
         class_spec: class.spec.as_value().clone().into(),
         groups: status.security_groups.iter().map(|group| group.id.to_string()).collect(),
         ..Origin::default()

@@ -145,7 +145,8 @@ impl RolloutInvariants {
         let reasons_to_hold = [
             (pool.gated_since.filter(|_| !is_released), "with no release"),
             (is_outdated.then_some(period.began), "for an earlier change"),
-            (self.halted_since(pool), "after a halt"),
+            // A pool that joins a halted NodeRollout has yet to be held.
+            (self.halted_since(pool).map(|since| since.max(pool.gated_since.unwrap_or(since))), "after a halt"),
             (pool.must_halt_since(node, self.context(state, now)), "although a new node is bad"),
             (pool.paused, "during a pause"),
         ];

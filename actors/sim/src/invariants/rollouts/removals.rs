@@ -45,7 +45,10 @@ impl RemovalFacts {
             || state.claim(&node.key).is_some_and(|claim| claim.do_not_disrupt)
             || node.pods.iter().any(|pod| pod.spec().do_not_disrupt && pod.health(node, now).end().is_none());
         remember(&mut self.unprotected, !is_protected, now);
-        if node.behavior.defect.is_none() && node.pods.iter().all(|pod| !pod.spec().is_broken()) {
+        if node.behavior.defect.is_none()
+            && self.refused.is_none()
+            && node.pods.iter().all(|pod| !pod.spec().is_broken())
+        {
             return;
         }
         let is_ready = |pod: &Pod| pod.health(node, now).is_ready();
@@ -99,6 +102,9 @@ impl RolloutInvariants {
             Some("has do-not-disrupt")
         } else if is_evidence {
             Some("is the evidence against the present change")
+        } else if node.load() == 0 && state.claim(&node.key).is_some_and(|claim| claim.is_rolled_back()) {
+            // Its pods and their PDB are read one after the other, and it was to go in any case.
+            None
         } else if !self.was_true(facts.removal.unused) && !self.was_true(facts.removal.self_blocked) {
             Some("does not block its own replacement")
         } else {

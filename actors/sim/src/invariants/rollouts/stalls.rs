@@ -50,7 +50,8 @@ impl RolloutInvariants {
         }
         track(&mut facts.false_since, is_false, now);
         if facts.false_since.is_some_and(|since| between(since, now) > OUTDATED_AFTER) {
-            return Some(format!("{name} is stalled for the reason {}, which is not true", facts.reason));
+            let message = status.stalled().map_or("", |stalled| &stalled.message);
+            return Some(format!("{name} is stalled for the reason {}, which is not true: {message}", facts.reason));
         }
 
         let (pool, step, progress) = &facts.shown;
@@ -107,7 +108,8 @@ impl RolloutInvariants {
                 fleet.is_karpenter_down || own().any(|node| node.is_cordoned || node.has_canary_taint)
             }
             Some(WaitingReason::NodeStarting) => new().any(|node| node.stage < Stage::Initialized || is_unready(node)),
-            Some(WaitingReason::NodeUnhealthy) => new().any(is_faulty),
+            // A node from before its pool opted in can be on trial too.
+            Some(WaitingReason::NodeUnhealthy) => new().chain(own()).any(is_faulty),
             Some(WaitingReason::BadNodeRemoval) => own().any(is_faulty),
             Some(WaitingReason::PodPending) => !fleet.pending.is_empty(),
             Some(WaitingReason::Workload) => new().any(|node| node.load() == 0 || is_unready(node)),

@@ -167,7 +167,34 @@ impl Generator {
         if self.one_in(10) {
             events.push((self.rng.u64(FIRST_CHANGE..FAULTS_END), json!({"deleteCopies": true})));
         }
+        events.extend(self.unfit_copy());
         events
+    }
+
+    /// Something makes the copies unfit for a launch. It has its own random numbers, so the rest of a seed stays the same.
+    fn unfit_copy(&self) -> Events {
+        let mut rng = Rng::with_seed(!self.rng.get_seed());
+        let (at, cluster) = (rng.u64(FIRST_CHANGE..FAULTS_END - MAX_EPISODE), &self.cluster);
+        let late = |replicas: usize| json!({"late": {"arch": "arm64", "pool": cluster.pools[0], "replicas": replicas}});
+        match rng.u8(..20) {
+            0 | 1 => vec![
+                (at, json!({"defects": {"stale": {"defect": "launchFails", "when": {"copy": true}}}})),
+                (FAULTS_END, json!({"defects": {"stale": null}})),
+            ],
+            2 => {
+                let picky = json!({"kind": "DaemonSet", "pools": cluster.pools, "selectsClass": "default"});
+                vec![(0, json!({"workloads": {"picky": picky}}))]
+            }
+            3 if !cluster.has_arm && !cluster.holds_images && !cluster.is_static => {
+                let terms = changes::FIRST_IMAGES.map(|id| json!({"id": id}));
+                vec![
+                    (at, json!({"classes": {"default": {"amiSelectorTerms": terms}}})),
+                    (at + 10, json!({"workloads": late(1)})),
+                    (at + MAX_EPISODE, json!({"workloads": late(0)})),
+                ]
+            }
+            _ => Events::new(),
+        }
     }
 
     /// Too rare to leave to chance: a PDB blocks released nodes until after a pause has begun.
@@ -201,9 +228,11 @@ impl Generator {
         let help = json!({"approve": [self.name], "resume": [self.name], "unlessRolled": true});
         steps.extend([30, 120, 300, 900, 1500].map(|delay| (OBSTACLES_END + delay, help.clone())));
         // With room to spare, the pods of released nodes bring no new node, and the rollout asks for a scale-up.
-        let extra = |pool: &&str| (format!("extra-{pool}"), json!({"pool": pool, "replicas": 8}));
-        let workloads: Value = self.cluster.pools.iter().filter(|_| !self.cluster.is_static).map(extra).collect();
-        steps.push((OBSTACLES_END + 1200, json!({"workloads": workloads, "unlessRolled": true})));
+        for (delay, replicas) in [(1200, 8), (1800, 24)] {
+            let extra = |pool: &&str| (format!("extra-{pool}"), json!({"pool": pool, "replicas": replicas}));
+            let workloads: Value = self.cluster.pools.iter().filter(|_| !self.cluster.is_static).map(extra).collect();
+            steps.push((OBSTACLES_END + delay, json!({"workloads": workloads, "unlessRolled": true})));
+        }
         // Karpenter sees a change in AWS within a minute, and the replacement of a blocked node has a soak of its own.
         let (wait, end) = (json!({"unlessRolled": true}), ROLLED_AT + 1200);
         steps.extend([

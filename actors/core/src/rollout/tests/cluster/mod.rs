@@ -81,6 +81,7 @@ pub struct Cluster {
     pub instances: BTreeMap<String, Instance>,
     pub karpenter_events: (Vec<ClaimEvent>, Vec<ClaimEvent>),
     pub karpenter_renewed: Option<Timestamp>,
+    pub karpenter_started: Option<Timestamp>,
     /// The claims that have drifted by something that only EC2 shows, and those whose reads fail.
     pub drifted_in_ec2: BTreeSet<String>,
     pub unreadable: BTreeSet<String>,

@@ -103,7 +103,12 @@ impl Cluster {
         let name = claim.meta.name();
         self.reads.push(format!("{purpose} {name}"));
         let (node, pods) = (self.nodes.get(name).cloned(), self.pods_where(|pod| pod.spec.node_name == name));
-        let read = NodeRead { node, pods, karpenter_renewed: self.karpenter_renewed };
+        let read = NodeRead {
+            node,
+            pods,
+            karpenter_renewed: self.karpenter_renewed,
+            karpenter_started: self.karpenter_started,
+        };
         if self.unreadable.contains(name) { Err("throttled".to_owned()) } else { Ok(read) }
     }
 
