@@ -18,7 +18,8 @@ pub struct ExpectedClass {
     pub images: BTreeMap<String, String>,
     pub groups: BTreeSet<String>,
     pub subnets: BTreeSet<String>,
-    /// The active reservations that the class does not select.
+    /// The active reservations that the class selects, and those that it does not.
+    pub reservations: BTreeSet<String>,
     pub unselected_reservations: BTreeSet<String>,
 }
 
@@ -42,17 +43,17 @@ impl ExpectedClass {
         images.sort_by_key(|image| image.created);
         let groups = cloud.security_groups.values().filter(|group| selects(&group_terms, group.id(), &group.tags));
         let subnets = cloud.subnets.values().filter(|subnet| selects(&subnet_terms, subnet.id(), &subnet.tags));
-        let unselected = cloud.reservations.values().filter(|reservation| {
-            ["active", ""].contains(&reservation.state.as_str())
-                && reservation.end > Some(now)
-                && !selects(&reservation_terms, reservation.id(), &reservation.tags)
-        });
+        let active = (cloud.reservations.values())
+            .filter(|reservation| ["active", ""].contains(&reservation.state.as_str()) && reservation.end > Some(now));
+        let (selected, unselected): (Vec<_>, Vec<_>) =
+            active.partition(|reservation| selects(&reservation_terms, reservation.id(), &reservation.tags));
         Some(Self {
             fixed,
             images: images.into_iter().map(|image| (architecture(image).to_owned(), image.id().to_owned())).collect(),
             groups: groups.map(|group| group.id().to_owned()).collect(),
             subnets: subnets.map(|subnet| subnet.id().to_owned()).collect(),
-            unselected_reservations: unselected.map(|reservation| reservation.id().to_owned()).collect(),
+            reservations: selected.into_iter().map(|reservation| reservation.id().to_owned()).collect(),
+            unselected_reservations: unselected.into_iter().map(|reservation| reservation.id().to_owned()).collect(),
         })
     }
 

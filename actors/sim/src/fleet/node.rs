@@ -4,7 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 use nodeward_core::{
-    model::Key,
+    model::{Class, Key},
     time::{after, between},
 };
 use serde_json::Value;
@@ -26,6 +26,8 @@ pub enum Stage {
     Initialized,
 }
 
+const DEFAULT_DISK_GIB: usize = 20;
+
 /// What a pod can select a node by.
 #[derive(Clone, Debug)]
 pub struct Placement {
@@ -33,13 +35,26 @@ pub struct Placement {
     pub arch: String,
     /// `None` until the launch, unless the claim asks for a zone.
     pub zone: Option<String>,
+    /// The GiB of ephemeral storage that the claim asks for.
+    pub storage: usize,
+    /// The claim asks for reserved capacity.
+    pub is_reserved: bool,
 }
 
 impl Placement {
+    /// Whether the class has the disk and the reservation that the claim asks for.
+    pub fn is_offered_by(&self, class: &Class) -> bool {
+        let size = class.spec.as_value()["blockDeviceMappings"][0]["ebs"]["volumeSize"].as_str();
+        let disk = size.and_then(|size| size.strip_suffix("Gi")?.parse().ok()).unwrap_or(DEFAULT_DISK_GIB);
+        self.storage < disk && (!self.is_reserved || !class.status.capacity_reservations.is_empty())
+    }
+
     pub fn suits(&self, workload: &Workload) -> bool {
         workload.pools().any(|pool| *pool == *self.pool.name)
             && workload.arch.as_ref().is_none_or(|arch| *arch == self.arch)
             && (workload.zone.is_none() || workload.zone == self.zone)
+            && workload.storage <= self.storage
+            && (!workload.reserved || self.is_reserved)
     }
 }
 

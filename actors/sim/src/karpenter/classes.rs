@@ -126,5 +126,7 @@ fn resolved(state: &WorldState, class: &Class, now: Timestamp) -> Option<Value> 
         "securityGroups": truth.groups.iter().map(|id| json!({"id": id})).collect::<Value>(),
         "conditions": conditions,
     });
+    let reservations = truth.reservations.iter().map(|id| json!({"id": id, "state": "active"}));
+    patch["status"]["capacityReservations"] = json!((reservations.len() > 0).then(|| reservations.collect::<Value>()));
     Some(patch)
 }

@@ -172,6 +172,7 @@ fn can_place(class: &Class, node: &Node) -> bool {
     let mut required = class.status.amis.iter().flat_map(|image| &image.requirements);
     required.any(|it| it.key == labels::ARCH && it.values.contains(arch))
         && zone.as_ref().is_none_or(|zone| class.status.subnets.iter().any(|subnet| subnet.zone == *zone))
+        && node.placement.is_offered_by(class)
 }
 
 fn refuse_launch(state: &mut WorldState, index: usize, reason: &str, now: Timestamp) {

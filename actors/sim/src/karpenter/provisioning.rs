@@ -118,19 +118,23 @@ impl Provisioner {
         if lifetime.is_some() {
             spec["expireAfter"] = template["spec"]["expireAfter"].clone();
         }
-        let zone = placement.zone.as_ref().map(|zone| (labels::ZONE, zone));
+        let zone = placement.zone.as_deref().map(|zone| (labels::ZONE, zone));
+        let reserved = placement.is_reserved.then_some((labels::CAPACITY_TYPE, "reserved"));
         let exactly = |(key, value)| json!({"key": key, "operator": "In", "values": [value]});
         let mut claim = json!({"apiVersion": "karpenter.sh/v1", "kind": key.kind, "metadata": metadata, "spec": spec});
         // Only the redirect reads them.
         claim["spec"]["requirements"] =
-            [(labels::ARCH, &placement.arch)].into_iter().chain(zone).map(exactly).collect();
+            [(labels::ARCH, &*placement.arch)].into_iter().chain(zone).chain(reserved).map(exactly).collect();
+        claim["spec"]["resources"] = json!({"requests": {"ephemeral-storage": format!("{}Gi", placement.storage)}});
         if let Some(copy) = state.admit_claim(&mut claim, now) {
             state.log(now, LineKind::Effect, format!("redirect {key} to {copy}"));
             state.with_rollout_invariants(now, |invariants, state| invariants.check_redirected(state, &claim, now));
         } else {
-            state.with_rollout_invariants(now, |invariants, state| invariants.check_unredirected(state, &claim, now));
+            state.with_rollout_invariants(now, |invariants, state| {
+                invariants.check_unredirected(state, &claim, &placement, now)
+            });
         }
-        claim["spec"].as_object_mut().and_then(|spec| spec.remove("requirements"));
+        json_patch::merge(&mut claim["spec"], &json!({"requirements": null, "resources": null}));
         state.store.save(claim, now);
         let node = Node::requested(key.clone(), placement, *made, template, now);
         state.fleet.nodes.push(Node { expires: lifetime.map(|lifetime| after(now, lifetime)), ..node });

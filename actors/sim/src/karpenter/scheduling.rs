@@ -82,10 +82,10 @@ pub fn default_placement(pool: &Pool) -> Placement {
         value.as_str().map(str::to_owned)
     };
     let arch = label(labels::ARCH).unwrap_or_else(|| "amd64".to_owned());
-    Placement { pool: pool.meta.key.clone(), arch, zone: label(labels::ZONE) }
+    Placement { pool: pool.meta.key.clone(), arch, zone: label(labels::ZONE), storage: 0, is_reserved: false }
 }
 
-/// `None` if the pool's requirements, or its class's images or subnets, rule out what the workload selects.
+/// `None` if the pool's requirements, or what its class has, rule out what the workload selects.
 fn placement_for(state: &WorldState, pool: &Pool, workload: &Workload) -> Option<Placement> {
     let (mut placement, class) = (default_placement(pool), state.launchable(&pool.meta.key).ok()?);
     let allows =
@@ -98,7 +98,8 @@ fn placement_for(state: &WorldState, pool: &Pool, workload: &Workload) -> Option
     if let Some(zone) = &workload.zone {
         placement.zone = Some(allows(labels::ZONE, zone).then(|| zone.clone())?);
     }
-    has_subnet_for(state, &placement).then_some(placement)
+    (placement.storage, placement.is_reserved) = (workload.storage, workload.reserved);
+    (has_subnet_for(state, &placement) && placement.is_offered_by(&class)).then_some(placement)
 }
 
 /// Karpenter has offerings only in the zones where the class has a subnet.

@@ -102,6 +102,10 @@ part!(
         /// Its pods run only on nodes of this architecture, and in this zone.
         arch: Option<String>,
         zone: Option<String>,
+        /// Its pods need a node with this many GiB of ephemeral storage.
+        storage: usize,
+        /// Its pods run only on reserved capacity.
+        reserved: bool,
         /// A DaemonSet's pods run only on the nodes whose claim names this class.
         selects_class: Option<String>,
         replicas: usize,

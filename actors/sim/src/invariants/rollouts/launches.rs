@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::RolloutInvariants;
 use crate::{
-    fleet::{Node, Stage},
+    fleet::{Node, Placement, Stage},
     scenario::rollouts::Answers,
     world::WorldState,
 };
@@ -116,7 +116,13 @@ impl RolloutInvariants {
     }
 
     /// Karpenter has made this claim, and the webhook has left it on the pool's class.
-    pub fn check_unredirected(&mut self, state: &WorldState, claim: &Value, now: Timestamp) -> Vec<String> {
+    pub fn check_unredirected(
+        &mut self,
+        state: &WorldState,
+        claim: &Value,
+        placement: &Placement,
+        now: Timestamp,
+    ) -> Vec<String> {
         let pool = claim["metadata"]["labels"][labels::NODE_POOL].as_str().unwrap_or_default();
         let since = self.launches.closed_since.get(pool).filter(|_| !state.rollouts.webhooks.is_down());
         let is_closed = since.is_some_and(|since| self.manager.must_have_seen(*since, now));
@@ -124,7 +130,7 @@ impl RolloutInvariants {
         let is_current = period.is_some_and(|period| self.manager.must_have_seen(period.began, now));
         let status = self.pools.get(pool).and_then(|it| state.rollouts.by_name.get(&it.rollout)).map(|it| &it.status);
         let copy = status.and_then(|it| it.pools.iter().find(|it| it.name == pool)?.launches.as_ref());
-        let finding = copy.filter(|_| is_current).and_then(|copy| state.better_launch(pool, &copy.copy, claim));
+        let finding = copy.filter(|_| is_current).and_then(|copy| state.better_launch(&copy.copy, claim, placement));
         let name = claim["metadata"]["name"].as_str().unwrap_or_default();
         Vec::from_iter(finding.map(|cause| format!("{name} will get the defect {cause}, and was not redirected")))
     }
@@ -183,14 +189,12 @@ impl RolloutInvariants {
 
 impl WorldState {
     /// The defect that the claim gets from its pool's class in every subnet, if the copy could launch it with none.
-    fn better_launch(&self, pool: &str, copy: &str, claim: &Value) -> Option<String> {
-        let required = |key: &str| {
-            let requirement = claim["spec"]["requirements"].as_array()?.iter().find(|it| it["key"] == key)?;
-            requirement["values"][0].as_str()
-        };
+    fn better_launch(&self, copy: &str, claim: &Value, placement: &Placement) -> Option<String> {
+        let key = Key::new(Kind::EC2NodeClass, copy);
+        self.ready_class(Some(&key), &key).ok().filter(|copy| placement.is_offered_by(copy))?;
+        let Placement { pool, arch, zone, .. } = placement;
         let causes = |class: &str| {
-            let launches =
-                super::periods::launches_from(self, pool, class, required(labels::ARCH), required(labels::ZONE));
+            let launches = super::periods::launches_from(self, &pool.name, class, Some(arch), zone.as_deref());
             launches.iter().map(|origin| self.fleet.defects.of(origin, "").and_then(|(it, _)| it)).collect::<Vec<_>>()
         };
         let (of_class, of_copy) = (causes(claim["spec"]["nodeClassRef"]["name"].as_str()?), causes(copy));

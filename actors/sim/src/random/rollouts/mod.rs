@@ -6,6 +6,7 @@ mod cluster;
 mod controller_faults;
 mod image_releases;
 mod mishaps;
+mod unfit_copies;
 
 use std::collections::BTreeMap;
 
@@ -169,32 +170,6 @@ impl Generator {
         }
         events.extend(self.unfit_copy());
         events
-    }
-
-    /// Something makes the copies unfit for a launch. It has its own random numbers, so the rest of a seed stays the same.
-    fn unfit_copy(&self) -> Events {
-        let mut rng = Rng::with_seed(!self.rng.get_seed());
-        let (at, cluster) = (rng.u64(FIRST_CHANGE..FAULTS_END - MAX_EPISODE), &self.cluster);
-        let late = |replicas: usize| json!({"late": {"arch": "arm64", "pool": cluster.pools[0], "replicas": replicas}});
-        match rng.u8(..20) {
-            0 | 1 => vec![
-                (at, json!({"defects": {"stale": {"defect": "launchFails", "when": {"copy": true}}}})),
-                (FAULTS_END, json!({"defects": {"stale": null}})),
-            ],
-            2 => {
-                let picky = json!({"kind": "DaemonSet", "pools": cluster.pools, "selectsClass": "default"});
-                vec![(0, json!({"workloads": {"picky": picky}}))]
-            }
-            3 if !cluster.has_arm && !cluster.holds_images && !cluster.is_static => {
-                let terms = changes::FIRST_IMAGES.map(|id| json!({"id": id}));
-                vec![
-                    (at, json!({"classes": {"default": {"amiSelectorTerms": terms}}})),
-                    (at + 10, json!({"workloads": late(1)})),
-                    (at + MAX_EPISODE, json!({"workloads": late(0)})),
-                ]
-            }
-            _ => Events::new(),
-        }
     }
 
     /// Too rare to leave to chance: a PDB blocks released nodes until after a pause has begun.
