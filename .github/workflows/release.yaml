@@ -11,10 +11,10 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Linux on offer, since the binary needs at least the glibc that it was built with.
+        # An old Linux, since the binary needs at least the glibc that it was built with.
         include:
-          - {runner: ubuntu-22.04, parts: archive image chart}
-          - {runner: ubuntu-22.04-arm, parts: archive image}
+          - {runner: ubuntu-24.04, parts: archive image chart}
+          - {runner: ubuntu-24.04-arm, parts: archive image}
           - {runner: macos-15-intel, parts: archive}
           - {runner: macos-15, parts: archive}
     runs-on: ${{ matrix.runner }}
@@ -49,6 +49,9 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
           path: built
@@ -60,5 +63,9 @@ jobs:
           mkdir dist
           cat built/*/SHA256SUMS >dist/SHA256SUMS
           mv built/*/nodeward-* dist/
-          (cd dist && sha256sum --check SHA256SUMS)
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*
+          cd dist
+          sha256sum --check SHA256SUMS
+          joined=nodeward-${GITHUB_REF_NAME#v}.oci.tar
+          ../deploy/join_images.py --out "$joined" ./*-linux-*.oci.tar
+          sha256sum "$joined" >>SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*

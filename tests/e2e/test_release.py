@@ -8,6 +8,7 @@ import re
 import shlex
 import stat
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -40,6 +41,51 @@ def unpacked(dist: Path, pattern: str, folder: Path) -> Path:
     with tarfile.open(archive) as files:
         files.extractall(folder, filter="data")
     return folder
+
+
+def blob_path(layout: Path, descriptor: Json) -> Path:
+    return layout / "blobs" / str(descriptor["digest"]).replace(":", "/")
+
+
+def blob(layout: Path, descriptor: Json) -> Json:
+    content = blob_path(layout, descriptor).read_bytes()
+    assert (descriptor["digest"], descriptor["size"]) == (f"sha256:{hashlib.sha256(content).hexdigest()}", len(content))
+    return dict(json.loads(content))
+
+
+def only_entry(layout: Path) -> Json:
+    (descriptor,) = json.loads((layout / "index.json").read_text())["manifests"]
+    return blob(layout, descriptor)
+
+
+def test_gnu_tar_reads_the_layer_and_root_owns_its_files(dist: Path, tmp_path: Path) -> None:
+    layout = unpacked(dist, "*.oci.tar", tmp_path)
+    (layer,) = only_entry(layout)["layers"]
+    command: list[str | Path] = ["tar", "--numeric-owner", "-tvzf", blob_path(layout, layer)]
+    listed = succeeded(subprocess.run(command, capture_output=True, text=True, check=False)).splitlines()
+    assert any(line.endswith("usr/bin/nodeward") for line in listed) and all(" 0/0 " in line for line in listed)
+
+
+def test_the_images_of_two_architectures_are_joined_in_one_index(dist: Path, tmp_path: Path) -> None:
+    (own,), other, joined = dist.glob("*.oci.tar"), tmp_path / "other.tar", tmp_path / "joined.tar"
+    layout = unpacked(dist, own.name, tmp_path / "other")
+    architecture = blob(layout, only_entry(layout)["config"])["architecture"]
+    tag = succeeded(run_tool("umoci", "list", "--layout", layout)).strip()
+    succeeded(run_tool("umoci", "config", "--image", f"{layout}:{tag}", "--architecture", "riscv64"))
+    subprocess.run(["tar", "-cf", other, "-C", layout, "."], check=True)
+
+    def join(*images: Path) -> subprocess.CompletedProcess[str]:
+        command: list[str | Path] = [sys.executable, ROOT / "deploy/join_images.py", "--out", joined, *images]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert "the same architecture" in join(own, own).stderr and not joined.exists()
+    succeeded(join(own, other))
+    layout = unpacked(tmp_path, joined.name, tmp_path / "joined")
+    images = {entry["platform"]["architecture"]: blob(layout, entry) for entry in only_entry(layout)["manifests"]}
+    assert list(images) == [architecture, "riscv64"]
+    for name, manifest in images.items():
+        assert blob(layout, manifest["config"])["architecture"] == name
+        assert [blob_path(layout, layer).stat().st_size == layer["size"] for layer in manifest["layers"]] == [True]
 
 
 def test_the_checksums_are_those_of_an_archive_an_image_and_a_chart(dist: Path, helm: Helm) -> None:
@@ -77,11 +123,7 @@ def test_the_image_becomes_ready_as_its_own_user_on_a_read_only_root(
     tag = succeeded(run_tool("umoci", "list", "--layout", layout)).strip()
     succeeded(run_tool("umoci", "unpack", "--rootless", "--image", f"{layout}:{tag}", bundle))
 
-    def blob(descriptor: Json) -> Json:
-        return dict(json.loads((layout / "blobs" / descriptor["digest"].replace(":", "/")).read_text()))
-
-    (manifest,) = json.loads((layout / "index.json").read_text())["manifests"]
-    image, root = blob(blob(manifest)["config"])["config"], bundle / "rootfs"
+    image, root = blob(layout, only_entry(layout)["config"])["config"], bundle / "rootfs"
     assert "BEGIN CERTIFICATE" in (root / "etc/ssl/certs/ca-certificates.crt").read_text()
     # In a user namespace our own files are the user's, so the run below would not show this.
     assert [file for file in root.rglob("*") if not file.stat().st_mode & stat.S_IROTH] == []
