@@ -108,6 +108,12 @@ impl Collection {
         HttpRequest::new(self.action("patch"), http)
     }
 
+    /// Creates the object if it is missing. Unlike a `create`, RBAC can allow this for one name alone.
+    pub fn server_side_apply(&self, name: &str, object: &Value) -> HttpRequest {
+        let http = self.requests.patch(name, &PatchParams::apply("nodeward"), &Patch::Apply(object));
+        HttpRequest::new(self.action("apply"), http)
+    }
+
     pub fn patch_status(&self, name: &str, body: &Value) -> HttpRequest {
         let http =
             to_patch(body).and_then(|patch| self.requests.patch_subresource("status", name, &self.patching, &patch));

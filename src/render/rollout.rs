@@ -174,7 +174,7 @@ fn orphans(orphans: &[Orphan], document: &mut Document) {
     if orphans.is_empty() {
         return;
     }
-    document.headline(&format!("{} held with no NodeRollout", counted(orphans.len(), "pool")));
+    document.headline(&format!("{} held with no NodeRollout in force", counted(orphans.len(), "pool")));
     let row = |orphan: &Orphan| {
         let until = match orphan.phase.filter(|_| orphan.since.is_some()) {
             Some(_) => format!("its target changes, or nodeward rollout resume {}", orphan.rollout),

@@ -75,6 +75,9 @@ class Helm:
         succeeded(result)
         assert "PodSecurity" not in result.stderr, result.stderr
 
+    def roll_back(self) -> None:
+        succeeded(run_tool("helm", "rollback", NAME, "--namespace", NAME, env=self._env))
+
     def uninstall(self, nodeward: Nodeward) -> None:
         """Runs the Job of the chart's hook too, if there is one."""
         args = ("uninstall", NAME, "--namespace", NAME, "--ignore-not-found", "--timeout", "2m")
@@ -83,10 +86,10 @@ class Helm:
             while not wait([helm], timeout=0.2).done:
                 for job in self.cluster.items(JOB, NAME):
                     if not job["status"]:
-                        self._run_job(job, nodeward)
+                        self.run_job(job, nodeward)
             succeeded(helm.result())
 
-    def _run_job(self, job: Json, nodeward: Nodeward) -> None:
+    def run_job(self, job: Json, nodeward: Nodeward) -> None:
         """Does the part of the Job controller and the kubelet."""
         pod, started = job["spec"]["template"]["spec"], timestamp(now())
         (container,) = pod["containers"]

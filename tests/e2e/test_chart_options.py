@@ -81,3 +81,20 @@ def test_the_chart_takes_a_duration_just_when_the_binary_does(helm: Helm, nodewa
         ]
         assert [result.returncode == 0 for result in results] == [duration in good] * 2, (duration, results)
         assert duration in good or "warn_before" in results[0].stderr
+
+
+def test_an_umbrella_chart_may_pass_its_condition(helm: Helm) -> None:
+    assert helm.render({"enabled": True, "global": {"team": "platform"}}) == helm.render()
+
+
+def test_the_network_policy_opens_each_port_of_the_pods_and_no_other(helm: Helm) -> None:
+    assert all(item["kind"] != "NetworkPolicy" for item in helm.render())
+    control_plane = [{"ipBlock": {"cidr": "10.0.0.0/24"}}]
+    helm.install({"rollout": {"enabled": True}, "networkPolicy": {"enabled": True, "admissionFrom": control_plane}})
+
+    spec = helm.cluster.send("GET", f"/apis/networking.k8s.io/v1/namespaces/{NAME}/networkpolicies/{NAME}")["spec"]
+    pod = helm.pod_template()
+    assert spec["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    allowed = {port["port"]: rule.get("from") for rule in spec["ingress"] for port in rule["ports"]}
+    ports = [port["name"] for port in pod["spec"]["containers"][0]["ports"]]
+    assert allowed == dict.fromkeys(ports) | {"admission": control_plane}

@@ -226,10 +226,15 @@ def test_only_rollouts_that_manage_may_launch_nodes_and_in_the_strict_form_only_
     assert granted() & needed == of_controller | of_job
     assert granted(mode="observe") & needed == of_job
     assert granted(strict=strict) & needed == set()
-    assert granted(strict=strict | {"launches": True}) == granted(strict=strict) | needed
+    status = "nodeward-rollouts patch ec2nodeclasses/status"
+    assert granted(strict=strict | {"launches": True}) == granted(strict=strict) | needed | {status}
+    assert status not in granted(strict=strict)
+    rendered = helm.render({"rollout": {"enabled": True, "strict": strict | {"imageClasses": ["gpu"]}}})
+    rules = [rule for item in rendered for rule in item.get("rules", []) if "ec2nodeclasses/status" in rule["resources"]]
+    assert [rule["resourceNames"] for rule in rules] == [["gpu"]]
 
 
-def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
+def test_an_upgrade_or_a_rendered_chart_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     release: Release, fleet: Fleet, nodeward: Nodeward
 ) -> None:
     cluster, resolver = fleet.cluster, nodeward.start("manage", name="resolver")
@@ -251,6 +256,7 @@ def test_an_upgrade_keeps_the_gate_and_an_uninstall_leaves_no_webhook(
     release.install({"replicas": 3})
     release.apply_rendered()
     assert (entries(cluster), cluster.get(SECRET, "nodeward-admission", NAME)["data"]) == before
+    assert cluster.find(*LEDGER) and drift_of(fleet.claim(node)) == "Unknown"
 
     release.start()
     release.uninstall()
@@ -296,9 +302,11 @@ def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(
     # The easiest way to a certificate for the Service.
     release.install()
     release.start()
+    # So that Helm meets entries that nodeward wrote.
+    rollout = Rollout(nodeward, "held")
+    rollout.create(pools=["web"], approval={"above": 0}, edits={"denyAbove": 1})
     made = json.loads(base64.b64decode(cluster.get(SECRET, "nodeward-admission", NAME)["data"]["certificates.json"]))
     certificate, key = (base64.b64encode(made["issued"][0][part].encode()).decode() for part in ("certificate", "key"))
-    release.stop()
 
     cluster.create(SECRET.new("own", NAME, type="kubernetes.io/tls", data={"tls.crt": certificate, "tls.key": key}))
     listed = {"crowdedPools": ["web"], "crowdedClasses": ["default"], "imageClasses": ["default"]}
@@ -309,9 +317,7 @@ def test_in_the_strict_form_nodeward_only_reads_the_entries_and_the_secret(
         "caBundle": certificate,
         "launches": True,
     } | listed
-    release.install({"rollout": {"strict": strict}})
-    release.start()
-    hold(nodeward, "web")
+    release.upgrade_and_replace_pods({"rollout": {"strict": strict}})
 
     assert mark(fleet, node) == "Unknown"
     # A default that the shared definition left out would make nodeward write its own entries at every pass.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from e2e.shipped import CONFIG_MAP, NAME, Helm, iam_policy, run_tool, succeeded
+from e2e.shipped import CONFIG_MAP, JOB, NAME, Helm, iam_policy, run_tool, succeeded
 from rig.common import Json, eventually, free_port, merged
 from rig.kinds import Kind
 from rig.nodeward import Controller, Nodeward
@@ -34,7 +34,7 @@ class Release:
     def __init__(self, runner: Nodeward, interval: str = "1s") -> None:
         self._runner, self._cluster = runner, runner.cluster
         self._values = merged(_VALUES, {"config": {"rollout": {"interval": interval}}})
-        self._helm = Helm(runner.cluster, runner.folder)
+        self.helm = Helm(runner.cluster, runner.folder)
         self._serial = itertools.count(1)
         self.replicas: list[Controller] = []
         self._replicas_lock = threading.Lock()
@@ -43,19 +43,26 @@ class Release:
 
     def install(self, values: Json | None = None) -> None:
         """Installs or upgrades it. `values` is a merge patch on the usual ones."""
-        self._helm.install(merged(self._values, values or {}))
+        self.helm.install(merged(self._values, values or {}))
+
+    def upgrade_and_replace_pods(self, values: Json) -> None:
+        """The old pods run on for a moment, with the new release's RBAC."""
+        began = time.time()
+        self.install(values)
+        self.stop()
+        self._without_rbac.append((began, time.time()))
+        self.start()
 
     def apply_rendered(self) -> None:
-        """As a GitOps tool syncs it."""
-        lasting = [
-            m for m in self._helm.render(self._values) if "helm.sh/hook" not in m["metadata"].get("annotations", {})
-        ]
-        kubectl(self._runner, "apply", "--server-side", "--force-conflicts", manifests=lasting)
+        """As `helm template | kubectl apply` does it, which also runs the Job of the uninstall hook."""
+        kubectl(self._runner, "apply", "--server-side", "--force-conflicts", manifests=self.helm.render(self._values))
+        (job,) = self._cluster.items(JOB, NAME)
+        self.helm.run_job(job, self._runner)
 
     def uninstall(self) -> None:
-        """The pods outlive the chart's hook, as they do in a cluster."""
+        """The pods outlive the chart's hook, as they can in a cluster."""
         began = time.time()
-        self._helm.uninstall(self._runner)
+        self.helm.uninstall(self._runner)
         self.kill()
         self._without_rbac.append((began, time.time()))
 
@@ -134,9 +141,9 @@ class Release:
         assert refused == excused
 
     def _start_replica(self) -> Controller:
-        port, template = free_port(), self._helm.pod_template()
+        port, template = free_port(), self.helm.pod_template()
         name = f"{NAME}-{next(self._serial)}"
-        replica = self._helm.start_pod(self._runner, name, {"ADMISSION_PORT": str(port), "POD_NAME": name})
+        replica = self.helm.start_pod(self._runner, name, {"ADMISSION_PORT": str(port), "POD_NAME": name})
         (declared,) = [entry for entry in template["spec"]["containers"][0]["ports"] if entry["name"] == "admission"]
         ports = {declared["name"]: port, declared["containerPort"]: port}
         backend = Backend(NAME, template["metadata"]["labels"], ports, partial(_is_ready, replica))

@@ -27,7 +27,7 @@ admission:
 rollout:
   # Installs the NodeRollout CRD, the webhook configurations and their RBAC. No pool is held until a NodeRollout names it.
   enabled: false
-  # manage holds nodes; observe only reports what it would hold.
+  # manage holds nodes; observe only reports what it would hold, and frees no halted, paused or unapproved change.
   mode: manage
   # Whoever may edit a mutating webhook configuration can intercept any write in the cluster. In the strict form the
   # chart writes the entries, and nodeward may only read them.
@@ -88,6 +88,14 @@ ports:
 
 podDisruptionBudget:
   enabled: true
+
+# Allows calls to the pods on their `ports` alone. It does not limit the calls that they make.
+networkPolicy:
+  enabled: false
+  # Lists of NetworkPolicy peers. Empty: from anywhere. The API server calls the webhooks, so on EKS `admissionFrom` needs an
+  # ipBlock for each subnet of the control plane. If it cannot reach them, no drift is released and no launch is redirected.
+  admissionFrom: []
+  metricsFrom: []
 
 # Sized for 10,000 claims; docs/benchmarks.md has the reasoning.
 resources:

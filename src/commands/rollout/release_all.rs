@@ -36,19 +36,31 @@ const SETTLE: Duration = Duration::from_secs(1);
 pub struct Args {
     #[command(flatten)]
     configuration: ConfigurationArg,
+    /// Do nothing while the webhook configuration exists. The chart's uninstall hook passes this
+    #[arg(long)]
+    after_uninstall: bool,
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
-    actix::System::new().block_on(release_all(&args.configuration.name, cluster))?;
+    actix::System::new().block_on(release_all(args, cluster))?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn release_all(name: &str, cluster: &ClusterArgs) -> anyhow::Result<()> {
+async fn release_all(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<()> {
+    let name = &args.configuration.name;
     let connection = Connection::open(&cluster.target()).await?;
     let admission = AdmissionSettings { configuration: name.to_owned(), ..AdmissionSettings::default() };
     let karpenter = Kubernetes::new(&connection, k8s::Options { admission, ..k8s::Options::read_write() });
     let api = &karpenter.rollout_objects;
-    let had_gate = api.remove_entries(Phase::Mutating, Timestamp::now()).await.context("nothing was released")?;
+    if args.after_uninstall && api.gate().await.context("nothing was released")?.is_some() {
+        return print(&format!(
+            "The webhook configuration {name} exists, so this is no uninstall. Nothing was released.\n"
+        ));
+    }
+    let remove_entries = async |phase: Phase| {
+        if args.after_uninstall { Ok(false) } else { api.remove_entries(phase, Timestamp::now()).await }
+    };
+    let had_gate = remove_entries(Phase::Mutating).await.context("nothing was released")?;
     let gate = if had_gate { "Emptied the" } else { "There is no" };
     print(&format!("{gate} webhook configuration {name}.\n"))?;
 
@@ -63,7 +75,7 @@ async fn release_all(name: &str, cluster: &ClusterArgs) -> anyhow::Result<()> {
         print(&format!("To hold them again: {undo}\n"))?;
     }
     // After the claims, so that no lack of a permission here keeps a node held.
-    if api.remove_entries(Phase::Validating, Timestamp::now()).await.context(unfinished)? {
+    if remove_entries(Phase::Validating).await.context(unfinished)? {
         let undo = format!("kubectl annotate validatingwebhookconfiguration {name} {RELEASED_ALL_ANNOTATION}-");
         print(&format!("Edits are no longer checked. To check them again: {undo}\n"))?;
     }

@@ -42,7 +42,7 @@ impl RolloutObjects {
                 resource_version: configuration.resource_version(),
                 outdated: self.wanted(&configuration, &entries).is_ok_and(|wanted| wanted != configuration.stored()),
                 entries,
-                fixed: matches!(self.managed_by, ManagedBy::Chart),
+                fixed: matches!(self.managed_by, ManagedBy::Chart) || configuration.is_strict(),
                 released_all: configuration.annotation(RELEASED_ALL_ANNOTATION).is_some(),
             }
         }))
@@ -61,6 +61,7 @@ impl RolloutObjects {
         };
         let failed = |kind, message: &str| cannot_register(Phase::Validating, kind, message);
         let configuration = match self.configuration(Phase::Validating).await? {
+            Some(configuration) if configuration.is_strict() => return Ok(()),
             Some(configuration) => configuration,
             None if is_wanted => return Err(failed(ErrorKind::NotFound, "see `nodeward rollout manifests`")),
             None => return Ok(()),

@@ -16,6 +16,10 @@ pub struct Secret {
 }
 
 impl Secret {
+    pub fn exists(&self) -> bool {
+        self.resource_version.is_some()
+    }
+
     pub fn get(&self, key: &str) -> Option<&[u8]> {
         self.data.get(key).map(|value| value.0.as_slice())
     }
@@ -27,19 +31,17 @@ impl RolloutObjects {
         Ok(Secret { resource_version: metadata.resource_version, data: data.unwrap_or_default() })
     }
 
+    /// Creates the Secret with no data. One that another replica has just created and filled keeps what it has.
+    pub async fn create_secret(&self) -> PortResult<()> {
+        let empty = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret_name}});
+        self.secret.write(self.secret.collection().server_side_apply(&self.secret_name, &empty)).await?;
+        Ok(())
+    }
+
     /// Sets one key, unless the Secret has changed since it was `seen`.
     pub async fn save_secret(&self, seen: &Secret, key: &str, value: Vec<u8>) -> PortResult<()> {
-        let secret = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": self.secret_name, "resourceVersion": seen.resource_version},
-            "data": {key: ByteString(value)},
-        });
-        let request = match seen.resource_version {
-            Some(_) => self.secret.collection().patch(&self.secret_name, &secret),
-            None => self.secret.collection().create(&secret),
-        };
-        self.secret.write(request).await?;
+        let patch = json!({"metadata": {"resourceVersion": seen.resource_version}, "data": {key: ByteString(value)}});
+        self.secret.write(self.secret.collection().patch(&self.secret_name, &patch)).await?;
         Ok(())
     }
 }

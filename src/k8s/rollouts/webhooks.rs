@@ -22,6 +22,8 @@ use crate::k8s::request::Collection;
 pub const URL_ANNOTATION: &str = "nodeward.io/url";
 /// On the configuration: no entry may be written.
 pub const RELEASED_ALL_ANNOTATION: &str = "nodeward.io/released-all";
+/// On the configuration: the chart writes the entries. The pods from before a switch to the strict form go by this.
+const STRICT_ANNOTATION: &str = "nodeward.io/strict";
 
 const TEMPLATES: &str = include_str!("../../../deploy/helm/nodeward/rollout/webhooks.yaml");
 /// Followed by a list in JSON, which is CEL too.
@@ -146,6 +148,10 @@ impl Configuration {
             let bundle = entry.client_config.ca_bundle.as_ref();
             bundle.is_some_and(|bundle| String::from_utf8_lossy(&bundle.0).contains(certificate))
         })
+    }
+
+    pub(super) fn is_strict(&self) -> bool {
+        self.annotation(STRICT_ANNOTATION).is_some()
     }
 
     pub(super) fn annotation(&self, key: &str) -> Option<&str> {

@@ -102,6 +102,7 @@ impl Admission {
             // The leader gives both configurations a new bundle within one interval, so either shows what is trusted.
             phase: if mode == Mode::Off { Phase::Validating } else { Phase::Mutating },
             earlier: None,
+            had_secret: false,
             settings: self.settings.admission.clone(),
             interval,
             service: self.service(namespace),
@@ -110,7 +111,7 @@ impl Admission {
         };
         self.rotator = Some(self.worker.spawn(supervise(rotator, metrics.clone())));
 
-        if let Some(changes) = objects.ledger_changes().filter(|_| mode == Mode::Manage) {
+        if let Some(changes) = objects.ledger_changes().filter(|_| mode != Mode::Off) {
             let holds = LedgerSync { kubernetes: kubernetes.clone(), changes, status: status.clone(), interval };
             self.holds = Some(self.worker.spawn(supervise(holds, metrics.clone())));
         } else {

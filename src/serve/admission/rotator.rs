@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use jiff::Timestamp;
 use nodeward_core::{ports::ErrorKind, settings::AdmissionSettings};
 use tokio::{sync::watch, time::sleep};
@@ -17,6 +17,8 @@ pub struct CertificateRotator {
     pub phase: Phase,
     /// That configuration at the last reconcile.
     pub earlier: Option<Configuration>,
+    /// Whether the Secret existed then.
+    pub had_secret: bool,
     pub settings: AdmissionSettings,
     pub interval: Duration,
     pub service: Service,
@@ -64,15 +66,23 @@ impl CertificateRotator {
         Ok(())
     }
 
-    async fn renewed(&self, host: &str, now: Timestamp) -> anyhow::Result<Certificates> {
-        let secret = self.objects.secret().await?;
+    async fn renewed(&mut self, host: &str, now: Timestamp) -> anyhow::Result<Certificates> {
+        let mut secret = self.objects.secret().await?;
+        let was_there = std::mem::replace(&mut self.had_secret, secret.exists());
+        if !secret.exists() {
+            // If the chart is removing it, our permission to create it is gone by the next try.
+            ensure!(!was_there, "it has been deleted, and will be made again");
+            self.objects.create_secret().await?;
+            secret = self.objects.secret().await?;
+            ensure!(secret.exists(), "it was deleted again");
+        }
         let mut certificates = Certificates::read(secret.get(Certificates::KEY))?;
         if !certificates.renew(host, self.settings.certificate_lifetime.get(), now)? {
             return Ok(certificates);
         }
         match self.objects.save_secret(&secret, Certificates::KEY, serde_json::to_vec(&certificates)?).await {
             // Another replica was first.
-            Err(error) if matches!(error.kind, ErrorKind::Conflict | ErrorKind::AlreadyExists) => {
+            Err(error) if error.kind == ErrorKind::Conflict => {
                 Certificates::read(self.objects.secret().await?.get(Certificates::KEY))
             }
             saved => {

@@ -88,7 +88,7 @@ requests! {
     Get: Read, "get KIND", fn get(object: &'a Meta) -> #[serde(skip)] Option<Object>;
     /// Returns the object as it is afterwards.
     Patch: Manage, "patch KIND", fn patch(patch: &'a Patch) -> #[serde(skip)] Object;
-    /// A patch that only gives a claim back to Karpenter.
+    /// A patch that only gives a claim back to Karpenter, or keeps it held.
     Restore: OwnWrite, "patch KIND", fn restore(patch: &'a Patch) -> #[serde(skip)] Object;
     /// A dry run: the object as the patch would leave it, webhooks included.
     TryPatch: Read, "try KIND", fn try_patch(patch: &'a Patch) -> #[serde(skip)] Object;
@@ -152,8 +152,8 @@ impl Request<'_> {
 
     pub fn access(self) -> Access {
         match self {
-            // Removing every webhook entry only undoes a hold.
-            Self::SetGate { entries, .. } if *entries == WebhookScope::default() => Access::OwnWrite,
+            // This begins no new hold.
+            Self::SetGate { seen, entries } if entries.within(&seen.entries) == *entries => Access::OwnWrite,
             _ => self.row().0,
         }
     }

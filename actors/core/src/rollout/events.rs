@@ -24,6 +24,7 @@ pub enum EventReason {
     HaltLifted,
     Paused,
     Resumed,
+    HeldWhileObserving,
     BadClaimDeleted,
     DrainForced,
     Stalled,
@@ -60,6 +61,7 @@ impl EventReason {
                 | Self::Halted
                 | Self::Aborted
                 | Self::Stalled
+                | Self::HeldWhileObserving
                 | Self::DrainForced
                 | Self::ImageWentBack
                 | Self::CopyFails

@@ -35,6 +35,7 @@ mod leaving;
 mod marks;
 mod memory;
 mod observe;
+mod observing;
 mod ownership;
 mod parts;
 pub mod patch;
@@ -67,6 +68,7 @@ pub use self::{
     ignore::{Adopter, Adoption, policy_of},
     memory::Memory,
     observe::{CAPACITY_EVENT, DISRUPTION_BLOCKED_EVENT},
+    observing::kept_while_observing,
     plan::{Plan, Report, plan, plan_without_holding},
     pool::PoolRollout,
     recovery::starting_ledger,

@@ -59,6 +59,7 @@ fn from_status(pool: &str, rollout: &NodeRollout, now: Timestamp) -> Option<Pool
         ..Halt::default()
     });
     Some(PoolRecord {
+        rollout: rollout.name().to_owned(),
         target: target.clone(),
         ignore: rollout.policy().map(|policy| policy.ignore).unwrap_or_default().into(),
         paused: (status.phase == Phase::Paused).then_some(now),

@@ -16,6 +16,11 @@ pub enum Unready {
     #[error("rollout.mode is observe, so nothing is held")]
     Observing,
     #[error(
+        "rollout.mode is observe, but the drift of {pools} stays held, since the rollout was halted, paused or awaiting approval. To let Karpenter replace those nodes, run `nodeward rollout resume {rollout}`"
+    )]
+    #[strum(serialize = "Observing")]
+    ObservingAndHolding { pools: String, rollout: String },
+    #[error(
         "`rollout release-all` has run. To hold drift again, take the annotation nodeward.io/released-all off the webhook configuration"
     )]
     ReleasedAll,

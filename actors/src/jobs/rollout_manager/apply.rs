@@ -137,7 +137,7 @@ async fn apply(env: &Env, write: Write, claim: &Arc<Claim>, target: &str) -> Por
             // This fails if Karpenter has begun since the claim was read.
             let take_back = claim.release.is_some().then(|| release(claim, None));
             if let Some(claim) = patched(env, claim, take_back).await?.filter(|claim| is_not_held(claim))
-                && matches!(env.patch(&resubmit(&claim)).await?, Object::Claim(sent) if is_not_held(&sent))
+                && matches!(env.restore(&resubmit(&claim)).await?, Object::Claim(sent) if is_not_held(&sent))
             {
                 return Ok(Effect::NotHeld);
             }

@@ -13,7 +13,7 @@ use nodeward_core::{
     rollout::{
         Clock, Memory, Plan, RolloutSet, Unready,
         images::{ImageMemory, ImageRequest},
-        plan, plan_without_holding, starting_ledger,
+        kept_while_observing, plan, plan_without_holding, starting_ledger,
     },
 };
 
@@ -64,20 +64,23 @@ impl Pass {
             _ => None,
         };
         let memory = (std::mem::take(&mut self.outcome.memories), std::mem::take(&mut self.outcome.images));
+        let ledger = starting_ledger((stored, &read), rollouts, gate, &self.view, self.clock.now);
         let mut plan = if let Some(why) = &holds_nothing {
-            let mut ledger = Ledger::default();
-            ledger.classes.clone_from(&memory.1.holds);
-            plan_without_holding(
-                RolloutSet::new(rollouts, ledger, memory, &self.view, self.clock),
-                why,
-                gate,
-                &self.view,
-            )
+            let mut unheld = Ledger::default();
+            unheld.classes.clone_from(&memory.1.holds);
+            let set = RolloutSet::new(rollouts, unheld, (BTreeMap::new(), memory.1), &self.view, self.clock);
+            let plan = plan_without_holding(set, why, gate, &self.view);
+            let kept = kept_while_observing(ledger, gate);
+            if self.env.manages() {
+                plan
+            } else if kept.pools.is_empty() {
+                plan.while_observing(None)
+            } else {
+                let kept = self.observe_and_plan(&[], kept, (memory.0, ImageMemory::default()), gate).await;
+                plan.while_observing(Some(kept).zip(gate))
+            }
         } else {
-            let ledger = starting_ledger((stored, &read), rollouts, gate, &self.view, self.clock.now);
-            let mut set = RolloutSet::new(rollouts, ledger, memory, &self.view, self.clock);
-            self.observe(&mut set, gate).await;
-            plan(set, gate, &self.view, self.env.cluster_identity())
+            self.observe_and_plan(rollouts, ledger, memory, gate).await
         };
 
         let has_new_entries = gate.is_some_and(|gate| !gate.fixed && (gate.outdated || gate.entries != plan.entries));
@@ -98,6 +101,18 @@ impl Pass {
             }
         }
         self.keep(plan, is_saved);
+    }
+
+    async fn observe_and_plan(
+        &mut self,
+        rollouts: &[NodeRollout],
+        ledger: Ledger,
+        memory: (BTreeMap<String, Memory>, ImageMemory),
+        gate: Option<&Gate>,
+    ) -> Plan {
+        let mut set = RolloutSet::new(rollouts, ledger, memory, &self.view, self.clock);
+        self.observe(&mut set, gate).await;
+        plan(set, gate, &self.view, self.env.cluster_identity())
     }
 
     /// Whether a live read finds the NodeRollouts that this pass began with. Those may have come from a watch that

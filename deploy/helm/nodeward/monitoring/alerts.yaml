@@ -195,7 +195,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The pool {{ $labels.pool }} is still held, though the NodeRollout {{ $labels.rollout }} is gone.
+          summary: The pool {{ $labels.pool }} is still held, though the NodeRollout {{ $labels.rollout }} is gone or only observes.
       - alert: NodewardNewImageWaiting
         expr: sum without (variant, image) (max without (instance, pod) (nodeward_rollout_waiting_image_nodes)) > 0
         labels: {severity: info}

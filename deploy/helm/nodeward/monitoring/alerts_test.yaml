@@ -349,7 +349,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: warning, rollout: old, pool: batch}
-            exp_annotations: {summary: "The pool batch is still held, though the NodeRollout old is gone."}
+            exp_annotations: {summary: "The pool batch is still held, though the NodeRollout old is gone or only observes."}
 
   - name: a release comes at 5m for two variants of one class, and for a class with no nodes
     interval: 1m

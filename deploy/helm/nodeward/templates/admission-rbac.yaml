@@ -28,6 +28,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ quote $admission.secret }}]
-    verbs: [get, list, watch{{ if not $admission.strict }}, patch{{ end }}]
+    # With a name, `create` allows only a server-side apply of that one Secret, in case it has been deleted.
+    verbs: [get, list, watch{{ if not $admission.strict }}, patch, create{{ end }}]
 {{ include "nodeward.binding" (set $binding "namespace" .Release.Namespace) }}
 {{- end }}

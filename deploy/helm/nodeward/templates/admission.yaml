@@ -19,7 +19,7 @@ spec:
       targetPort: admission
 {{- if not .strict }}
 ---
-# nodeward fills it. The chart makes it, because RBAC cannot limit `create` to one Secret.
+# nodeward fills it. The chart makes it, so that an uninstall deletes it.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -29,17 +29,5 @@ metadata:
 {{- end }}
 ---
 # The check of edits. Unless the form is strict, nodeward writes the entry while a warning or a limit asks for it.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  name: nodeward
-  labels: {{ toJson $labels }}
-{{- with .strict }}
-  {{- with .annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
-webhooks:
-{{- $client := include "nodeward.clientConfig" (list $ "edits") | fromYaml }}
-  {{- list (set ($.Files.Get "rollout/edits.yaml" | fromYaml) "clientConfig" $client) | toYaml | nindent 2 }}
-{{- end }}
+{{ include "nodeward.validating" $ }}
 {{- end }}

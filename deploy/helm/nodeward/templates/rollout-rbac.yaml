@@ -32,10 +32,16 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims]
     verbs: [delete]
-  # To put in an image that has come of age, and to go back to an earlier one.
+  {{- $imageClasses := dig "strict" "imageClasses" list $rollout }}
+  {{- if or $rollout.launches $imageClasses }}
+  # To put in an image that has come of age, and to go back to an earlier one. The names of copies are not known here.
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses/status]
+    {{- if not $rollout.launches }}
+    resourceNames: {{ toJson $imageClasses }}
+    {{- end }}
     verbs: [patch]
+  {{- end }}
   {{- if $rollout.launches }}
   # For `launches: LastGood`. The copies of classes; RBAC cannot limit these verbs to them.
   - apiGroups: [karpenter.k8s.aws]

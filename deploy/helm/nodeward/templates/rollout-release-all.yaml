@@ -1,9 +1,11 @@
 {{- $rollout := include "nodeward.rollout" . | fromYaml }}
 {{- if $rollout }}
 {{- $name := printf "%s-release-all" (include "nodeward.name" . | trunc 51 | trimSuffix "-") }}
-{{- $hook := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{- if .Values.rbac.create }}
-# An account that exists only during the uninstall, since the Job may do what the controller may not.
+{{- /* After the delete, so that the Job can tell an uninstall from a rendered chart that was applied with its hooks. */}}
+{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- $hasAccount := or .Values.rbac.create .Values.serviceAccount.create }}
+{{- if $hasAccount }}
+# The controller's account has been deleted by the time the Job runs.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -13,6 +15,8 @@ metadata:
     {{- include "nodeward.labels" . | nindent 4 }}
   annotations: {{ toJson $hook }}
 ---
+{{- end }}
+{{- if .Values.rbac.create }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -22,9 +26,9 @@ metadata:
   annotations: {{ toJson $hook }}
 rules:
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resources: [mutatingwebhookconfigurations]
     resourceNames: [nodeward]
-    verbs: [patch]
+    verbs: [get]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, machines, nodepools, provisioners]
     verbs: [list]
@@ -66,6 +70,8 @@ metadata:
   annotations: {{ merge (dict "helm.sh/hook-weight" "1") $hook | toJson }}
 spec:
   backoffLimit: 2
+  # A Job cannot be changed, so one that stayed would fail the next apply of a rendered chart.
+  ttlSecondsAfterFinished: 600
   template:
     metadata:
       # Not the controller's, which its Services select.
@@ -76,7 +82,7 @@ spec:
       {{- end }}
     spec:
       restartPolicy: Never
-      serviceAccountName: {{ ternary $name (include "nodeward.serviceAccountName" .) (not (empty .Values.rbac.create)) }}
+      serviceAccountName: {{ ternary $name (include "nodeward.serviceAccountName" .) (not (empty $hasAccount)) }}
       {{- include "nodeward.podSettings" . | nindent 6 }}
       {{- with .Values.dnsPolicy }}
       dnsPolicy: {{ . }}
@@ -86,7 +92,7 @@ spec:
       {{- end }}
       containers:
         - name: release-all
-          args: [rollout, release-all]
+          args: [rollout, release-all, --after-uninstall]
           {{- with .Values.extraVolumeMounts }}
           volumeMounts: {{ toJson . }}
           {{- end }}

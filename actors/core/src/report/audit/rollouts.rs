@@ -10,9 +10,8 @@ use crate::{
     report::{
         Facts, counted,
         held::{HeldBy, is_held, unknown_rollouts},
-        rollout::{stalled, unready},
+        rollout::{is_observing, stalled, unready},
     },
-    rollout::Unready,
     time,
 };
 
@@ -30,7 +29,7 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
         audit.skip(&Check::OF_ROLLOUTS, &why);
     }
     for rollout in facts.known_rollouts() {
-        let is_meant = rollout.status.ready().is_some_and(|ready| ready.reason == Unready::Observing.reason());
+        let is_meant = is_observing(rollout);
         if let Some(why) = unready(rollout).filter(|_| !is_meant) {
             let fix = "Mend what its Ready condition names; until then its pools may roll unchecked, or not at all.";
             let resource = format!("NodeRollout/{}", rollout.name());

@@ -84,3 +84,7 @@ fn is_resuming(rollout: &NodeRollout) -> bool {
     let asked = &rollout.metadata.annotations;
     asked.pause.is_none() && asked.resume.as_ref().is_some_and(|stop| !stop.is_empty() && *stop == rollout.status.stop)
 }
+
+pub(crate) fn is_observing(rollout: &NodeRollout) -> bool {
+    rollout.status.ready().is_some_and(|ready| ready.reason == crate::rollout::Unready::Observing.reason())
+}
