@@ -3,11 +3,20 @@
 #![cfg(test)]
 
 mod audit;
+mod cluster;
+mod family_changes;
 #[cfg(not(feature = "cluster"))]
 mod features;
 mod files;
+mod launch_findings;
 mod old_snapshots;
+mod plain_words;
+mod pool_limits;
+mod pool_risks;
 mod pools;
+mod unread;
+mod validation;
+mod variables;
 
 use std::{
     fs,
@@ -26,8 +35,12 @@ struct Ran {
     stderr: String,
 }
 
-/// With no cluster and no AWS account to be found.
 fn run_with(program: &str, arguments: &str, stdin: Stdio) -> Ran {
+    output_of(Command::new(program).args(arguments.split_whitespace()).env_clear().stdin(stdin))
+}
+
+/// With no cluster and no AWS account to be found.
+fn output_of(command: &mut Command) -> Ran {
     let nowhere = [
         ("KUBECONFIG", "/dev/null"),
         ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
@@ -35,9 +48,7 @@ fn run_with(program: &str, arguments: &str, stdin: Stdio) -> Ran {
         ("AWS_ACCESS_KEY_ID", "none"),
         ("AWS_SECRET_ACCESS_KEY", "none"),
     ];
-    let mut command = Command::new(program);
-    command.args(arguments.split_whitespace()).current_dir(ROOT).env_clear().envs(nowhere).stdin(stdin);
-    let output = command.output().unwrap();
+    let output = command.current_dir(ROOT).envs(nowhere).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
