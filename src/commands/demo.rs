@@ -81,7 +81,8 @@ async fn plan(scenario: &Scenario, step: &Step, world: &World) -> anyhow::Result
     };
     let classes: Vec<Value> = world.objects().into_iter().filter_map(edited).collect();
     let source = Source { name: "class.yaml".to_owned(), bytes: json!(classes).to_string().into_bytes() };
-    let input = Manifests::read(&[source], None).map_err(|problems| files::refusal(&problems))?;
+    let input = Manifests::read(&[source], nodeward_core::manifest::ReadOptions::default())
+        .map_err(|problems| files::refusal(&problems))?;
     let plan = plan::plan(&world.facts().await, &scenario.config.given, &input, None, Removal::Nothing).await;
     render(&plan.map_err(|problems| files::refusal(&problems))?, Format::Table, false)
 }

@@ -6,7 +6,6 @@ use anyhow::anyhow;
 use futures::future::OptionFuture;
 use nodeward_core::{
     manifest::{Manifests, Wanted},
-    model::Role,
     report::{
         Facts,
         explain::{NotExplained, explain},
@@ -32,7 +31,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     // Read one by one, since each may hold another past version of the same object.
     let mut past = Manifests::default();
     for path in args.from.chunks(1) {
-        let from = files::read(path, Wanted::ClassOrPool, Some(Role::Pool))?;
+        let from = files::read(path, Wanted::ClassOrPool, files::pools_are_optional())?;
         past.classes.extend(from.classes);
         past.pools.extend(from.pools);
     }

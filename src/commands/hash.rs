@@ -5,8 +5,8 @@ use std::{fmt::Write as _, path::PathBuf, process::ExitCode};
 use anyhow::{Context as _, anyhow, bail, ensure};
 use nodeward_core::{
     hash::{hash, pool_hash},
-    manifest::{ClassManifest, PoolManifest, Wanted},
-    model::{Api, HashVersion, Role, listed},
+    manifest::{ClassManifest, PoolManifest, ReadOptions, Wanted},
+    model::{Api, HashVersion, listed},
     nodeclass::stamp,
     text::printable,
 };
@@ -47,10 +47,10 @@ pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
 
 fn hash_pools(args: &Args) -> anyhow::Result<()> {
     ensure!(args.hash_version.is_none_or(|asked| asked == HashVersion::V3), "a NodePool's only hash version is v3");
-    let pools = files::read(&args.files, Wanted::ClassOrPool, None)?.pools;
+    let pools = files::read(&args.files, Wanted::ClassOrPool, ReadOptions::default())?.pools;
     ensure!(!pools.is_empty(), "there is no NodePool in the input");
     let mut lines = String::new();
-    for PoolManifest { at, pool } in pools {
+    for PoolManifest { at, pool, .. } in pools {
         let (key, api) = (&pool.meta.key, pool.meta.resource().api_version());
         ensure!(pool.meta.api == Api::V1, "{at}: {key} is not evaluated: nodeward does not hash the pools of {api}");
         writeln!(lines, "{}\t{}", printable(&key.name), pool_hash(&pool.spec).with_context(|| at.to_string())?)?;
@@ -60,7 +60,7 @@ fn hash_pools(args: &Args) -> anyhow::Result<()> {
 
 fn hash_classes(args: &Args) -> anyhow::Result<()> {
     let (mut lines, mut lacks_bundle) = (String::new(), false);
-    for manifest in files::read(&args.files, Wanted::Class, Some(Role::Pool))?.classes {
+    for manifest in files::read(&args.files, Wanted::Class, files::pools_are_optional())?.classes {
         let version = version_for(&manifest, args.hash_version).with_context(|| manifest.at.to_string())?;
         manifest.check(version).map_err(|problems| files::refusal(&problems))?;
         let hash = hash(&manifest.class.spec, version, args.ca_bundle.as_deref().unwrap_or_default());

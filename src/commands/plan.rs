@@ -21,21 +21,23 @@ pub struct Args {
     /// A Kustomize folder, rendered by your kustomize or kubectl
     #[arg(short, long, value_name = "DIR", value_parser = files::kustomize::folder)]
     kustomize: Vec<PathBuf>,
-    /// Take the input as all that should exist: a live pool or class that it lacks is removed
+    /// Take the input as all that should exist: a live pool, class or NodeRollout that it lacks is removed
     #[arg(long, requires = "input")]
     prune: bool,
-    /// The files as they were: a pool or class that they have and the input lacks is removed
+    /// The files as they were: a pool, class or NodeRollout that they have and the input lacks is removed
     #[arg(long, value_name = "PATH", num_args = 1.., requires = "input", conflicts_with = "prune")]
     base: Vec<PathBuf>,
-    /// Plan and remove only the pools and classes with these labels, as kubectl does
+    /// Plan and remove only the pools, classes and NodeRollouts with these labels, as kubectl does
     #[arg(short = 'l', long, value_name = "SELECTOR", requires = "input")]
     selector: Option<Selector>,
-    /// Exit 0 if at most this many nodes would newly drift or be deleted
+    /// Exit 0 if at most this many nodes would newly drift, be deleted, be scaled down or be set free
     #[arg(long, value_name = "N", default_value_t = 0)]
     max_nodes: usize,
     /// Plan every class as if the cluster ran this version, such as 1.35
     #[arg(long, value_name = "VERSION")]
     kubernetes_version: Option<KubernetesVersion>,
+    #[command(flatten)]
+    validation: files::ValidationArg,
     #[command(flatten)]
     report: ReportArgs,
 }
@@ -43,8 +45,8 @@ pub struct Args {
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let may_remove = args.prune || !args.base.is_empty();
     let paths = [&args.files[..], &args.kustomize].concat();
-    let mut input = files::input(&paths, (!may_remove).then_some(Wanted::ClassOrPool))?;
-    let mut base = files::input(&args.base, None).context("in --base")?;
+    let mut input = files::input(&paths, (!may_remove).then_some(Wanted::ClassOrPool), args.validation.options())?;
+    let mut base = files::input(&args.base, None, args.validation.options()).context("in --base")?;
     if let Some(selector) = &args.selector {
         selector.narrow(&mut input);
         selector.narrow(&mut base);
@@ -64,7 +66,7 @@ pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
         let mut plan = plan.map_err(|problems| files::refusal(&problems))?;
         // A wrong path or a misspelt selector must not pass for a harmless change.
         ensure!(
-            !is_empty || !plan.removed.is_empty() || !plan.incomplete.is_empty(),
+            !is_empty || !plan.removed.is_empty() || !plan.removed_rollouts.is_empty() || !plan.incomplete.is_empty(),
             "there is nothing to plan: the input has no class or pool{}, and removes none",
             if args.selector.is_some() { " that matches the selector" } else { "" }
         );

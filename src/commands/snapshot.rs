@@ -36,12 +36,15 @@ pub struct Args {
     #[arg(long)]
     history: bool,
     #[command(flatten)]
+    validation: files::ValidationArg,
+    #[command(flatten)]
     settings: SettingsArgs,
 }
 
 pub fn execute(args: &Args, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let settings = args.settings.load()?;
-    let manifests = files::read(&[&args.files[..], &args.kustomize].concat(), Wanted::ClassOrPool, None)?;
+    let manifests =
+        files::read(&[&args.files[..], &args.kustomize].concat(), Wanted::ClassOrPool, args.validation.options())?;
     let (snapshot, claims) = with_progress(async |progress| {
         let mut objects = Vec::new();
         let keep = |resource, json: &str| objects.push(to_raw_value(&codec::slim(resource, json)));

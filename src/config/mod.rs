@@ -107,8 +107,8 @@ fn parse(text: &str) -> Result<Settings, Mistake> {
             entries.iter().filter(|entry| (entry.start..entry.end).contains(&at)).max_by_key(|entry| entry.start);
         let cause = match entry {
             Some(entry) if error.message().starts_with("unknown field") => unknown_key(&entry.key),
-            Some(entry) => format!("{}: {}", entry.key, error.message()),
-            None => error.message().to_owned(),
+            Some(entry) => format!("{}: {}", entry.key, text::in_plain_words(error.message())),
+            None => text::in_plain_words(error.message()),
         };
         fault(at, cause)
     };
@@ -265,7 +265,7 @@ mod tests {
             ("\nversion = 2", 2, "a later format needs a later nodeward"),
             ("\n[rolout]\nmode = 'off'", 2, "unknown key `rolout`; did you mean `rollout`?"),
             ("[admission]\n\nprot = 1", 3, "unknown key `admission.prot`; did you mean `port`?"),
-            ("[rollout]\nmode = 'on'", 2, "rollout.mode: unknown variant `on`"),
+            ("[rollout]\nmode = 'on'", 2, "rollout.mode: unknown value `on`"),
             ("[admission]\nsecret = 'a/b'", 2, "admission.secret must be a name"),
             ("[admission]\ncertificate_lifetime = '30s'", 2, "at least 10 times rollout.interval"),
             ("mode\u{a0}= 'off'", 1, "replace U+00A0 with a plain space"),

@@ -6,12 +6,14 @@ use jiff::Timestamp;
 use k8s_openapi::api::{core::v1, policy::v1::PodDisruptionBudget};
 use kube::core::params::ListParams;
 use nodeward_core::{
-    disruption::workloads::PodReader,
+    disruption::{limits::limit_passed_by, workloads::PodReader},
     model::{View, wire::Node},
+    ports::fence::Fence,
     report::{NodeState, Nodes},
+    rollout::DISRUPTION_BLOCKED_EVENT,
 };
 
-use super::{Connection, list, request::Collection};
+use super::{Connection, api::Api, events, list, request::Collection};
 
 const UNFINISHED: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 
@@ -45,6 +47,18 @@ pub async fn read(connection: &Connection, view: &View, now: Timestamp, count: i
         (reader.finish(), pods.map_err(Into::into), pdbs.map_err(Into::into))
     };
 
-    let (nodes, (pods, pods_listed, pdbs_listed)) = futures::join!(nodes, workloads);
-    Nodes { states: nodes.map(|()| states).map_err(Into::into), pods, pods_listed, pdbs_listed }
+    let (nodes, (pods, pods_listed, pdbs_listed), disruption_blocked) =
+        futures::join!(nodes, workloads, disruption_blocked(connection, view));
+    Nodes { states: nodes.map(|()| states).map_err(Into::into), pods, pods_listed, pdbs_listed, disruption_blocked }
+}
+
+/// The report names a pool's limit with or without these, so a read that fails gives none.
+async fn disruption_blocked(connection: &Connection, view: &View) -> BTreeMap<String, String> {
+    if view.pools.values().all(|pool| limit_passed_by(pool, 1).is_none()) {
+        return BTreeMap::new();
+    }
+    let api = Api { client: connection.client.clone(), worker: connection.worker.clone(), fence: Fence::closed() };
+    let mut found = events::of_claims(&api, DISRUPTION_BLOCKED_EVENT).await.unwrap_or_default();
+    found.sort_by_key(|event| event.at);
+    found.into_iter().map(|event| (event.claim, event.message)).collect()
 }

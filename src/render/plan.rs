@@ -22,6 +22,8 @@ impl Report for Plan {
         let removed =
             self.removed.iter().map(|gone| vec![cell(&gone.object), cell(&gone.deleted), cell(&gone.consequence)]);
         document.table(&["REMOVED", "NODES DELETED", "WHAT HAPPENS"], removed);
+        let freed = self.freed.iter().map(|freed| vec![cell(&freed.pool.name), cell(&freed.nodes), cell(&freed.why)]);
+        document.table(&["POOL", "NODES SET FREE", "WHY"], freed);
         changes(self, document);
 
         let of_pools = self.pools.iter().map(|pool| (&pool.pool, &pool.requirement_causes));
@@ -88,6 +90,12 @@ fn headline(plan: &Plan) -> String {
     };
     if deleted > 0 {
         answer = format!("{answer}, and {deleted} would be deleted");
+    }
+    if plan.summary.scaled_down > 0 {
+        answer = format!("{answer}, and {} would be scaled down", plan.summary.scaled_down);
+    }
+    if plan.summary.freed > 0 {
+        answer = format!("{answer}, and {} held now would be set free", plan.summary.freed);
     }
     let others = [
         (summary.already_drifted, Effect::AlreadyDrifted),

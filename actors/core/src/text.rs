@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt::Write as _};
 
+use regex_lite::Regex;
 use serde::de::IgnoredAny;
 
 /// The bytes are not text in an encoding that we read.
@@ -77,6 +78,38 @@ pub fn printable_json(json: &str) -> String {
 /// JSON is YAML but for a few characters, such as a raw DEL. Text that is not JSON is left as it is.
 pub fn json_as_yaml(text: &str) -> Cow<'_, str> {
     if serde_json::from_str::<IgnoredAny>(text).is_ok() { printable_json(text).into() } else { text.into() }
+}
+
+/// A parser's message, with what a person would call the types and limits that it names.
+pub fn in_plain_words(message: &str) -> String {
+    const WORDS: &[(&str, &str)] = &[
+        (r"\b(expected|invalid) u16\b", "expected a whole number from 0 to 65535"),
+        (r"\b(expected|invalid) u(size|8|32|64)\b", "expected a whole number, 0 or more"),
+        (r"\b(expected|invalid) i(size|32|64)\b", "expected a whole number"),
+        (r"\b(expected|invalid) f(32|64)\b", "expected a number"),
+        (r"invalid length \d+, expected struct \w+ with \d+ elements?", "expected a map, and not a list"),
+        (r"\bexpected (struct \w+|mapping start)", "expected a map"),
+        (r"\bexpected (a sequence|sequence start)", "expected a list"),
+        (r"\binvalid type: sequence", "invalid type: list"),
+        (r"\bexpected a tuple of size (\d+)", "expected a list of $1 values"),
+        (r"\bexpected string scalar", "expected a string"),
+        (r"\bunknown variant\b", "unknown value"),
+        (r"\binvalid type: unit variant, expected \w+ variant", "expected a map, and not a string"),
+        (r"\bexternally tagged enum expected.*|\bexpected string key for .*", "expected a word, or a map with one key"),
+        (r"\bexpected end of mapping after enum.*", "expected a map with one key"),
+        (r"\bunexpected value for unit.*", "expected no value here"),
+        (r"\bcannot deserialize (null|tagged scalar) into string.*", "expected a string"),
+        (r"\bduplicate mapping key(.*), set DuplicateKeyPolicy.*", "duplicate key$1"),
+        (r"\bmultiple YAML documents detected.*", "expected one YAML document, and found several"),
+        (r"\brecursion limit exceeded|budget breached: Depth \{.*\}", "values are nested too deeply"),
+        (r"\balias (replay|expansion) .*", "its aliases expand to too many values"),
+        (r"budget breached: \w+( \{.*\})?", "the file has too many values, or its aliases expand to too many"),
+    ];
+    let reword = |message: String, (pattern, words): &(&str, &str)| match Regex::new(pattern) {
+        Ok(pattern) => pattern.replace(&message, *words).into_owned(),
+        Err(_) => message,
+    };
+    WORDS.iter().fold(message.to_owned(), reword)
 }
 
 /// The candidate that `word` is most likely a misspelling of, if any is close.

@@ -94,7 +94,7 @@ fn a_pool_is_not_hashed_past_what_we_cannot_read() {
 #[test]
 fn a_requirement_that_we_cannot_read_is_refused() {
     for (requirement, message) in [
-        (json!({"key": "a", "operator": "Like"}), "[0].operator: unknown variant `Like`"),
+        (json!({"key": "a", "operator": "Like"}), "[0].operator: unknown value `Like`"),
         (json!({"key": "a", "operator": "Gt", "values": ["x"]}), "a Gt x needs a whole number"),
         (json!({"key": "a", "operator": "Exists", "maxValues": 1}), "unknown field `maxValues`"),
     ] {

@@ -51,7 +51,13 @@ fn nodes(fleet: &Fleet, view: &View, now: Timestamp) -> Nodes {
         read_as(fleet.show_pods(&PodsOf::Node(node.node_name()), now)).for_each(|pod| reader.add_pod(&pod));
         states.push((node.node_name(), NodeState { ready: node.is_ready(now), ..NodeState::default() }));
     }
-    Nodes { states: Ok(states.into_iter().collect()), pods: reader.finish(), pods_listed: Ok(()), pdbs_listed: Ok(()) }
+    Nodes {
+        states: Ok(states.into_iter().collect()),
+        pods: reader.finish(),
+        pods_listed: Ok(()),
+        pdbs_listed: Ok(()),
+        disruption_blocked: [].into(),
+    }
 }
 
 fn read_as<T: DeserializeOwned>(objects: Vec<Value>) -> impl Iterator<Item = T> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nodeward_core::{
     model::{Change, Query},
     nodeclass::wildcard,
-    ports::Patch,
+    ports::{ErrorKind, Patch},
 };
 use tokio::time::Instant;
 
@@ -45,11 +45,13 @@ pub struct Faults {
     dice: fastrand::Rng,
     /// Each `about` that some call has fitted.
     pub fitted: BTreeSet<String>,
+    /// When a list of NodeClaims last began to hang. It has a longer time limit than other calls.
+    pub claim_list_hung: Option<Instant>,
 }
 
 impl Default for Faults {
     fn default() -> Self {
-        Self { active: Vec::new(), dice: fastrand::Rng::with_seed(0), fitted: BTreeSet::new() }
+        Self { active: Vec::new(), dice: fastrand::Rng::with_seed(0), fitted: BTreeSet::new(), claim_list_hung: None }
     }
 }
 
@@ -83,6 +85,9 @@ impl Faults {
             if wildcard::matches(&fault.action, action) && (fault.about.is_empty() || about.fits(&fault.about)) {
                 self.fitted.insert(fault.about.clone());
                 if fault.percent.is_none_or(|percent| self.dice.u8(..100) < percent) {
+                    if action == "list nodeclaims" && fault.error == ErrorKind::Timeout {
+                        self.claim_list_hung = Some(Instant::now());
+                    }
                     return Some(fault.clone());
                 }
             }

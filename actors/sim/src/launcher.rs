@@ -8,7 +8,6 @@ use nodeward_core::{
     model::{
         Api, AttachedGroup, Class, ClusterIdentity, Instance, Key, Kind, Object, Query, READY, Resource, Tags, labels,
     },
-    nodeclass::stamp,
     ports::Clock,
     time::whole_seconds,
 };
@@ -16,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
+    karpenter::karpenters_hash,
     scenario::Launch,
     transcript::LineKind,
     world::{World, WorldState},
@@ -154,7 +154,7 @@ impl WorldState {
             ca_bundle: launch.ca_bundle.as_ref().unwrap_or(&self.cluster_identity.ca_bundle).clone(),
             ..self.cluster_identity.clone()
         };
-        let stamp = stamp::computed(class, &cluster_identity)?;
+        let stamp = karpenters_hash(class, &cluster_identity)?;
         let mut launched = nodeward_core::codec::patch::hash(&class.meta, &stamp, None).body;
         launched["metadata"] = json!({"annotations": launched["metadata"]["annotations"], "labels": {}});
         if let Some(profile) = instance.profile.as_ref().filter(|_| class.meta.api == Api::V1) {

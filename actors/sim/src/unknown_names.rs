@@ -11,6 +11,7 @@ use nodeward_core::{
 use serde_json::{Value, json};
 
 use crate::{
+    karpenter::LATER_FIELD,
     scenario::{Scenario, Step, karpenter::Workload},
     transcript::LineKind,
     vocabulary,
@@ -116,7 +117,9 @@ fn unknown_rollout_keys(name: &str, patch: &Value, scenario: &Scenario) -> Vec<S
 
 fn unknown_spec_key(patch: &Value) -> Option<String> {
     match hash(&Spec::new(patch.clone()), HashVersion::V6, "") {
-        Err(HashError::UnknownField { path }) => Some(format!("classes: {path} is not a field of a class")),
+        Err(HashError::UnknownField { path }) if path != format!("spec.{LATER_FIELD}") => {
+            Some(format!("classes: {path} is not a field of a class"))
+        }
         _ => None,
     }
 }

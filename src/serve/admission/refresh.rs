@@ -1,4 +1,4 @@
-//! When a crowded pool's counters may catch up.
+//! When the counters of a crowded pool or class may catch up.
 
 use std::{collections::BTreeMap, time::Duration};
 

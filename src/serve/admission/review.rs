@@ -80,9 +80,8 @@ impl Reviewer {
             if webhook == Webhook::Copies && stored["status"]["amis"].is_null() {
                 self.status.redirects().wait_for_copy(&request.name).await;
             }
-            let may_refresh = webhook == Webhook::Counters && !request.dry_run;
-            let patch = self.keep_status(webhook, &stored, &proposed.data);
-            patch.filter(|_| !(may_refresh && self.is_refresh(&request.name)))
+            let is_refresh = || !request.dry_run && self.is_refresh(&format!("{}/{}", webhook.name(), request.name));
+            self.keep_status(webhook, &stored, &proposed.data, is_refresh)
         };
         match patch {
             Some(patch) => allowed.with_patch(serde_json::from_value(patch).ok()?).ok(),
@@ -99,16 +98,27 @@ impl Reviewer {
     }
 
     /// The patch to a proposed status, if it needs one.
-    fn keep_status(&self, webhook: Webhook, stored: &Value, proposed: &Value) -> Option<Value> {
+    fn keep_status(
+        &self,
+        webhook: Webhook,
+        stored: &Value,
+        proposed: &Value,
+        is_refresh: impl FnOnce() -> bool,
+    ) -> Option<Value> {
         let mut admitted = proposed.clone();
+        if matches!(webhook, Webhook::Counters | Webhook::Subnets) {
+            gate::keep_counters(stored, &mut admitted);
+            if admitted != *proposed && is_refresh() {
+                admitted.clone_from(proposed);
+            }
+        }
         match webhook {
             Webhook::Drift => gate::hold_drift(stored, &mut admitted),
-            Webhook::Counters => gate::keep_counters(stored, &mut admitted),
             Webhook::Subnets => gate::keep_subnet_order(stored, &mut admitted),
             Webhook::Images | Webhook::Copies => {
                 keep_images(&self.status.holds().unwrap_or_default(), stored, &mut admitted);
             }
-            Webhook::Launches => {}
+            Webhook::Counters | Webhook::Launches => {}
         }
         (admitted != *proposed).then(|| json!([{"op": "replace", "path": "/status", "value": admitted["status"]}]))
     }

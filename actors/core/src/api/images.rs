@@ -112,6 +112,20 @@ pub struct ImageStatus {
     pub kept_out: Vec<KeptOut>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub note: String,
+    /// What the hold goes by, so that `plan` can tell what an edit of the NodeRollout would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<ImageRecord>,
+}
+
+/// The ledger's record of one variant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageRecord {
+    #[serde(flatten)]
+    pub pin: VariantPin,
+    /// The images that halted a rollout.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<ImageId>,
 }
 
 /// The next image that will reach `minimumAge`.

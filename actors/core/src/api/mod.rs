@@ -28,7 +28,7 @@ pub use self::{
     status::*,
     validation::{SpecError, validate},
 };
-use crate::model::Uid;
+use crate::model::{Labels, Uid};
 
 pub const GROUP: &str = "nodeward.io";
 const VERSION: &str = "v1alpha1";
@@ -72,6 +72,8 @@ pub struct RolloutMeta {
     pub resource_version: String,
     pub generation: i64,
     pub creation_timestamp: Option<Timestamp>,
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
     #[serde(deserialize_with = "or_default")]
     pub annotations: Requests,
 }
@@ -121,7 +123,7 @@ impl NodeRollout {
     pub fn policy(&self) -> Result<Policy, SpecError> {
         serde_path_to_error::deserialize(&self.spec).map_err(|error| SpecError::Invalid {
             path: format!("spec.{}", error.path()),
-            problem: error.inner().to_string(),
+            problem: crate::text::in_plain_words(&error.inner().to_string()),
         })
     }
 }

@@ -211,6 +211,9 @@ pub struct PoolStatus {
     /// When the node that has been held longest drifted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_since: Option<Timestamp>,
+    /// It is halted, paused or awaiting approval, and so would stay held if it left the NodeRollout.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     /// It has a change that `rollout abort` can call bad.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub can_abort: bool,

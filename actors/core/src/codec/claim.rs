@@ -33,10 +33,12 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
     });
     let meta = metadata.to_meta(resource);
     let label = |key: &str| metadata.label(key).and_then(present);
+    let expire_after = spec.expire_after.as_deref().and_then(duration);
+    let (is_initialized, has_rebooted) = (if_true("Initialized").is_some(), index_of("Rebooting").is_some());
     let termination = metadata.deletion_timestamp.map(|deleted| Termination {
         deleted,
         owner: metadata.owning_pool(),
-        expire_after: spec.expire_after.as_deref().and_then(duration),
+        expire_after,
         grace_period: spec.termination_grace_period.as_deref().and_then(duration),
         deadline: metadata.annotation(DEADLINE_ANNOTATION).and_then(|deadline| deadline.parse().ok()),
         drain_began: index_of("Drained").is_some(),
@@ -66,7 +68,9 @@ pub fn decode(resource: Resource, json: &str) -> Result<Claim, String> {
         launched: if_true("Launched").map(|launched| launched.last_transition_time.unwrap_or_default().max(created)),
         awaits_launch: index_of("Launched").is_some() && if_true("Launched").is_none(),
         launch_error: launch_error.map(Box::new),
-        initialized: if_true("Initialized").is_some(),
+        initialized: is_initialized || has_rebooted,
+        is_rebooting: if_true("Rebooting").is_some() || (has_rebooted && !is_initialized),
+        lifetime_seconds: expire_after.and_then(|lifetime| u32::try_from(lifetime.as_secs()).ok()?.try_into().ok()),
         mark,
         mark_index: index_of("Drifted"),
         held: held.is_some(),

@@ -143,6 +143,6 @@ fn parse_value<'a, T: Deserialize<'a>>(value: &'a Value, prefix: &str) -> Result
         // Serde quotes the value it did not expect, which could be userData.
         let problem = error.inner().to_string();
         let expected = problem.rsplit_once(", expected ").map(|(_, expected)| format!("expected {expected}"));
-        format!("{prefix}{}: {}", error.path(), expected.unwrap_or(problem))
+        format!("{prefix}{}: {}", error.path(), crate::text::in_plain_words(&expected.unwrap_or(problem)))
     })
 }

@@ -246,8 +246,7 @@ pub struct ClaimSpec {
     pub machine_template_ref: Option<ClassRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub termination_grace_period: Option<String>,
-    /// Left out of snapshots and recordings: only the history recorder reads it.
-    #[serde(skip_serializing)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub expire_after: Option<String>,
 }
 

@@ -3,5 +3,6 @@
 pub mod blockers;
 pub mod budget;
 pub mod cron;
+pub mod limits;
 pub mod pace;
 pub mod workloads;

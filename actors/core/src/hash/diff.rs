@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fmt};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{HashError, HashVersion, Spec, hash, pool_hash};
+use super::{HashError, HashVersion, Spec, family, hash, pool_hash};
 
 /// From v3 these two count only through the image family, which they decide together.
 const FAMILY_KEYS: [&str; 2] = ["amiFamily", "amiSelectorTerms"];
@@ -76,6 +76,13 @@ pub fn pools(old: &Value, new: &Value) -> Result<Vec<FieldChange>, HashError> {
 pub(crate) fn behind_class_hash(old: &Spec, new: &Spec, version: HashVersion) -> Result<Vec<FieldChange>, String> {
     let mut changes = specs(old, new, version).map_err(|error| error.to_string())?;
     changes.retain(|change| change.changes_hash);
+    // Specs with other image selectors share a hash, and only one of them is stored. The hash shows only the family.
+    let is_of_family = |change: &FieldChange| FAMILY_KEYS.contains(&change.top_key());
+    if let Some(index) = changes.iter().position(is_of_family).filter(|_| version >= HashVersion::V3) {
+        let [old, new] = [old, new].map(|spec| family(spec.as_value()).ok().map(Value::from));
+        changes.retain(|change| !is_of_family(change));
+        changes.insert(index, FieldChange { path: "spec.amiFamily".to_owned(), old, new, changes_hash: true });
+    }
     if changes.is_empty() {
         return Err("no hashed field differs, so the cluster's CA bundle or the hash version has changed".to_owned());
     }

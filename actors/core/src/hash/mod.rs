@@ -66,7 +66,7 @@ pub fn legacy_profile_name(cluster: &str, region: &str, class: &str) -> String {
 }
 
 /// `amiFamily` wins over the alias, whose version never counts.
-fn family(spec: &Value) -> Result<&str, HashError> {
+pub(crate) fn family(spec: &Value) -> Result<&str, HashError> {
     if let Some(family) = spec["amiFamily"].as_str() {
         return Ok(family);
     }

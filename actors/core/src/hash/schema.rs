@@ -151,6 +151,7 @@ const CLASS: Record = Record { name: "EC2NodeClassSpec", fields: &[
     field("connectionTracking", "ConnectionTracking", Type::Record(&CONNECTION_TRACKING)).since(V5),
     field("context", "Context", Str),
     field("cpuOptions", "CPUOptions", Type::Record(&CPU_OPTIONS)).since(V5),
+    field("enclaveOptions", "EnclaveOptions", Type::Record(&ENCLAVE_OPTIONS)).since(V6),
 ]};
 
 #[rustfmt::skip]
@@ -251,6 +252,11 @@ const CONNECTION_TRACKING: Record = Record { name: "ConnectionTracking", fields:
 #[rustfmt::skip]
 const CPU_OPTIONS: Record = Record { name: "CPUOptions", fields: &[
     field("nestedVirtualization", "NestedVirtualization", Str),
+]};
+
+#[rustfmt::skip]
+const ENCLAVE_OPTIONS: Record = Record { name: "EnclaveOptions", fields: &[
+    field("enabled", "Enabled", Bool).skips_zero(),
 ]};
 
 #[rustfmt::skip]

@@ -76,6 +76,7 @@ fn disruption(deletion: &PendingDeletion) -> Option<DeletionCause> {
         "Drifted" => rollback(deletion).unwrap_or_else(|| DeletionCause::new(Reason::Drift, None)),
         "Empty" => DeletionCause::new(Reason::Emptiness, None),
         "Underutilized" => DeletionCause::new(Reason::Consolidation, None),
+        "Unhealthy" => with_detail(Reason::Repair, "Karpenter found the node unhealthy"),
         other => with_detail(Reason::Unknown, &super::clipped(format!("Karpenter disrupted it as {other}"))),
     })
 }

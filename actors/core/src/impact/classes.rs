@@ -19,7 +19,7 @@ pub struct ClassEdit {
     pub new: Arc<Class>,
     pub state: ClassState,
     pub(super) changes: Vec<FieldChange>,
-    /// `false` if only the Kubernetes version affects it.
+    /// `false` if only the Kubernetes version or a NodeRollout affects it.
     is_applied: bool,
 }
 

@@ -21,18 +21,23 @@ pub struct Proposal {
     pub removed: BTreeSet<Key>,
     /// Every class is resolved for a given Kubernetes version, whether or not it is applied.
     pub sets_kubernetes_version: bool,
+    /// Live classes whose nodes are to be judged although they may not be applied, since their NodeRollout changes.
+    pub concerned: BTreeSet<Key>,
+    /// Those of them that get other images by that.
+    pub with_other_images: BTreeSet<Key>,
 }
 
 pub struct Edit {
     pub(super) before: View,
     /// The cluster with the new specs. What is removed is still here, since it stays until its claims have gone.
     pub after: View,
-    /// The applied classes in their order, then any that only the Kubernetes version affects.
+    /// The applied classes in their order, then any that only the Kubernetes version or a NodeRollout affects.
     pub classes: Vec<ClassEdit>,
     pub pools: BTreeMap<Key, PoolEdit>,
     pub(super) pools_before: Pools,
     pub(super) pools_after: Pools,
     pub(super) sets_kubernetes_version: bool,
+    pub(super) with_other_images: BTreeSet<Key>,
     /// The claims of the removed pools. A claim that is being deleted already is in none of these three lists.
     pub deleted: Vec<Arc<Claim>>,
     /// The claims that the edit could drift.
@@ -52,6 +57,7 @@ impl Edit {
             pools_after: pools_before.clone(),
             pools_before,
             sets_kubernetes_version: proposal.sets_kubernetes_version,
+            with_other_images: proposal.with_other_images.clone(),
             deleted: Vec::new(),
             affected: Vec::new(),
             unaffected: Vec::new(),
@@ -61,7 +67,8 @@ impl Edit {
             edit.after.put(Object::Class(class.new.clone()));
             edit.classes.push(class);
         }
-        for live in view.classes.values().filter(|_| proposal.sets_kubernetes_version) {
+        let is_concerned = |key: &Key| proposal.sets_kubernetes_version || proposal.concerned.contains(key);
+        for live in view.classes.values().filter(|live| is_concerned(&live.meta.key)) {
             // A copy keeps its images through an upgrade.
             if live.copy_of().is_none() && edit.class(&live.meta.key).is_none() {
                 edit.classes.push(ClassEdit::unapplied(live));
@@ -76,6 +83,14 @@ impl Edit {
 
     pub fn class(&self, key: &Key) -> Option<&ClassEdit> {
         self.classes.iter().find(|class| class.key() == key)
+    }
+
+    /// Whether the class is new, or its images are chosen anew.
+    pub fn gives_other_images(&self, class: &ClassEdit) -> bool {
+        class.live.is_none()
+            || class.changes_image_selectors()
+            || self.sets_kubernetes_version
+            || self.with_other_images.contains(class.key())
     }
 
     pub fn pool_of(&self, claim: &Claim) -> Option<&PoolEdit> {

@@ -30,6 +30,7 @@ pub use self::{
     pools::{PoolEdit, lacks_class, live_pools},
 };
 use crate::{
+    api::Ignore,
     drift::{
         class::{Baseline, Expected, Known},
         fleet,
@@ -94,7 +95,9 @@ pub fn assess<'a>(
             None => Expected::unresolved(&class.new, hash, &format!("the selectors of {key} were not resolved").into()),
         };
         // Even an edit that selects the same images ends a hold on them.
-        let gets_new_images = edit.sets_kubernetes_version || (pinned.contains(key) && class.changes_image_selectors());
+        let gets_new_images = edit.sets_kubernetes_version
+            || edit.with_other_images.contains(key)
+            || (pinned.contains(key) && class.changes_image_selectors());
         if let Some(before) = before.get(key) {
             class.keep_what_is_not_edited(&mut expected, before, gets_new_images);
         }
@@ -122,6 +125,18 @@ pub fn assess<'a>(
 }
 
 impl Impact<'_> {
+    /// A node that is held for a security group which its NodeRollout ignores was not going to be replaced. If the edit
+    /// gives it another cause, that is new drift.
+    pub fn count_nodes_with_ignored_groups(&mut self, ignore_of: impl Fn(&Key) -> Ignore) {
+        for impact in self.claims.iter_mut().filter(|it| it.effect == Effect::AlreadyDrifted && it.has_new_cause()) {
+            let claim = &impact.after.claim;
+            let is_held = claim.held && claim.marked_for() == Some(DriftReason::SecurityGroups);
+            if is_held && claim.pool.as_ref().is_some_and(|pool| !ignore_of(pool).security_groups.is_empty()) {
+                impact.effect = Effect::NewlyDrifted;
+            }
+        }
+    }
+
     /// Whether we know what the class would expect in this check after the edit.
     pub fn knows_expectation(&self, class: &Key, check: DriftReason) -> bool {
         self.after.get(class).is_some_and(|after| match check {

@@ -17,8 +17,16 @@ use crate::{
     model::{Api, HashVersion, Resource, Spec},
 };
 
-/// Also returns what would be wrong with `kubelet` if it were not free-form.
-pub fn stored_spec(resource: Resource, spec: &Entry, converter: &mut Converter) -> (Value, Vec<Problem>) {
+/// What a Karpenter from before hash v6 makes of a spec. Its `kubelet` has fixed fields, and it has no `enclaveOptions`.
+#[derive(Debug, Default)]
+pub struct BeforeV6 {
+    pub problems: Vec<Problem>,
+    pub dropped: Vec<Problem>,
+    /// The spec without the `dropped` fields, if there are any.
+    pub spec: Option<Spec>,
+}
+
+pub fn stored_spec(resource: Resource, spec: &Entry, converter: &mut Converter) -> (Value, BeforeV6) {
     // The newest version of each API knows every field that the API has.
     let version = match resource.api {
         Api::V1 => HashVersion::V6,
@@ -27,7 +35,7 @@ pub fn stored_spec(resource: Resource, spec: &Entry, converter: &mut Converter) 
     };
     let mut stored = typed::convert(spec, Type::Record(Record::of_spec(version)), "spec", version, converter);
     if !converter.problems.is_empty() {
-        return (stored, Vec::new());
+        return (stored, BeforeV6::default());
     }
     match resource.api {
         Api::V1 => {
@@ -40,16 +48,26 @@ pub fn stored_spec(resource: Resource, spec: &Entry, converter: &mut Converter) 
     }
     refuse_unhashable(&stored, version, converter);
 
-    let mut strict = converter.fork();
-    if let Some(kubelet) = spec.value.entry("kubelet").filter(|kubelet| !kubelet.value.is_null()) {
+    let before_v6 = before_v6(spec, stored.clone(), converter.fork());
+    (stored, before_v6)
+}
+
+fn before_v6(spec: &Entry, mut stored: Value, mut converter: Converter) -> BeforeV6 {
+    let given = |key: &str| spec.value.entry(key).filter(|entry| !entry.value.is_null());
+    if let Some(entry) = given("enclaveOptions") {
+        converter.refuse_unknown(entry.line, "spec.enclaveOptions needs Karpenter v1.15".to_owned());
+        stored.as_object_mut().and_then(|fields| fields.remove("enclaveOptions"));
+    }
+    if let Some(kubelet) = given("kubelet") {
         let (path, version) = ("spec.kubelet", HashVersion::V5);
-        let fixed = typed::convert(kubelet, Type::Record(&KUBELET), path, version, &mut strict);
-        refuse_unhashable(&stored, version, &mut strict);
-        if strict.problems.is_empty() {
-            admission::check(rules::KUBELET, &fixed, path, &mut strict);
+        stored["kubelet"] = typed::convert(kubelet, Type::Record(&KUBELET), path, version, &mut converter);
+        refuse_unhashable(&stored, version, &mut converter);
+        if converter.problems.is_empty() {
+            admission::check(rules::KUBELET, &stored["kubelet"], path, &mut converter);
         }
     }
-    (stored, strict.problems)
+    let Converter { problems, dropped, .. } = converter;
+    BeforeV6 { problems, spec: (!dropped.is_empty()).then(|| Spec::new(stored)), dropped }
 }
 
 fn admit(spec: &mut Value, hop_limit: i64, of_api: admission::Rules, converter: &mut Converter) {

@@ -8,8 +8,24 @@ use super::{
     Location, Problem,
     node::{Content, Entry, Node},
     secrecy::is_user_data,
+    template::how_to_fill,
 };
 use crate::text::nearest;
+
+/// What to do about an unknown field, as in kubectl, and about a variable in a tag, label or requirement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Validation {
+    #[default]
+    Strict,
+    Warn,
+    Ignore,
+}
+
+impl Validation {
+    pub(super) fn notes_on_dropped(self, dropped: &[Problem]) -> impl Iterator<Item = String> {
+        dropped.iter().filter(move |_| self == Self::Warn).map(|problem| format!("{problem} (left out)"))
+    }
+}
 
 pub struct Converter {
     object: Location,
@@ -17,17 +33,21 @@ pub struct Converter {
     lines: BTreeMap<String, usize>,
     /// The line of a userData key that is out of place. Any key or value from there on could be a piece of its text.
     pub misplaced_user_data: Option<usize>,
+    pub validation: Validation,
     pub problems: Vec<Problem>,
+    /// The unknown fields that were left out, unless the validation is strict.
+    pub dropped: Vec<Problem>,
 }
 
 impl Converter {
-    pub fn new(object: Location) -> Self {
-        Self { object, lines: BTreeMap::new(), misplaced_user_data: None, problems: Vec::new() }
+    pub fn new(object: Location, validation: Validation) -> Self {
+        let (lines, problems, dropped) = Default::default();
+        Self { object, lines, misplaced_user_data: None, validation, problems, dropped }
     }
 
     /// Another converter for the same object, whose problems are kept apart.
     pub fn fork(&self) -> Self {
-        Self { misplaced_user_data: self.misplaced_user_data, ..Self::new(self.object.clone()) }
+        Self { misplaced_user_data: self.misplaced_user_data, ..Self::new(self.object.clone(), self.validation) }
     }
 
     pub fn refuse(&mut self, line: usize, message: String) {
@@ -39,6 +59,13 @@ impl Converter {
             None => message,
         };
         self.problems.push(Location { line, ..self.object.clone() }.problem(message));
+    }
+
+    pub fn refuse_unknown(&mut self, line: usize, message: String) {
+        self.refuse(line, message);
+        if self.validation != Validation::Strict {
+            self.dropped.extend(self.problems.pop());
+        }
     }
 
     pub fn note_line(&mut self, path: &str, line: usize) {
@@ -64,28 +91,23 @@ impl Converter {
 
     /// Refuses what `envsubst`, Helm or the like should have filled in.
     pub fn refuse_placeholder(&mut self, text: &str, path: &str, line: usize) {
-        let is_variable = |rest: &str| rest.starts_with(|c: char| c == '{' || c == '(' || c.is_ascii_uppercase());
-        let advice = match text.contains("{{") {
-            _ if path.rsplit('.').next().is_some_and(is_user_data) => return,
-            true => "render it first, as `helm template` does",
-            false if text.split('$').skip(1).any(is_variable) => "fill it in first, as envsubst does",
-            false => return,
-        };
-        self.refuse(line, format!("{path} has an unfilled variable, in {text:?}; {advice}"));
+        if let Some(advice) = how_to_fill(text).filter(|_| !path.split('.').any(is_user_data)) {
+            self.refuse(line, format!("{path} has an unfilled variable, in {text:?}; {advice}"));
+        }
     }
 
     pub fn unique_entries<'a>(&mut self, map: &'a Node, path: &str) -> Vec<&'a Entry> {
         self.without_duplicates(map.entries().iter().collect(), path)
     }
 
-    /// The entries whose keys are `known`. The others are refused.
+    /// The entries whose keys are `known`. The others are refused, or dropped.
     pub fn known_entries<'a>(&mut self, map: &'a Node, path: &str, known: &[&str]) -> Vec<&'a Entry> {
         let (mut entries, mut follows_user_data) = (Vec::new(), false);
         for entry in map.entries() {
             if known.contains(&entry.key.as_str()) {
                 entries.push(entry);
             } else {
-                self.refuse(entry.line, unknown_field(path, &entry.key, known, follows_user_data));
+                self.refuse_unknown(entry.line, unknown_field(path, &entry.key, known, follows_user_data));
             }
             follows_user_data |= entry.key == "userData" || entry.value.entry("userData").is_some();
         }

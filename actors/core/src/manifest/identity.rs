@@ -62,8 +62,11 @@ pub fn resource_of(object: &Node) -> Result<Option<Resource>, (&'static str, Str
 /// The kind of an object in Karpenter's own group, if that has no such kind. A later release might.
 pub fn unknown_kind(object: &Node) -> Option<&str> {
     let is_known = |kind: &&str| *kind == "NodeOverlay" || Kind::ALL.iter().any(|known| known.name() == *kind);
-    let is_in_group = group_of(object.text_at("apiVersion")?) == Kind::NodePool.group();
-    object.text_at("kind").filter(|kind| is_in_group && !is_known(kind))
+    object.text_at("kind").filter(|kind| is_karpenters(object) && !is_known(kind))
+}
+
+pub fn is_karpenters(object: &Node) -> bool {
+    object.text_at("apiVersion").is_some_and(|version| group_of(version) == Kind::NodePool.group())
 }
 
 /// Who launches a pool's nodes, if its class is of another kind and another group than ours.

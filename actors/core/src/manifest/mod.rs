@@ -22,18 +22,24 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod user_data;
+mod variables;
 mod yaml;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use self::reader::Reader;
+use self::{class::BeforeV6, reader::Reader, variables::Variable};
 use crate::{
     api::NodeRollout,
-    model::{Api, Class, HashVersion, Key, Labels, Pool, Role, View},
+    model::{Api, Class, HashVersion, Key, Pool, Role, View},
     nodeclass::stamp,
 };
 
-pub use self::problem::{Location, Problem, Problems};
+pub use self::{
+    convert::Validation,
+    problem::{Location, Problem, Problems},
+    user_data::UnusableUserData,
+};
 
 /// The most that one file may hold.
 pub const MAX_BYTES: usize = 16 << 20;
@@ -48,14 +54,32 @@ pub struct Source {
 pub struct ClassManifest {
     pub at: Location,
     pub class: Arc<Class>,
-    /// What is wrong with `kubelet` if its fields are fixed, as they are before hash v6.
-    kubelet_problems: Vec<Problem>,
+    pub user_data_problem: Option<UnusableUserData>,
+    /// It may be the shell's own, or one that should have been filled in.
+    pub user_data_has_variable: bool,
+    before_v6: BeforeV6,
+    variables: Vec<Variable>,
 }
 
 impl ClassManifest {
     /// The checks that had to wait until the hash version was known.
     pub fn check(&self, version: HashVersion) -> Result<(), Problems> {
-        Problems::unless_empty(if version < HashVersion::V6 { self.kubelet_problems.clone() } else { Vec::new() })
+        Problems::unless_empty(if version < HashVersion::V6 { self.before_v6.problems.clone() } else { Vec::new() })
+    }
+
+    /// The class as this cluster would store it.
+    pub fn stored_in(&self, view: &View) -> Arc<Class> {
+        match self.before_v6.spec.clone().filter(|_| self.version_in(view) < HashVersion::V6) {
+            Some(spec) => Arc::new(Class { spec, ..Class::clone(&self.class) }),
+            None => self.class.clone(),
+        }
+    }
+
+    /// A new class gets the version that the others have.
+    fn version_in(&self, view: &View) -> HashVersion {
+        let live = view.classes.get(&self.class.meta.key).into_iter().chain(view.classes.values());
+        let hashed = live.filter(|live| live.meta.api == self.class.meta.api).find(|live| live.stamp.is_some());
+        hashed.and_then(|live| stamp::version_of(live).ok()).unwrap_or(self.class.features.default_hash_version)
     }
 }
 
@@ -63,6 +87,14 @@ impl ClassManifest {
 pub struct PoolManifest {
     pub at: Location,
     pub pool: Arc<Pool>,
+    variables: Vec<Variable>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ReadOptions {
+    /// An invalid object of this role is passed over with a note, for a caller that can do without it.
+    pub optional: Option<Role>,
+    pub validation: Validation,
 }
 
 /// What the input must hold to be of any use.
@@ -79,26 +111,33 @@ pub struct Manifests {
     pub pools: Vec<PoolManifest>,
     /// Pools of EKS Auto Mode or another cloud. They are in the files, and not in `pools`.
     pub foreign_pools: BTreeSet<Key>,
-    /// Each with its labels.
-    pub rollouts: Vec<(NodeRollout, Labels)>,
+    pub rollouts: Vec<NodeRollout>,
+    /// The files and objects that hold one of these in a form that we do not read.
+    pub unread: Vec<String>,
     /// What was passed over, for the user to know.
     pub notes: Vec<String>,
+    validation: Validation,
+}
+
+/// Whether a file that is no manifest, such as a template or Terraform, defines a class, pool or NodeRollout.
+pub fn holds_our_object(bytes: &[u8]) -> bool {
+    template::shows_our_object(&encoding_rs::UTF_8.decode(bytes).0)
 }
 
 impl Manifests {
-    /// An invalid object of the `optional` role is passed over with a note, for a caller that can do without it.
     /// Input that holds no class and no pool is not refused here; see [`Self::require`].
-    pub fn read(sources: &[Source], optional: Option<Role>) -> Result<Self, Problems> {
-        let mut reader = Reader::new(optional);
+    pub fn read(sources: &[Source], options: ReadOptions) -> Result<Self, Problems> {
+        let mut reader = Reader::new(options);
         for source in sources {
             reader.read_source(source);
         }
-        Problems::unless_empty(reader.problems).map(|()| reader.found)
+        Problems::unless_empty(reader.problems).map(|()| Self { validation: options.validation, ..reader.found })
     }
 
-    /// The checks that depend on the live objects, as the API server would make them on an update.
-    pub fn check_against(&self, view: &View) -> Result<(), Problems> {
-        for PoolManifest { at, pool: new } in &self.pools {
+    /// The checks that depend on the live objects, as the API server would make them on an update. Returns
+    /// the notes on what is not strictly valid.
+    pub fn check_against(&self, view: &View) -> Result<Vec<String>, Problems> {
+        for PoolManifest { at, pool: new, .. } in &self.pools {
             let key = &new.meta.key;
             let Some(live) = view.pools.get(key).filter(|live| live.meta.api == Api::V1 && new.meta.api == Api::V1)
             else {
@@ -112,12 +151,30 @@ impl Manifests {
                 return refused("the group and kind of spec.template.spec.nodeClassRef cannot be changed");
             }
         }
-        self.classes.iter().try_for_each(|manifest| {
-            let new = &manifest.class;
-            let live = view.classes.get(&new.meta.key).filter(|live| live.meta.api == new.meta.api);
-            let version = live.and_then(|live| stamp::version_of(live).ok());
-            manifest.check(version.unwrap_or(new.features.default_hash_version))
-        })
+        let mut notes = Vec::new();
+        for manifest in self.classes.iter().filter(|manifest| manifest.version_in(view) < HashVersion::V6) {
+            manifest.check(manifest.version_in(view))?;
+            notes.extend(self.validation.notes_on_dropped(&manifest.before_v6.dropped));
+        }
+        let unfilled = self.unfilled_variables(view);
+        match self.validation {
+            Validation::Strict => Problems::unless_empty(unfilled)?,
+            Validation::Warn => notes.extend(unfilled.iter().map(|problem| format!("{problem} (planned as written)"))),
+            Validation::Ignore => {}
+        }
+        Ok(notes)
+    }
+
+    /// Those that the live objects do not have as they are written.
+    fn unfilled_variables(&self, view: &View) -> Vec<Problem> {
+        let classes = (self.classes.iter())
+            .map(|it| (&it.variables, view.classes.get(&it.class.meta.key).map(|live| live.spec.as_value())));
+        let pools =
+            self.pools.iter().map(|it| (&it.variables, view.pools.get(&it.pool.meta.key).map(|live| &live.spec)));
+        let unfilled = classes.chain(pools).flat_map(|(variables, live)| {
+            variables.iter().filter(move |variable| live.is_none_or(|live| !variable.is_in(live)))
+        });
+        unfilled.map(|variable| variable.problem.clone()).collect()
     }
 
     /// Refuses what was read from `sources` if it lacks what is wanted. An empty list of sources is accepted.

@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::Deserialize as _;
 use serde_json::json;
 
 use super::{
-    ClassManifest, Location, MAX_BYTES, Manifests, PoolManifest, Problem, Source, class, convert::Converter, identity,
-    metadata, node::Node, pool, rollout, secrecy::misplaced_user_data, template, yaml,
+    ClassManifest, Location, MAX_BYTES, Manifests, PoolManifest, Problem, ReadOptions, Source, class, class::BeforeV6,
+    convert::Converter, identity, metadata, node::Node, pool, rollout, secrecy::misplaced_user_data, template,
+    user_data, variables, yaml,
 };
 use crate::{
     codec,
-    model::{Api, Key, Kind, Labels, Object, Resource, Role},
+    model::{Api, Key, Kind, Object, Resource, Role},
     text,
 };
 
@@ -20,12 +20,12 @@ pub struct Reader {
     pub found: Manifests,
     pub problems: Vec<Problem>,
     seen: BTreeMap<Key, Location>,
-    optional: Option<Role>,
+    options: ReadOptions,
 }
 
 impl Reader {
-    pub fn new(optional: Option<Role>) -> Self {
-        Self { optional, ..Self::default() }
+    pub fn new(options: ReadOptions) -> Self {
+        Self { options, ..Self::default() }
     }
 
     pub fn read_source(&mut self, Source { name, bytes }: &Source) {
@@ -53,6 +53,8 @@ impl Reader {
             (is_empty, is_template) = (false, template::has_actions(text));
             if is_template {
                 message.push_str("; if this is a template, render it first, as `helm template` does");
+            } else if text.lines().nth(line.saturating_sub(1)).is_some_and(|text| text.contains("${")) {
+                message.push_str("; if this line has an unfilled variable, fill it in first, as envsubst does");
             }
             self.problems.push(Location { file: file.clone(), line }.problem(message));
         }
@@ -76,33 +78,46 @@ impl Reader {
         }
 
         let at = Location { file: file.clone(), line: document.line };
-        let mut converter = Converter::new(at.clone());
+        let mut converter = Converter::new(at.clone(), self.options.validation);
         match identity::resource_of(document) {
             // A caller that can do without classes or pools has no use for a NodeRollout.
-            _ if self.optional.is_none() && rollout::is_meant(document) => self.read_rollout(document, &mut converter),
+            _ if self.options.optional.is_none() && rollout::is_meant(document) => {
+                self.read_rollout(document, &mut converter);
+            }
             Ok(Some(resource)) => {
                 converter.misplaced_user_data = misplaced_user_data(document, resource.kind.role() == Role::Class);
                 self.read_object(resource, document, at, &mut converter);
-                if self.optional == Some(resource.kind.role()) {
+                if self.options.optional == Some(resource.kind.role()) {
                     let first = std::mem::take(&mut converter.problems).into_iter().next();
                     let kind = resource.kind.name();
                     self.found.notes.extend(first.map(|problem| format!("{problem}; this {kind} is passed over")));
                 }
             }
-            Ok(None) => self.found.notes.extend(
-                identity::unknown_kind(document).map(|kind| format!("{at}: the unknown kind {kind} is passed over")),
-            ),
+            Ok(None) => self.pass_over(document, &at),
             Err((key, message)) => converter.refuse(document.get(key).unwrap_or(document).line, message),
         }
         self.problems.append(&mut converter.problems);
+        self.found.notes.extend(self.options.validation.notes_on_dropped(&converter.dropped));
+    }
+
+    fn pass_over(&mut self, document: &Node, at: &Location) {
+        let unknown = identity::unknown_kind(document);
+        self.found.notes.extend(unknown.map(|kind| format!("{at}: the unknown kind {kind} is passed over")));
+        // A claim's annotations can hold a copy of it, which names its class and its pool.
+        let is_searched = !identity::is_karpenters(document) && !rollout::is_meant(document);
+        if let Some(line) = template::embedded_object(document).filter(|_| is_searched) {
+            let (at, kind) = (Location { line, ..at.clone() }, document.text_at("kind").unwrap_or("document"));
+            let message = format!("this {kind} holds a class, pool or NodeRollout, which is not read from there");
+            self.found.unread.push(at.problem(message + "; pass the manifest that the cluster gets").to_string());
+        }
     }
 
     fn read_rollout(&mut self, object: &Node, converter: &mut Converter) {
-        let Some((rollout, labels)) = rollout::read(object, converter) else { return };
-        if self.found.rollouts.iter().any(|(other, _)| other.name() == rollout.name()) {
+        let Some(rollout) = rollout::read(object, converter) else { return };
+        if self.found.rollouts.iter().any(|other| other.name() == rollout.name()) {
             return converter.refuse(object.line, format!("NodeRollout/{} is given twice", rollout.name()));
         }
-        self.found.rollouts.push((rollout, Labels::deserialize(labels).unwrap_or_default()));
+        self.found.rollouts.push(rollout);
     }
 
     fn read_object(&mut self, resource: Resource, object: &Node, at: Location, converter: &mut Converter) {
@@ -123,23 +138,31 @@ impl Reader {
             return converter.refuse(at.line, format!("{key} has no spec"));
         };
 
-        let (spec, kubelet_problems) = match kind.role() {
+        let variables = variables::find(&spec.value, converter);
+        let (spec, before_v6) = match kind.role() {
             Role::Class => class::stored_spec(resource, spec, converter),
-            Role::Pool | Role::Claim => (pool::stored_spec(resource, spec, converter), Vec::new()),
+            Role::Pool | Role::Claim => (pool::stored_spec(resource, spec, converter), BeforeV6::default()),
         };
         if !converter.problems.is_empty() {
-            return;
+            return variables::name_as_cause(&variables, &mut converter.problems);
         }
         let Manifests { classes, pools, notes, .. } = &mut self.found;
         match codec::decode(resource, &json!({"metadata": metadata, "spec": spec}).to_string()) {
-            Object::Class(class) => classes.push(ClassManifest { at, class, kubelet_problems }),
+            Object::Class(class) => classes.push(ClassManifest {
+                at,
+                class,
+                user_data_problem: user_data::problem_in(&spec),
+                user_data_has_variable: spec["userData"].as_str().and_then(template::how_to_fill).is_some(),
+                before_v6,
+                variables,
+            }),
             Object::Pool(pool) => {
                 if pool.class.is_none() && resource.api == Api::V1 {
                     notes.push(format!(
                         "{at}: {key} names no EC2NodeClass; check the group and kind of its nodeClassRef"
                     ));
                 }
-                pools.push(PoolManifest { at, pool });
+                pools.push(PoolManifest { at, pool, variables });
             }
             Object::Unreadable(unreadable) => converter.refuse(at.line, unreadable.error.clone()),
             Object::Claim(_) => {}

@@ -1,12 +1,17 @@
 //! Reads a NodeRollout.
 
+use serde::Deserialize as _;
+
 use super::{
+    Validation,
     convert::{Converter, child},
     metadata,
     node::Node,
+    variables,
 };
 use crate::{
-    api::{API_VERSION, GROUP, KIND, NodeRollout, validate},
+    api::{API_VERSION, GROUP, KIND, NodeRollout, SpecError, validate},
+    model::Labels,
     rollout::policy_of,
 };
 
@@ -16,8 +21,7 @@ pub fn is_meant(object: &Node) -> bool {
     group == Some(GROUP) || (object.text_at("kind") == Some(KIND) && group.is_none_or(|group| !group.contains('.')))
 }
 
-/// With its labels.
-pub fn read(object: &Node, converter: &mut Converter) -> Option<(NodeRollout, serde_json::Value)> {
+pub fn read(object: &Node, converter: &mut Converter) -> Option<NodeRollout> {
     if (object.text_at("apiVersion"), object.text_at("kind")) != (Some(API_VERSION), Some(KIND)) {
         converter.refuse(object.line, format!("the only object of nodeward's is the kind {KIND} of {API_VERSION}"));
         return None;
@@ -34,6 +38,13 @@ pub fn read(object: &Node, converter: &mut Converter) -> Option<(NodeRollout, se
     }
 
     let mut errors = validate(&written);
+    errors.retain(|error| {
+        let is_dropped = converter.validation != Validation::Strict && drop_if_unknown(error, &mut written);
+        if is_dropped {
+            converter.refuse_unknown(line_of(error.path(), object, "").unwrap_or(object.line), error.to_string());
+        }
+        !is_dropped
+    });
     drop_nulls(&mut written);
     let mut rollout = NodeRollout { spec: written, ..NodeRollout::default() };
     metadata["name"].as_str()?.clone_into(&mut rollout.metadata.name);
@@ -44,7 +55,22 @@ pub fn read(object: &Node, converter: &mut Converter) -> Option<(NodeRollout, se
     for error in &errors {
         converter.refuse(line_of(error.path(), object, "").unwrap_or(object.line), error.to_string());
     }
-    errors.is_empty().then(|| (rollout, metadata["labels"].take()))
+    let variables = variables::find(spec, converter);
+    if errors.is_empty() {
+        converter.problems.extend(variables.into_iter().map(|variable| variable.problem));
+    } else {
+        variables::name_as_cause(&variables, &mut converter.problems);
+    }
+    rollout.metadata.labels = Labels::deserialize(metadata["labels"].take()).unwrap_or_default();
+    converter.problems.is_empty().then_some(rollout)
+}
+
+/// Returns whether the error was about an unknown field, which is now gone from the spec.
+fn drop_if_unknown(error: &SpecError, spec: &mut serde_json::Value) -> bool {
+    let SpecError::UnknownField { path, .. } = error else { return false };
+    let pointer = path.trim_start_matches("spec").replace(['.', '['], "/").replace(']', "");
+    let parent = pointer.rsplit_once('/').and_then(|(parent, key)| Some((spec.pointer_mut(parent)?, key)));
+    parent.and_then(|(parent, key)| parent.as_object_mut()?.remove(key)).is_some()
 }
 
 /// The line of the field at `wanted`, or of its nearest parent if it is absent. `node` is at `path`.

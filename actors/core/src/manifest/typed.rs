@@ -74,7 +74,7 @@ impl Typed<'_> {
     }
 }
 
-/// Elsewhere, as in userData or a tag, `${...}` may be meant as it is written.
+/// Elsewhere, `${...}` may be meant as it is written.
 fn names_aws_resource(path: &str) -> bool {
     let key = path.split(['.', '[']).nth(1).unwrap_or_default();
     key.contains("Selector") || ["role", "instanceProfile", "launchTemplate"].contains(&key)

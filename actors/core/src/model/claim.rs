@@ -1,6 +1,6 @@
 //! A NodeClaim or Machine, cut down to what the rules read.
 
-use std::{sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -33,7 +33,12 @@ pub struct Claim {
     pub awaits_launch: bool,
     /// Why Karpenter's last try to launch it failed. A lack of capacity deletes the claim instead.
     pub launch_error: Option<Box<LaunchError>>,
+    /// It stays so through a reboot, though Karpenter takes its own condition back for that.
     pub initialized: bool,
+    /// Karpenter's node repair is rebooting it.
+    pub is_rebooting: bool,
+    /// Its `expireAfter`, which counts from its creation.
+    pub lifetime_seconds: Option<NonZeroU32>,
     pub mark: Option<DriftCondition>,
     /// Where the drift condition is in the list, whatever its status, so that a patch touches no other.
     pub mark_index: Option<usize>,

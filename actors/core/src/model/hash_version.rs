@@ -20,7 +20,7 @@ pub enum HashVersion {
     V4,
     /// Karpenter v1.12 to v1.14.
     V5,
-    /// Karpenter's main branch after v1.14.
+    /// From Karpenter v1.15.
     V6,
 }
 

@@ -4,6 +4,7 @@
 
 pub mod cluster_check;
 pub mod collect;
+pub(crate) mod eks_image;
 pub mod expiry;
 pub mod images;
 pub mod lookup;

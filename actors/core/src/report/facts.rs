@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{NodeRollout, owner_of},
+    api::{Ignore, NodeRollout, owner_of},
     drift::fleet::Judged,
     impact,
     model::{Class, Key, KubernetesVersion, NodePods, Revision, View, wire::Node},
@@ -46,9 +46,12 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// The facts as they would be with these NodeRollouts applied.
-    pub(super) fn with_rollouts<'a>(&self, manifests: impl Iterator<Item = &'a NodeRollout>) -> Self {
+    /// The facts as they would be with some NodeRollouts applied, and others removed.
+    pub(super) fn with_rollouts(&self, manifests: &[NodeRollout], removed: &[String]) -> Self {
         let mut facts = self.clone();
+        if let Ok(rollouts) = &mut facts.rollouts {
+            rollouts.retain(|rollout| !removed.contains(&rollout.metadata.name));
+        }
         for manifest in manifests {
             let mut rollouts = facts.rollouts.unwrap_or_default();
             if let Some(live) = rollouts.iter_mut().find(|live| live.name() == manifest.name()) {
@@ -84,9 +87,12 @@ impl Facts {
         judged: impl Iterator<Item = &'a Judged>,
         view: &View,
     ) -> BTreeSet<&'a Key> {
-        let ignore_of = |pool: &Key| Some(policy_of(self.rollout_of(&pool.name)?).ok()?.ignore);
         let history = self.cluster.revisions.as_deref().unwrap_or_default();
-        impact::ignored_claims(judged, view, history, |pool| ignore_of(pool).unwrap_or_default())
+        impact::ignored_claims(judged, view, history, |pool| self.ignore_of(pool))
+    }
+
+    pub(super) fn ignore_of(&self, pool: &Key) -> Ignore {
+        self.rollout_of(&pool.name).and_then(|rollout| policy_of(rollout).ok()).map(|it| it.ignore).unwrap_or_default()
     }
 }
 
@@ -124,6 +130,9 @@ pub struct Nodes {
     pub pods_listed: PortResult<()>,
     /// An error if the pods may lack some PDBs.
     pub pdbs_listed: PortResult<()>,
+    /// By claim, the message of Karpenter's latest `DisruptionBlocked` Event. Read only for pools at their limits.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub disruption_blocked: BTreeMap<String, String>,
 }
 
 impl Nodes {

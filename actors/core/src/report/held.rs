@@ -1,6 +1,6 @@
 //! Which of a pool's claims the rollout gate holds, and on whose behalf.
 
-use super::{Facts, rollout::unready};
+use super::{Facts, rollout::holds_drift};
 use crate::{api::NodeRollout, disruption::blockers::Blocker, model::Claim};
 
 /// Why the gate holds the drifted claims of one pool.
@@ -9,10 +9,10 @@ pub(super) struct HeldBy {
 }
 
 impl HeldBy {
-    /// `None` unless a held claim, or the pool's Ready NodeRollout, shows that the gate is working.
+    /// `None` unless a held claim, or the status of the pool's NodeRollout, shows that the gate is working.
     pub fn of(pool: &str, claims: &[&Claim], facts: &Facts) -> Option<Self> {
         let owner = facts.rollout_of(pool);
-        if !claims.iter().any(|claim| is_held(claim)) && owner.is_none_or(|owner| unready(owner).is_some()) {
+        if !claims.iter().any(|claim| is_held(claim)) && !owner.is_some_and(holds_drift) {
             return None;
         }
         let blocker = match owner {

@@ -10,10 +10,13 @@ use super::{
     workloads::NodeWorkloads,
 };
 use crate::{
+    codec::quantity_text,
     disruption::{
         blockers,
         blockers::{Blocker, Capacity, LaunchCapacity, NodeBlockers},
         budget::Budgets,
+        limits::limit_passed_by,
+        pace::StaticPool,
     },
     model::{Claim, Class, Failure, Key, Pool, READY, Reservation, Truth, View},
     nodeclass::selectors,
@@ -73,11 +76,31 @@ impl<'a> RateEstimator<'a> {
             next_window: next_change.map(|(at, allowance)| Window { at, allowance }),
             caveats: failures,
         };
+        if !drifted.is_empty() {
+            pace.caveats.extend(self.limit_caveats(pool, drifted).await);
+        }
         pace.caveats.extend(budgets.as_ref().err().map(ToString::to_string));
 
         let blockers = BlockerCount::all_in(&assessment);
         let holds = BlockerSummary { can_go_at_most: at_most, blockers, free_reserved_slots: supply.free_slots() };
         RateEstimate { pace, holds, held: assessment.held }
+    }
+
+    /// At its limit Karpenter still swaps a node for one that is no larger, so this lowers no count.
+    async fn limit_caveats(&self, pool: &Pool, drifted: &BTreeSet<&Key>) -> Vec<String> {
+        let live = self.facts.view.pools.get(&pool.meta.key).filter(|_| StaticPool::of(pool).is_none());
+        let pool = Pool { usage: live.map(|live| live.usage.clone()).unwrap_or_default(), ..pool.clone() };
+        let Some((resource, used)) = limit_passed_by(&pool, 1).and_then(|it| pool.usage.get_key_value(it)) else {
+            return Vec::new();
+        };
+        let limit = quantity_text(&pool.spec["limits"][resource]);
+        let at_limit = format!(
+            "it uses {used} of its limit of {limit} {resource}, so a node goes only if its replacement needs no more than it frees"
+        );
+        let nodes = self.facts.nodes.clone().await;
+        let blocked = drifted.iter().find_map(|claim| nodes.disruption_blocked.get_key_value(&*claim.name));
+        let said = blocked.map(|(claim, message)| format!("Karpenter says of {claim}: {message}"));
+        [at_limit].into_iter().chain(said).collect()
     }
 
     fn class_of(&self, pool: &Pool) -> Option<&Class> {

@@ -12,10 +12,20 @@ use crate::{
 impl PoolRollout {
     /// The hashes whose stored specs are needed to tell which fields the drifted claims differ in.
     pub fn to_look_up(&self) -> BTreeSet<Arc<str>> {
-        let claims =
-            self.drifted().filter(|claim| !self.policy.ignore.fields.is_empty() && is_marked_for_a_hash(claim));
-        let hashes = claims.flat_map(|claim| [claim.stamp.as_ref().map(|it| &*it.hash), claim.pool_hash()]);
+        let claims = self.drifted().filter(|claim| self.may_adopt(claim));
+        let of_class = self.class.as_ref().and_then(|class| class.stamp.as_ref()).map(|it| &*it.hash);
+        let hashes = claims.flat_map(|claim| [claim.stamp.as_ref().map(|it| &*it.hash), claim.pool_hash(), of_class]);
         hashes.flatten().map(interned).collect()
+    }
+
+    /// Without `ignore.fields`, a class's hash can still differ for no field at all, after a change of hash version.
+    fn may_adopt(&self, claim: &Claim) -> bool {
+        let by_ignore = (self.ignores_fields() || claim.launch.is_some()) && is_marked_for_a_hash(claim);
+        by_ignore || claim.marked_for() == Some(DriftReason::Hash)
+    }
+
+    pub fn ignores_fields(&self) -> bool {
+        !self.policy.ignore.fields.is_empty()
     }
 
     /// The claims that may have drifted by ignored security groups alone. Only their instances can show that.
@@ -38,9 +48,7 @@ impl PoolRollout {
             inspected.filter(|(_, it)| is_excused(it)).map(|(claim, _)| claim.clone()).collect();
         self.ignored = harmless.len();
 
-        let may_adopt = |claim: &Claim| !ignore.fields.is_empty() || claim.launch.is_some();
-        let by_hash =
-            self.drifted().filter(|claim| may_adopt(claim) && is_marked_for_a_hash(claim) && !has_begun(claim));
+        let by_hash = self.drifted().filter(|claim| self.may_adopt(claim) && !has_begun(claim));
         let by_hash: Vec<Arc<Claim>> = by_hash.cloned().collect();
         if !by_hash.is_empty() {
             let adopter = Adopter::new(ignore, &pool, class, class.stamp.as_ref(), history);

@@ -30,17 +30,28 @@ pub fn hold_drift(old: &Value, new: &mut Value) {
     conditions.sort_by_key(|condition| index(condition).unwrap_or(usize::MAX));
 }
 
-/// Freezes the counters in a pool's status, since each write to a pool makes Karpenter patch all its held claims.
+/// Freezes the counters in the status of a pool or class, since each write to one makes Karpenter patch all its held
+/// claims. They are found by their shape, so that those of a later Karpenter stand still too, and agree with the rest.
 pub fn keep_counters(old: &Value, new: &mut Value) {
     // A static pool's scale subresource reads them.
     if !old["spec"]["replicas"].is_null() {
         return;
     }
     let Some(status) = new.get_mut("status").and_then(Value::as_object_mut) else { return };
-    for counter in ["nodes", "resources"] {
-        if let Some(kept) = old["status"].get(counter) {
-            status.insert(counter.to_owned(), kept.clone());
+    for (name, kept) in old["status"].as_object().into_iter().flatten() {
+        let proposed = status.get(name).unwrap_or(&Value::Null);
+        if name == "resources" || is_counter(name, kept, proposed) {
+            status.insert(name.clone(), kept.clone());
         }
+    }
+}
+
+/// A number, or a map of them. A generation is none, and the counts beside one that changes are about another spec.
+fn is_counter(name: &str, old: &Value, new: &Value) -> bool {
+    match old {
+        Value::Number(_) => !name.ends_with("Generation") || old == new,
+        Value::Object(fields) => fields.iter().all(|(name, old)| is_counter(name, old, &new[name])),
+        _ => false,
     }
 }
 
@@ -115,6 +126,18 @@ mod tests {
         assert_eq!(after(keep_counters, &old, pool(2, "yes")), pool(1, "yes"));
         old["spec"] = json!({"replicas": 2});
         assert_eq!(after(keep_counters, &old, pool(2, "yes")), pool(2, "yes"));
+    }
+
+    #[test]
+    fn counters_that_we_do_not_know_are_kept_too_unless_their_generation_changes() {
+        let status = |count: u32, generation: u32| {
+            let rollout = json!({"upToDate": count, "observedGeneration": generation});
+            json!({"status": {"drifted": count, "rollout": rollout, "nodeClassObservedGeneration": generation}})
+        };
+        assert_eq!(after(keep_counters, &status(1, 1), status(2, 1)), status(1, 1));
+        let mut edited = status(2, 2);
+        edited["status"]["drifted"] = 1.into();
+        assert_eq!(after(keep_counters, &status(1, 1), status(2, 2)), edited);
     }
 
     #[test]

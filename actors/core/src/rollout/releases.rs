@@ -85,7 +85,11 @@ impl PoolRollout {
         for (name, mut release) in std::mem::take(&mut self.record.releases) {
             let Some(claim) = self.claim(&name).filter(|claim| claim.meta.uid == release.uid) else {
                 replaced += usize::from(release.state != ReleaseState::Draining);
-                without_new_node += usize::from(release.began.is_some() && !self.has_brought_node(&release));
+                // All of a replacement can fall between two passes, as when a call hangs.
+                let went_unseen = release.state == ReleaseState::Open
+                    && view.claims.values().all(|claim| claim.meta.created < before(release.since, CLAIM_LAG));
+                let is_known = release.began.is_some() || went_unseen;
+                without_new_node += usize::from(is_known && !self.has_brought_node(&release));
                 continue;
             };
             if claim.meta.deleting || has_begun(claim) {

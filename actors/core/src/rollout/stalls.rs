@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Karpenter tries again within this time, and so repeats the Event while its cause lasts.
-const CAPACITY_EVENT_LIFETIME: Duration = Duration::from_mins(10);
+const EVENT_LIFETIME: Duration = Duration::from_mins(10);
 
 impl PoolRollout {
     /// Starts or stops the clock of `progressDeadline`. A node that goes or a soak that ends starts it again.
@@ -45,10 +45,9 @@ impl PoolRollout {
     /// The best reason that is known for why the released nodes have not gone.
     pub(super) fn wait_for_karpenter(&self) -> Wait {
         let since = self.record.waiting_since.unwrap_or(self.clock.now);
-        let is_fresh =
-            |event: &&ClaimEvent| event.at >= since && between(event.at, self.clock.now) < CAPACITY_EVENT_LIFETIME;
+        let is_fresh = |event: &&ClaimEvent| event.at >= since && between(event.at, self.clock.now) < EVENT_LIFETIME;
         let is_waiting = |event: &&ClaimEvent| self.not_started().any(|(claim, _)| claim.meta.name() == event.claim);
-        let blocked_event = self.memory.blocked_events.iter().filter(is_waiting).filter(|event| event.at >= since);
+        let blocked_event = self.memory.blocked_events.iter().filter(is_waiting).filter(is_fresh);
         let blocked = || self.not_started().map(|(claim, _)| claim).filter(|claim| self.is_blocked(claim));
         if blocked().next().is_some() {
             Wait::BlockedNodes(listed(blocked().map(|claim| claim.meta.name())))

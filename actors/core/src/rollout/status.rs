@@ -65,6 +65,7 @@ impl PoolRollout {
                 ignored: self.ignored,
             },
             held_since: held().filter_map(|claim| claim.mark.as_ref()?.since).min(),
+            stopped: self.record.stopped().is_some(),
             can_abort: self.can_abort(),
             launches: self.launch_status(),
         }

@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     api::Ignore,
-    model::{AMIS_READY, Api, Key, Kind, Pool, SECURITY_GROUPS_READY, SUBNETS_READY, View},
+    model::{
+        AMIS_READY, Api, Class, Key, Kind, Pool, SECURITY_GROUPS_READY, SUBNETS_READY, VALIDATION_SUCCEEDED, View,
+    },
 };
 
 /// Why a pool has no target for now.
@@ -21,6 +23,10 @@ pub enum NoTarget {
     Unsupported(Key),
     #[error("{0} does not exist")]
     ClassMissing(Key),
+    #[error(
+        "{0} is kept by Karpenter v1.0 or v1.1, which does not show which node it is replacing; rollouts need v1.2"
+    )]
+    KarpenterTooOld(Key),
     /// The new spec together with the old status would be a target that nobody asked for.
     #[error("{0} has not been resolved since its last edit")]
     Unresolved(Key),
@@ -45,12 +51,24 @@ pub fn target(pool: &str, view: &View, ignore: &Ignore) -> Result<String, NoTarg
     if ![AMIS_READY, SUBNETS_READY, SECURITY_GROUPS_READY].into_iter().all(is_resolved) {
         return Err(NoTarget::Unresolved(class.meta.key.clone()));
     }
+    if is_before_v1_2(class) {
+        return Err(NoTarget::KarpenterTooOld(class.meta.key.clone()));
+    }
 
     let images: BTreeSet<_> = status.amis.iter().map(|image| &image.id).collect();
     let groups = status.security_groups.iter().filter(|group| !ignore.lists_group(&group.id, &group.name));
     let groups: BTreeSet<_> = groups.map(|group| &group.id).collect();
     let subnets: BTreeSet<_> = status.subnets.iter().map(|subnet| &subnet.id).collect();
     Ok(digest(json!([template_of(pool, ignore), ignore.strip(class.spec.as_value()), images, groups, subnets])))
+}
+
+/// Hash v3 is v1.0's. v4 is also that of later releases, which all write `ValidationSucceeded`.
+fn is_before_v1_2(class: &Class) -> bool {
+    match class.stamp.as_ref().map(|stamp| &*stamp.version) {
+        Some("v3") => true,
+        Some("v4") => class.status.condition(VALIDATION_SUCCEEDED).is_none(),
+        _ => false,
+    }
 }
 
 /// The pool's template without what `ignore` lists. The order of its requirements means nothing, so they are sorted.

@@ -59,6 +59,10 @@ pub enum Unready {
     HoldUntried(String),
     #[error("the images of {class} cannot be resolved: {why}")]
     ImagesUnreadable { class: String, why: String },
+    #[error(
+        "no node can launch from {class}: Karpenter's dry run fails ({reason}), and it makes that with the newest image, {image}, although that is held back. If IAM allows only approved images, allow this one, take it out of the selectors' reach, or set DISABLE_DRY_RUN=true for Karpenter"
+    )]
+    HeldImageFailsDryRun { class: String, image: String, reason: String },
 }
 
 impl Unready {
@@ -66,6 +70,7 @@ impl Unready {
         match self {
             Self::Pool(NoTarget::CannotRead(_)) => "CannotRead",
             Self::Pool(NoTarget::PoolMissing(_)) => "PoolMissing",
+            Self::Pool(NoTarget::KarpenterTooOld(_)) => "KarpenterTooOld",
             Self::Pool(_) => "PoolUnusable",
             other => other.into(),
         }
@@ -109,12 +114,14 @@ pub(super) fn condition(
 impl Group {
     /// `is_gate_shown` is whether the dry run has passed for any pool at all. That stands in for a pool with no claim.
     pub fn unready(&self, is_gate_shown: bool) -> Option<Unready> {
-        let of_pool = |pool: &PoolRollout| match (&pool.probe, &pool.target) {
-            (WebhookProbe::Failed(why), _) => {
-                Some(Unready::GateNotInForce { pool: pool.name.clone(), why: why.clone() })
-            }
-            (_, Ok(_) | Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_))) => None,
-            (_, Err(why)) => Some(Unready::Pool(why.clone())),
+        // First, so that every other reason means that drift is held.
+        let open_gate = self.pools.iter().find_map(|pool| match &pool.probe {
+            WebhookProbe::Failed(why) => Some(Unready::GateNotInForce { pool: pool.name.clone(), why: why.clone() }),
+            _ => None,
+        });
+        let of_pool = |pool: &PoolRollout| match &pool.target {
+            Ok(_) | Err(NoTarget::Unresolved(_) | NoTarget::ImagesDiffer(_)) => None,
+            Err(why) => Some(Unready::Pool(why.clone())),
         };
         let taken = self.taken.first().cloned().map(|(pool, owner)| Unready::PoolTaken { pool, owner });
         let invalid = self.policy.as_ref().err().cloned().map(|error| match error {
@@ -122,6 +129,6 @@ impl Group {
             SpecError::Invalid { .. } => Unready::InvalidSpec(error),
         });
         let of_pools = || self.pools.iter().find_map(of_pool);
-        invalid.or(taken).or_else(of_pools).or((!is_gate_shown).then_some(Unready::GateUntried))
+        open_gate.or(invalid).or(taken).or_else(of_pools).or((!is_gate_shown).then_some(Unready::GateUntried))
     }
 }

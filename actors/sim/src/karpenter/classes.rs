@@ -1,14 +1,18 @@
 //! Keeps the hashes of pools and classes, and the status of classes. It reads selectors with [`ExpectedClass`].
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash as _, Hasher as _},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use nodeward_core::{
     codec,
-    hash::{POOL_HASH_VERSION, pool_hash},
+    hash::{POOL_HASH_VERSION, hash, pool_hash},
     model::{
-        AMIS_READY, Class, ImageEntry, ImageSource, Key, Object, Pool, READY, SECURITY_GROUPS_READY, SUBNETS_READY,
-        Uid, labels,
+        AMIS_READY, Class, ClusterIdentity, HashAnnotation, ImageEntry, ImageSource, Key, Object, Pool, READY,
+        SECURITY_GROUPS_READY, SUBNETS_READY, Spec, Uid, labels,
     },
     nodeclass::stamp,
     time::after,
@@ -20,6 +24,8 @@ use crate::{expected_class::ExpectedClass, world::WorldState};
 
 /// How often a class that has not been edited is resolved again.
 const INTERVAL: Duration = Duration::from_mins(1);
+/// Stands for a field of a class that only a later Karpenter has.
+pub const LATER_FIELD: &str = "laterField";
 
 pub struct Resolver {
     leaves_classes: bool,
@@ -89,6 +95,19 @@ impl Resolver {
     }
 }
 
+/// A later Karpenter also hashes the fields that nodeward does not know.
+pub fn karpenters_hash(class: &Class, identity: &ClusterIdentity) -> Result<HashAnnotation, String> {
+    stamp::computed(class, identity).or_else(|why| {
+        let mut hasher = DefaultHasher::new();
+        class.spec.as_value().get(LATER_FIELD).ok_or(why)?.hash(&mut hasher);
+        let mut known = class.spec.as_value().clone();
+        known.as_object_mut().and_then(|fields| fields.remove(LATER_FIELD));
+        let version = stamp::version_of(class)?;
+        let of_known = hash(&Spec::new(known), version, &identity.ca_bundle).map_err(|error| error.to_string())?;
+        Ok(HashAnnotation::new(of_known ^ hasher.finish(), version))
+    })
+}
+
 pub fn hash_annotations(pool: &Pool) -> Value {
     let hash = pool_hash(&pool.spec).ok().map(|hash| hash.to_string());
     json!({"karpenter.sh/nodepool-hash": hash, "karpenter.sh/nodepool-hash-version": POOL_HASH_VERSION})
@@ -119,7 +138,7 @@ fn resolved(state: &WorldState, class: &Class, now: Timestamp) -> Option<Value> 
         written["observedGeneration"] = class.meta.generation.into();
         written
     });
-    let mut patch = codec::patch::hash(&class.meta, &stamp::computed(class, &state.cluster_identity).ok()?, None).body;
+    let mut patch = codec::patch::hash(&class.meta, &karpenters_hash(class, &state.cluster_identity).ok()?, None).body;
     patch["status"] = json!({
         "amis": truth.images.iter().map(image).collect::<Value>(),
         "subnets": truth.subnets.iter().map(subnet).collect::<Value>(),

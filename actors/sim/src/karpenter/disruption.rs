@@ -79,7 +79,8 @@ fn clear_stale_reasons(state: &mut WorldState, now: Timestamp) {
 }
 
 fn begin(choice: Choice, state: &mut WorldState, provisioner: &mut Provisioner, now: Timestamp) -> Option<Command> {
-    let Choice { old, reason, replacements } = choice;
+    let Choice { old, reason, mut replacements } = choice;
+    replacements.retain(|_| !provisioner.terminates_first);
     state.fleet.node(&old.name).filter(|node| !node.is_leaving())?;
     state.set_condition(&old, "DisruptionReason", Some(reason.into()), now).ok()?;
     let pools: Vec<String> = replacements.iter().map(|placement| placement.pool.name.to_string()).collect();

@@ -24,7 +24,11 @@ use nodeward_core::{
 use serde_json::Value;
 use tokio::time::sleep;
 
-pub use self::{candidates::has_budget, drift::reason_to_replace};
+pub use self::{
+    candidates::has_budget,
+    classes::{LATER_FIELD, karpenters_hash},
+    drift::reason_to_replace,
+};
 use self::{classes::Resolver, disruption::DisruptionController, drift::DriftController, provisioning::Provisioner};
 use crate::{
     fleet::{Node, Stage},
@@ -77,7 +81,7 @@ impl Karpenter {
             resolver: Resolver::new(model.jobs_removed),
             drift: DriftController::new(or_seconds(model.marks_within, 3), model.jobs_removed),
             disruption: DisruptionController::new(or_seconds(model.decides_in, 1), model.consolidates),
-            provisioner: Provisioner::new(model.expires),
+            provisioner: Provisioner::new(model.expires, model.terminates_first),
             boots_in: or_seconds(model.boots_in, 20),
             was_down: false,
             changes_seen: None,

@@ -26,6 +26,7 @@ const UNAVAILABLE_FOR: Duration = Duration::from_mins(3);
 
 pub struct Provisioner {
     expires: bool,
+    pub terminates_first: bool,
     /// How many claims each pool has had.
     made: BTreeMap<Key, usize>,
     /// By pool, and under `None` for all pools.
@@ -38,8 +39,8 @@ pub fn replicas(pool: &Pool) -> Option<usize> {
 }
 
 impl Provisioner {
-    pub fn new(expires: bool) -> Self {
-        Self { expires, made: BTreeMap::new(), unavailable_until: BTreeMap::new() }
+    pub fn new(expires: bool, terminates_first: bool) -> Self {
+        Self { expires, terminates_first, made: BTreeMap::new(), unavailable_until: BTreeMap::new() }
     }
 
     pub fn tick(&mut self, state: &mut WorldState, now: Timestamp) {
@@ -88,7 +89,10 @@ impl Provisioner {
 
     pub fn can_request(&self, state: &WorldState, pool: &Key, now: Timestamp) -> bool {
         let mut unavailable = self.unavailable_until.iter().filter(|(_, until)| now < **until);
-        !unavailable.any(|(of, _)| of.as_ref().is_none_or(|of| of == pool)) && state.launchable(pool).is_ok()
+        let is_full = self.terminates_first && state.fleet.nodes_of(&pool.name).any(|node| node.draining.is_some());
+        !is_full
+            && !unavailable.any(|(of, _)| of.as_ref().is_none_or(|of| of == pool))
+            && state.launchable(pool).is_ok()
     }
 
     /// Makes a claim from the pool's template. Its class is read later, at its launch.

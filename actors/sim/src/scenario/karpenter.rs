@@ -21,6 +21,8 @@ part!(
         consolidates: bool,
         /// It follows each pool's `expireAfter`.
         expires: bool,
+        /// No pool has room for one more node, so a drifted node goes before its replacement is launched.
+        terminates_first: bool,
     }
 );
 

@@ -150,6 +150,6 @@ pub fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, BadScenari
     serde_saphyr::from_str_with_options(&text::json_as_yaml(text), options).map_err(|error| {
         let problem = error.to_string();
         let problem = problem.rsplit_once(" at line ").map_or(problem.as_str(), |(cause, _)| cause);
-        BadScenario { line: error.location().map(|place| place.line()), problem: problem.to_owned() }
+        BadScenario { line: error.location().map(|place| place.line()), problem: text::in_plain_words(problem) }
     })
 }

@@ -9,6 +9,7 @@ mod plan;
 mod pool_history;
 mod pools;
 mod rollout;
+mod rollout_edits;
 mod snapshot;
 mod wrong_cluster;
 
@@ -59,8 +60,13 @@ impl Case {
         let names = self.facts.view.claims.values().filter_map(|claim| claim.node.as_deref());
         let states =
             names.map(|name| (name.to_owned(), NodeState { ready: !unready.contains(&name), ..NodeState::default() }));
-        let nodes =
-            Nodes { states: Ok(states.collect()), pods: BTreeMap::new(), pods_listed: Ok(()), pdbs_listed: Ok(()) };
+        let nodes = Nodes {
+            states: Ok(states.collect()),
+            pods: BTreeMap::new(),
+            pods_listed: Ok(()),
+            pdbs_listed: Ok(()),
+            disruption_blocked: BTreeMap::new(),
+        };
         self.facts.nodes = loaded(Rc::new(nodes));
         self
     }
@@ -84,7 +90,7 @@ impl Case {
 
 fn manifests(objects: &[Value]) -> Manifests {
     let source = Source { name: "in.json".to_owned(), bytes: json!(objects).to_string().into_bytes() };
-    Manifests::read(&[source], None).unwrap()
+    Manifests::read(&[source], nodeward_core::manifest::ReadOptions::default()).unwrap()
 }
 
 #[track_caller]

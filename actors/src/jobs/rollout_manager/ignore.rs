@@ -48,7 +48,12 @@ impl Pass {
     async fn read_ignore_evidence(&mut self, pool_rollout: &PoolRollout) -> PortResult<Vec<Verdict>> {
         let (env, ignore_evidence, hashes) = (&self.env, &mut self.outcome.ignore_evidence, pool_rollout.to_look_up());
         if !hashes.is_subset(&ignore_evidence.looked_up) {
-            ignore_evidence.history = env.revisions().await?;
+            match env.revisions().await {
+                Ok(history) => ignore_evidence.history = history,
+                Err(error) if pool_rollout.ignores_fields() => return Err(error),
+                // A change of hash version is too rare for every rollout to depend on this read.
+                Err(_) => {}
+            }
             ignore_evidence.looked_up.extend(hashes);
         }
 

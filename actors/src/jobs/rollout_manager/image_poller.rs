@@ -1,11 +1,16 @@
 //! Asks AWS about the images of held classes, at the resolver's pace. It runs beside the passes, so that a slow search
 //! delays no halt.
 
-use std::{cell::Cell, collections::BTreeMap, rc::Rc};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    time::Duration,
+};
 
 use futures::future::join_all;
 use nodeward_core::{
-    model::View,
+    model::{ImageId, View},
     nodeclass::{
         lookup::{Cache, class::Context, cluster_check},
         resolution::Found,
@@ -17,12 +22,17 @@ use tokio::time::Instant;
 
 use crate::runtime::env::Env;
 
+/// Between an answer that lacks an image, and the one that is to confirm it.
+const SECOND_LOOK: Duration = Duration::from_secs(20);
+
 /// By the name of the class.
 pub type PollResults = BTreeMap<String, Rc<PollResult>>;
 
 pub struct ImagePoller {
     shared: Rc<Shared>,
     pub results: PollResults,
+    /// By class, the images that the last answer lacked.
+    missing: BTreeMap<String, BTreeSet<ImageId>>,
     next: Instant,
     is_polling: bool,
 }
@@ -37,7 +47,7 @@ impl ImagePoller {
     pub fn new(env: Rc<Env>) -> Self {
         let cache = Cache::new(env.clone(), env.settings().resolver.alias_interval.get(), env.now());
         let shared = Rc::new(Shared { env, cache, is_own_cluster: Cell::new(false) });
-        Self { shared, results: PollResults::new(), next: Instant::now(), is_polling: false }
+        Self { shared, results: PollResults::new(), missing: BTreeMap::new(), next: Instant::now(), is_polling: false }
     }
 
     /// The reads to make now, if they are due or a class has selectors that have not been resolved yet.
@@ -47,18 +57,20 @@ impl ImagePoller {
         view: &View,
     ) -> Option<impl Future<Output = PollResults> + use<>> {
         let is_new = |asked: &ImageRequest| {
-            self.results.get(asked.class.meta.name()).is_none_or(|result| !result.is_about(&asked.class))
+            let name = asked.class.meta.name();
+            self.results.get(name).map_or(!self.missing.contains_key(name), |result| !result.is_about(&asked.class))
         };
         let has_new = image_requests.iter().any(is_new);
         if image_requests.is_empty() {
             self.results.clear();
+            self.missing.clear();
         }
         if self.is_polling || image_requests.is_empty() || !(has_new || Instant::now() >= self.next) {
             return None;
         }
         let Shared { env, cache, .. } = &*self.shared;
         // What SSM said a while ago may be older than the class's image, or name one that is gone.
-        if has_new || self.results.values().any(|result| result.found_any_gone()) {
+        if has_new || self.missing.values().any(|images| !images.is_empty()) {
             cache.clear();
         }
         cache.expire(env.now());
@@ -66,8 +78,21 @@ impl ImagePoller {
         Some(self.shared.clone().poll(image_requests, view.clone()))
     }
 
+    /// An image that is gone ends a hold, and that replaces nodes. So it takes two answers in a row to show that.
     pub fn finish(&mut self, results: PollResults) {
-        (self.results, self.is_polling) = (results, false);
+        let (mut earlier, mut was_missing) = (std::mem::take(&mut self.results), std::mem::take(&mut self.missing));
+        for (class, result) in results {
+            let before = was_missing.remove(&class).unwrap_or_default();
+            let missing = result.missing().unwrap_or_else(|| before.clone());
+            if missing.is_subset(&before) {
+                self.results.insert(class.clone(), result);
+            } else {
+                self.results.extend(earlier.remove_entry(&class));
+                self.next = self.next.min(Instant::now() + SECOND_LOOK);
+            }
+            self.missing.insert(class, missing);
+        }
+        self.is_polling = false;
     }
 }
 

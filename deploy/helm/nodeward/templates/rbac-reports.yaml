@@ -18,6 +18,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
+  # Why Karpenter does not replace a node of a pool that is at its limits.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # All history, and the cluster name and CA bundle that Karpenter was given.
   - apiGroups: [apps]
     resources: [controllerrevisions, deployments]

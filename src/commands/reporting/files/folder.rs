@@ -3,18 +3,31 @@
 use std::{
     collections::BTreeSet,
     fs, io,
+    io::Read as _,
     path::{Path, PathBuf},
 };
 
 use anyhow::{anyhow, bail, ensure};
+use nodeward_core::manifest::holds_our_object;
 
-use super::kustomize;
+use super::{kustomize, why_unread};
 
 const MAX_ENTRIES: usize = 200_000;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+/// Prose and backups, which show manifests that nothing applies.
+const NEVER_APPLIED: [&str; 8] = [".md", ".markdown", ".rst", ".adoc", ".bak", ".orig", ".rej", "~"];
+/// How much of any other file is searched for a class or pool.
+const SEARCHED_BYTES: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct PassedOver {
+    pub notes: Vec<String>,
+    /// The files that are no manifests, and yet hold an object that we plan.
+    pub unread: Vec<PathBuf>,
+}
 
 /// Links are followed, and each folder is searched once however many of them lead to it.
-pub fn manifests_in(root: &Path, notes: &mut Vec<String>) -> anyhow::Result<Vec<PathBuf>> {
+pub fn manifests_in(root: &Path, passed_over: &mut PassedOver) -> anyhow::Result<Vec<PathBuf>> {
     let (mut files, mut searched, mut entries) = (Vec::new(), BTreeSet::new(), 0);
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
@@ -36,14 +49,29 @@ pub fn manifests_in(root: &Path, notes: &mut Vec<String>) -> anyhow::Result<Vec<
                 }
             }
             Ok(found) if found.is_file() && is_manifest => files.push(path),
+            Ok(found) if found.is_file() => match holds_object(&path) {
+                Ok(holds_one) => passed_over.unread.extend(holds_one.then_some(path)),
+                Err(error) => passed_over.notes.push(format!("{:#}; it is passed over", unreadable(&path, error))),
+            },
             Ok(_) => {}
             // With no extension, it may have been a folder of manifests.
             Err(error) if is_manifest || extension.is_none() => return Err(unreadable(&path, error)),
-            Err(error) => notes.push(format!("{:#}; it is passed over", unreadable(&path, error))),
+            Err(error) => passed_over.notes.push(format!("{:#}; it is passed over", unreadable(&path, error))),
         }
     }
-    ensure!(!files.is_empty(), "the folder {} has no .yaml, .yml or .json file", root.display());
+    if files.is_empty() {
+        let unread = passed_over.unread.last().map(|path| format!("; {}", why_unread(path))).unwrap_or_default();
+        bail!("the folder {} has no .yaml, .yml or .json file{unread}", root.display());
+    }
     Ok(files)
+}
+
+fn holds_object(file: &Path) -> io::Result<bool> {
+    let (name, mut bytes) = (file.to_string_lossy().to_lowercase(), Vec::new());
+    if !NEVER_APPLIED.iter().any(|ending| name.ends_with(ending)) {
+        fs::File::open(file)?.take(SEARCHED_BYTES).read_to_end(&mut bytes)?;
+    }
+    Ok(holds_our_object(&bytes))
 }
 
 /// "No such file" is no help for a name that `ls` shows.

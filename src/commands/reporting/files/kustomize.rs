@@ -15,6 +15,8 @@ use super::read_to_limit;
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RENDERERS: [(&str, &str); 2] = [("kustomize", "build"), ("kubectl", "kustomize")];
 const MAX_COMPLAINT_LENGTH: usize = 1000;
+/// Kustomize's words when its load restriction refuses a file.
+const OUTSIDE_THE_FOLDER: &str = "is not in or below";
 
 pub fn is_kustomization(file: &Path) -> bool {
     FILE_NAMES.iter().any(|name| file.ends_with(name))
@@ -29,9 +31,9 @@ pub fn folder(argument: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(argument)).filter(|path| is_in(path)).ok_or("it is not a folder with a kustomization.yaml")
 }
 
-pub fn render(folder: &Path) -> anyhow::Result<Vec<u8>> {
+pub fn render(given: &Path) -> anyhow::Result<Vec<u8>> {
     // An absolute path cannot be taken for a flag or a URL.
-    let folder = folder.canonicalize()?;
+    let folder = given.canonicalize()?;
     // A second pipe could fill up while the first is being read.
     let mut stderr = tempfile::tempfile()?;
     for (program, verb) in RENDERERS {
@@ -46,7 +48,13 @@ pub fn render(folder: &Path) -> anyhow::Result<Vec<u8>> {
         let status = child.wait()?;
         ensure!(rendered.len() <= MAX_BYTES, "the result is larger than the limit of {} MiB", MAX_BYTES >> 20);
         stderr.rewind()?;
-        ensure!(status.success(), "`{program} {verb}` failed: {}", complaint(&read_to_limit(&stderr)?));
+        let complaint = complaint(&read_to_limit(&stderr)?);
+        ensure!(
+            status.success() || !complaint.contains(OUTSIDE_THE_FOLDER),
+            "it names a file outside its folder, which Flux allows and `{program} {verb}` does not; if you trust it, run `{program} {verb} --load-restrictor LoadRestrictionsNone '{}'` and pipe that to `-f -`",
+            given.display().to_string().replace('\'', r"'\''")
+        );
+        ensure!(status.success(), "`{program} {verb}` failed: {complaint}");
         return Ok(rendered);
     }
     bail!("neither kustomize nor kubectl is on the PATH; install one, or render it elsewhere and pass the result")

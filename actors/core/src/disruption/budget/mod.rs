@@ -126,7 +126,8 @@ pub struct Budgets {
 impl Budgets {
     pub fn of(pool: &Pool) -> Result<Self, UnreadableBudgets> {
         let written = Option::<Vec<Written>>::deserialize(&pool.spec["disruption"]["budgets"]);
-        let written = written.map_err(|error| UnreadableBudgets::Shape(error.to_string()))?;
+        let written =
+            written.map_err(|error| UnreadableBudgets::Shape(crate::text::in_plain_words(&error.to_string())))?;
         // Only v1 has a default budget. An older pool without budgets is from a Karpenter that has none.
         let by_default = || Vec::from_iter((pool.meta.api == Api::V1).then(Written::default));
         let mut budgets = Self::default();

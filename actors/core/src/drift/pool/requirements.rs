@@ -61,7 +61,8 @@ struct Demand {
 impl Requirements {
     /// Reads a pool's `spec.template.spec.requirements`.
     pub fn of(list: &Value) -> Result<Self, String> {
-        let list: Option<Vec<Written>> = serde_path_to_error::deserialize(list).map_err(|error| error.to_string())?;
+        let list: Option<Vec<Written>> =
+            serde_path_to_error::deserialize(list).map_err(|error| crate::text::in_plain_words(&error.to_string()))?;
         let mut demands: BTreeMap<Arc<str>, Demand> = BTreeMap::new();
         for written in list.unwrap_or_default() {
             let key = ALIASES.iter().find(|(alias, _)| *alias == written.key).map_or(&*written.key, |(_, key)| key);

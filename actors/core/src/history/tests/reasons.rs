@@ -49,6 +49,7 @@ fn the_claim_and_its_events_give_the_reason() {
         (disrupted("Drifted"), none(), "drift"),
         (disrupted("Empty"), denied(), "emptiness"),
         (disrupted("Underutilized"), none(), "consolidation"),
+        (disrupted("Unhealthy"), none(), "repair: Karpenter found the node unhealthy"),
         (disrupted("Whim"), none(), "unknown: Karpenter disrupted it as Whim"),
         (disrupted("Drifted"), spot(), "interruption: EC2 took the spot"),
         (json!({}), events(&["TerminatingOnInterruption"]), "interruption"),

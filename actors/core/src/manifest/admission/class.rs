@@ -19,7 +19,7 @@ pub const SINCE_V1BETA1: Rules = &[
     ("metadataOptions.httpEndpoint|httpProtocolIPv6", OneOf(SWITCH)),
     ("metadataOptions.httpTokens", OneOf(&["required", "optional"])),
     ("metadataOptions.httpPutResponseHopLimit", Between(1, 64)),
-    ("blockDeviceMappings[].ebs.volumeType", OneOf(&["standard", "io1", "io2", "gp2", "gp3", "sc1", "st1"])),
+    ("blockDeviceMappings[].ebs.volumeType", OneOf(&["standard", "io1", "io2", "io2a", "gp2", "gp3", "sc1", "st1"])),
 ];
 
 #[rustfmt::skip]

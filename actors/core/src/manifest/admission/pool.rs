@@ -59,7 +59,7 @@ pub const V1: Rules = &[
     ("disruption.consolidateAfter", DURATION_OR_NEVER),
     ("disruption.consolidationPolicy", OneOf(&["WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced"])),
     ("disruption.budgets[].reasons", Holds(|reasons| are_distinct(items(reasons), Value::to_string), "not repeat a reason")),
-    ("disruption.budgets[].reasons[]", OneOf(&["Drifted", "Empty", "Underutilized"])),
+    ("disruption.budgets[].reasons[]", OneOf(&["Drifted", "Empty", "Underutilized", "Unhealthy"])),
 
     ("template.metadata.labels", EachKey(is_unreserved, UNRESERVED)),
     ("template.spec.requirements[].key", Holds(|key| is_unreserved(text(key)), UNRESERVED)),

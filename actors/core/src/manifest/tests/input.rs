@@ -10,7 +10,7 @@ fn sources(texts: &[&str]) -> Vec<Source> {
 }
 
 fn notes_beside_a_class(text: &str) -> Vec<String> {
-    let input = Manifests::read(&sources(&[CLASS, text]), None).unwrap();
+    let input = Manifests::read(&sources(&[CLASS, text]), crate::manifest::ReadOptions::default()).unwrap();
     assert_eq!((input.classes.len(), input.pools.len()), (1, 0));
     input.notes
 }
@@ -71,7 +71,7 @@ fn pools_of_other_providers_are_named_and_passed_over() {
 #[test]
 fn a_misspelt_class_reference_is_not_another_cloud() {
     for pool in [POOL.replace("k8s.aws", "k8s.aw"), POOL.replace("k8s.aws", "sh"), POOL.replace("EC2", "")] {
-        let input = Manifests::read(&sources(&[&pool]), None).unwrap();
+        let input = Manifests::read(&sources(&[&pool]), crate::manifest::ReadOptions::default()).unwrap();
         assert!(input.pools.len() == 1 && input.notes[0].contains("check the group and kind"), "{input:?}");
     }
 }
@@ -85,8 +85,11 @@ fn an_unknown_kind_in_karpenters_group_gets_a_note() {
 
 #[test]
 fn labels_are_kept_for_a_selector() {
-    let input =
-        Manifests::read(&sources(&[&POOL.replace("general}", "general, labels: {team: a}}"), CLASS]), None).unwrap();
+    let input = Manifests::read(
+        &sources(&[&POOL.replace("general}", "general, labels: {team: a}}"), CLASS]),
+        crate::manifest::ReadOptions::default(),
+    )
+    .unwrap();
     assert_eq!(input.pools[0].pool.labels.get("team"), Some("a"));
     assert!(input.classes[0].class.labels.is_empty());
 }

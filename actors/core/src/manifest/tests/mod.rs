@@ -40,7 +40,7 @@ spec:
 ";
 
 fn read(sources: &[Source], wanted: Wanted) -> Result<Manifests, Problems> {
-    let manifests = Manifests::read(sources, None)?;
+    let manifests = Manifests::read(sources, crate::manifest::ReadOptions::default())?;
     manifests.require(wanted, sources).map(|()| manifests)
 }
 

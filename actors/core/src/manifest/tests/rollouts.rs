@@ -13,13 +13,16 @@ spec:
 ";
 
 fn read(text: &str) -> Result<Manifests, String> {
-    Manifests::read(&[Source { name: "in.yaml".to_owned(), bytes: text.into() }], None)
-        .map_err(|problems| problems.to_string())
+    Manifests::read(
+        &[Source { name: "in.yaml".to_owned(), bytes: text.into() }],
+        crate::manifest::ReadOptions::default(),
+    )
+    .map_err(|problems| problems.to_string())
 }
 
 #[test]
 fn one_is_read_with_its_defaults_and_another_projects_is_passed_over() {
-    let (rollout, _) = read(ROLLOUT).unwrap().rollouts.remove(0);
+    let rollout = read(ROLLOUT).unwrap().rollouts.remove(0);
     let policy = rollout.policy().unwrap();
     assert_eq!((rollout.name(), rollout.pools(), policy.steps.len()), ("production", vec!["web"], 2));
     assert_eq!(policy.ignore.fields, ["spec.tags"]);

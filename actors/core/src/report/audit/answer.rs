@@ -29,10 +29,14 @@ pub enum Check {
     StalledRollout,
     UnreadyRollout,
     UnprotectedLaunches,
+    ExpiryInFreeze,
+    UngatedPool,
+    HeldAtUpgrade,
 }
 
 impl Check {
-    pub(super) const OF_ROLLOUTS: [Self; 3] = [Self::StalledRollout, Self::UnreadyRollout, Self::UnprotectedLaunches];
+    pub(super) const OF_ROLLOUTS: [Self; 5] =
+        [Self::StalledRollout, Self::UnreadyRollout, Self::UnprotectedLaunches, Self::UngatedPool, Self::HeldAtUpgrade];
 
     pub fn id(self) -> &'static str {
         self.into()

@@ -58,10 +58,13 @@ fn skip_unreadable(evaluator: &Evaluator<'_>, audit: &mut Audit) {
         audit.skip(&[Check::UnreadyClass, Check::ForeignSecurityGroup, Check::EndingBlock], &why);
         match key.kind.role() {
             Role::Class => {
-                let unaffected = [Check::OrphanedProfile, Check::MissingClass, Check::FrozenPool];
+                let unaffected =
+                    [Check::OrphanedProfile, Check::MissingClass, Check::FrozenPool, Check::ExpiryInFreeze];
                 audit.skip(&Check::of_the_fleet_except(&unaffected), &why);
             }
-            Role::Pool => audit.skip(&[Check::MissingClass, Check::FrozenPool, Check::UnpacedLatest], &why),
+            Role::Pool => {
+                audit.skip(&[Check::MissingClass, Check::FrozenPool, Check::UnpacedLatest, Check::ExpiryInFreeze], &why)
+            }
             Role::Claim => audit.skip(&[Check::IdleReservation], &why),
         }
     }

@@ -1,17 +1,31 @@
-//! Pools that cannot launch, cannot roll, or could roll all at once.
+//! Pools that cannot launch, cannot roll, or could lose nodes all at once or during a freeze.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
 
 use super::{Audit, Check, Severity};
 use crate::{
-    disruption::{budget::Unlimited, pace, pace::PermanentBlocker},
+    disruption::{
+        budget::{Budgets, Unlimited},
+        pace,
+        pace::PermanentBlocker,
+    },
     model::{Class, ImageSource, Key, Object, Pool},
-    report::{Facts, rollout::unready},
+    report::{Facts, counted, rollout::holds_drift},
+    time::after,
 };
 
+/// How far ahead an expiry is worth a warning.
+const EXPIRY_HORIZON: Duration = Duration::from_hours(7 * 24);
+
 pub fn check(facts: &Facts, audit: &mut Audit) {
+    let expiries = expiries_by_pool(facts);
     for pool in facts.view.pools.values().filter(|pool| !pool.meta.deleting) {
         // Another provider's pool is not ours to judge.
         let Some(class) = &pool.class else { continue };
         check_can_roll(pool, facts, audit);
+        check_expiry(pool, expiries.get(&pool.meta.key).map_or(&[], Vec::as_slice), audit);
         match facts.view.get(class) {
             None => report_missing(pool, class, "does not exist", audit),
             Some(Object::Class(found)) if found.meta.deleting => report_missing(pool, class, "is being deleted", audit),
@@ -44,9 +58,34 @@ fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut Audit) {
     }
 }
 
+fn expiries_by_pool(facts: &Facts) -> BTreeMap<&Key, Vec<Timestamp>> {
+    let (now, mut expiries) = (facts.cluster.taken, BTreeMap::<&Key, Vec<Timestamp>>::new());
+    for claim in facts.view.claims.values().filter(|claim| !claim.meta.deleting) {
+        let expires = claim.lifetime_seconds.map(|it| after(claim.meta.created, Duration::from_secs(it.get().into())));
+        if let Some((pool, expires)) = claim.pool.as_ref().zip(expires.filter(|at| *at <= after(now, EXPIRY_HORIZON))) {
+            expiries.entry(pool).or_default().push(expires.max(now));
+        }
+    }
+    expiries
+}
+
+/// Expiry keeps to no budget. Budgets that cannot be read are reported by another check.
+fn check_expiry(pool: &Pool, expiries: &[Timestamp], audit: &mut Audit) {
+    let Ok(budgets) = Budgets::of(pool) else { return };
+    // Of one node, only a budget of zero allows none.
+    let freeze_at = |at: &Timestamp| Some((*at, budgets.in_force(*at, 1).filter(|(_, allowed)| *allowed == 0)?.0));
+    let frozen: Vec<_> = expiries.iter().filter_map(freeze_at).collect();
+    if let Some((first, budget)) = frozen.iter().min_by_key(|(at, _)| *at) {
+        let (nodes, first) = (counted(frozen.len(), "node"), first.strftime("%a %F %R UTC"));
+        let detail = format!("{nodes} will expire while {budget} allows no disruption, the first on {first}");
+        let fix = "Expiry ignores budgets, and a new expireAfter reaches only new nodes: replace these before then.";
+        audit.report(Check::ExpiryInFreeze, Severity::Warning, &pool.meta.key, detail, fix);
+    }
+}
+
 fn check_pace(pool: &Pool, class: &Class, facts: &Facts, audit: &mut Audit) {
     let ImageSource::Published(catalog) = &class.selectors.images else { return };
-    let is_gated = facts.rollout_of(pool.meta.name()).is_some_and(|rollout| unready(rollout).is_none());
+    let is_gated = facts.rollout_of(pool.meta.name()).is_some_and(holds_drift);
     if is_gated || !catalog.name.ends_with("@latest") {
         return;
     }

@@ -1,12 +1,12 @@
 //! Held nodes that need a person, NodeRollouts that are not Ready, and pools that have no last good copy to launch from.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{Audit, Check, Severity};
 use crate::{
     api::{Phase, PoolStatus},
     disruption::blockers::Blocker,
-    model::{Claim, Key, Kind},
+    model::{Claim, HashAnnotation, HashVersion, Key, Kind},
     report::{
         Facts, counted,
         held::{HeldBy, is_held, unknown_rollouts},
@@ -23,6 +23,7 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
     for claims in held.chunk_by(|a, b| a.pool == b.pool) {
         if let Some(pool) = &claims[0].pool {
             check_hold(pool, claims, facts, audit);
+            check_upgrade(pool, claims, facts, audit);
         }
     }
     if let Some(why) = unknown_rollouts(facts) {
@@ -36,6 +37,40 @@ pub fn check(facts: &Facts, audit: &mut Audit) {
             audit.report(Check::UnreadyRollout, Severity::Warning, &resource, why, fix);
         }
         rollout.status.pools.iter().filter(|_| !is_meant).for_each(|pool| check_launches(pool, audit));
+    }
+    check_coverage(facts, audit);
+}
+
+fn check_coverage(facts: &Facts, audit: &mut Audit) {
+    let pools = facts.view.pools.values().filter(|pool| pool.class.is_some() && !pool.meta.deleting);
+    let (covered, others): (Vec<_>, Vec<_>) = pools.partition(|pool| facts.rollout_of(pool.meta.name()).is_some());
+    // A pool that is still held without its NodeRollout has a finding of its own.
+    let held: BTreeSet<&Key> =
+        facts.view.claims.values().filter(|it| it.held).filter_map(|it| it.pool.as_ref()).collect();
+    for pool in others.into_iter().filter(|pool| !covered.is_empty() && !held.contains(&pool.meta.key)) {
+        let detail = "no NodeRollout names it, as one does other pools, so a bad change would reach all its nodes";
+        let fix = "Add it to the `pools` of a NodeRollout.";
+        audit.report(Check::UngatedPool, Severity::Info, &pool.meta.key, detail.to_owned(), fix);
+    }
+}
+
+/// When Karpenter's hash version changes, a held claim keeps its old hash. Only its spec in history can make it current again.
+fn check_upgrade(pool: &Key, held: &[&Claim], facts: &Facts, audit: &mut Audit) {
+    // History that we cannot read proves nothing, so the warning stands.
+    let stored: BTreeSet<&str> =
+        facts.cluster.revisions.iter().flatten().map(|revision| revision.hash.as_str()).collect();
+    let is_at_risk = |stamp: &&HashAnnotation| {
+        stamp.version.parse().is_ok_and(|version: HashVersion| version < HashVersion::V6)
+            && !stored.contains(&*stamp.hash)
+    };
+    let at_risk = held.iter().filter_map(|claim| claim.stamp.as_ref()).filter(is_at_risk).count();
+    if at_risk > 0 {
+        let nodes = counted(at_risk, "held node");
+        let detail = format!(
+            "after an upgrade to Karpenter v1.15, {nodes} would stay drifted even if the change is reverted, since their spec is not found in history"
+        );
+        let fix = "Finish or revert the rollout before you upgrade Karpenter.";
+        audit.report(Check::HeldAtUpgrade, Severity::Info, pool, detail, fix);
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Finding, Removed};
+use super::{Finding, Freed, Removed};
 use crate::{
     hash::diff::FieldChange,
     impact::{ClassState, Effect, PlannedChange},
@@ -29,6 +29,11 @@ pub struct Plan {
     /// Why the answer is incomplete, if it is.
     pub incomplete: Vec<String>,
     pub removed: Vec<Removed>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed_rollouts: Vec<String>,
+    /// The held nodes that an edit of a NodeRollout would let go.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub freed: Vec<Freed>,
     /// What would be broken, however few nodes it touches.
     pub findings: Vec<Finding>,
     /// What the facts were too few to tell. This decides no exit code.
@@ -43,7 +48,8 @@ pub struct Plan {
 
 impl Plan {
     pub fn conclusion(&self, max_nodes: usize) -> Conclusion {
-        let lost = self.summary.drift.newly_drifted + self.summary.deleted;
+        let Summary { drift, deleted, scaled_down, freed } = self.summary;
+        let lost = (drift.newly_drifted + deleted + freed).saturating_add(scaled_down);
         Conclusion::of(self.incomplete.is_empty(), lost > max_nodes || !self.findings.is_empty())
     }
 }
@@ -111,6 +117,11 @@ pub struct Summary {
     #[serde(flatten)]
     pub drift: Counts,
     pub deleted: usize,
+    /// By how many nodes static pools shrink. Karpenter chooses them, so they are in the counts of drift too.
+    #[serde(rename = "scaledDown")]
+    pub scaled_down: usize,
+    /// These are among the nodes that have drifted already.
+    pub freed: usize,
 }
 
 #[derive(Debug, Serialize)]

@@ -30,6 +30,11 @@ pub enum FindingId {
     BadSchedule,
     MissingRole,
     MissingInstanceProfile,
+    NoFittingImage,
+    ImageOfOtherFamily,
+    ImageOfOtherVersion,
+    UnusableUserData,
+    MissingIops,
 }
 
 impl fmt::Display for Finding {

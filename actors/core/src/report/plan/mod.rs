@@ -4,22 +4,25 @@ mod answer;
 mod describe;
 mod findings;
 mod incomplete;
+mod launches;
 mod notes;
 mod removals;
 mod renames;
 pub mod review;
+mod rollout_edits;
 mod rollout_names;
 mod selector;
 
 use futures::future::join_all;
 
-use self::removals::Removals;
 pub use self::{
     answer::{ClaimPlan, ClassPlan, Counts, Plan, PoolPlan, RateChange, SelectorCause, Summary},
     findings::{Finding, FindingId},
     removals::{Removal, Removed},
+    rollout_edits::{Freed, WhyFreed},
     selector::Selector,
 };
+use self::{removals::Removals, rollout_edits::RolloutEdits};
 use super::{
     FORMAT_VERSION, Facts,
     evaluator::Evaluator,
@@ -32,7 +35,7 @@ use crate::{
     api::NodeRollout,
     impact::{self, AwsFacts, ClassEdit, Edit, Effect, Proposal},
     manifest::{Manifests, Problems},
-    model::{Key, KubernetesVersion},
+    model::{Failure, FailureReason, Key, KubernetesVersion},
     nodeclass::lookup::class::{Context, resolve},
     settings::Settings,
 };
@@ -45,22 +48,38 @@ pub async fn plan(
     upgrade: Option<KubernetesVersion>,
     removal: Removal<'_>,
 ) -> Result<Plan, Problems> {
-    manifests.check_against(&facts.view)?;
-    let rollouts = || manifests.rollouts.iter().map(|(rollout, _)| rollout);
-    let (facts, planned_rollouts) = (&facts.with_rollouts(rollouts()), rollouts().map(NodeRollout::name).collect());
+    let mut notes = manifests.check_against(&facts.view)?;
     let removals = Removals::of(removal, manifests, facts);
+    let rollout_edits =
+        RolloutEdits { before: facts, after: &facts.with_rollouts(&manifests.rollouts, &removals.rollouts) };
+    let (facts, planned_rollouts) = (rollout_edits.after, manifests.rollouts.iter().map(NodeRollout::name).collect());
+
+    let evaluator = Evaluator::new(facts, settings);
+    let new_images = rollout_edits.new_images(&evaluator.context()).await;
     let proposal = Proposal {
-        classes: manifests.classes.iter().map(|manifest| manifest.class.clone()).collect(),
+        classes: manifests.classes.iter().map(|manifest| manifest.stored_in(&facts.view)).collect(),
         pools: manifests.pools.iter().map(|manifest| manifest.pool.clone()).collect(),
         removed: removals.objects.clone(),
         sets_kubernetes_version: upgrade.is_some(),
+        concerned: rollout_edits.classes_to_judge().chain(new_images.keys().cloned()).collect(),
+        with_other_images: new_images.keys().cloned().collect(),
     };
     let edit = Edit::new(&facts.view, &facts.metadata, &proposal);
+    let is_upgrade = upgrade.is_some_and(|to| facts.cluster.kubernetes.as_ref().ok() != Some(&to));
+    let ends_hold = |class: &Key| {
+        matches!(new_images.get(class), Some(None))
+            || edit.class(class).is_some_and(|it| it.live.is_some() && (is_upgrade || it.changes_image_selectors()))
+    };
 
-    let evaluator = Evaluator::new(facts, settings);
     let kubernetes = upgrade.map_or_else(|| facts.cluster.kubernetes.clone(), Ok);
     let context = Context { kubernetes: &kubernetes, ..evaluator.context() };
-    let resolving = join_all(edit.classes.iter().map(|class| resolve(&class.new, &context)));
+    let resolving = join_all(edit.classes.iter().map(async |class| {
+        let mut found = resolve(&class.new, &context).await;
+        if let Some(Some(images)) = new_images.get(class.key()).filter(|_| !ends_hold(class.key())) {
+            found.images = images.clone().map_err(|why| Failure::new(FailureReason::Retrying, why));
+        }
+        found
+    }));
     let (live, edited) = futures::join!(evaluator.resolve(edit.live_classes()), resolving);
     let instances = evaluator.read_instances(&edit.affected).await;
     evaluator.instances.read_reservations_of(&edit.affected, facts.cluster.taken).await;
@@ -71,27 +90,26 @@ pub async fn plan(
         instances: &known_instances,
         has_all_instances: instances.is_ok(),
     };
-    let impact = impact::assess(&edit, &evaluator.identity, &evaluator.pinned_classes, &aws);
+    let mut impact = impact::assess(&edit, &evaluator.identity, &evaluator.pinned_classes, &aws);
+    impact.count_nodes_with_ignored_groups(|pool| rollout_edits.before.ignore_of(pool));
 
     let mut incomplete = Vec::from_iter(evaluator.wrong_cluster().await);
     // A role that another account lacks is no finding.
     let identities = Identities::of(proposal.classes.iter().filter(|_| incomplete.is_empty()), &evaluator).await;
     incomplete.extend(incomplete::of_objects(&impact, &aws.edited, &evaluator));
-    incomplete.extend(removals.why_unknown.clone());
+    incomplete.extend(removals.why_unknown.iter().chain(&manifests.unread).chain(removal.unread()).cloned());
+    incomplete.extend(rollout_edits.why_unknown(!manifests.rollouts.is_empty() || removal.may_remove_rollouts()));
     incomplete.extend(evaluator.unreadable_objects().chain(instances.err().map(|error| error.to_string())));
     incomplete.extend(incomplete::of_claims(&impact, &aws));
 
-    let is_upgrade = upgrade.is_some_and(|to| facts.cluster.kubernetes.as_ref().ok() != Some(&to));
-    let ends_hold = |class: &Key| {
-        edit.class(class).is_some_and(|class| class.live.is_some() && (is_upgrade || class.changes_image_selectors()))
-    };
-    let left = removals.taken_from(&edit.after);
-    let mut notes = evaluator.upcoming_drift(impact.claims.iter().map(|claim| &claim.before), &live).await;
+    let mut left = removals.taken_from(&edit.after);
+    rollout_edits.lift_holds(&mut left);
+    notes.extend(evaluator.upcoming_drift(impact.claims.iter().map(|claim| &claim.before), &live).await);
     notes.extend(notes::of_pools(&manifests.pools, &edit, &live, &evaluator));
-    for class in evaluator.pinned_classes.iter().filter(|class| ends_hold(class)) {
+    for class in (&evaluator.pinned_classes | &proposal.with_other_images).iter().filter(|class| ends_hold(class)) {
         notes.push(format!("this ends the hold on the images of {class}, which gets the newest whatever their age"));
     }
-    notes.extend(removals.notes.iter().cloned());
+    notes.extend(removals.notes.iter().cloned().chain(rollout_edits.notes()));
     if matches!(removal, Removal::Nothing) {
         notes.extend(renames::notes(manifests, &facts.view));
     }
@@ -99,14 +117,26 @@ pub async fn plan(
 
     let mut findings = findings::of_classes(&manifests.classes, &identities);
     findings.extend(findings::of_pools(&manifests.pools, &removals, &edit.after));
+    let launches = launches::check(manifests, &impact, &aws.edited, kubernetes.as_ref().ok().copied());
+    findings.extend(launches.findings);
+    notes.extend(launches.notes);
     let mut not_checked = identities.not_checked;
     not_checked.extend(unknown_rollouts(facts).into_iter().chain(missing_history(facts)));
     let ignored = facts.ignored_claims(impact.claims.iter().map(|claim| &claim.after), &edit.after);
     let unaffected = edit.unaffected.iter().map(|claim| Effect::untouched(claim));
     let effects = impact.claims.iter().map(|claim| claim.effect).chain(unaffected);
+    let drift = describe::drift_by_pool(&impact.claims, &ignored);
+    let [earlier, rollouts] =
+        [rollout_edits.before, facts].map(|it| RemainingSteps::all(it, &drift, &planned_rollouts));
+    let freed = rollout_edits.freed(&impact, &earlier, &rollouts);
     Ok(Plan {
         version: FORMAT_VERSION,
-        summary: Summary { drift: effects.collect(), deleted: edit.deleted.len() },
+        summary: Summary {
+            drift: effects.collect(),
+            deleted: edit.deleted.len(),
+            scaled_down: edit.pools.values().map(notes::scale_down).fold(0, usize::saturating_add),
+            freed: freed.iter().map(|freed| freed.nodes).sum(),
+        },
         classes: describe::classes(&impact, &manifests.classes),
         pools: describe::pools(&impact, &RateEstimator::new(&evaluator, &left)).await,
         claims: describe::claims(&impact),
@@ -115,8 +145,12 @@ pub async fn plan(
         removed: removals.describe(&edit.after),
         findings,
         not_checked,
-        rollouts: RemainingSteps::all(facts, &describe::drift_by_pool(&impact.claims, &ignored), &planned_rollouts),
-        images: PendingImages::of(facts, |class| live.contains_key(class) && !ends_hold(class)),
+        rollouts,
+        removed_rollouts: removals.rollouts,
+        freed,
+        images: PendingImages::of(facts, |class| {
+            live.contains_key(class) && !ends_hold(class) && !new_images.contains_key(class)
+        }),
     })
 }
 

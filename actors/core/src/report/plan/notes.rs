@@ -26,7 +26,9 @@ pub fn of_pools(
         unplanned.map(|class| format!("{class} is named by a pool, but is not in the input")).collect();
 
     for pool in edit.pools.values().filter(|pool| pool.is_evaluated) {
-        notes.extend(scale_down(pool));
+        let fewer = Some(scale_down(pool)).filter(|fewer| *fewer > 0).map(|fewer| counted(fewer, "node"));
+        let key = &pool.new.meta.key;
+        notes.extend(fewer.map(|fewer| format!("{key} would be scaled down by {fewer}, whatever its budgets say")));
         // The failures of a planned class are reported as its own.
         let new_class = pool.new.class.as_ref().filter(|class| pool.moves_class() && edit.class(class).is_none());
         if let Some((key, ResolvedClass { class, found })) = new_class.and_then(|class| live.get_key_value(class))
@@ -43,11 +45,9 @@ pub fn of_pools(
     notes
 }
 
-fn scale_down(edit: &PoolEdit) -> Option<String> {
-    let (old, new) = (edit.live.as_ref()?.spec["replicas"].as_u64()?, edit.new.spec["replicas"].as_u64()?);
-    let fewer = usize::try_from(old.checked_sub(new)?).ok().filter(|fewer| *fewer > 0)?;
-    let (pool, fewer) = (&edit.new.meta.key, counted(fewer, "node"));
-    Some(format!(
-        "{pool} would be scaled down by {fewer}, whatever its budgets say; that is not drift, and is not counted"
-    ))
+/// How many nodes a static pool would lose by having fewer replicas.
+pub(super) fn scale_down(edit: &PoolEdit) -> usize {
+    let old = edit.live.as_ref().and_then(|live| live.spec["replicas"].as_u64());
+    let fewer = old.zip(edit.new.spec["replicas"].as_u64()).map_or(0, |(old, new)| old.saturating_sub(new));
+    usize::try_from(fewer).unwrap_or(usize::MAX)
 }

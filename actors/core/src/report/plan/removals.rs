@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Selector;
+use super::{Selector, rollout_edits};
 use crate::{
     manifest::Manifests,
     model::{Key, Kind, Meta, Object, Pool, Role, View, listed},
@@ -22,6 +22,17 @@ pub enum Removal<'a> {
     Base(&'a Manifests),
 }
 
+impl<'a> Removal<'a> {
+    /// What the base holds in a form that we do not read.
+    pub(super) fn unread(self) -> &'a [String] {
+        if let Self::Base(base) = self { &base.unread } else { &[] }
+    }
+
+    pub(super) fn may_remove_rollouts(self) -> bool {
+        matches!(self, Self::Prune(_)) || matches!(self, Self::Base(base) if !base.rollouts.is_empty())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Removed {
     pub object: Key,
@@ -34,6 +45,7 @@ pub struct Removed {
 pub(super) struct Removals {
     /// Live objects only.
     pub objects: BTreeSet<Key>,
+    pub rollouts: Vec<String>,
     pub notes: Vec<String>,
     pub why_unknown: Option<String>,
 }
@@ -83,7 +95,13 @@ impl Removals {
             }
         };
         removals.note("Pools of another provider, whose removal is not planned", foreign);
-        Self { objects: lacking.into_iter().cloned().collect(), ..removals }
+        let rollouts = rollout_edits::removed(facts, &manifests.rollouts, |live| match removal {
+            Removal::Nothing => false,
+            Removal::Prune(selector) => selector.is_none_or(|selector| selector.matches(&live.metadata.labels)),
+            Removal::Base(base) => base.rollouts.iter().any(|old| old.name() == live.name()),
+        });
+        removals.notes.extend(rollouts.iter().map(|name| format!("NodeRollout/{name} would be removed")));
+        Self { objects: lacking.into_iter().cloned().collect(), rollouts, ..removals }
     }
 
     fn narrow(&mut self, lacking: &mut BTreeSet<&Key>, selector: &Selector, facts: &Facts) {

@@ -47,7 +47,7 @@ impl Selector {
         };
         input.pools.retain(|manifest| keeps(&manifest.pool.meta.key, &manifest.pool.labels));
         input.classes.retain(|manifest| keeps(&manifest.class.meta.key, &manifest.class.labels));
-        input.rollouts.retain(|(_, labels)| self.matches(labels));
+        input.rollouts.retain(|rollout| self.matches(&rollout.metadata.labels));
         if !dropped.is_empty() {
             input
                 .notes

@@ -19,11 +19,10 @@ impl PendingImages {
     /// Every variant of every class that a NodeRollout shows.
     pub(in crate::report) fn all(facts: &Facts) -> impl Iterator<Item = Self> {
         facts.known_rollouts().iter().flat_map(|rollout| {
-            rollout
-                .status
-                .images
-                .iter()
-                .map(|status| Self { rollout: rollout.name().to_owned(), status: status.clone() })
+            rollout.status.images.iter().map(|status| Self {
+                rollout: rollout.name().to_owned(),
+                status: ImageStatus { record: None, ..status.clone() },
+            })
         })
     }
 

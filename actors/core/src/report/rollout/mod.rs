@@ -88,3 +88,11 @@ fn is_resuming(rollout: &NodeRollout) -> bool {
 pub(crate) fn is_observing(rollout: &NodeRollout) -> bool {
     rollout.status.ready().is_some_and(|ready| ready.reason == crate::rollout::Unready::Observing.reason())
 }
+
+/// Whether the gate holds the drift of its pools. It does that for a NodeRollout that is not Ready for most reasons,
+/// such as one missing pool.
+pub(super) fn holds_drift(rollout: &NodeRollout) -> bool {
+    const OPEN: [&str; 6] =
+        ["Observing", "ReleasedAll", "WebhookMissing", "GateNotInForce", "GateUntried", "NotApplied"];
+    rollout.status.ready().is_some_and(|ready| ready.status == Truth::True || !OPEN.contains(&ready.reason.as_str()))
+}

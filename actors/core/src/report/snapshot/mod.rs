@@ -56,11 +56,17 @@ struct Answer {
 #[derive(Debug, thiserror::Error)]
 pub enum BadSnapshot {
     #[error("not a nodeward snapshot: {0}")]
-    Malformed(#[from] serde_json::Error),
+    Malformed(String),
     #[error("the snapshot has format version {0}, and this nodeward reads versions 1 to {VERSION}")]
     Version(u32),
     #[error("the snapshot holds a {0}, which this nodeward does not read")]
     Kind(String),
+}
+
+impl From<serde_json::Error> for BadSnapshot {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Malformed(crate::text::in_plain_words(&error.to_string()))
+    }
 }
 
 impl Snapshot {

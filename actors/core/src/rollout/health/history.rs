@@ -80,6 +80,10 @@ impl NodeHistory {
     pub fn record(&mut self, claim: &Claim, read: Result<NodeRead, String>, now: Timestamp) {
         self.read_at = Some(now);
         self.failure = self.try_record(claim, read, now).err();
+        if claim.is_rebooting {
+            // So that the time it takes is no spell of NotReady.
+            self.reading = None;
+        }
     }
 
     fn try_record(&mut self, claim: &Claim, read: Result<NodeRead, String>, now: Timestamp) -> Result<(), String> {

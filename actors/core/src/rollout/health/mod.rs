@@ -154,6 +154,9 @@ impl Evidence<'_> {
 pub(super) fn assess(evidence: &Evidence<'_>) -> Assessment {
     let only = |health| Assessment { health, ..Assessment::default() };
     let (history, is_initialized) = (evidence.history, evidence.claim.initialized);
+    if evidence.claim.is_rebooting {
+        return only(evidence.pending("finish its reboot"));
+    }
     if !is_initialized && !is_overdue(evidence.claim, evidence.timeout, evidence.clock) {
         return only(startup::pending(evidence));
     }

@@ -83,12 +83,19 @@ impl EquivalentHashes {
         let whole = |spec: &Spec| hash(spec, version, "").ok();
         let stripped = |spec: &Spec| whole(&Spec::new(ignore.strip(spec.as_value())));
         let Some(wanted) = stripped(&class.spec) else { return equivalent };
-        for revision in history.filter(|revision| stripped(&revision.spec) == Some(wanted)) {
+        let alike: Vec<&Revision> = history.filter(|revision| stripped(&revision.spec) == Some(wanted)).collect();
+        let ca_bundle = alike.iter().find(|revision| revision.matches(stamp)).map(|it| &it.ca_bundle_digest);
+        for revision in &alike {
             equivalent.alike.insert(revision.hash.clone());
             // The CA bundle's term cancels out if it is the same in both. If it is not, that is a real difference.
             let annotated = revision.hash.parse::<u64>().ok().zip(stamp.hash.parse::<u64>().ok());
             let computed = whole(&revision.spec).zip(whole(&class.spec));
-            if annotated.zip(computed).is_some_and(|((old, new), (from, to))| old ^ new == from ^ to) {
+            // Karpenter gives a claim that has a `Drifted` condition the new hash version, and leaves its old hash.
+            let is_of_older_version =
+                revision.hash_version != *stamp.version && Some(&revision.ca_bundle_digest) == ca_bundle;
+            if is_of_older_version
+                || annotated.zip(computed).is_some_and(|((old, new), (from, to))| old ^ new == from ^ to)
+            {
                 equivalent.proven.insert(revision.hash.clone());
             }
         }

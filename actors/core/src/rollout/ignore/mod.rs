@@ -52,7 +52,9 @@ impl Ignore {
         let name_of = |id: &GroupId| {
             class.status.security_groups.iter().find(|group| group.id == *id).map_or("", |group| group.name.as_str())
         };
-        extra.iter().all(|group| self.lists_group(&group.id, &group.name))
+        // Every group has a name. An answer that leaves it out does not show that no pattern matches.
+        let has_patterns = self.security_groups.iter().any(|entry| !entry.starts_with("sg-"));
+        extra.iter().all(|group| self.lists_group(&group.id, &group.name) || (has_patterns && group.name.is_empty()))
             && missing.iter().all(|id| self.lists_group(id, name_of(id)))
     }
 }

@@ -37,8 +37,10 @@ impl PollResult {
         self.selectors == selectors_of(class.spec.as_value())
     }
 
-    pub fn found_any_gone(&self) -> bool {
-        self.offer.as_ref().is_ok_and(|offer| offer.remembered.values().any(Option::is_none))
+    /// The remembered images that EC2's answer lacks. `None` if there was no answer.
+    pub fn missing(&self) -> Option<BTreeSet<ImageId>> {
+        let missing = self.offer.as_ref().ok()?.remembered.iter().filter(|(_, image)| image.is_none());
+        Some(missing.map(|(id, _)| id.clone()).collect())
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{Gate, ImageHold, ImagePolicy, KnownImage, VariantPin, titled},
-    model::{AMIS_READY, Api, Class, Failure, ImageEntry, Key, Kind, View, listed},
+    model::{AMIS_READY, Api, Class, Failure, ImageEntry, Key, Kind, Truth, VALIDATION_SUCCEEDED, View, listed},
     rollout::{EventReason, RolloutEvent, Unready, WebhookProbe, webhook_probe::PROBE_LIFETIME},
     time::{between, whole_seconds},
 };
@@ -103,6 +103,19 @@ impl ClassPin {
 
     pub(super) fn failure(&self) -> Option<&Failure> {
         self.last_poll.as_ref()?.offer.as_ref().and_then(|offer| offer.selected.as_ref()).err()
+    }
+
+    /// Karpenter tries a launch with the images that it has found, before the webhook takes the newer ones out.
+    pub(super) fn failed_dry_run(&self) -> Option<Unready> {
+        let validation = self.class()?.status.condition(VALIDATION_SUCCEEDED)?;
+        let is_denied = validation.status == Truth::False && validation.reason.ends_with("AuthCheckFailed");
+        let mut held_back = self.hold.variants.values().flat_map(|pinned| &pinned.newer).rev();
+        let image = held_back.find(|image| image.selected).filter(|_| is_denied)?.to_string();
+        Some(Unready::HeldImageFailsDryRun {
+            class: self.key.name.to_string(),
+            image,
+            reason: validation.reason.clone(),
+        })
     }
 
     fn add_event(&mut self, event_reason: EventReason, message: &str) {

@@ -11,6 +11,7 @@ mod admit;
 mod available;
 mod blame;
 mod class_pin;
+mod forecast;
 pub mod offer;
 mod pins;
 mod status;
@@ -23,5 +24,6 @@ pub use self::{
     admit::{Holds, KnownHolds, keep_images, selectors_of},
     available::{AvailableImages, ImageRequest, PollResult},
     class_pin::{ClassPin, Correction},
+    forecast::images_under,
     pins::{ImageMemory, ImagePins},
 };

@@ -170,7 +170,7 @@ impl ImagePins {
                 (_, WebhookProbe::Failed(why), _) => Some(Unready::HoldNotInForce { class, why: why.clone() }),
                 (_, WebhookProbe::Untried, _) => Some(Unready::HoldUntried(class)),
                 (.., Some(why)) if why.is_lasting() => Some(Unready::ImagesUnreadable { class, why: why.to_string() }),
-                _ => None,
+                _ => pin.failed_dry_run(),
             }
         };
         self.taken.get(rollout.name()).cloned().or_else(|| self.of(rollout).find_map(of_class))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{ClassPin, ImagePins, admit::variant_of};
 use crate::{
-    api::{ImageStatus, KeptOut, KnownImage, NodeRollout, VariantPin, WaitingImage},
+    api::{ImageRecord, ImageStatus, KeptOut, KnownImage, NodeRollout, VariantPin, WaitingImage},
     model::{Claim, ImageEntry, Key, View},
     nodeclass::images::expected_for,
     rollout::WebhookProbe,
@@ -76,6 +76,10 @@ impl ClassPin {
             waiting,
             kept_out: kept_out.take(MAX_KEPT_OUT).collect(),
             note: self.note(variant, pinned, published).unwrap_or_default(),
+            record: Some(ImageRecord {
+                pin: pinned.clone(),
+                failed: self.hold.failed.iter().map(|image| image.id.clone()).collect(),
+            }),
         }
     }
 

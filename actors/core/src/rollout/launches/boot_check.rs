@@ -9,14 +9,10 @@ use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::{
-    LaunchWrite,
-    canary::{claim_for, limit_passed_by},
-    fit::allows,
-    redirected::may_be_from_class,
-};
+use super::{LaunchWrite, canary::claim_for, fit::allows, redirected::may_be_from_class};
 use crate::{
     api::{BootCheck, Canary, CanaryState, Part, Parts, Signal},
+    disruption::limits::limit_passed_by,
     disruption::pace::StaticPool,
     model::{Claim, labels, listed},
     rollout::{

@@ -2,12 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fit::{allows, amount};
+use super::fit::allows;
 use crate::{
     api::{CANARY_LABEL, PROTECTED_ANNOTATION},
     codec::{DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION, POOL_VERSION_ANNOTATION},
-    hash::size::whole_units,
-    model::{Claim, Kind, POOL_HASH_VERSION, Pool, labels},
+    model::{Claim, Kind, POOL_HASH_VERSION, labels},
     rollout::parts::KnownTarget,
 };
 
@@ -87,18 +86,4 @@ fn required_label(requirement: &Value, model: Option<&Claim>) -> Option<(String,
         _ => own.unwrap_or("1"),
     };
     Some((key.to_owned(), value.into()))
-}
-
-/// The resource of which so many more nodes of average size would pass the pool's limit. Only Karpenter's provisioner
-/// checks the limits, so a claim of ours would not be stopped.
-pub(super) fn limit_passed_by(pool: &Pool, more: usize) -> Option<&str> {
-    let used = |resource: &str| pool.usage.get(resource).and_then(|text| whole_units(text)).unwrap_or(0);
-    let is_passed = |(resource, limit): &(&String, &Value)| {
-        let each = used(resource).div_ceil(used("nodes").max(1));
-        let wanted = used(resource).saturating_add(each.saturating_mul(more));
-        amount(limit).is_some_and(|limit| {
-            wanted > limit || limit == 0 && ["cpu", "memory", "nodes"].contains(&resource.as_str())
-        })
-    };
-    pool.spec["limits"].as_object()?.iter().find(is_passed).map(|(resource, _)| resource.as_str())
 }

@@ -308,8 +308,22 @@ fn an_answer_says_whether_an_image_is_gone_and_is_about_the_selectors_that_it_wa
         let mut cluster = held(&[("web", 0)], &json!({}));
         answer(&mut cluster, "1.34", Ok(&[1]), gone);
         let poll = &cluster.images.last_polls["default"];
-        assert_eq!(poll.found_any_gone(), !gone.is_empty());
+        assert_eq!(poll.missing().unwrap().len(), gone.len());
         let is_about = |spec: Value| poll.is_about(&crate::samples::class(&json!({"spec": spec})));
         assert!(is_about(json!({"role": "other"})) && !is_about(json!({"amiSelectorTerms": [{"id": "ami-1"}]})));
     }
+}
+
+#[test]
+fn ready_names_a_held_back_image_with_which_karpenters_dry_run_is_denied() {
+    let mut cluster = held(&[("web", 1)], &json!({}));
+    let mut conditions = cluster.class["status"]["conditions"].as_array().unwrap().clone();
+    conditions.push(json!({"type": "ValidationSucceeded", "status": "False", "reason": "RunInstancesAuthCheckFailed"}));
+    cluster.edit_class(&json!({"status": {"conditions": conditions}}));
+    cluster.run("10s");
+    assert_eq!(reason(&cluster, 0), "GateInForce");
+    offer(&mut cluster, &[1, 2]);
+    assert_eq!(reason(&cluster, 0), "HeldImageFailsDryRun");
+    let message = &cluster.status().conditions[0].message;
+    assert!(message.contains("ami-2") && message.contains("DISABLE_DRY_RUN"), "{message}");
 }

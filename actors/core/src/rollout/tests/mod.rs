@@ -22,6 +22,7 @@ mod replacements;
 mod signals;
 mod soaks;
 mod steps;
+mod versions;
 mod waits;
 
 mod prelude {

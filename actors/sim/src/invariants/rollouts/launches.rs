@@ -130,7 +130,8 @@ impl RolloutInvariants {
         let is_current = period.is_some_and(|period| self.manager.must_have_seen(period.began, now));
         let status = self.pools.get(pool).and_then(|it| state.rollouts.by_name.get(&it.rollout)).map(|it| &it.status);
         let copy = status.and_then(|it| it.pools.iter().find(|it| it.name == pool)?.launches.as_ref());
-        let finding = copy.filter(|_| is_current).and_then(|copy| state.better_launch(&copy.copy, claim, placement));
+        let copy = copy.filter(|copy| is_current && copy.problem.is_empty());
+        let finding = copy.and_then(|copy| state.better_launch(&copy.copy, claim, placement));
         let name = claim["metadata"]["name"].as_str().unwrap_or_default();
         Vec::from_iter(finding.map(|cause| format!("{name} will get the defect {cause}, and was not redirected")))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use nodeward_core::{
-    ports::CALL_TIMEOUT,
+    ports::{CALL_TIMEOUT, FLEET_TIMEOUT},
     settings::{Mode, Settings},
     time::{after, between},
 };
@@ -35,6 +35,9 @@ impl Manager {
         if is_slow || !webhooks.is_served || webhooks.is_down() || self.only_observes {
             // A call that hangs takes this long to time out.
             self.disturbed_until = self.disturbed_until.max(after(now, longest_lag.max(CALL_TIMEOUT)));
+        }
+        if state.faults.claim_list_hung.is_some_and(|since| since.elapsed() < FLEET_TIMEOUT) {
+            self.disturbed_until = self.disturbed_until.max(now);
         }
         let delay = longest_lag + if is_slow { CALL_TIMEOUT } else { Duration::from_secs(1) };
         self.sees_all_by = self.sees_all_by.max(after(now, delay));

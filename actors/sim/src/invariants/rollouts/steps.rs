@@ -131,7 +131,9 @@ impl PoolState {
         for node in new.iter().filter(|node| !period.new_nodes.contains(node.name())).collect::<Vec<_>>() {
             period.new_nodes.insert(node.name().to_owned());
         }
-        let failing = new.iter().filter(|it| *it.pool().name == *name && cx.fails_by_change(it).is_some()).count();
+        let failing = new.iter().filter(|it| *it.pool().name == *name && cx.fails_by_change(it).is_some());
+        let is_forgiven = |node: &&&Node| evidence.of(node.name()).is_some_and(|facts| facts.is_forgiven);
+        let (forgiven, failing) = (failing.clone().filter(is_forgiven).count(), failing.count());
         new.retain(|node| node.stage < Stage::Initialized || cx.fails_by_change(node).is_none());
         let is_up = new.iter().any(|node| node.stage == Stage::Initialized);
         let has = |node: &&Node, holds: &dyn Fn(&NodeFacts) -> bool| evidence.of(node.name()).is_some_and(holds);
@@ -151,12 +153,12 @@ impl PoolState {
         // Going back has no soak to serve before only blocked nodes are left.
         let goes_back = !drifted.is_empty() && drifted.iter().all(|node| period.may_go_back(node));
 
-        // A node in another pool may be no replacement, and a forgiven claim that never came up can serve no soak.
+        // A node in another pool may be no replacement, and a forgiven node need serve no soak.
         let must_soak = |node: &&Node| {
             (*node.pool().name == *name || period.replacements.iter().any(|it| it.new == node.name()))
-                && (node.stage == Stage::Initialized || !has(node, &|facts| facts.is_forgiven))
+                && !has(node, &|facts| facts.is_forgiven)
         };
-        let is_empty = drifted.is_empty() && !new.iter().any(must_soak) && failing == 0;
+        let is_empty = drifted.is_empty() && !new.iter().any(must_soak) && failing == forgiven;
 
         let has_lasted = period.has_lasted(now);
         let steps = &mut period.steps;

@@ -209,7 +209,8 @@ impl Generator {
             steps.push((OBSTACLES_END + delay, json!({"workloads": workloads, "unlessRolled": true})));
         }
         // Karpenter sees a change in AWS within a minute, and the replacement of a blocked node has a soak of its own.
-        let (wait, end) = (json!({"unlessRolled": true}), ROLLED_AT + 1200);
+        // After the larger scale-up, 30 nodes may have to go one at a time.
+        let (wait, end) = (json!({"unlessRolled": true}), ROLLED_AT + 1800);
         steps.extend([
             (ROLLED_AT, wait.clone()),
             (ROLLED_AT + 60, json!({})),

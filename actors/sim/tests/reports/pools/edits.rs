@@ -204,6 +204,8 @@ fn replicas_are_no_drift_and_cannot_come_or_go() {
         let plan = cluster.plan(&json!({"replicas": 3})).await;
         assert_eq!(plan.summary.drift, newly_drifted(0));
         assert_says(&plan.notes, "NodePool/default would be scaled down by 2 nodes");
+        assert_eq!(plan.summary.scaled_down, 2);
+        assert_ne!(plan.conclusion(1), plan.conclusion(2));
     });
 }
 

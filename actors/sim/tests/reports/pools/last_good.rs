@@ -95,6 +95,6 @@ fn an_audit_leaves_out_a_copy_and_names_each_pool_that_has_none_to_use() {
         let facts = Facts { rollouts: Ok(vec![production(&json!({"status": {"pools": pools}}))]), ..cluster.facts() };
         let findings = audit(&facts, &Settings::default(), &FailPolicy::default()).await.findings;
         let found: Vec<_> = findings.iter().map(|finding| (finding.id.id(), &*finding.resource)).collect();
-        assert_eq!(found, [("unprotected-launches", "NodePool/default")]);
+        assert_eq!(found, [("unprotected-launches", "NodePool/default"), ("ungated-pool", "NodePool/spare")]);
     });
 }

@@ -294,13 +294,45 @@ fn a_limit_spares_an_edit_of_ignored_fields_alone() {
 }
 
 #[test]
-fn a_halted_rollout_refuses_a_deletion_and_no_edit() {
+fn a_halted_or_paused_rollout_refuses_a_deletion_and_no_edit() {
     five_nodes(async |cluster| {
-        let rollout = json!({"spec": {"pools": ["default"], "edits": {"denyAbove": 0}}, "status": {"phase": "Halted"}});
-        let mut reviewer = reviewer(&[]);
-        reviewer.limits = Arc::new(Limits::of(&[serde_json::from_value(rollout).unwrap()]));
-        assert_eq!(cluster.answer(&reviewer, CLASS, Some(&retagged())).refusal, None);
-        assert!(cluster.answer(&reviewer, POOL, None).refusal.is_some());
+        for phase in ["Halted", "Paused"] {
+            let rollout =
+                json!({"spec": {"pools": ["default"], "edits": {"denyAbove": 0}}, "status": {"phase": phase}});
+            let mut reviewer = reviewer(&[]);
+            reviewer.limits = Arc::new(Limits::of(&[serde_json::from_value(rollout).unwrap()]));
+            assert_eq!(cluster.answer(&reviewer, CLASS, Some(&retagged())).refusal, None);
+            assert!(cluster.answer(&reviewer, POOL, None).refusal.is_some());
+        }
+    });
+}
+
+#[test]
+fn a_limit_spares_a_revert_and_not_another_edit() {
+    five_nodes(async |mut cluster| {
+        cluster.edit_pool("default", &labelled("a"));
+        ["n-3", "n-4", "n-5"].into_iter().for_each(|claim| cluster.relaunch(claim));
+        ["n-1", "n-2"].into_iter().for_each(|claim| cluster.mark(claim, "NodePoolDrifted"));
+        let refusal = |patch| cluster.answer(&reviewer(&[(1, "default")]), POOL, Some(&patch)).refusal;
+        assert_eq!(refusal(json!({"template": {"metadata": null}})), None);
+        assert!(refusal(labelled("b")).is_some());
+    });
+}
+
+#[test]
+fn a_limit_counts_the_nodes_that_are_held_for_an_ignored_group() {
+    five_nodes(async |mut cluster| {
+        for claim in (1..=5).map(|number| format!("n-{number}")) {
+            cluster.mark(&claim, "SecurityGroupDrift");
+            let mut held = cluster.object("NodeClaim", &claim).clone();
+            nodeward_core::rollout::gate::hold_drift(&json!({}), &mut held);
+            *cluster.object("NodeClaim", &claim) = held;
+        }
+        let spec =
+            json!({"pools": ["default"], "edits": {"denyAbove": 4}, "ignore": {"securityGroups": ["scanner-*"]}});
+        let limits = Arc::new(Limits::of(&[serde_json::from_value(json!({"spec": spec})).unwrap()]));
+        let refusal = cluster.answer(&Reviewer { limits, ..reviewer(&[]) }, CLASS, Some(&retagged())).refusal;
+        assert!(refusal.is_some_and(|it| it.contains("has 5 of them")));
     });
 }
 

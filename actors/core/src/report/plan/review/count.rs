@@ -32,6 +32,8 @@ pub struct NodeCount {
     pub possible: usize,
     /// All the nodes of the class or pool.
     pub nodes: usize,
+    /// The edit goes back to the spec of some of them.
+    pub is_revert: bool,
 }
 
 #[derive(Debug, Default)]
@@ -89,7 +91,8 @@ fn of_edit(old: &Object, new: &Object, sample: &Sample, ca_bundle: &str, limits:
     let identity = ClusterIdentity { cluster: String::new(), region: String::new(), ca_bundle: ca_bundle.to_owned() };
     let instances = &KnownInstances::none();
     let aws = AwsFacts { live: BTreeMap::new(), edited: BTreeMap::new(), instances, has_all_instances: false };
-    let impact = impact::assess(&edit, &identity, &BTreeSet::new(), &aws);
+    let mut impact = impact::assess(&edit, &identity, &BTreeSet::new(), &aws);
+    impact.count_nodes_with_ignored_groups(|pool| limits.ignore_of(&pool.name));
 
     let suspects = Suspects::of_class(&impact).or_else(|| Suspects::of_pool(&impact))?;
     let operation = Operation::Edit(suspects.fields.iter().map(|change| change.path.clone()).collect());
@@ -115,6 +118,7 @@ fn of_edit(old: &Object, new: &Object, sample: &Sample, ca_bundle: &str, limits:
         ignored: sample.by_pool(drifting.iter().filter(may_be_ignored).map(|claim| &*claim.after.claim)),
         possible: sample.unreadable_claims + unknown.map(|after| sample.nodes_like(&after.claim)).sum::<usize>(),
         nodes: 0,
+        is_revert: impact.claims.iter().any(|it| has_older_hash(&it.before) && has_current_hashes(&it.after)),
     })
 }
 
@@ -176,6 +180,10 @@ fn could_drift(claim: &Claim) -> bool {
 
 fn has_older_hash(judged: &Judged) -> bool {
     judged.pool.reason() == Some(PoolReason::Hash) || judged.verdict.outcome() == Outcome::Drifted(DriftReason::Hash)
+}
+
+fn has_current_hashes(judged: &Judged) -> bool {
+    !has_older_hash(judged) && !judged.verdict.has_gap_in(DriftReason::Hash) && judged.pool.gaps.is_empty()
 }
 
 /// The spec that an edit replaces, as the controller's history has it.

@@ -156,6 +156,7 @@ fn shape(claim: &Claim) -> Claim {
         launched: claim.launched.map(|_| Timestamp::MAX),
         mark: claim.mark.take().map(|mark| DriftCondition { since: None, ..mark }),
         mark_index: None,
+        lifetime_seconds: None,
         ..claim
     }
 }

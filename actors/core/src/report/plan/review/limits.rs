@@ -21,7 +21,7 @@ struct Limit {
     pools: Vec<String>,
     most: usize,
     ignore: Ignore,
-    is_halted: bool,
+    is_stopped: bool,
 }
 
 pub(super) struct Excess<'a> {
@@ -43,8 +43,8 @@ impl Limits {
             let most = policy.edits?.deny_above;
             let is_own = |pool: &&str| owner_of(pool, rollouts).is_some_and(|owner| owner.name() == rollout.name());
             let pools = rollout.pools().into_iter().filter(is_own).map(str::to_owned).collect();
-            let is_halted = rollout.status.phase == Phase::Halted;
-            Some(Limit { rollout: rollout.name().to_owned(), pools, most, ignore: policy.ignore, is_halted })
+            let is_stopped = matches!(rollout.status.phase, Phase::Halted | Phase::Paused);
+            Some(Limit { rollout: rollout.name().to_owned(), pools, most, ignore: policy.ignore, is_stopped })
         };
         Self(rollouts.iter().filter_map(limit).collect())
     }
@@ -60,8 +60,9 @@ impl Limits {
     }
 
     pub(super) fn exceeded_by(&self, review: &Review, count: &NodeCount) -> Option<Excess<'_>> {
-        // The revert or fix of a halted change must need no command, and starts at the first step anyway.
-        self.0.iter().filter(|limit| !limit.is_halted || review.new.is_none()).find_map(|limit| {
+        // A revert, and the fix of a halted or paused change, must need no command. The gate holds their drift anyway.
+        let applies = |limit: &&Limit| review.new.is_none() || !(limit.is_stopped || count.is_revert);
+        self.0.iter().filter(applies).find_map(|limit| {
             let in_its_pools = |by_pool: &BTreeMap<Arc<str>, usize>| -> usize {
                 limit.pools.iter().filter_map(|pool| by_pool.get(pool.as_str())).sum()
             };

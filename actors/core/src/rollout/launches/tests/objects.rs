@@ -6,11 +6,12 @@ use super::{class, one_of, pool};
 use crate::{
     api::{CANARY_LABEL, ClassSelector, Ignore, PROTECTED_ANNOTATION},
     codec::{DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION},
+    disruption::limits::limit_passed_by,
     hash::pool_hash,
     model::{Claim, labels},
     rollout::{
         launches::{
-            canary::{claim_for, limit_passed_by},
+            canary::claim_for,
             copy::{name_for, plan_copy},
         },
         parts::KnownTarget,

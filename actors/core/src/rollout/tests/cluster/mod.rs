@@ -73,7 +73,7 @@ pub struct Cluster {
     pub jumped: Option<Timestamp>,
     pub rollouts: Vec<NodeRollout>,
     pub view: View,
-    class: Value,
+    pub class: Value,
     /// A claim and its Node have one name.
     pub nodes: BTreeMap<String, Node>,
     pub pods: Vec<Pod>,

@@ -1,0 +1,231 @@
+//! What an edit or removal of a NodeRollout does: it can set held nodes free, and give a class other images.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde::Serialize;
+
+use crate::{
+    api::{ImagePolicy, NodeRollout, Phase, holder_of},
+    impact::{Effect, Impact},
+    model::{Claim, Class, ImageEntry, Key, Kind, Object, View},
+    nodeclass::lookup::class::Context,
+    report::{
+        Facts,
+        held::is_held,
+        rollout::{PoolSteps, RemainingSteps, is_observing},
+        tally,
+    },
+    rollout::images::images_under,
+};
+
+/// Drifted nodes of one pool that are held now, and that the plan would let go.
+#[derive(Debug, Serialize)]
+pub struct Freed {
+    pub pool: Key,
+    pub nodes: usize,
+    pub why: WhyFreed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "camelCase")]
+pub enum WhyFreed {
+    #[strum(to_string = "no NodeRollout would name the pool, so only its budget would pace them")]
+    NoRollout,
+    #[strum(to_string = "their drift would no longer be ignored, so they would be replaced in steps")]
+    NotIgnored,
+    #[strum(to_string = "they would no longer await an approval, so they would be replaced in steps")]
+    NoApproval,
+    #[strum(to_string = "their steps would be larger or soak for less time, so they would go sooner")]
+    FasterSteps,
+}
+
+/// The images that a class would have. `None` if its hold ends, and it gets what its selectors find.
+pub(super) type NewImages = Option<Result<Vec<ImageEntry>, String>>;
+
+pub(super) struct RolloutEdits<'a> {
+    pub before: &'a Facts,
+    pub after: &'a Facts,
+}
+
+/// A NodeRollout that only observes holds no image.
+fn image_policy(class: &str, facts: &Facts) -> Option<ImagePolicy> {
+    holder_of(class, facts.known_rollouts()).filter(|holder| !is_observing(holder))?.policy().ok()?.images
+}
+
+/// A status from an older nodeward does not say which pools are stopped.
+fn is_stopped(pool: &str, owner: &NodeRollout) -> bool {
+    let status = &owner.status;
+    status.pools.iter().any(|shown| shown.name == pool && shown.stopped)
+        || status.phase == Phase::Paused
+        || (matches!(status.phase, Phase::Halted | Phase::AwaitingApproval) && status.pool == pool)
+}
+
+impl RolloutEdits<'_> {
+    /// The NodeRollout that has the pool now, if none would have it afterwards.
+    fn left_by(&self, pool: &str) -> Option<&NodeRollout> {
+        self.before.rollout_of(pool).filter(|_| self.after.rollout_of(pool).is_none())
+    }
+
+    /// A pool that leaves stays held if it is stopped, or if its NodeRollout is removed while any pool is.
+    fn stays_held(&self, pool: &str, owner: &NodeRollout) -> bool {
+        let is_removed = self.after.known_rollouts().iter().all(|rollout| rollout.name() != owner.name());
+        is_stopped(pool, owner) || (is_removed && owner.pools().into_iter().any(|other| is_stopped(other, owner)))
+    }
+
+    fn is_let_go(&self, pool: &str) -> bool {
+        self.left_by(pool).is_some_and(|owner| !is_observing(owner) && !self.stays_held(pool, owner))
+    }
+
+    fn is_kept_without_rollout(&self, pool: &str) -> bool {
+        self.left_by(pool).is_some_and(|owner| self.stays_held(pool, owner))
+    }
+
+    /// `is_edited` is whether the input may edit or remove a NodeRollout.
+    pub fn why_unknown(&self, is_edited: bool) -> Option<String> {
+        let error = self.before.rollouts.as_ref().err().filter(|_| is_edited)?;
+        let holds_any = self.before.view.claims.values().any(|claim| is_held(claim));
+        holds_any.then(|| format!("whether held nodes would be set free: {} {}", error.action, error.kind))
+    }
+
+    /// The classes of the pools in which other drift would be ignored.
+    pub fn classes_to_judge(&self) -> impl Iterator<Item = Key> {
+        let pools = self.before.view.pools.iter();
+        let changed = pools.filter(|(key, _)| self.before.ignore_of(key) != self.after.ignore_of(key));
+        changed.filter_map(|(_, pool)| pool.class.clone())
+    }
+
+    /// By class, for those whose images would be held otherwise than they are.
+    pub async fn new_images(&self, context: &Context<'_>) -> BTreeMap<Key, NewImages> {
+        let mut changed = BTreeMap::new();
+        for class in self.before.view.classes.values().filter(|class| class.meta.key.kind == Kind::EC2NodeClass) {
+            let [old, new] = [self.before, self.after].map(|facts| image_policy(class.meta.name(), facts));
+            let is_same =
+                |(old, new): (&ImagePolicy, &ImagePolicy)| (old.minimum_age, &old.deny) == (new.minimum_age, &new.deny);
+            let images = match &new {
+                _ if old.as_ref().zip(new.as_ref()).is_some_and(is_same) => continue,
+                Some(policy) => Some(self.images_under(policy, class, context).await),
+                None if old.is_some() && !self.keeps_its_hold(class) => None,
+                None => continue,
+            };
+            if images.as_ref() != Some(&Ok(class.status.amis.clone())) {
+                changed.insert(class.meta.key.clone(), images);
+            }
+        }
+        changed
+    }
+
+    async fn images_under(
+        &self,
+        policy: &ImagePolicy,
+        class: &Class,
+        context: &Context<'_>,
+    ) -> Result<Vec<ImageEntry>, String> {
+        let shown =
+            holder_of(class.meta.name(), self.before.known_rollouts()).into_iter().flat_map(|it| &it.status.images);
+        let shown: Vec<_> = shown.filter(|status| status.class == class.meta.name()).collect();
+        images_under(policy, class, &shown, context).await
+    }
+
+    /// A class stays held for as long as one of its pools does without a NodeRollout.
+    fn keeps_its_hold(&self, class: &Class) -> bool {
+        let mut pools = self.before.view.pools.values().filter(|pool| pool.class.as_ref() == Some(&class.meta.key));
+        pools.any(|pool| self.is_kept_without_rollout(pool.meta.name()))
+    }
+
+    /// Takes the gate's hold off the claims of the pools that would be let go.
+    pub fn lift_holds(&self, view: &mut View) {
+        let is_free =
+            |claim: &&Arc<Claim>| claim.held && claim.pool.as_ref().is_some_and(|it| self.is_let_go(&it.name));
+        for claim in self.before.view.claims.values().filter(is_free) {
+            view.put(Object::Claim(Arc::new(Claim { held: false, ..Claim::clone(claim) })));
+        }
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.before.view.pools.keys().filter_map(|pool| {
+            let owner = self.left_by(&pool.name)?.name();
+            Some(if self.is_kept_without_rollout(&pool.name) {
+                format!("{pool} would leave NodeRollout/{owner}, and stay held until `nodeward rollout resume {owner}`")
+            } else {
+                format!("{pool} would leave NodeRollout/{owner}, so its drift would no longer be staged")
+            })
+        })
+    }
+
+    /// Whether the pool is in a rollout that goes on, and would have other steps.
+    fn changes_steps_of(&self, pool: &str) -> bool {
+        let [old, new] = [self.before, self.after].map(|it| it.rollout_of(pool).and_then(|it| it.policy().ok()));
+        self.before.rollout_of(pool).is_some_and(|owner| owner.status.phase == Phase::Progressing)
+            && old.zip(new).is_some_and(|(old, new)| old.steps != new.steps)
+    }
+
+    /// A node that the plan counts as newly drifted or deleted is not counted here too. `earlier` are the steps before
+    /// the plan, and `steps` those after it.
+    pub fn freed(&self, impact: &Impact<'_>, earlier: &[RemainingSteps], steps: &[RemainingSteps]) -> Vec<Freed> {
+        let still_drifted = || impact.claims.iter().filter(|claim| claim.effect == Effect::AlreadyDrifted);
+        let [was_ignored, is_ignored] = [self.before, self.after]
+            .map(|facts| facts.ignored_claims(still_drifted().map(|claim| &claim.after), &impact.edit.after));
+        let is_approved = |pool: &str| {
+            let awaited = self.before.rollout_of(pool).is_some_and(|it| it.status.phase == Phase::AwaitingApproval);
+            let owner = self.after.rollout_of(pool).map(NodeRollout::name);
+            awaited && steps.iter().any(|steps| Some(steps.name.as_str()) == owner && steps.approval.is_none())
+        };
+        let mut by_pool = BTreeMap::new();
+        let claims = still_drifted().map(|claim| &claim.after.claim).chain(&impact.edit.unaffected);
+        let freed = claims.filter(|claim| is_held(claim)).filter_map(|claim| {
+            let (pool, key) = (claim.pool.as_ref()?, &claim.meta.key);
+            let (is_let_go, has_rollout, is_approved) = *by_pool.entry(pool).or_insert_with(|| {
+                (self.is_let_go(&pool.name), self.after.rollout_of(&pool.name).is_some(), is_approved(&pool.name))
+            });
+            let why = if is_let_go {
+                WhyFreed::NoRollout
+            } else if !has_rollout || is_ignored.contains(key) {
+                return None;
+            } else if was_ignored.contains(key) {
+                WhyFreed::NotIgnored
+            } else if is_approved {
+                WhyFreed::NoApproval
+            } else {
+                WhyFreed::FasterSteps
+            };
+            Some((pool, why))
+        });
+        let counted = tally(freed).into_iter().map(|((pool, why), held)| {
+            let nodes = match why {
+                WhyFreed::FasterSteps if !self.changes_steps_of(&pool.name) => 0,
+                WhyFreed::FasterSteps => {
+                    let waits = soaks_ahead(earlier, &pool.name).zip(soaks_ahead(steps, &pool.name));
+                    waits.take(held).filter(|(old, new)| new < old).count()
+                }
+                _ => held,
+            };
+            Freed { pool: pool.clone(), nodes, why }
+        });
+        counted.filter(|freed| freed.nodes > 0).collect()
+    }
+}
+
+/// For each node of the pool, from the last that would go to the first, how many seconds of soaks come before it.
+fn soaks_ahead(rollouts: &[RemainingSteps], pool: &str) -> impl Iterator<Item = u64> {
+    let own = rollouts.iter().find(|rollout| rollout.pools.iter().any(|it| it.name == pool));
+    let (mut waits, mut soaked) = (Vec::new(), 0_u64);
+    for PoolSteps { name, steps, .. } in own.into_iter().flat_map(|rollout| &rollout.pools) {
+        for step in steps {
+            if name == pool {
+                waits.resize(step.nodes.max(waits.len()), soaked);
+            }
+            soaked = soaked.saturating_add(step.soak_seconds);
+        }
+    }
+    waits.into_iter().rev()
+}
+
+/// The live NodeRollouts that the input lacks, and that `is_covered` says it should have if they were to stay.
+pub(super) fn removed(facts: &Facts, given: &[NodeRollout], is_covered: impl Fn(&NodeRollout) -> bool) -> Vec<String> {
+    let given: BTreeSet<&str> = given.iter().map(NodeRollout::name).collect();
+    let lacking = facts.known_rollouts().iter().filter(|live| !given.contains(live.name()) && is_covered(live));
+    lacking.map(|live| live.name().to_owned()).collect()
+}
