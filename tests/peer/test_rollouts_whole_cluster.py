@@ -88,6 +88,21 @@ def test_a_halt_survives_applying_the_chart_again_and_release_all_ends_it(env: R
         assert pool.nodeward_keys() == []
 
 
+def test_a_halt_survives_a_helm_rollback_to_observe(env: RolloutEnv) -> None:
+    env.release.install({"rollout": {"mode": "observe"}})
+    env.release.install()
+    with PoolUnderTest(env, "rollback") as pool:
+        pool.fill(3)
+        pool.create_rollout(steps=steps(1, soak=5))
+        pool.wait_halted(pool.push_image(Flaw.CRASH_LOOP), Flaw.CRASH_LOOP)
+        env.release.stop()
+        env.release.helm.roll_back()
+        env.release.start()
+        eventually(lambda: pool.rollout.events("HeldWhileObserving"), "the Event")
+        pool.edit_pool(weight=1)
+        pool.assert_no_progress(1, 60)
+
+
 @pytest.mark.parametrize("way", ["release-all", "observe", "uninstall"])
 def test_each_way_out_gives_stock_behaviour_back(env: RolloutEnv, way: str) -> None:
     release, cluster = env.release, env.live.cluster

@@ -57,8 +57,7 @@ impl ImagePoller {
         view: &View,
     ) -> Option<impl Future<Output = PollResults> + use<>> {
         let is_new = |asked: &ImageRequest| {
-            let name = asked.class.meta.name();
-            self.results.get(name).map_or(!self.missing.contains_key(name), |result| !result.is_about(&asked.class))
+            self.results.get(asked.class.meta.name()).is_none_or(|result| !result.is_about(&asked.class))
         };
         let has_new = image_requests.iter().any(is_new);
         if image_requests.is_empty() {
@@ -80,14 +79,15 @@ impl ImagePoller {
 
     /// An image that is gone ends a hold, and that replaces nodes. So it takes two answers in a row to show that.
     pub fn finish(&mut self, results: PollResults) {
-        let (mut earlier, mut was_missing) = (std::mem::take(&mut self.results), std::mem::take(&mut self.missing));
+        let mut was_missing = std::mem::take(&mut self.missing);
+        self.results.clear();
         for (class, result) in results {
             let before = was_missing.remove(&class).unwrap_or_default();
             let missing = result.missing().unwrap_or_else(|| before.clone());
             if missing.is_subset(&before) {
                 self.results.insert(class.clone(), result);
             } else {
-                self.results.extend(earlier.remove_entry(&class));
+                self.results.insert(class.clone(), Rc::new(result.unconfirmed()));
                 self.next = self.next.min(Instant::now() + SECOND_LOOK);
             }
             self.missing.insert(class, missing);

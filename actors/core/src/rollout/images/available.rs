@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::admit::{selectors_of, variant_of};
 use crate::{
     api::KnownImage,
-    model::{Class, Image, ImageId, KubernetesVersion},
+    model::{Class, Failure, FailureReason, Image, ImageId, KubernetesVersion},
     nodeclass::{images::Candidate, resolution::Found},
 };
 
@@ -41,6 +41,13 @@ impl PollResult {
     pub fn missing(&self) -> Option<BTreeSet<ImageId>> {
         let missing = self.offer.as_ref().ok()?.remembered.iter().filter(|(_, image)| image.is_none());
         Some(missing.map(|(id, _)| id.clone()).collect())
+    }
+
+    /// The same read, with an answer that nothing may be decided on yet.
+    #[must_use]
+    pub fn unconfirmed(&self) -> Self {
+        let failure = Failure::new(FailureReason::Retrying, "EC2 did not list a known image, and is asked again");
+        Self { selectors: self.selectors.clone(), at: self.at, offer: Err(failure) }
     }
 }
 
