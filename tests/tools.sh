@@ -11,10 +11,12 @@ if ! cmp -s tests/requirements.txt "$NODEWARD_TOOLS/venv/installed.txt"; then
     cp tests/requirements.txt "$NODEWARD_TOOLS/venv/installed.txt"
 fi
 
-programs=(kubernetes-helm=4.2.0 kubernetes-client=1.34.3)
+programs=(kubernetes-helm=4.2.0 kubernetes-client=1.34.3 jq=1.8.1)
 [[ -n ${KUBEBUILDER_ASSETS:-} ]] || programs+=(kubernetes-server=1.34.3 etcd=3.4.16)
 "$python" tests/install.py "$NODEWARD_TOOLS/servers" "${programs[@]}"
 "$python" tests/install.py "$NODEWARD_TOOLS/packaging" actionlint=1.7.12 bubblewrap=0.11.1
+# The Rust tests look for jq there.
+PATH=$PATH:$NODEWARD_TOOLS/servers/bin
 
 # Unpacks a program from the first of Debian's packages that exists, which needs no root.
 unpack() (

@@ -230,7 +230,9 @@ def test_only_rollouts_that_manage_may_launch_nodes_and_in_the_strict_form_only_
     assert granted(strict=strict | {"launches": True}) == granted(strict=strict) | needed | {status}
     assert status not in granted(strict=strict)
     rendered = helm.render({"rollout": {"enabled": True, "strict": strict | {"imageClasses": ["gpu"]}}})
-    rules = [rule for item in rendered for rule in item.get("rules", []) if "ec2nodeclasses/status" in rule["resources"]]
+    rules = [
+        rule for item in rendered for rule in item.get("rules", []) if "ec2nodeclasses/status" in rule["resources"]
+    ]
     assert [rule["resourceNames"] for rule in rules] == [["gpu"]]
 
 

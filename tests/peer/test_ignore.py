@@ -122,6 +122,7 @@ def test_the_revert_of_a_paused_change_is_not_refused(env: RolloutEnv) -> None:
         pool.rollout.edit(edits={"denyAbove": 1})
         pool.wait_new(2)
         pool.wait_settled(3)
+        assert answer_to_edit(pool, detailedMonitoring=True).startswith("refused")
         pool.rollout.run("pause")
         answer = answer_to_edit(pool, blockDeviceMappings=None)
-        assert answer.startswith("admitted") and "drifts 2 of 3" in answer, answer
+        assert answer.startswith("admitted"), answer

@@ -25,6 +25,7 @@ pub struct WebhookScope {
 
 impl WebhookScope {
     /// The entries that are also in `other`.
+    #[must_use]
     pub fn within(&self, other: &Self) -> Self {
         Self {
             pools: &self.pools & &other.pools,

@@ -21,6 +21,7 @@ pub fn kept_while_observing(mut ledger: Ledger, gate: Option<&Gate>) -> Ledger {
 
 impl Plan {
     /// Joins a plan that holds nothing with that of the pools that stay held, if there are any.
+    #[must_use]
     pub fn while_observing(mut self, kept: Option<(Plan, &Gate)>) -> Self {
         if let Some((kept, gate)) = kept {
             self.entries = kept.entries.within(&gate.entries);

@@ -23,6 +23,8 @@ pub struct IgnoreEvidence {
     history: Vec<Revision>,
     /// The hashes that claims had when history was read. A later one may have been stored since.
     looked_up: BTreeSet<Arc<str>>,
+    /// The same for the pools that ignore no field. They go on after a failed read, which the others must not.
+    tried: BTreeSet<Arc<str>>,
     instances: Option<NodeFacts>,
 }
 
@@ -47,14 +49,16 @@ impl Pass {
 
     async fn read_ignore_evidence(&mut self, pool_rollout: &PoolRollout) -> PortResult<Vec<Verdict>> {
         let (env, ignore_evidence, hashes) = (&self.env, &mut self.outcome.ignore_evidence, pool_rollout.to_look_up());
-        if !hashes.is_subset(&ignore_evidence.looked_up) {
+        let needs_history = pool_rollout.ignores_fields();
+        let known = if needs_history { &mut ignore_evidence.looked_up } else { &mut ignore_evidence.tried };
+        if !hashes.is_subset(known) {
             match env.revisions().await {
                 Ok(history) => ignore_evidence.history = history,
-                Err(error) if pool_rollout.ignores_fields() => return Err(error),
+                Err(error) if needs_history => return Err(error),
                 // A change of hash version is too rare for every rollout to depend on this read.
                 Err(_) => {}
             }
-            ignore_evidence.looked_up.extend(hashes);
+            known.extend(hashes);
         }
 
         let Some(class) = pool_rollout.class().filter(|_| pool_rollout.to_inspect().next().is_some()) else {

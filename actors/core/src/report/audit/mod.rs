@@ -63,7 +63,8 @@ fn skip_unreadable(evaluator: &Evaluator<'_>, audit: &mut Audit) {
                 audit.skip(&Check::of_the_fleet_except(&unaffected), &why);
             }
             Role::Pool => {
-                audit.skip(&[Check::MissingClass, Check::FrozenPool, Check::UnpacedLatest, Check::ExpiryInFreeze], &why)
+                audit
+                    .skip(&[Check::MissingClass, Check::FrozenPool, Check::UnpacedLatest, Check::ExpiryInFreeze], &why);
             }
             Role::Claim => audit.skip(&[Check::IdleReservation], &why),
         }

@@ -61,9 +61,9 @@ fn check_can_roll(pool: &Pool, facts: &Facts, audit: &mut Audit) {
 fn expiries_by_pool(facts: &Facts) -> BTreeMap<&Key, Vec<Timestamp>> {
     let (now, mut expiries) = (facts.cluster.taken, BTreeMap::<&Key, Vec<Timestamp>>::new());
     for claim in facts.view.claims.values().filter(|claim| !claim.meta.deleting) {
-        let expires = claim.lifetime_seconds.map(|it| after(claim.meta.created, Duration::from_secs(it.get().into())));
-        if let Some((pool, expires)) = claim.pool.as_ref().zip(expires.filter(|at| *at <= after(now, EXPIRY_HORIZON))) {
-            expiries.entry(pool).or_default().push(expires.max(now));
+        let end = claim.lifetime_seconds.map(|it| after(claim.meta.created, Duration::from_secs(it.get().into())));
+        if let Some((pool, end)) = claim.pool.as_ref().zip(end.filter(|at| *at <= after(now, EXPIRY_HORIZON))) {
+            expiries.entry(pool).or_default().push(end.max(now));
         }
     }
     expiries

@@ -102,7 +102,7 @@ impl RolloutInvariants {
             Some("has do-not-disrupt")
         } else if is_evidence {
             Some("is the evidence against the present change")
-        } else if node.load() == 0 && state.claim(&node.key).is_some_and(|claim| claim.is_rolled_back()) {
+        } else if node.load() == 0 && state.claim(&node.key).is_some_and(nodeward_core::model::Claim::is_rolled_back) {
             // Its pods and their PDB are read one after the other, and it was to go in any case.
             None
         } else if !self.was_true(facts.removal.unused) && !self.was_true(facts.removal.self_blocked) {

@@ -311,8 +311,8 @@ fn a_halted_or_paused_rollout_refuses_a_deletion_and_no_edit() {
 fn a_limit_spares_a_revert_and_not_another_edit() {
     five_nodes(async |mut cluster| {
         cluster.edit_pool("default", &labelled("a"));
-        ["n-3", "n-4", "n-5"].into_iter().for_each(|claim| cluster.relaunch(claim));
-        ["n-1", "n-2"].into_iter().for_each(|claim| cluster.mark(claim, "NodePoolDrifted"));
+        (3..=5).for_each(|number| cluster.relaunch(&format!("n-{number}")));
+        (1..=2).for_each(|number| cluster.mark(&format!("n-{number}"), "NodePoolDrifted"));
         let refusal = |patch| cluster.answer(&reviewer(&[(1, "default")]), POOL, Some(&patch)).refusal;
         assert_eq!(refusal(json!({"template": {"metadata": null}})), None);
         assert!(refusal(labelled("b")).is_some());
