@@ -17,7 +17,7 @@ _AT_REST: dict[str, Callable[[str, Rest], float]] = {
     "AWS calls an hour, the five jobs": five_job_calls_an_hour,
 }
 _OURS, _KARPENTER, _LATEST = "#0969da", "#9a6700", "#8c959f"
-_LABELS, _PANEL, _LONGEST_BAR, _BAR, _TOP = 130, 240, 170, 16, 68
+_LABELS, _PANEL, _LONGEST_BAR, _BAR, _TOP = 150, 250, 170, 16, 68
 # Of a letter, on average.
 _LETTER = 7
 
@@ -36,7 +36,7 @@ def game_day_svg(days: Json) -> str:
     series = {
         "Karpenter, reverted after 30 minutes": _KARPENTER,
         "launches: Latest, reverted too": _LATEST,
-        "nodeward, with nobody": _OURS,
+        "nodeward, with no revert": _OURS,
     }
     measures: dict[str, Callable[[Json], float]] = {
         "Nodes where a workload met it": lambda day: day["nodes_reached"],

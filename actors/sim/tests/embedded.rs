@@ -36,7 +36,7 @@ mod simulation {
 
     #[test]
     fn seeds_that_reach_rare_corners_do_no_harm_and_settle() {
-        for seed in [207, 261, 443, 599, 617, 799, 987, 1629, 1731, 2137, 2511, 2687, 4743, 7597, 9135, 12075] {
+        for seed in [207, 261, 443, 599, 617, 799, 987, 1629, 1731, 2137, 2511, 2687, 4743, 7597, 9135, 12075, 13821] {
             assert_holds(&nodeward_sim::random::scenario(seed).unwrap());
         }
     }
@@ -44,7 +44,7 @@ mod simulation {
     #[test]
     fn seeds_that_launch_from_the_last_good_class_do_no_harm_and_settle() {
         let rare = [225, 233, 643, 875, 2101, 3851, 4659, 5655, 5807, 6629, 6981, 7511, 8221, 9453, 14693, 15849];
-        let rarer = [2251, 5967, 12229, 13195, 14067, 14727, 18209];
+        let rarer = [2251, 5967, 7099, 12229, 13195, 14067, 14727, 18209];
         for seed in (1..40).step_by(2).chain(rare).chain(rarer) {
             assert_holds(&nodeward_sim::random::scenario(nodeward_sim::random::LAST_GOOD + seed).unwrap());
         }

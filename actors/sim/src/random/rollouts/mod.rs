@@ -196,6 +196,8 @@ impl Generator {
         // The drift from a change in AWS can take a minute to show.
         let mut steps = Vec::from([0, 90].map(|delay| (earliest_end + delay, json!({"approve": [self.name]}))));
         steps.push((earliest_end + 480, approve));
+        // The step that mends the workloads is left out if every pool has rolled by then.
+        let has_restarts = self.workloads.values().any(|it| !it["restartsEvery"].is_null());
         let mut lifted = self.lift_obstacles();
         lifted["unlessRolled"] = true.into();
         steps.push((OBSTACLES_END, lifted));
@@ -217,7 +219,7 @@ impl Generator {
             (end, wait),
             (end, json!({"expect": rolled})),
         ]);
-        if !self.cluster.has_churn() && self.workloads.values().all(|it| it["restartsEvery"].is_null()) {
+        if !self.cluster.has_churn() && !has_restarts {
             steps.push((end + 15, json!({"expect": {}})));
             steps.push((end + 50, json!({"expect": {"calls": {"patch *": 0, "update *": 0, "delete *": 0}}})));
         }
