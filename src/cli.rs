@@ -7,7 +7,7 @@ use nodeward_core::text::printable;
 
 use crate::{causes::causes, commands, commands::cluster_args::ClusterArgs};
 
-/// Says why Karpenter's nodes on AWS drifted and what an edit would replace, and keeps their node classes in order.
+/// Says why Karpenter's nodes on AWS drifted and what an edit would replace, and stages rollouts of changes.
 #[derive(Debug, Parser)]
 #[command(name = "nodeward", version)]
 pub struct Cli {

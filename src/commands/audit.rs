@@ -9,7 +9,7 @@ use crate::commands::cluster_args::ClusterArgs;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Exit 2 only for findings that are at least this grave [default: info]
+    /// Exit 2 only for findings that are at least this severe [default: info]
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     fail_on: Option<Threshold>,
     /// Set aside a check's findings, or only those about one resource; may be repeated

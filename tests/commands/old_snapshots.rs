@@ -61,6 +61,12 @@ fn a_group_is_not_called_foreign_if_an_edit_may_have_taken_it_out() {
 }
 
 #[test]
+fn an_audit_that_lacks_an_answer_asks_for_a_new_snapshot() {
+    let (_, audit) = report("audit", WITH_TABLES, |snapshot| snapshot["answers"] = json!([]));
+    assert!(audit.to_string().contains("is not in the snapshot; take a new one"), "{audit}");
+}
+
+#[test]
 fn the_tables_are_merged_into_the_objects() {
     let (_, explained) = report("explain batch-1", WITH_TABLES, |snapshot| {
         object(snapshot, "NodeClaim", "batch-1")["metadata"]["deletionTimestamp"] = "2027-01-01T00:00:00Z".into();

@@ -32,6 +32,14 @@ fn assert_plain(ran: &Ran, words: &str) {
 }
 
 #[test]
+fn the_help_says_what_the_commands_do() {
+    run("--help").assert_says(0, "stages rollouts");
+    run("audit --help").assert_says(0, "at least this severe");
+    #[cfg(feature = "cluster")]
+    run("rollout --help").assert_says(0, "2 on a halt or a stall");
+}
+
+#[test]
 fn in_a_config_file() {
     let cluster = Cluster::new();
     for (text, words) in [

@@ -53,6 +53,14 @@ fn a_rename_deletes_nodes_only_with_a_flag_that_shows_it() {
 }
 
 #[test]
+fn an_empty_file_is_suspected_unless_it_is_dev_null() {
+    let (empty, suspicion) = (tempfile::NamedTempFile::new().unwrap(), "did the command that writes it fail?");
+    plan(&format!("-f {} --prune", empty.path().display())).assert_says(2, suspicion);
+    plan("-f /dev/null --prune").assert_never_says(suspicion);
+    plan(&format!("-f {WEB} --base /dev/null")).assert_never_says(suspicion);
+}
+
+#[test]
 fn input_with_nothing_left_in_it_is_never_an_all_clear() {
     for (arguments, nodes) in [("--prune", 20), ("--prune -l team=ml", 2), (&format!("--base {WEB} {RETAG}"), 12)] {
         assert_eq!(deleted(&plan(&format!("-f /dev/null -o json {arguments}"))), (2, Some(nodes)), "{arguments}");

@@ -21,6 +21,8 @@ resource "kubernetes_manifest" "pool" {
 }
 "#;
 
+const OTHER_POOL: &str = "apiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\nspec: {replicas: 2}\n";
+
 fn indented(text: &str, spaces: usize) -> String {
     text.lines().map(|line| " ".repeat(spaces) + line + "\n").collect()
 }
@@ -49,6 +51,12 @@ fn a_file_that_holds_a_class_pool_or_rollout_and_is_not_read_makes_the_answer_in
         ("class", CLASS),
         ("pool.jsonnet", jsonnet),
         ("pool.tf", TERRAFORM),
+        ("one-line.tf", r#"yaml_body = "apiVersion: karpenter.sh/v1\nkind: NodePool\nspec: {}""#),
+        ("readme-pool.tpl", POOL),
+        ("included.tpl", "apiVersion: karpenter.sh/v1\nkind: NodePool\n{{ include \"pool.spec\" . }}\n"),
+        ("any-group.tpl", &*edited(POOL, "karpenter.sh/v1", "{{ .Values.group }}/v1")),
+        ("misspelt.tpl", &*edited(POOL, "karpenter.sh/v1", "karpeter.sh/v1")),
+        ("both.tpl", &*format!("{OTHER_POOL}---\n{}", edited(POOL, "apiVersion: karpenter.sh/v1\n", ""))),
     ] {
         assert_incomplete(&plan_beside_the_pool(name, text), name);
     }
@@ -58,7 +66,16 @@ fn a_file_that_holds_a_class_pool_or_rollout_and_is_not_read_makes_the_answer_in
 fn prose_backups_and_files_that_only_mention_a_class_leave_the_answer_complete() {
     for (name, text) in [
         ("README.md", CLASS),
+        ("README", CLASS),
+        ("Readme.txt", CLASS),
+        ("guide.mdx", CLASS),
         ("class.yaml.bak", CLASS),
+        ("class.yaml.disabled", CLASS),
+        ("class.yaml.example", CLASS),
+        ("class.yaml.old", CLASS),
+        ("list.sh", "# To inspect the spec of a specific pool\nAPI_VERSION=karpenter.sh/v1\nkubectl get NodePool\n"),
+        ("other.yaml.tpl", OTHER_POOL),
+        ("other.yaml", &*format!("{{{{- if .Values.hosted }}}}\n{OTHER_POOL}{{{{- end }}}}\n")),
         ("service.yaml.tpl", "apiVersion: v1\nkind: Service\nspec: {type: ${type}}\n"),
         ("check.sh", "kubectl get EC2NodeClass shop -o jsonpath='{.spec}'\n"),
         ("vpc.tf", "resource \"aws_vpc\" \"stores\" {}\n"),
@@ -93,6 +110,19 @@ fn a_class_inside_another_object_makes_the_answer_incomplete() {
     }
     let reference = "spec:\n  target: {apiVersion: karpenter.sh/v1, kind: NodePool, name: shop}\n";
     assert_eq!(plan_beside_the_pool("outer.yaml", &(header("Policy") + reference)).code, 0);
+}
+
+#[test]
+fn a_class_or_pool_in_a_charts_values_needs_no_api_version_to_be_noticed() {
+    let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nspec:\n  values:\n    objects:\n      -\n";
+    let plan = |object: &str| {
+        let (_, without_version) = object.split_once('\n').unwrap();
+        plan_beside_the_pool("release.yaml", &format!("{release}{}", indented(without_version, 8)))
+    };
+    for object in [CLASS, POOL, ROLLOUT] {
+        assert_incomplete(&plan(object), "this HelmRelease holds a class, pool or NodeRollout");
+    }
+    assert_eq!(plan(OTHER_POOL).code, 0);
 }
 
 /// Runs a line of shell in which `nodeward` reads the cluster's snapshot, and `program` is this script.

@@ -50,6 +50,18 @@ fn a_lax_flag_plans_a_variable_as_written_but_never_in_a_selector() {
 }
 
 #[test]
+fn a_refusal_names_the_lax_flag_only_where_it_helps() {
+    let (cluster, tagged) = (Cluster::new(), format!("{CLASS}  tags: {{team: P$L-desk}}\n"));
+    cluster.plan(&tagged, "").assert_says(1, "give --validate=warn");
+    cluster.plan(&tagged, "--validate=warn").assert_says(2, "3 of 3 nodes would newly drift");
+    for manifest in [edited(CLASS, "sg-01", "${GROUP}"), format!("{CLASS}  detailedMonitoring: ${{MONITOR}}\n")] {
+        let ran = cluster.plan(&manifest, "");
+        ran.assert_says(1, "unfilled variable");
+        ran.assert_never_says("--validate");
+    }
+}
+
+#[test]
 fn text_that_the_live_object_has_or_that_is_a_price_is_a_value() {
     let tagged = format!("{CLASS}  tags: {{owner: '${{aws:username}}'}}\n");
     Cluster::with(&tagged, "v5").plan(&tagged, "").assert_says(0, "0 of 3 nodes would newly drift");

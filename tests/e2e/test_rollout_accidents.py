@@ -63,7 +63,8 @@ def test_a_deleted_secret_is_made_again_and_a_switch_to_the_strict_form_is_refus
     assert may(cluster, "patch", SECRET, "nodeward-admission") and drift_of(fleet.claim(held)) == "Unknown"
 
 
-def test_the_strict_form_keeps_the_gate_in_observe(release: Release) -> None:
-    rendered = release.helm.render({"rollout": {"enabled": True, "mode": "observe", "strict": STRICT}})
+def test_the_strict_form_keeps_the_gate_and_the_hold_on_images_in_observe(release: Release) -> None:
+    strict = STRICT | {"imageClasses": ["default"], "crowdedPools": ["web"]}
+    rendered = release.helm.render({"rollout": {"enabled": True, "mode": "observe", "strict": strict}})
     (gate,) = [item for item in rendered if item["kind"] == "MutatingWebhookConfiguration"]
-    assert [entry["name"] for entry in gate["webhooks"]] == ["drift.nodeward.io"]
+    assert [entry["name"] for entry in gate["webhooks"]] == ["drift.nodeward.io", "images.nodeward.io"]

@@ -30,7 +30,7 @@ enum Command {
     Abort(steer::AbortArgs),
     /// End a pause, override a halt or an abort, or free the pools of a NodeRollout that is gone
     Resume(steer::Args),
-    /// Exit 0 once nothing is left to roll, 2 on a halt, or 3 at the timeout
+    /// Exit 0 once nothing is left to roll, 2 on a halt or a stall, or 3 at the timeout
     Wait(wait::Args),
     /// Print the CRD and the webhook configurations, for an install without Helm
     Manifests(manifests::Args),

@@ -24,18 +24,6 @@ pub struct WebhookScope {
 }
 
 impl WebhookScope {
-    /// The entries that are also in `other`.
-    #[must_use]
-    pub fn within(&self, other: &Self) -> Self {
-        Self {
-            pools: &self.pools & &other.pools,
-            crowded_pools: &self.crowded_pools & &other.crowded_pools,
-            crowded_classes: &self.crowded_classes & &other.crowded_classes,
-            image_classes: &self.image_classes & &other.image_classes,
-            redirected_pools: &self.redirected_pools & &other.redirected_pools,
-        }
-    }
-
     pub fn holds_images_of(&self, class: &Class) -> bool {
         self.image_classes.contains(class.meta.name())
             || (class.copy_of().is_some() && !self.redirected_pools.is_empty())

@@ -36,8 +36,7 @@ pub fn resource_of(object: &Node) -> Result<Option<Resource>, (&'static str, Str
 
     let group = group_of(api_version);
     let ours = || Kind::ALL.into_iter().filter(|known| known.role() != Role::Claim);
-    // Other projects have a NodePool, a Provisioner or an ECSNodeClass, under a group of their own.
-    let could_be_ours = !group.contains('.') || ours().any(|known| is_near(group, known.group()));
+    let could_be_ours = !is_foreign_group(group);
     let meant = ours().find(|known| {
         (could_be_ours && is_near(kind, known.name()))
             || (known.role() == Role::Class && kind.eq_ignore_ascii_case(known.name()))
@@ -57,6 +56,11 @@ pub fn resource_of(object: &Node) -> Result<Option<Resource>, (&'static str, Str
         }
         None => Ok(None),
     }
+}
+
+/// Other projects have a `NodePool`, a `Provisioner` or an `ECSNodeClass`, under a group of their own.
+pub fn is_foreign_group(group: &str) -> bool {
+    group.contains('.') && !Kind::ALL.into_iter().any(|known| is_near(group, known.group()))
 }
 
 /// The kind of an object in Karpenter's own group, if that has no such kind. A later release might.

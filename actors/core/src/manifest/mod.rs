@@ -158,7 +158,10 @@ impl Manifests {
         }
         let unfilled = self.unfilled_variables(view);
         match self.validation {
-            Validation::Strict => Problems::unless_empty(unfilled)?,
+            Validation::Strict => {
+                let advice = "; if it is meant as it is written, give --validate=warn";
+                Problems::unless_empty(unfilled.into_iter().map(|it| it.at.problem(it.message + advice)).collect())?;
+            }
             Validation::Warn => notes.extend(unfilled.iter().map(|problem| format!("{problem} (planned as written)"))),
             Validation::Ignore => {}
         }

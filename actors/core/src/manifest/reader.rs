@@ -59,7 +59,8 @@ impl Reader {
             self.problems.push(Location { file: file.clone(), line }.problem(message));
         }
 
-        if is_empty {
+        // Naming /dev/null is how one says that no file is left.
+        if is_empty && &**file != "/dev/null" {
             self.found.notes.push(format!("{file} is empty; did the command that writes it fail?"));
         } else if is_template && self.seen.len() == seen_before && !template::may_hold_our_kinds(text) {
             self.problems.truncate(problems_before);

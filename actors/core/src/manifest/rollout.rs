@@ -10,7 +10,7 @@ use super::{
     variables,
 };
 use crate::{
-    api::{API_VERSION, GROUP, KIND, NodeRollout, SpecError, validate},
+    api::{API_VERSION, GROUP, KIND, NodeRollout, Requests, SpecError, validate},
     model::Labels,
     rollout::policy_of,
 };
@@ -62,6 +62,10 @@ pub fn read(object: &Node, converter: &mut Converter) -> Option<NodeRollout> {
         variables::name_as_cause(&variables, &mut converter.problems);
     }
     rollout.metadata.labels = Labels::deserialize(metadata["labels"].take()).unwrap_or_default();
+    let annotations = object.get("metadata").and_then(|metadata| metadata.get("annotations"));
+    let asked = |request: &str| Some(annotations?.text_at(&format!("{GROUP}/{request}"))?.to_owned());
+    let [approve, pause, resume] = ["approve", "pause", "resume"].map(asked);
+    rollout.metadata.annotations = Requests { approve, pause, resume, ..Requests::default() };
     converter.problems.is_empty().then_some(rollout)
 }
 

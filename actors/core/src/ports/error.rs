@@ -33,7 +33,9 @@ pub enum ErrorKind {
     /// We did not send it: the job only observes, or we are stopping, or no longer lead.
     #[error("was withheld")]
     Withheld,
-    #[error("is not in the snapshot; to save it, give `snapshot` the plan's -f and --kubernetes-version")]
+    #[error(
+        "is not in the snapshot; take a new one (for a plan, give `snapshot` the same -f and --kubernetes-version)"
+    )]
     NotSaved,
     #[error("was not saved by the older nodeward that took this snapshot; take a new one")]
     SnapshotTooOld,

@@ -125,7 +125,7 @@ requests! {
     /// `None` if the mutating webhook configuration does not exist.
     Gate: Read, "get mutatingwebhookconfigurations", fn gate() -> Option<Gate>;
     /// Fails if the configuration has changed since it was `seen`.
-    SetGate: Manage, "update mutatingwebhookconfigurations", fn set_gate(seen: &'a Gate, entries: &'a WebhookScope) -> ();
+    SetGate: OwnWrite, "update mutatingwebhookconfigurations", fn set_gate(seen: &'a Gate, entries: &'a WebhookScope) -> ();
     Node: Read, "get nodes", fn node(name: &'a str) -> Option<Node>;
     /// The Nodes that lack the label `karpenter.sh/registered`.
     UnregisteredNodes: Read, "list nodes", fn unregistered_nodes() -> Vec<Node>;
@@ -151,11 +151,7 @@ impl Request<'_> {
     }
 
     pub fn access(self) -> Access {
-        match self {
-            // This begins no new hold.
-            Self::SetGate { seen, entries } if entries.within(&seen.entries) == *entries => Access::OwnWrite,
-            _ => self.row().0,
-        }
+        self.row().0
     }
 
     pub fn timeout(self) -> Duration {

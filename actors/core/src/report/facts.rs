@@ -56,6 +56,10 @@ impl Facts {
             let mut rollouts = facts.rollouts.unwrap_or_default();
             if let Some(live) = rollouts.iter_mut().find(|live| live.name() == manifest.name()) {
                 live.spec = manifest.spec.clone();
+                // The requests that a command has made stay, as they do under `kubectl apply`. A resume ends a pause.
+                let (old, new) = (&mut live.metadata.annotations, manifest.metadata.annotations.clone());
+                old.pause = new.pause.or(old.pause.take().filter(|_| new.resume.as_ref() != Some(&live.status.stop)));
+                (old.approve, old.resume) = (new.approve.or(old.approve.take()), new.resume.or(old.resume.take()));
             } else {
                 let mut new = manifest.clone();
                 new.metadata.creation_timestamp = Some(self.cluster.taken);

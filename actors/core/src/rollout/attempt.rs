@@ -78,6 +78,8 @@ impl PoolRollout {
 
         match (was_halted, self.record.halt().is_some()) {
             (false, true) => self.add_event(EventReason::Halted, "it is back at a target that was halted"),
+            // Only a rollout could show that the new target is any better, so the pool waits for one, or for a revert.
+            (true, false) if self.record.orphaned.is_some() => self.record.awaits_approval = true,
             (true, false) => self.add_event(EventReason::HaltLifted, "the target has changed"),
             _ => {}
         }

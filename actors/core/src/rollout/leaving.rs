@@ -57,7 +57,7 @@ impl RolloutSet {
 }
 
 impl PoolRollout {
-    /// With nobody to stage a fix, an edit frees an orphan only if it takes the stopped change away.
+    /// With nobody to stage a fix, an edit frees an orphan only if it goes back to what ran well, or drifts no node.
     fn review_as_orphan(&mut self) {
         let record = &mut self.record;
         let is_missing = matches!(self.target, Err(NoTarget::PoolMissing(_)));

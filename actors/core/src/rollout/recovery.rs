@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use crate::{
-    api::{Gate, Halt, Ledger, NodeRollout, Phase, PoolRecord, StoredLedger, owner_of},
+    api::{Gate, Halt, Ledger, NodeRollout, Phase, PoolRecord, PoolStatus, StoredLedger, owner_of},
     model::View,
-    rollout::claims::pool_of,
+    rollout::{Unready, claims::pool_of},
 };
 
 /// Stands for the NodeRollout of a held pool, when only the lost ledger knew its name.
@@ -50,8 +50,13 @@ fn has_held_claims(pool: &str, view: &View) -> bool {
 
 /// The halt or pause that the status still shows.
 fn from_status(pool: &str, rollout: &NodeRollout, now: Timestamp) -> Option<PoolRecord> {
-    let status = Some(&rollout.status).filter(|status| !status.stop.is_empty())?;
-    let target = &status.pools.iter().find(|shown| shown.name == pool)?.target;
+    let status = &rollout.status;
+    let PoolStatus { target, stopped, .. } = status.pools.iter().find(|shown| shown.name == pool)?;
+    if status.stop.is_empty() {
+        // In `observe` the status says only that the pool stays held.
+        let is_observing = status.ready().is_some_and(|ready| ready.reason == Unready::Observing.reason());
+        return (is_observing && *stopped).then(|| PoolRecord { rollout: rollout.name().to_owned(), ..paused(now) });
+    }
     let halt = (status.phase == Phase::Halted && status.pool == pool).then(|| Halt {
         target: target.clone(),
         since: now,

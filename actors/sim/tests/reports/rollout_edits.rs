@@ -6,7 +6,7 @@ use nodeward_core::{
     report::plan::{Removal, plan},
     settings::Settings,
 };
-use nodeward_sim::{Scenario, World, play_watched};
+use nodeward_sim::{Scenario, World, play_then, play_watched};
 use serde_json::{Value, json};
 
 use crate::manifests;
@@ -35,16 +35,22 @@ fn cluster(rollout: &Value, steps: &Value) -> Vec<Value> {
     [first, json!({"at": "3m"})].into_iter().chain(steps.as_array().unwrap().iter().cloned()).collect()
 }
 
+fn scenario(steps: &[Value]) -> Scenario {
+    let config = json!({"mode": "observe", "rollout": {"mode": "manage"}});
+    let text = json!({"version": 1, "starter": true, "config": config, "stock": {}, "steps": steps}).to_string();
+    Scenario::read(text.as_bytes()).unwrap()
+}
+
 /// By claim, whether it has a `Drifted` condition that is True or held.
 async fn marks(world: &World) -> BTreeMap<String, bool> {
     world.facts().await.view.claims.values().map(|claim| (claim.meta.name().to_owned(), claim.mark.is_some())).collect()
 }
 
 /// A null `patch` removes the NodeRollout.
-async fn planned(world: &World, patch: &Value) -> Outcome {
+async fn planned(world: &World, patch: &Value, annotations: &Value) -> Outcome {
     let facts = world.facts().await;
     let mut spec = json!(facts.rollouts.as_ref().unwrap()[0].spec);
-    let manifest = |spec: &Value| json!({"apiVersion": "nodeward.io/v1alpha1", "kind": "NodeRollout", "metadata": {"name": "prod"}, "spec": spec});
+    let manifest = |spec: &Value| json!({"apiVersion": "nodeward.io/v1alpha1", "kind": "NodeRollout", "metadata": {"name": "prod", "annotations": annotations}, "spec": spec});
     let class =
         world.objects().into_iter().find(|it| it["kind"] == "EC2NodeClass" && it["metadata"]["name"] == "default");
     let mut objects = vec![class.unwrap(), manifest(&spec)];
@@ -59,16 +65,13 @@ async fn planned(world: &World, patch: &Value) -> Outcome {
 #[track_caller]
 fn assert_planned(cluster: &[Value], patch: &Value, expected: Outcome) {
     let edit = [json!({"at": "25m", "say": "edit", "rollouts": {"prod": patch}}), json!({"at": "85m"})];
-    let config = json!({"mode": "observe", "rollout": {"mode": "manage"}});
-    let steps = [cluster, &edit].concat();
-    let text = json!({"version": 1, "starter": true, "config": config, "stock": {}, "steps": steps}).to_string();
-    let scenario = Scenario::read(text.as_bytes()).unwrap();
+    let scenario = scenario(&[cluster, &edit].concat());
     let before = RefCell::new(None);
     let (played, after) = play_watched(
         &scenario,
         async |step, world| {
             if step.say == "edit" {
-                before.replace(Some((marks(world).await, planned(world, patch).await)));
+                before.replace(Some((marks(world).await, planned(world, patch, &json!({})).await)));
             }
         },
         async |world| marks(world).await,
@@ -129,6 +132,34 @@ fn edits_while_halted_or_paused() {
     let paused = cluster(&json!({}), &json!([{"pause": ["prod"]}, {"at": "4m"}, tagged()[0]]));
     assert_planned(&paused, &json!({"pools": ["web"]}), [0, 5, 0]);
     assert_planned(&paused, &Value::Null, [0, 5, 0]);
+}
+
+#[test]
+fn edits_that_give_a_waiting_pool_its_turn() {
+    let own_class = json!({"classes": {"other": {}}, "pools": {"batch": {"template": {"spec": {"nodeClassRef": {"name": "other"}}}}}});
+    let bad = json!({"classes": {"default": {"amiSelectorTerms": [{"id": "ami-bad"}]}}});
+    let mut halted = cluster(&json!({}), &json!([bad, {"at": "15m", "classes": {"other": {"tags": {"team": "a"}}}}]));
+    json_patch::merge(&mut halted[0], &own_class);
+    assert_planned(&halted, &json!({"pools": ["batch"]}), [0, 3, 2]);
+    assert_planned(&halted, &json!({"pools": ["batch", "web"]}), [0, 5, 0]);
+}
+
+#[test]
+fn a_manifest_can_approve_or_resume() {
+    let approval = cluster(&json!({"approval": {"above": 1}}), &tagged());
+    let pause = cluster(&json!({}), &json!([{"pause": ["prod"]}, {"at": "4m"}, tagged()[0]]));
+    for (mut steps, request) in [(approval, "approve"), (pause, "resume")] {
+        steps.push(json!({"at": "10m"}));
+        let check = async |world: &World| {
+            let live = world.facts().await.rollouts.unwrap().remove(0);
+            let token = if request == "approve" { &live.status.target } else { &live.status.stop };
+            for (value, expected) in [(token.as_str(), [0, 0, 5]), ("earlier", [0, 5, 0])] {
+                let annotations = json!({format!("nodeward.io/{request}"): value});
+                assert_eq!(planned(world, &json!({}), &annotations).await, expected, "{annotations}");
+            }
+        };
+        play_then(&scenario(&steps), check).unwrap();
+    }
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! The reads behind `ignore`: stored specs and instances.
 
-use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use nodeward_core::{
@@ -16,6 +21,9 @@ use nodeward_core::{
 
 use super::pass::Pass;
 
+/// For so long history is read again while it lacks a hash, since the read may have failed or come too early.
+const STORED_WITHIN: Duration = Duration::from_secs(30);
+
 /// What has been read to tell which drift is ignored. It is forgotten each `drift.interval`.
 #[derive(Default)]
 pub struct IgnoreEvidence {
@@ -23,9 +31,18 @@ pub struct IgnoreEvidence {
     history: Vec<Revision>,
     /// The hashes that claims had when history was read. A later one may have been stored since.
     looked_up: BTreeSet<Arc<str>>,
-    /// The same for the pools that ignore no field. They go on after a failed read, which the others must not.
-    tried: BTreeSet<Arc<str>>,
+    /// For the pools that ignore no field, when each hash was first looked for. They go on after a failed read, which
+    /// the others must not.
+    tried: BTreeMap<Arc<str>, Timestamp>,
     instances: Option<NodeFacts>,
+}
+
+impl IgnoreEvidence {
+    fn is_worth_a_read(&mut self, hashes: BTreeSet<Arc<str>>, now: Timestamp) -> bool {
+        let lacking = hashes.into_iter().filter(|hash| self.history.iter().all(|revision| revision.hash != **hash));
+        let newest = lacking.map(|hash| *self.tried.entry(hash).or_insert(now)).max();
+        newest.is_some_and(|since| between(since, now) <= STORED_WITHIN)
+    }
 }
 
 impl Pass {
@@ -49,16 +66,16 @@ impl Pass {
 
     async fn read_ignore_evidence(&mut self, pool_rollout: &PoolRollout) -> PortResult<Vec<Verdict>> {
         let (env, ignore_evidence, hashes) = (&self.env, &mut self.outcome.ignore_evidence, pool_rollout.to_look_up());
-        let needs_history = pool_rollout.ignores_fields();
-        let known = if needs_history { &mut ignore_evidence.looked_up } else { &mut ignore_evidence.tried };
-        if !hashes.is_subset(known) {
-            match env.revisions().await {
-                Ok(history) => ignore_evidence.history = history,
-                Err(error) if needs_history => return Err(error),
-                // A change of hash version is too rare for every rollout to depend on this read.
-                Err(_) => {}
+        if pool_rollout.ignores_fields() {
+            if !hashes.is_subset(&ignore_evidence.looked_up) {
+                ignore_evidence.history = env.revisions().await?;
+                ignore_evidence.looked_up.extend(hashes);
             }
-            known.extend(hashes);
+        } else if ignore_evidence.is_worth_a_read(hashes, self.clock.now)
+            // A change of hash version is too rare for every rollout to depend on this read.
+            && let Ok(history) = env.revisions().await
+        {
+            ignore_evidence.history = history;
         }
 
         let Some(class) = pool_rollout.class().filter(|_| pool_rollout.to_inspect().next().is_some()) else {

@@ -38,7 +38,8 @@ impl Pass {
     pub(super) async fn observe(&mut self, set: &mut RolloutSet, gate: Option<&Gate>) {
         for class_pin in set.images.iter_mut() {
             self.refresh_class(class_pin).await;
-            if let Some(gate) = gate {
+            // An observing controller may not write to classes, not even in a dry run.
+            if let Some(gate) = gate.filter(|_| self.env.manages()) {
                 self.try_hold(class_pin, gate).await;
             }
         }

@@ -66,18 +66,18 @@ impl Pass {
         let memory = (std::mem::take(&mut self.outcome.memories), std::mem::take(&mut self.outcome.images));
         let ledger = starting_ledger((stored, &read), rollouts, gate, &self.view, self.clock.now);
         let mut plan = if let Some(why) = &holds_nothing {
-            let mut unheld = Ledger::default();
+            let (mut unheld, polls) = (Ledger::default(), memory.1.polls());
             unheld.classes.clone_from(&memory.1.holds);
             let set = RolloutSet::new(rollouts, unheld, (BTreeMap::new(), memory.1), &self.view, self.clock);
             let plan = plan_without_holding(set, why, gate, &self.view);
-            let kept = kept_while_observing(ledger, gate);
+            let kept = kept_while_observing(ledger, rollouts, gate, self.clock.now);
             if self.env.manages() {
                 plan
             } else if kept.pools.is_empty() {
                 plan.while_observing(None)
             } else {
-                let kept = self.observe_and_plan(&[], kept, (memory.0, ImageMemory::default()), gate).await;
-                plan.while_observing(Some(kept).zip(gate))
+                let kept = self.observe_and_plan(&[], kept, (memory.0, polls), gate).await;
+                plan.while_observing(Some(kept))
             }
         } else {
             self.observe_and_plan(rollouts, ledger, memory, gate).await

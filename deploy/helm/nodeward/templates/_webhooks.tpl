@@ -22,10 +22,10 @@ metadata:
 {{- fail "Set rollout.strict.caBundle, or rollout.strict.annotations that have it injected" }}
 {{- end }}
 webhooks:
-{{- /* The gate stays in observe, so that a switch to it frees no halted pool. */}}
-{{- $subjects := dict "drift" .pools }}
+{{- /* The gate and the hold on images stay in observe, so that a switch to it frees no halted pool. */}}
+{{- $subjects := dict "drift" .pools "images" .imageClasses }}
 {{- if eq $rollout.mode "manage" }}
-{{- $subjects = merge $subjects (dict "counters" .crowdedPools "subnets" .crowdedClasses "images" .imageClasses) }}
+{{- $subjects = merge $subjects (dict "counters" .crowdedPools "subnets" .crowdedClasses) }}
 {{- end }}
 {{- if $rollout.launches }}
 {{- $subjects = merge $subjects (dict "launches" .pools "copies" .pools) }}

@@ -14,8 +14,11 @@ use super::{kustomize, why_unread};
 
 const MAX_ENTRIES: usize = 200_000;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
-/// Prose and backups, which show manifests that nothing applies.
-const NEVER_APPLIED: [&str; 8] = [".md", ".markdown", ".rst", ".adoc", ".bak", ".orig", ".rej", "~"];
+/// Prose, backups and samples show manifests that nothing applies. These are the endings of their names.
+const PROSE: [&str; 8] = [".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc", ".txt", ".html"];
+const SET_ASIDE: [&str; 9] = [".bak", ".backup", ".old", ".orig", ".rej", "~", ".disabled", ".example", ".sample"];
+/// Prose that often has no extension.
+const PROSE_NAMES: [&str; 5] = ["readme", "changelog", "contributing", "notes", "todo"];
 /// How much of any other file is searched for a class or pool.
 const SEARCHED_BYTES: u64 = 1 << 20;
 
@@ -67,8 +70,10 @@ pub fn manifests_in(root: &Path, passed_over: &mut PassedOver) -> anyhow::Result
 }
 
 fn holds_object(file: &Path) -> io::Result<bool> {
-    let (name, mut bytes) = (file.to_string_lossy().to_lowercase(), Vec::new());
-    if !NEVER_APPLIED.iter().any(|ending| name.ends_with(ending)) {
+    let (name, mut bytes) = (file.file_name().unwrap_or_default().to_string_lossy().to_lowercase(), Vec::new());
+    let is_never_applied =
+        PROSE_NAMES.contains(&name.as_str()) || PROSE.iter().chain(&SET_ASIDE).any(|ending| name.ends_with(ending));
+    if !is_never_applied {
         fs::File::open(file)?.take(SEARCHED_BYTES).read_to_end(&mut bytes)?;
     }
     Ok(holds_our_object(&bytes))

@@ -79,7 +79,7 @@ pub struct NotRun {
 #[serde(rename_all = "camelCase")]
 pub struct Audit {
     pub version: u32,
-    /// The gravest first.
+    /// The most severe first.
     pub findings: Vec<Finding>,
     pub not_run: Vec<NotRun>,
     /// Neither these nor the notes change the conclusion.
@@ -97,7 +97,7 @@ impl Audit {
         Conclusion::of(self.not_run.is_empty(), self.failing() > 0)
     }
 
-    /// How many findings are grave enough to fail the audit.
+    /// How many findings are severe enough to fail the audit.
     pub fn failing(&self) -> usize {
         self.findings.iter().filter(|finding| self.fail_on.is_none_or(|least| finding.severity <= least)).count()
     }
@@ -127,7 +127,7 @@ impl Audit {
         facts.map_err(|why| self.skip(checks, &why)).ok()
     }
 
-    /// Classes share subnets and images, and the failures to read them. Of a repeated finding the gravest stays.
+    /// Classes share subnets and images, and the failures to read them. Of a repeated finding the most severe stays.
     pub(super) fn sorted(mut self) -> Self {
         let mut seen = BTreeSet::new();
         self.findings.sort();

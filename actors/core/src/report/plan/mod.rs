@@ -126,9 +126,14 @@ pub async fn plan(
     let unaffected = edit.unaffected.iter().map(|claim| Effect::untouched(claim));
     let effects = impact.claims.iter().map(|claim| claim.effect).chain(unaffected);
     let drift = describe::drift_by_pool(&impact.claims, &ignored);
-    let [earlier, rollouts] =
-        [rollout_edits.before, facts].map(|it| RemainingSteps::all(it, &drift, &planned_rollouts));
-    let freed = rollout_edits.freed(&impact, &earlier, &rollouts);
+    let live_rollouts = rollout_edits.before.known_rollouts().iter().map(NodeRollout::name).collect();
+    let earlier = RemainingSteps::all(rollout_edits.before, &drift, &live_rollouts);
+    let rollouts = RemainingSteps::all(facts, &drift, &planned_rollouts);
+    let freed = rollout_edits.freed(
+        &impact,
+        &earlier,
+        &RemainingSteps::all(facts, &drift, &(&live_rollouts | &planned_rollouts)),
+    );
     Ok(Plan {
         version: FORMAT_VERSION,
         summary: Summary {

@@ -38,8 +38,10 @@ pub enum WhyFreed {
     NotIgnored,
     #[strum(to_string = "they would no longer await an approval, so they would be replaced in steps")]
     NoApproval,
-    #[strum(to_string = "their steps would be larger or soak for less time, so they would go sooner")]
-    FasterSteps,
+    #[strum(to_string = "they would no longer wait for a halt or a pause, so they would be replaced in steps")]
+    NotStopped,
+    #[strum(to_string = "less time of soaks would come before them, so they would go sooner")]
+    Sooner,
 }
 
 /// The images that a class would have. `None` if its hold ends, and it gets what its selectors find.
@@ -155,11 +157,43 @@ impl RolloutEdits<'_> {
         })
     }
 
-    /// Whether the pool is in a rollout that goes on, and would have other steps.
-    fn changes_steps_of(&self, pool: &str) -> bool {
-        let [old, new] = [self.before, self.after].map(|it| it.rollout_of(pool).and_then(|it| it.policy().ok()));
-        self.before.rollout_of(pool).is_some_and(|owner| owner.status.phase == Phase::Progressing)
-            && old.zip(new).is_some_and(|(old, new)| old.steps != new.steps)
+    /// Whether the pool is halted or paused now, and nobody would resume it.
+    fn stays_stopped(&self, pool: &str) -> bool {
+        let Some(owner) = self.before.rollout_of(pool) else { return false };
+        let is_resumed =
+            self.after.known_rollouts().iter().any(|it| {
+                it.name() == owner.name() && it.metadata.annotations.resume.as_ref() == Some(&owner.status.stop)
+            });
+        is_stopped(pool, owner) && owner.status.phase != Phase::AwaitingApproval && !is_resumed
+    }
+
+    /// Whether the pool's NodeRollout would release nothing until a person acts. `steps` are those after the plan.
+    fn would_wait(&self, pool: &str, steps: &[RemainingSteps]) -> bool {
+        let Some(owner) = self.after.rollout_of(pool) else { return true };
+        let class_of = |pool: &str| self.before.view.pools.get(&Key::new(Kind::NodePool, pool)).map(|it| &it.class);
+        // A halted pool that leaves hands its halt to those that would get the same change.
+        let takes_halt_over = self.before.rollout_of(pool).is_some_and(|old| {
+            let halted = &old.status.pool;
+            old.status.phase == Phase::Halted && self.left_by(halted).is_some() && class_of(halted) == class_of(pool)
+        });
+        takes_halt_over
+            || is_observing(owner)
+            || owner.metadata.annotations.pause.is_some()
+            || owner.pools().into_iter().any(|other| self.stays_stopped(other))
+            || steps.iter().any(|steps| steps.name == owner.name() && steps.approval.is_some())
+    }
+
+    /// Why the held nodes of a pool that stays in a rollout may go sooner, and how many of `held` would.
+    fn sooner(&self, pool: &str, held: usize, [earlier, steps]: [&[RemainingSteps]; 2]) -> (WhyFreed, usize) {
+        match self.before.rollout_of(pool).map(|owner| owner.status.phase) {
+            _ if self.would_wait(pool, steps) => (WhyFreed::Sooner, 0),
+            Some(Phase::AwaitingApproval) => (WhyFreed::NoApproval, held),
+            None | Some(Phase::Halted | Phase::Paused) => (WhyFreed::NotStopped, held),
+            Some(_) => {
+                let waits = soaks_ahead(earlier, pool).zip(soaks_ahead(steps, pool));
+                (WhyFreed::Sooner, waits.take(held).filter(|(old, new)| new < old).count())
+            }
+        }
     }
 
     /// A node that the plan counts as newly drifted or deleted is not counted here too. `earlier` are the steps before
@@ -168,40 +202,27 @@ impl RolloutEdits<'_> {
         let still_drifted = || impact.claims.iter().filter(|claim| claim.effect == Effect::AlreadyDrifted);
         let [was_ignored, is_ignored] = [self.before, self.after]
             .map(|facts| facts.ignored_claims(still_drifted().map(|claim| &claim.after), &impact.edit.after));
-        let is_approved = |pool: &str| {
-            let awaited = self.before.rollout_of(pool).is_some_and(|it| it.status.phase == Phase::AwaitingApproval);
-            let owner = self.after.rollout_of(pool).map(NodeRollout::name);
-            awaited && steps.iter().any(|steps| Some(steps.name.as_str()) == owner && steps.approval.is_none())
-        };
         let mut by_pool = BTreeMap::new();
         let claims = still_drifted().map(|claim| &claim.after.claim).chain(&impact.edit.unaffected);
         let freed = claims.filter(|claim| is_held(claim)).filter_map(|claim| {
             let (pool, key) = (claim.pool.as_ref()?, &claim.meta.key);
-            let (is_let_go, has_rollout, is_approved) = *by_pool.entry(pool).or_insert_with(|| {
-                (self.is_let_go(&pool.name), self.after.rollout_of(&pool.name).is_some(), is_approved(&pool.name))
-            });
+            let (is_let_go, has_rollout) = *by_pool
+                .entry(pool)
+                .or_insert_with(|| (self.is_let_go(&pool.name), self.after.rollout_of(&pool.name).is_some()));
             let why = if is_let_go {
                 WhyFreed::NoRollout
             } else if !has_rollout || is_ignored.contains(key) {
                 return None;
             } else if was_ignored.contains(key) {
                 WhyFreed::NotIgnored
-            } else if is_approved {
-                WhyFreed::NoApproval
             } else {
-                WhyFreed::FasterSteps
+                WhyFreed::Sooner
             };
             Some((pool, why))
         });
         let counted = tally(freed).into_iter().map(|((pool, why), held)| {
-            let nodes = match why {
-                WhyFreed::FasterSteps if !self.changes_steps_of(&pool.name) => 0,
-                WhyFreed::FasterSteps => {
-                    let waits = soaks_ahead(earlier, &pool.name).zip(soaks_ahead(steps, &pool.name));
-                    waits.take(held).filter(|(old, new)| new < old).count()
-                }
-                _ => held,
-            };
+            let (why, nodes) =
+                if why == WhyFreed::Sooner { self.sooner(&pool.name, held, [earlier, steps]) } else { (why, held) };
             Freed { pool: pool.clone(), nodes, why }
         });
         counted.filter(|freed| freed.nodes > 0).collect()

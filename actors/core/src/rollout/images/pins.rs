@@ -33,6 +33,15 @@ pub struct ImageMemory {
     proven: BTreeMap<String, (String, Timestamp)>,
 }
 
+impl ImageMemory {
+    /// What AWS has answered, and nothing else.
+    #[must_use]
+    pub fn polls(&self) -> Self {
+        let (last_polls, poll_lifetime) = (self.last_polls.clone(), self.poll_lifetime);
+        Self { last_polls, poll_lifetime, was_unsaved: self.was_unsaved, ..Self::default() }
+    }
+}
+
 pub struct ImagePins {
     pub(super) all: Vec<ClassPin>,
     /// By NodeRollout, a class of its own that an older one has.

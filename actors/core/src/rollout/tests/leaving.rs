@@ -207,7 +207,7 @@ fn a_halt_is_handed_only_to_pools_of_the_same_noderollout_that_have_its_parts() 
 }
 
 #[test]
-fn a_halted_orphan_stays_held_through_an_edit_that_keeps_its_bad_image() {
+fn a_halted_orphan_stays_held_through_every_edit_but_a_revert() {
     let (mut cluster, _) = halted(&json!({}));
     cluster.rollouts.clear();
     cluster.run("1m");
@@ -215,6 +215,10 @@ fn a_halted_orphan_stays_held_through_an_edit_that_keeps_its_bad_image() {
     cluster.run("1m");
     assert_eq!(gated(&cluster), ["web"]);
     cluster.push("ami-3");
+    assert_eq!(gated(&cluster), ["web"]);
+    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"unrelated": null}}}}));
+    cluster.push("ami-1");
+    cluster.run("1m");
     assert_eq!(gated(&cluster), NONE);
 }
 

@@ -1,5 +1,7 @@
 //! What a status says: whom it blames, what it has stopped, and how far it has come.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use nodeward_core::api::{Phase, RolloutStatus};
 
@@ -90,7 +92,10 @@ impl RolloutInvariants {
                 && self.pools_of(name).all(|(_, pool)| is_seen(pool));
             if is_current && self.is_resolved(name, now) {
                 self.record_stops(state, name, &rollout.status, now);
-                findings.extend(self.check_halt_lifts(name, &rollout.status));
+                // Before a held class gets another image, EC2 may have to be asked twice.
+                let has_asked = rollout.status.images.is_empty()
+                    || self.manager.undisturbed_for(now) > self.manager.reaction_time() + Duration::from_secs(20);
+                findings.extend(self.check_halt_lifts(name, &rollout.status).filter(|_| has_asked));
             }
             findings.extend(self.check_stall(state, name, &rollout.status, is_current, now));
         }
