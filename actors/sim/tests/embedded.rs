@@ -66,6 +66,7 @@ mod supervision {
     use super::*;
 
     /// A story with work for every actor, and the objects and profiles that it leaves.
+    /// Each class has a profile, and so have the two copies of `gated`: the last good one, and that of the change.
     fn outcome(sabotage: &Value, restarts: &Value) -> Vec<Value> {
         let block = json!({
             "id": "cr-a", "type": "capacity-block", "state": "active", "end": "2026-01-05T10:00:00Z",
@@ -73,13 +74,13 @@ mod supervision {
         });
         let scenario = scenario(&json!([
             {"classes": {"default": {"capacityReservationSelectorTerms": [{"id": "cr-a"}]}, "gated": {"role": "node-b"}}, "cloud": {"reservations": [block]}},
+            {"at": "5s", "rollouts": {"prod": {"pools": ["gated"], "approval": {"above": 0}}}},
             {"at": "10s", "start": {"config": {"mode": "manage", "rollout": {"mode": "manage", "interval": "2m"}, "history": {}}}},
-            {"at": "20s", "rollouts": {"prod": {"pools": ["gated"], "approval": {"above": 0}}}},
             {"at": "1m", "launch": [{"name": "kept"}, {"name": "reserved", "reservation": "cr-a"}, {"name": "held", "pool": "NodePool/gated"}]},
             {"at": "2m", "classes": {"default": {"role": "node-b"}, "gated": {"tags": {"a": "b"}}}, "sabotage": sabotage},
             {"at": "15m", "expect": {"marked": {"kept": "NodeClassDrift", "reserved": "NodeClassDrift", "held": "NodeClassDrift"}}, "delete": ["NodeClaim/kept"]},
             {"at": "16m", "launch": [{"name": "new"}]},
-            {"at": "2h 15m", "expect": {"restarts": restarts, "profiles": {"node-b": 2}, "claims": ["new", "held"], "verdicts": {"current": 1}}},
+            {"at": "2h 15m", "expect": {"restarts": restarts, "profiles": {"node-b": 4}, "claims": ["new", "held"], "verdicts": {"current": 1}}},
             {"expect": {"held": {"gated": 1}, "rollouts": {"prod": {"phase": "AwaitingApproval"}}, "history": {"nodes": {"kept": "deleted", "reserved": "reaper"}}}},
         ]));
         let (played, mut objects) = nodeward_sim::play_then(&scenario, async |world| world.objects()).unwrap();
@@ -89,6 +90,13 @@ mod supervision {
             "with {sabotage}"
         );
         objects.iter_mut().for_each(drop_times_and_versions);
+        // A copy, and so its profile, is named after the time at which it was made.
+        for copy in objects.iter_mut().filter(|it| it["metadata"]["labels"]["nodeward.io/copy-of"].is_string()) {
+            for path in ["/metadata/name", "/metadata/creationTimestamp", "/status/instanceProfile"] {
+                copy.pointer_mut(path).unwrap().take();
+            }
+        }
+        objects.sort_by_key(Value::to_string);
         objects
     }
 

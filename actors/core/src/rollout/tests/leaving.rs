@@ -216,7 +216,7 @@ fn a_halted_orphan_stays_held_through_every_edit_but_a_revert() {
     assert_eq!(gated(&cluster), ["web"]);
     cluster.push("ami-3");
     assert_eq!(gated(&cluster), ["web"]);
-    cluster.edit_pool("web", &json!({"template": {"metadata": {"labels": {"unrelated": null}}}}));
+    cluster.edit_pool("web", &json!({"template": {"metadata": null}}));
     cluster.push("ami-1");
     cluster.run("1m");
     assert_eq!(gated(&cluster), NONE);
