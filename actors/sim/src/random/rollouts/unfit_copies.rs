@@ -1,4 +1,4 @@
-//! What makes a copy unfit for a launch: it goes stale, or pods come that need what only the edited class has.
+//! What makes a copy unfit for a launch: it goes stale or is deleted, or pods come that need what only the edited class has.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -55,6 +55,15 @@ impl Generator {
                 events.extend([
                     (at, json!({"remove": ["sg-nodes"]})),
                     (at + MAX_EPISODE, json!({"cloud": {"securityGroups": [group]}})),
+                ]);
+                events
+            }
+            // The first pod's claim keeps the deleted copy from going, and more pods come.
+            8 => {
+                let mut events = late_pods(json!({"userData": "late"}), json!({}));
+                events.extend([
+                    (at + 20, json!({"deleteCopies": true})),
+                    (at + 25, json!({"workloads": {"late": {"replicas": 3}}})),
                 ]);
                 events
             }
