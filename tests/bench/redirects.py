@@ -1,8 +1,10 @@
 """What the redirect and the copies cost, beside Karpenter: the webhook's answer, a launch, AWS calls and writes."""
 
 import json
+import multiprocessing
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -101,7 +103,9 @@ def _time_reviews(live: LiveFleet, copy: str) -> list[float]:
     (entry,) = _redirect_entries(live)
     claim = next(claim for claim in live.claims_of(POOL_NAME) if claim["spec"]["nodeClassRef"]["name"] == POOL_NAME)
     body = reviews.of(CLAIM, claim, claim | {"status": {}}, operation="CREATE", oldObject=None)
-    seconds, responses = reviews.send(entry, [body] * _REVIEWS, _REVIEWS_A_SECOND)
+    # The stand-ins for AWS and the kubelets are threads of this process, and would delay the sender.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as sender:
+        seconds, responses = sender.submit(reviews.send, entry, [body] * _REVIEWS, _REVIEWS_A_SECOND).result()
     for response in responses:
         assert response["allowed"] and copy.encode() in bytes(response["patch"]), response
     return seconds

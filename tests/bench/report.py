@@ -104,8 +104,8 @@ def redirect_rows(result: redirects.Result) -> Iterator[Row]:
     times = f"{ours:.2f} s, against {plain:.2f} s with no redirect: {ours / plain - 1:+.0%}"
     yield Row("Time to a ready pod", times, "", "at most 10% later", ours <= 1.1 * plain)
     yield Row("Kubernetes writes at rest, Lease aside", str(result.writes), "", "at most 0", result.writes == 0)
-    alone, both = (calls_an_hour(rest) for rest in (result.without_copy, result.with_copy))
-    yield Row("AWS calls an hour", "", f"{both:,.0f} with one class and its copy, {alone:,.0f} with no copy")
+    alone, both = (calls_an_hour(rest, _FIVE_JOBS.fullmatch) for rest in (result.without_copy, result.with_copy))
+    yield Row("AWS calls an hour for classes", "", f"{both:,.0f} with a class and its copy, {alone:,.0f} with no copy")
 
 
 def gate_rows(result: gate.Result) -> Iterator[Row]:
