@@ -120,20 +120,12 @@ pub async fn plan(
     let launches = launches::check(manifests, &impact, &aws.edited, kubernetes.as_ref().ok().copied());
     findings.extend(launches.findings);
     notes.extend(launches.notes);
-    let mut not_checked = identities.not_checked;
-    not_checked.extend(unknown_rollouts(facts).into_iter().chain(missing_history(facts)));
+    let not_checked = identities.not_checked.into_iter().chain(unknown_rollouts(facts)).chain(missing_history(facts));
     let ignored = facts.ignored_claims(impact.claims.iter().map(|claim| &claim.after), &edit.after);
     let unaffected = edit.unaffected.iter().map(|claim| Effect::untouched(claim));
     let effects = impact.claims.iter().map(|claim| claim.effect).chain(unaffected);
     let drift = describe::drift_by_pool(&impact.claims, &ignored);
-    let live_rollouts = rollout_edits.before.known_rollouts().iter().map(NodeRollout::name).collect();
-    let earlier = RemainingSteps::all(rollout_edits.before, &drift, &live_rollouts);
-    let rollouts = RemainingSteps::all(facts, &drift, &planned_rollouts);
-    let freed = rollout_edits.freed(
-        &impact,
-        &earlier,
-        &RemainingSteps::all(facts, &drift, &(&live_rollouts | &planned_rollouts)),
-    );
+    let freed = rollout_edits.freed(&impact, &drift, &planned_rollouts);
     Ok(Plan {
         version: FORMAT_VERSION,
         summary: Summary {
@@ -149,8 +141,8 @@ pub async fn plan(
         incomplete,
         removed: removals.describe(&edit.after),
         findings,
-        not_checked,
-        rollouts,
+        not_checked: not_checked.collect(),
+        rollouts: RemainingSteps::all(facts, &drift, &planned_rollouts),
         removed_rollouts: removals.rollouts,
         freed,
         images: PendingImages::of(facts, |class| {

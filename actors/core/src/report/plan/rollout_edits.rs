@@ -15,7 +15,7 @@ use crate::{
     report::{
         Facts,
         held::is_held,
-        rollout::{PoolSteps, RemainingSteps, is_observing},
+        rollout::{PoolDrift, PoolSteps, RemainingSteps, is_observing},
         tally,
     },
     rollout::images::images_under,
@@ -196,9 +196,17 @@ impl RolloutEdits<'_> {
         }
     }
 
-    /// A node that the plan counts as newly drifted or deleted is not counted here too. `earlier` are the steps before
-    /// the plan, and `steps` those after it.
-    pub fn freed(&self, impact: &Impact<'_>, earlier: &[RemainingSteps], steps: &[RemainingSteps]) -> Vec<Freed> {
+    /// A node that the plan counts as newly drifted or deleted is not counted here too. `planned` are the names of the
+    /// NodeRollouts in the input.
+    pub fn freed(
+        &self,
+        impact: &Impact<'_>,
+        drift: &BTreeMap<&str, PoolDrift>,
+        planned: &BTreeSet<&str>,
+    ) -> Vec<Freed> {
+        let live = self.before.known_rollouts().iter().map(NodeRollout::name).collect();
+        let earlier = RemainingSteps::all(self.before, drift, &live);
+        let steps = RemainingSteps::all(self.after, drift, &(&live | planned));
         let still_drifted = || impact.claims.iter().filter(|claim| claim.effect == Effect::AlreadyDrifted);
         let [was_ignored, is_ignored] = [self.before, self.after]
             .map(|facts| facts.ignored_claims(still_drifted().map(|claim| &claim.after), &impact.edit.after));
@@ -222,7 +230,7 @@ impl RolloutEdits<'_> {
         });
         let counted = tally(freed).into_iter().map(|((pool, why), held)| {
             let (why, nodes) =
-                if why == WhyFreed::Sooner { self.sooner(&pool.name, held, [earlier, steps]) } else { (why, held) };
+                if why == WhyFreed::Sooner { self.sooner(&pool.name, held, [&earlier, &steps]) } else { (why, held) };
             Freed { pool: pool.clone(), nodes, why }
         });
         counted.filter(|freed| freed.nodes > 0).collect()
