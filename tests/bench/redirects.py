@@ -24,6 +24,8 @@ from rollouts.rollout import Rollout
 # With the redirect. Half as many come before it, and half as many after.
 _LAUNCHES = 20
 _REVIEWS, _REVIEWS_A_SECOND = 2000, 100
+# A launch takes under 2 s here. The kubelets' usual quarter of a second would round it by more than the 10% to measure.
+_KUBELETS_EVERY = 0.02
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Result:
 
 
 def run(window: float, folder: Path) -> Result:
-    with standalone_rig(folder) as (fleet, runner), closing(LiveFleet(fleet, folder)) as live:
+    with standalone_rig(folder) as (fleet, runner), closing(LiveFleet(fleet, folder, _KUBELETS_EVERY)) as live:
         fleet.aws.add_network()
         fleet.aws.add_role()
         peer = karpenter.start_launching(runner, DISABLE_LEADER_ELECTION="true")

@@ -24,7 +24,8 @@ WHOLE_NODE = {"cpu": "5"}
 class LiveFleet:
     """Each pool has a workload of the same name, with one pod on each node."""
 
-    def __init__(self, fleet: Fleet, folder: Path) -> None:
+    def __init__(self, fleet: Fleet, folder: Path, kubelets_every: float = 0.25) -> None:
+        """`kubelets_every` is the seconds between two passes of the kubelets over their nodes and pods."""
         self.fleet, self.cluster, self.aws = fleet, fleet.cluster, fleet.aws
         self.cluster.add_namespace(WORKLOADS)
         self.cluster.create(SERVICE_ACCOUNT.new("default", WORKLOADS))
@@ -36,7 +37,7 @@ class LiveFleet:
         # The nodes that a pod was ever scheduled to, other than that of a DaemonSet.
         self.workload_hosts: set[str] = set()
         self.pods.listeners.append(self._note_pod)
-        self.kubelets = Kubelets(self.cluster, self.ec2, self.nodes, self.pods)
+        self.kubelets = Kubelets(self.cluster, self.ec2, self.nodes, self.pods, kubelets_every)
         self.first_image = self.add_image()
         self._control_plane = control_plane.start(self.cluster, folder)
 

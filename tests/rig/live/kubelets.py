@@ -37,7 +37,7 @@ def is_daemon(pod: Json) -> bool:
 
 
 class Kubelets:
-    def __init__(self, cluster: Cluster, ec2: Ec2, nodes: Mirror, pods: Mirror) -> None:
+    def __init__(self, cluster: Cluster, ec2: Ec2, nodes: Mirror, pods: Mirror, every: float) -> None:
         self._cluster, self._ec2, self._nodes, self._pods = cluster, ec2, nodes, pods
         self._registered: set[Launch] = set()
         # By the id of an image, or of one instance.
@@ -46,7 +46,7 @@ class Kubelets:
         self.boot_seconds: dict[str, float] = {}
         # By node. The pods of DaemonSets do not count.
         self.first_pod_at: dict[str, float] = {}
-        self.loop = Loop(self._step)
+        self.loop = Loop(self._step, every)
 
     def _step(self) -> None:
         nodes = self._nodes.by_name()
