@@ -53,6 +53,7 @@ fn a_file_that_holds_a_class_pool_or_rollout_and_is_not_read_makes_the_answer_in
         ("pool.tf", TERRAFORM),
         ("one-line.tf", r#"yaml_body = "apiVersion: karpenter.sh/v1\nkind: NodePool\nspec: {}""#),
         ("readme-pool.tpl", POOL),
+        ("long.tpl", &*("# The rules of a firewall.\n".repeat(50_000) + POOL)),
         ("included.tpl", "apiVersion: karpenter.sh/v1\nkind: NodePool\n{{ include \"pool.spec\" . }}\n"),
         ("any-group.tpl", &*edited(POOL, "karpenter.sh/v1", "{{ .Values.group }}/v1")),
         ("misspelt.tpl", &*edited(POOL, "karpenter.sh/v1", "karpeter.sh/v1")),

@@ -3,14 +3,13 @@
 use std::{
     collections::BTreeSet,
     fs, io,
-    io::Read as _,
     path::{Path, PathBuf},
 };
 
 use anyhow::{anyhow, bail, ensure};
 use nodeward_core::manifest::holds_our_object;
 
-use super::{kustomize, why_unread};
+use super::{kustomize, read_to_limit, why_unread};
 
 const MAX_ENTRIES: usize = 200_000;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -19,8 +18,6 @@ const PROSE: [&str; 8] = [".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciido
 const SET_ASIDE: [&str; 9] = [".bak", ".backup", ".old", ".orig", ".rej", "~", ".disabled", ".example", ".sample"];
 /// Prose that often has no extension.
 const PROSE_NAMES: [&str; 5] = ["readme", "changelog", "contributing", "notes", "todo"];
-/// How much of any other file is searched for a class or pool.
-const SEARCHED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct PassedOver {
@@ -70,13 +67,10 @@ pub fn manifests_in(root: &Path, passed_over: &mut PassedOver) -> anyhow::Result
 }
 
 fn holds_object(file: &Path) -> io::Result<bool> {
-    let (name, mut bytes) = (file.file_name().unwrap_or_default().to_string_lossy().to_lowercase(), Vec::new());
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_never_applied =
         PROSE_NAMES.contains(&name.as_str()) || PROSE.iter().chain(&SET_ASIDE).any(|ending| name.ends_with(ending));
-    if !is_never_applied {
-        fs::File::open(file)?.take(SEARCHED_BYTES).read_to_end(&mut bytes)?;
-    }
-    Ok(holds_our_object(&bytes))
+    Ok(!is_never_applied && holds_our_object(&read_to_limit(fs::File::open(file)?)?))
 }
 
 /// "No such file" is no help for a name that `ls` shows.
