@@ -11,6 +11,7 @@ mod hold_blame;
 mod holds;
 mod ignored;
 mod leaving;
+mod observing;
 mod outputs;
 mod parts;
 mod patches;

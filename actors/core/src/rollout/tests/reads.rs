@@ -65,3 +65,31 @@ fn the_empty_drifted_nodes_of_a_paused_pool_are_not_read() {
     cluster.run("10s");
     assert_eq!(cluster.reads_in("1m", "candidate"), 0);
 }
+
+#[test]
+fn karpenters_events_are_read_once_a_minute_and_only_while_a_released_node_has_not_begun() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    assert_eq!((cluster.reads_in("30s", "events"), cluster.reads_in("3m", "events")), (0, 3));
+
+    let mut cluster = Cluster::rolling(&json!({}));
+    cluster.begin("web-1");
+    assert_eq!(cluster.reads_in("3m", "events"), 0);
+}
+
+#[test]
+fn the_drifted_nodes_are_read_in_each_pass_only_while_empty_nodes_serve_the_soak() {
+    for (is_empty, is_paused, reads) in [(true, false, 3), (true, true, 0), (false, false, 0)] {
+        let mut cluster = Cluster::of(&[("web", 4)], &long_soak());
+        cluster.pods.clear();
+        cluster.push("ami-2");
+        let new = cluster.replace();
+        if is_empty {
+            cluster.empty(&new);
+        }
+        if is_paused {
+            cluster.pause();
+        }
+        cluster.run("1m");
+        assert_eq!(cluster.reads_in("10s", "candidate"), reads, "empty: {is_empty}, paused: {is_paused}");
+    }
+}

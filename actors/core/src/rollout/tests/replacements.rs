@@ -205,3 +205,33 @@ fn a_drain_that_outlasts_the_rollout_puts_no_later_node_on_trial() {
     cluster.run("20s");
     assert_eq!((cluster.phase(), cluster.status().counts.new), (Phase::Idle, 0));
 }
+
+#[test]
+fn a_bad_replacement_is_handed_to_its_own_pool_once_it_has_drifted() {
+    let mut cluster = Cluster::of(&[("web", 4), ("spot", 1)], &json!({}));
+    cluster.relabel("web", "1");
+    cluster.push("ami-2");
+    let canary = cluster.replace_by("web-1", |cluster| cluster.scale_up("spot"));
+    cluster.ledger.pools.get_mut("web").unwrap().run.as_mut().unwrap().bad_earlier.insert(canary.clone());
+    let is_handed_over = |cluster: &mut Cluster| {
+        let mut set = cluster.set();
+        set.hand_over_bad_nodes();
+        let spot = set.pools().find(|pool| pool.name == "spot").unwrap();
+        spot.run().unwrap().bad_earlier.contains(&canary)
+    };
+    assert!(!is_handed_over(&mut cluster));
+    cluster.drifted_in_ec2.insert(canary.clone());
+    assert!(is_handed_over(&mut cluster));
+}
+
+#[test]
+fn a_replacement_that_fell_between_two_passes_brought_no_node_unless_a_claim_is_new() {
+    for (age, without_new_node) in [("6s", 1), ("5s", 0)] {
+        let mut cluster = with_spot_pool();
+        let created = before(cluster.record("web").releases["web-1"].since, span(age));
+        cluster.change("web-4", |claim| claim.meta.created = created);
+        cluster.remove("web-1");
+        cluster.run("10s");
+        assert_eq!((cluster.attempt().replaced, cluster.attempt().without_new_node), (1, without_new_node), "{age}");
+    }
+}

@@ -451,3 +451,44 @@ fn restarts_count_for_an_hour() {
         assert_eq!(cluster.phase(), phase, "{ago}");
     }
 }
+
+#[test]
+fn the_claims_that_a_static_pool_loses_within_a_minute_of_scaling_down_have_not_died() {
+    for (replicas, later, phase) in
+        [(4, "10s", Phase::Progressing), (4, "2m", Phase::Halted), (9, "10s", Phase::Halted)]
+    {
+        let mut cluster = Cluster::rolling(&json!({}));
+        cluster.edit_pool("web", &json!({"replicas": 7}));
+        let claims = [(); 3].map(|()| cluster.launch("web"));
+        cluster.run("10s");
+        cluster.edit_pool("web", &json!({"replicas": replicas}));
+        cluster.run(later);
+        for claim in &claims {
+            cluster.remove(claim);
+        }
+        cluster.run("10s");
+        assert_eq!(cluster.phase(), phase, "{replicas} replicas, {later} later");
+    }
+}
+
+#[test]
+fn a_new_pod_is_only_starting_while_it_has_no_restart_and_no_error() {
+    let containers = [
+        (json!({}), Reason::NodeStarting),
+        (json!({"restartCount": 1}), Reason::NodeUnhealthy),
+        (json!({"state": {"waiting": {"reason": "ImagePullBackOff"}}}), Reason::NodeUnhealthy),
+    ];
+    for (container, reason) in containers {
+        let mut cluster = Cluster::rolling(&long_soak());
+        cluster.replace_by("web-1", |cluster| {
+            let (node, conditions) = (cluster.scale_up("web"), ready(false, cluster.now));
+            cluster.set_pod(
+                "web",
+                &node,
+                &json!({"status": {"conditions": conditions, "containerStatuses": [container]}}),
+            );
+        });
+        cluster.run("10s");
+        cluster.assert_waits(reason, "");
+    }
+}
