@@ -1,5 +1,7 @@
 //! Direct tests of the rules: each builds a small cluster, and checks what [`super::plan`] makes of it.
 
+mod abort;
+mod allowance;
 mod bounds;
 mod cluster;
 mod excuses;
