@@ -4,15 +4,18 @@ use serde_json::{Value, json};
 
 use super::{class, one_of, pool};
 use crate::{
-    api::{CANARY_LABEL, ClassSelector, Ignore, PROTECTED_ANNOTATION},
-    codec::{DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION},
+    api::{CANARY_LABEL, ClassSelector, Ignore, Ledger, PROTECTED_ANNOTATION},
+    codec::{self, DO_NOT_DISRUPT_ANNOTATION, POOL_HASH_ANNOTATION},
     disruption::limits::limit_passed_by,
     hash::pool_hash,
-    model::{Claim, labels},
+    model::{Api, Claim, Kind, Object, Resource, View, labels},
     rollout::{
         launches::{
+            LaunchWrite,
             canary::claim_for,
+            clean_up,
             copy::{name_for, plan_copy},
+            patch::{is_closed_to_pods, is_cordoned_canary},
         },
         parts::KnownTarget,
     },
@@ -138,4 +141,65 @@ fn a_daemonset_can_name_a_class_in_its_selector_or_its_affinity() {
     assert_eq!(classes(affinity(one_of(labels::NODE_CLASS, &["gpu"]))), Some(vec!["gpu".to_owned()]));
     assert_eq!(classes(affinity(json!({"key": labels::NODE_CLASS, "operator": "Exists"}))), None);
     assert_eq!(classes(affinity(one_of(labels::ARCH, &["amd64"]))), None);
+}
+
+#[test]
+fn a_canary_gets_a_label_that_meets_each_requirement() {
+    let model = samples::claim(&json!({"metadata": {"labels": {"team": "b"}}}));
+    for (operator, values, model, expected) in [
+        ("In", json!(["a", "b"]), Some(&model), json!("b")),
+        ("In", json!(["b"]), Some(&model), json!("b")),
+        ("In", json!(["a", "b"]), None, json!("a")),
+        ("NotIn", json!(["a"]), Some(&model), json!("b")),
+        ("NotIn", json!(["a"]), None, Value::Null),
+        ("Exists", json!([]), None, json!("1")),
+        ("DoesNotExist", json!([]), None, Value::Null),
+    ] {
+        let template = json!({"spec": {"requirements": [{"key": "team", "operator": operator, "values": values}]}});
+        assert_eq!(canary(&template, model)["metadata"]["labels"]["team"], expected, "{operator} {values}");
+    }
+}
+
+#[test]
+fn a_node_is_closed_by_a_cordon_or_our_taint_and_runs_daemonsets_only_without_the_taint() {
+    for (is_cordoned, has_taint, expected) in [
+        (false, false, (false, false)),
+        (false, true, (true, false)),
+        (true, true, (true, false)),
+        (true, false, (true, true)),
+    ] {
+        let taints = Vec::from_iter(has_taint.then(|| json!({"key": CANARY_LABEL, "effect": "NoSchedule"})));
+        let node = serde_json::from_value(json!({"spec": {"unschedulable": is_cordoned, "taints": taints}})).unwrap();
+        assert_eq!((is_closed_to_pods(&node), is_cordoned_canary(&node)), expected);
+    }
+}
+
+#[test]
+fn only_a_claim_that_fails_to_launch_from_a_copy_is_deleted_once_its_pool_has_left() {
+    let copy = class(&json!({"metadata": {"name": "copy", "labels": {labels::COPY_OF: "default"}}}));
+    for (class_name, has_error, is_deleting, expected) in [
+        ("copy", true, false, true),
+        ("copy", false, false, false),
+        ("copy", true, true, false),
+        ("default", true, false, false),
+    ] {
+        let failed = json!({"type": "Launched", "status": "Unknown", "reason": "LaunchFailed", "message": "refused"});
+        let status = json!({"providerID": null, "conditions": Vec::from_iter(has_error.then_some(failed))});
+        let mut claim = samples::claim(&json!({"spec": {"nodeClassRef": {"name": class_name}}, "status": status}));
+        claim.meta.deleting = is_deleting;
+        let classes = [copy.clone(), class(&json!({}))].map(|class| Object::Class(class.into()));
+        let view: View = classes.into_iter().chain([Object::Claim(claim.into())]).collect();
+        let is_deleted =
+            clean_up(&Ledger::default(), &view).iter().any(|it| matches!(it, LaunchWrite::DeleteFailed(_)));
+        assert_eq!(is_deleted, expected, "{class_name}, error: {has_error}, deleting: {is_deleting}");
+    }
+}
+
+#[test]
+fn no_copy_is_deleted_while_a_claim_that_may_name_it_cannot_be_read() {
+    let copy = class(&json!({"metadata": {"name": "copy", "labels": {labels::COPY_OF: "default"}}}));
+    let mut view: View = [Object::Class(copy.clone().into())].into_iter().collect();
+    assert_eq!(clean_up(&Ledger::default(), &view), [LaunchWrite::DeleteCopy(copy.into())]);
+    view.put(codec::decode(Resource::new(Kind::NodeClaim, Api::V1), r#"{"metadata": {"name": "a"}, "spec": 7}"#));
+    assert_eq!(clean_up(&Ledger::default(), &view), []);
 }

@@ -125,7 +125,7 @@ fn a_copy_that_a_policy_has_changed_redirects_nothing_at_rest() {
 fn a_copy_that_may_not_launch_is_not_used() {
     let spoilers: [fn(&mut Case); 8] = [
         |case| case.copy.meta.deleting = true,
-        |case| case.copy.meta.generation = 2,
+        |case| (case.copy.meta.generation, case.copy.status.conditions[0].observed_generation) = (2, Some(2)),
         |case| case.copy.status.conditions.clear(),
         |case| case.copy.status.amis[0].id = "ami-2".into(),
         |case| case.launches().denied_image = Some("ami-1".to_owned()),
@@ -239,4 +239,27 @@ fn a_pool_that_has_only_moved_gives_its_claims_the_old_hash() {
 
     case.pool = pool(&patched(moved, &json!({"spec": {"template": {"metadata": {"labels": {"tier": "new"}}}}})));
     assert_eq!(case.review(&json!({}), false), Some(Redirect { class: "copy".to_owned(), pool_hash: None }));
+}
+
+#[test]
+fn a_replica_watches_classes_only_while_a_pool_has_a_copy() {
+    let mut case = Case::new();
+    case.redirector.follow(&case.ledger);
+    assert!(case.redirector.has_pools());
+    case.record().launches = None;
+    case.redirector.follow(&case.ledger);
+    assert!(!case.redirector.has_pools());
+}
+
+#[test]
+fn a_claim_that_rules_out_every_zone_or_fits_only_the_new_root_disk_passes() {
+    assert!(!Case::new().redirects_claim_with(&json!({"key": labels::ZONE, "operator": "DoesNotExist"})));
+
+    let with_root = |size: &str| {
+        let disks = json!([{"ebs": {"volumeSize": "4Gi"}}, {"rootVolume": true, "ebs": {"volumeSize": size}}]);
+        json!({"spec": {"blockDeviceMappings": disks}})
+    };
+    let mut case = Case::with(&with_root("50Gi"), &with_root("200Gi"));
+    let redirects = ["40Gi", "100Gi"].map(|size| case.redirects_claim_for(&json!({"ephemeral-storage": size})));
+    assert_eq!(redirects, [true, false]);
 }
