@@ -58,8 +58,12 @@ fn an_abort_takes_the_trust_from_its_change_and_not_from_the_one_before() {
             cluster.finish();
         }
         abort(&mut cluster);
-        let last_good = &cluster.record("web").verdicts.last_good.parts;
-        assert!(last_good.iter().any(|part| part.image().is_some_and(|id| id.as_str() == "ami-2")), "{has_ended}");
+        let last_good = &cluster.record("web").verdicts.last_good;
+        assert_eq!(last_good.until, None);
+        assert!(
+            last_good.parts.iter().any(|part| part.image().is_some_and(|id| id.as_str() == "ami-2")),
+            "{has_ended}"
+        );
         assert_eq!((is_good(&cluster, "web", "ami-2"), is_good(&cluster, "web", "ami-3")), (true, false));
     }
 }

@@ -327,3 +327,33 @@ fn ready_names_a_held_back_image_with_which_karpenters_dry_run_is_denied() {
     let message = &cluster.status().conditions[0].message;
     assert!(message.contains("ami-2") && message.contains("DISABLE_DRY_RUN"), "{message}");
 }
+
+#[test]
+fn a_validation_that_fails_for_another_reason_is_not_blamed_on_a_held_back_image() {
+    let mut cluster = held(&[("web", 1)], &json!({}));
+    let mut conditions = cluster.class["status"]["conditions"].as_array().unwrap().clone();
+    conditions.push(json!({"type": "ValidationSucceeded", "status": "False", "reason": "TagValidationFailed"}));
+    cluster.edit_class(&json!({"status": {"conditions": conditions}}));
+    offer(&mut cluster, &[1, 2]);
+    assert_eq!(reason(&cluster, 0), "GateInForce");
+}
+
+#[test]
+fn an_image_of_a_copy_is_denied_by_the_noderollout_that_holds_its_class() {
+    for (denied, class, expected) in
+        [("ami-1", "default", Some("ami-1")), ("ami-2", "default", None), ("ami-1", "other", None)]
+    {
+        let mut cluster = held(&[("web", 1)], &json!({"images": {"deny": [denied]}}));
+        let images = cluster.view.classes.values().next().unwrap().status.amis.clone();
+        assert_eq!(cluster.set().images.first_denied(class, &images).as_deref(), expected, "{denied} for {class}");
+    }
+}
+
+#[test]
+fn the_answers_from_aws_can_be_kept_without_the_holds() {
+    let mut cluster = held(&[("web", 1)], &json!({}));
+    cluster.images.was_unsaved = true;
+    let kept = cluster.images.polls();
+    assert_eq!((kept.last_polls.len(), kept.poll_lifetime, kept.was_unsaved), (1, span("1h"), true));
+    assert_eq!((cluster.images.holds.len(), kept.holds.len()), (1, 0));
+}

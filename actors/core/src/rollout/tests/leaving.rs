@@ -153,6 +153,7 @@ fn after_the_ledger_is_lost_the_status_gives_back_the_halt_and_the_pause() {
         cluster.rollouts[0].metadata.annotations.pause = None;
         cluster.set_pod("web", "web-5", &json!({}));
         lose_ledger(&mut cluster, None);
+        assert!(cluster.ledger.pools.values().all(|record| record.rollout == "prod"));
         cluster.run("1m");
         assert_eq!(
             (cluster.phase(), &cluster.status().bad_nodes, cluster.record("api").halt()),

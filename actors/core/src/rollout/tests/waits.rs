@@ -273,3 +273,12 @@ fn a_node_that_cannot_be_read_is_not_waited_for_if_another_was_released() {
     cluster.assert_at(1, &["web-2"]);
     cluster.assert_waits(Reason::Replacement, "");
 }
+
+#[test]
+fn a_moved_pod_that_has_a_node_and_is_still_pending_has_found_its_place() {
+    let mut cluster = Cluster::rolling(&json!({}));
+    let pending = json!({"status": {"phase": "Pending", "conditions": null}});
+    cluster.replace_by("web-1", |cluster| cluster.set_pod("web", "not-karpenters", &pending));
+    cluster.run("1m");
+    cluster.assert_at(1, &["web-2"]);
+}
