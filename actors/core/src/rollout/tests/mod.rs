@@ -22,6 +22,7 @@ mod reads;
 mod releases;
 mod removal;
 mod replacements;
+mod rollback;
 mod signals;
 mod soaks;
 mod steps;

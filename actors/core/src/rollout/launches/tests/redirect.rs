@@ -263,3 +263,11 @@ fn a_claim_that_rules_out_every_zone_or_fits_only_the_new_root_disk_passes() {
     let redirects = ["40Gi", "100Gi"].map(|size| case.redirects_claim_for(&json!({"ephemeral-storage": size})));
     assert_eq!(redirects, [true, false]);
 }
+
+#[test]
+fn a_zone_id_that_the_copy_lacks_is_not_redirected() {
+    let with_id = json!({"status": {"subnets": [{"id": "subnet-a", "zone": "a", "zoneID": "az1"}]}});
+    let mut case = Case::with(&with_id, &json!({}));
+    let redirects = ["az1", "az2"].map(|id| case.redirects_claim_with(&one_of("topology.k8s.aws/zone-id", &[id])));
+    assert_eq!(redirects, [true, false]);
+}
