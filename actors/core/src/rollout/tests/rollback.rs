@@ -51,7 +51,7 @@ fn a_serving_node_waits_for_a_claim_from_the_copy_to_come_up() {
         let mut cluster = Cluster::of(&[("web", 4)], &json!({}));
         let new = cluster.launch("web");
         cluster.change(&new, |claim| {
-            (claim.class, claim.initialized) = (Some(Key::new(Kind::EC2NodeClass, class)), is_up)
+            (claim.class, claim.initialized) = (Some(Key::new(Kind::EC2NodeClass, class)), is_up);
         });
         if is_draining {
             cluster.drain(&new);
