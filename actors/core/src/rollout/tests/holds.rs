@@ -314,12 +314,17 @@ fn an_answer_says_whether_an_image_is_gone_and_is_about_the_selectors_that_it_wa
     }
 }
 
-#[test]
-fn ready_names_a_held_back_image_with_which_karpenters_dry_run_is_denied() {
+fn held_with_failed_validation(reason: &str) -> Cluster {
     let mut cluster = held(&[("web", 1)], &json!({}));
     let mut conditions = cluster.class["status"]["conditions"].as_array().unwrap().clone();
-    conditions.push(json!({"type": "ValidationSucceeded", "status": "False", "reason": "RunInstancesAuthCheckFailed"}));
+    conditions.push(json!({"type": "ValidationSucceeded", "status": "False", "reason": reason}));
     cluster.edit_class(&json!({"status": {"conditions": conditions}}));
+    cluster
+}
+
+#[test]
+fn ready_names_a_held_back_image_with_which_karpenters_dry_run_is_denied() {
+    let mut cluster = held_with_failed_validation("RunInstancesAuthCheckFailed");
     cluster.run("10s");
     assert_eq!(reason(&cluster, 0), "GateInForce");
     offer(&mut cluster, &[1, 2]);
@@ -330,10 +335,7 @@ fn ready_names_a_held_back_image_with_which_karpenters_dry_run_is_denied() {
 
 #[test]
 fn a_validation_that_fails_for_another_reason_is_not_blamed_on_a_held_back_image() {
-    let mut cluster = held(&[("web", 1)], &json!({}));
-    let mut conditions = cluster.class["status"]["conditions"].as_array().unwrap().clone();
-    conditions.push(json!({"type": "ValidationSucceeded", "status": "False", "reason": "TagValidationFailed"}));
-    cluster.edit_class(&json!({"status": {"conditions": conditions}}));
+    let mut cluster = held_with_failed_validation("TagValidationFailed");
     offer(&mut cluster, &[1, 2]);
     assert_eq!(reason(&cluster, 0), "GateInForce");
 }
