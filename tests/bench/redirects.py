@@ -24,7 +24,7 @@ from rollouts.rollout import Rollout
 # With the redirect. Half as many come before it, and half as many after.
 _LAUNCHES = 20
 _REVIEWS, _REVIEWS_A_SECOND = 2000, 100
-# A launch takes under 2 s here. The kubelets' usual quarter of a second would round it by more than the 10% to measure.
+# A launch takes under 2 s here. Kubelets that poll every 0.25 s could add more than the 10% that the target allows.
 _KUBELETS_EVERY = 0.02
 
 
