@@ -87,6 +87,15 @@ fn prose_backups_and_files_that_only_mention_a_class_leave_the_answer_complete()
 }
 
 #[test]
+fn a_file_that_is_too_large_to_search_whole_is_named() {
+    for (size, is_named) in [(16 << 20, false), ((16 << 20) + 1, true)] {
+        let ran = plan_beside_the_pool("dump.sql", &"x".repeat(size));
+        let notes = ran.json()["notes"].to_string();
+        assert_eq!((ran.code, notes.contains("dump.sql") && notes.contains("over 16 MiB")), (0, is_named), "{notes}");
+    }
+}
+
+#[test]
 fn a_file_that_is_also_named_by_itself_is_read() {
     let cluster = Cluster::new();
     cluster.file("nodes/pool.yaml", POOL);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{anyhow, bail, ensure};
-use nodeward_core::manifest::holds_our_object;
+use nodeward_core::manifest::{MAX_BYTES, holds_our_object};
 
 use super::{kustomize, read_to_limit, why_unread};
 
@@ -70,7 +70,15 @@ fn holds_object(file: &Path) -> io::Result<bool> {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_never_applied =
         PROSE_NAMES.contains(&name.as_str()) || PROSE.iter().chain(&SET_ASIDE).any(|ending| name.ends_with(ending));
-    Ok(!is_never_applied && holds_our_object(&read_to_limit(fs::File::open(file)?)?))
+    if is_never_applied {
+        return Ok(false);
+    }
+    let bytes = read_to_limit(fs::File::open(file)?)?;
+    let holds_one = holds_our_object(&bytes);
+    if !holds_one && bytes.len() > MAX_BYTES {
+        return Err(io::Error::other(format!("it is over {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(holds_one)
 }
 
 /// "No such file" is no help for a name that `ls` shows.
